@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+define help_text
+Build
+  all, modules     the firmware, jailhouse.ko, the cell configs and the inmates (default)
+  firmware, driver, configs, inmates
+                   one of those
+  install          modules_install, firmware_install, tool_inmates_install and the command
+  clean            remove what the build made
+
+Try and check; these install and fetch what they need
+  demo             run a cell in an emulator (DEMO=latency)
+  test             the linters, host tests and system tests
+  lint, format     check or fix the source's form
+  size             the firmware's bytes and lines of code
+  bench            instruction counts on the tuned paths
+  soak             thousands of cell lives under load
+
+Variables
+  ARCH             arm64
+  CROSS_COMPILE    toolchain prefix, such as aarch64-linux-gnu-
+  KDIR             the target kernel's build directory (default: the running kernel's)
+  O                where outputs go (default: beside the sources)
+  CC, EXTRA_CFLAGS, PYTHON3, V=1, DESTDIR, INSTALL_MOD_PATH, prefix, firmwaredir
+endef
+
+PORTS := arm64
+CI_GOALS := demo test lint format size bench soak
+GOALS_WITHOUT_CC := help $(CI_GOALS)
+
+# What runs in an emulator does not depend on this machine's architecture.
+ifneq ($(filter $(CI_GOALS),$(MAKECMDGOALS)),)
+ARCH ?= arm64
+endif
+
+include tools/build/common.mk
+
+goals := $(or $(MAKECMDGOALS),all)
+KDIR ?= /lib/modules/$(shell uname -r)/build
+override KDIR := $(abspath $(KDIR))
+
+ifneq ($(filter-out clean help,$(goals)),)
+ifeq ($(filter $(ARCH),$(PORTS)),)
+$(error there is no $(ARCH) port yet; use ARCH=arm64, or run "make demo" to try that in an emulator)
+endif
+endif
+
+ifneq ($(filter all modules driver install modules_install,$(goals)),)
+ifeq ($(wildcard $(KDIR)/Makefile),)
+$(error no kernel build directory at $(KDIR); install the target kernel's headers and set KDIR)
+endif
+endif
+
+# In `make -j clean all`, the one must end before the other starts.
+ifneq ($(filter clean,$(goals)),)
+.NOTPARALLEL:
+endif
+
+components := $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,hypervisor driver configs inmates)))
+settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' KDIR=$(KDIR)
+
+.PHONY: all modules firmware clean help $(components) $(CI_GOALS)
+
+all modules: $(components)
+firmware: hypervisor
+
+$(components):
+	$(Q)$(MAKE) -C $@ $(settings)
+
+clean:
+	$(Q)set -e; for dir in $(components); do $(MAKE) -C $$dir $(settings) clean; done
+
+help:
+	@:$(info $(help_text))
