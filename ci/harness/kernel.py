@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Debian's kernels: the image, its modules, and a tree to build jailhouse.ko against."""
+
+import lzma
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import debian
+from .arch import Arch, KernelPackage
+from .cache import cached
+from .report import HarnessError, progress
+
+# These only add build steps and compiler options, which need pahole or Debian's own compiler.
+# The C view of the configuration, and with it the layout of every structure, stays as it is.
+UNWANTED_BUILD_OPTIONS = (
+    "DEBUG_INFO_BTF_MODULES",
+    "CC_HAS_MIN_FUNCTION_ALIGNMENT",
+    "INIT_STACK_ALL_ZERO",
+)
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    data: bytes
+
+    @property
+    def dependencies(self) -> list[str]:
+        found = re.search(rb"\0depends=([\w,-]+)\0", self.data)
+        return found[1].decode().replace("-", "_").split(",") if found else []
+
+
+@dataclass(frozen=True)
+class Kernel:
+    root: Path
+    release: str
+
+    @property
+    def image(self) -> Path:
+        return self.root / f"boot/vmlinuz-{self.release}"
+
+    @property
+    def build_directory(self) -> Path:
+        """What to pass as KDIR."""
+        return self.root / f"usr/src/linux-headers-{self.release}"
+
+    def modules(self, names: Iterable[str]) -> dict[str, Module]:
+        """Return modules by name, with those they need. Names that are built in are left out."""
+        files = {
+            file.name.partition(".")[0].replace("-", "_"): file
+            for file in self.root.glob("modules/kernel/**/*.ko*")
+        }
+        found: dict[str, Module] = {}
+        wanted = list(names)
+        while wanted:
+            name = wanted.pop()
+            if name in files and name not in found:
+                data = files[name].read_bytes()
+                found[name] = Module(name, lzma.decompress(data) if data[1:5] == b"7zXZ" else data)
+                wanted += found[name].dependencies
+        return found
+
+
+def fetch_kernel(arch: Arch, version: str) -> Kernel:
+    if version not in arch.kernels:
+        choices = ", ".join(arch.kernels)
+        raise HarnessError(f'there is no kernel "{version}" for {arch.name}; choose from: {choices}')
+    package = arch.kernels[version]
+    root = cached(
+        f"linux-{version}-{arch.name}",
+        (package, UNWANTED_BUILD_OPTIONS),
+        lambda entry: _fetch(arch, package, entry),
+    )
+    return Kernel(root, next(root.glob("boot/vmlinuz-*")).name.removeprefix("vmlinuz-"))
+
+
+def _fetch(arch: Arch, package: KernelPackage, root: Path) -> None:
+    with debian.archive(package.suite, arch.debian) as archive:
+        image = archive.dependency(f"linux-image-{package.flavour}", r"linux-image-\d[^ ,:]*")
+        progress(f"fetching {image} and its headers from Debian {package.suite}")
+        headers = image.replace("image", "headers")
+        common = archive.dependency(headers, r"linux-headers-[^ ,:]*-common[^ ,:]*")
+        kbuild = archive.dependency(headers, r"linux-kbuild-[^ ,:]*")
+        archive.unpack([image, headers, common], root)
+    with debian.archive(package.suite, debian.host_architecture()) as archive:
+        elf_library = archive.dependency(kbuild, r"libelf1\w*")
+        archive.unpack([kbuild, "libc6", elf_library, "zlib1g", "libzstd1"], root / "host")
+
+    kernel = Kernel(root, image.removeprefix("linux-image-"))
+    (root / "modules").symlink_to(next(root.glob(f"**/lib/modules/{kernel.release}")))
+    _install_kbuild(root, f"usr/lib/{kbuild}")
+    _relocate_headers(kernel)
+
+
+def _install_kbuild(root: Path, directory: str) -> None:
+    """Put Kbuild where the headers expect it, its programs running on their own C library."""
+    shutil.copytree(root / "host" / directory, root / directory, symlinks=True)
+    for file in (root / directory).rglob("*"):
+        if file.is_file() and not file.is_symlink() and file.read_bytes().startswith(b"\x7fELF"):
+            program = root / "host" / file.relative_to(root)
+            debian.write_launcher(file, program, root / "host", argv0=file)
+
+
+def _relocate_headers(kernel: Kernel) -> None:
+    def edit(name: str, pattern: str, replacement: str) -> None:
+        file = kernel.build_directory / name
+        file.write_text(re.sub(pattern, lambda _: replacement, file.read_text()))
+
+    edit("Makefile", "/usr/src/", f"{kernel.root}/usr/src/")
+    edit(".kernelvariables", r"gcc-\d+", "gcc")
+    edit("include/config/auto.conf", rf"CONFIG_({'|'.join(UNWANTED_BUILD_OPTIONS)})=y\n", "")

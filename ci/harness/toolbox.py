@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Programs of one Debian release, so that every host emulates, lints and formats alike."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from . import debian, host
+from .arch import Arch
+from .cache import cached
+from .report import progress
+
+PYTHON = "python3.13"
+"""Debian's Python in debian.SUITE."""
+
+
+def _toolbox(name: str, packages: Sequence[str], programs: Mapping[str, str]) -> Path:
+    """Return a directory of launchers, given {launcher: the program's path in the packages}."""
+
+    def fill(entry: Path) -> None:
+        progress(f"fetching {', '.join(packages)} from Debian {debian.SUITE}")
+        root = entry / "root"
+        with debian.archive(debian.SUITE, debian.host_architecture()) as archive:
+            archive.unpack(archive.closure(packages), root)
+        for launcher, program in programs.items():
+            debian.write_launcher(entry / "bin" / launcher, root / program, root, root / program)
+
+    return cached(name, (debian.SUITE, packages, programs), fill) / "bin"
+
+
+def emulator(arch: Arch) -> list[str]:
+    """Return the start of a command line for QEMU."""
+    programs = {arch.emulator: f"usr/bin/{arch.emulator}"}
+    launchers = _toolbox(f"qemu-{arch.name}", [arch.emulator_package], programs)
+    return [str(launchers / arch.emulator), "-L", str(launchers.parent / "root/usr/share/qemu")]
+
+
+def linters() -> Path:
+    """Return the directory that holds clang-format and shellcheck."""
+    programs = {
+        "clang-format": "usr/lib/llvm-19/bin/clang-format",
+        "shellcheck": "usr/bin/shellcheck",
+    }
+    return _toolbox("linters", ["clang-format-19", "shellcheck"], programs)
+
+
+def compile_python(root: Path, directory: str) -> None:
+    """Write the guest's .pyc files for `directory` in the tree `root`. They last for ever."""
+    python = _toolbox("python", [PYTHON], {PYTHON: f"usr/bin/{PYTHON}"}) / PYTHON
+    options = ["-q", "--invalidation-mode", "unchecked-hash", "-s", str(root), "-p", "/"]
+    host.run([python, "-I", "-S", "-m", "compileall", *options, root / directory])
