@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * System config for QEMU's virt machine: four CPUs, GICv3 without an ITS, 2 GiB of RAM, and Linux
+ * booted with mem=768M.
+ *
+ *   0x40000000-0x6fffffff  Linux
+ *   0x70000000-0x7fbfffff  free for cells
+ *   0x7fc00000-0x7fffffff  hypervisor
+ *   0x80000000-0xbfffffff  free for cells
+ */
+#include <jailhouse/types.h>
+#include <jailhouse/cell-config.h>
+
+#define RAM (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE | JAILHOUSE_MEM_DMA)
+#define DEVICES (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_IO)
+
+struct {
+	struct jailhouse_system header;
+	__u64 cpus[1];
+	struct jailhouse_memory mem_regions[4];
+	struct jailhouse_irqchip irqchips[1];
+} __attribute__((packed)) config = {
+	.header = {
+		.signature = JAILHOUSE_SYSTEM_SIGNATURE,
+		.architecture = JAILHOUSE_ARM64,
+		.revision = JAILHOUSE_CONFIG_REVISION,
+		.flags = JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE,
+		.hypervisor_memory = {
+			.phys_start = 0x7fc00000,
+			.size = 0x400000,
+		},
+		.debug_console = {
+			.address = 0x09000000,
+			.size = 0x1000,
+			.type = JAILHOUSE_CON_TYPE_PL011,
+			.flags = JAILHOUSE_CON_ACCESS_MMIO | JAILHOUSE_CON_REGDIST_4,
+		},
+		.platform_info = {
+			.arm = {
+				.gic_version = 3,
+				.gicd_base = 0x08000000,
+				.gicr_base = 0x080a0000,
+				.maintenance_irq = 25,
+			},
+		},
+		.root_cell = {
+			.name = "qemu-arm64",
+			.cpu_set_size = sizeof(config.cpus),
+			.num_memory_regions = ARRAY_SIZE(config.mem_regions),
+			.num_irqchips = ARRAY_SIZE(config.irqchips),
+		},
+	},
+
+	.cpus = { 0xf },
+
+	.mem_regions = {
+		/* Devices, and the 32-bit PCI window */
+		{
+			.phys_start = 0x09000000,
+			.virt_start = 0x09000000,
+			.size = 0x37000000,
+			.flags = DEVICES,
+		},
+		/* RAM below the hypervisor */
+		{
+			.phys_start = 0x40000000,
+			.virt_start = 0x40000000,
+			.size = 0x3fc00000,
+			.flags = RAM,
+		},
+		/* RAM above it */
+		{
+			.phys_start = 0x80000000,
+			.virt_start = 0x80000000,
+			.size = 0x40000000,
+			.flags = RAM,
+		},
+		/* PCI configuration space */
+		{
+			.phys_start = 0x4010000000,
+			.virt_start = 0x4010000000,
+			.size = 0x10000000,
+			.flags = DEVICES,
+		},
+	},
+
+	.irqchips = {
+		/* Interrupts 32 to 159 */
+		{
+			.address = 0x08000000,
+			.pin_base = 32,
+			.pin_bitmap = { 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff },
+		},
+	},
+};

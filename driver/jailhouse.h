@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The ioctls of /dev/jailhouse. */
+#ifndef JAILHOUSE_DRIVER_H
+#define JAILHOUSE_DRIVER_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define JAILHOUSE_CELL_ID_NAMELEN 31
+#define JAILHOUSE_CELL_ID_UNUSED (-1)
+
+/* Old tools leave the padding fields uninitialised, so they are ignored. */
+
+struct jailhouse_cell_create {
+	__u64 config_address;
+	__u32 config_size;
+	__u32 padding;
+};
+
+struct jailhouse_cell_id {
+	__s32 id;
+	__u32 padding;
+	char name[JAILHOUSE_CELL_ID_NAMELEN + 1]; /* used if id is JAILHOUSE_CELL_ID_UNUSED */
+};
+
+struct jailhouse_preload_image {
+	__u64 source_address;
+	__u64 size;
+	__u64 target_address; /* guest-physical */
+	__u64 padding;
+};
+
+struct jailhouse_cell_load {
+	struct jailhouse_cell_id cell_id;
+	__u32 num_preload_images;
+	__u32 padding;
+	struct jailhouse_preload_image image[];
+};
+
+#define JAILHOUSE_ENABLE _IOW(0, 0, void *)
+#define JAILHOUSE_DISABLE _IO(0, 1)
+#define JAILHOUSE_CELL_CREATE _IOW(0, 2, struct jailhouse_cell_create)
+#define JAILHOUSE_CELL_LOAD _IOW(0, 3, struct jailhouse_cell_load)
+#define JAILHOUSE_CELL_START _IOW(0, 4, struct jailhouse_cell_id)
+#define JAILHOUSE_CELL_DESTROY _IOW(0, 5, struct jailhouse_cell_id)
+
+/*
+ * JAILHOUSE_COMMAND does all of the above, with lengths, options and a diagnostic, and answers
+ * queries. The struct is written back on success and on failure.
+ */
+enum jailhouse_command_op {
+	JAILHOUSE_CMD_ENABLE, /* buffer, size: the system config */
+	JAILHOUSE_CMD_DISABLE,
+	JAILHOUSE_CMD_CELL_CREATE, /* buffer, size: the descriptor. Returns cell.id */
+	/*
+	 * buffer, size: an array of struct jailhouse_preload_image, and its length in bytes. If an
+	 * image is refused, position is its index.
+	 */
+	JAILHOUSE_CMD_CELL_LOAD,
+	JAILHOUSE_CMD_CELL_START,
+	JAILHOUSE_CMD_CELL_DESTROY,
+	/* As the JAILHOUSE_REQ_* of these names in <jailhouse/request.h>; position is its address. */
+	JAILHOUSE_CMD_CELL_INFO,
+	JAILHOUSE_CMD_CELL_CONFIG,
+	JAILHOUSE_CMD_CELL_HOLDINGS,
+	JAILHOUSE_CMD_CELL_LOG,
+};
+
+#define JAILHOUSE_CMD_FORCE 0x2 /* DISABLE, and CREATE to DESTROY */
+#define JAILHOUSE_CMD_KEEP_MEMORY 0x4 /* DISABLE and DESTROY */
+
+struct jailhouse_command {
+	__u32 op;
+	__u32 flags;
+	struct jailhouse_cell_id cell;
+	__u64 buffer;
+	__u64 size;
+	__u64 position;
+	/* Points to a struct jailhouse_diag, or is 0. Its code is 0 if errno says it all. */
+	__u64 diag;
+};
+
+#define JAILHOUSE_COMMAND _IOWR(0, 6, struct jailhouse_command)
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * How the driver starts the firmware. Both come from one build, so this is no stable interface.
+ *
+ *  1. Zero hypervisor_memory up to boot_offset, and copy the image to its start.
+ *  2. Put a struct jailhouse_boot at boot_offset, and the system config right behind it.
+ *  3. Clean and invalidate all of hypervisor_memory to the point of coherency, and invalidate every
+ *     CPU's instruction cache.
+ *  4. Call entry with JAILHOUSE_ENTRY_SETUP on one CPU. It checks the config and the machine,
+ *     builds the root cell, and returns 0, or -errno with diag filled in. Linux is still native.
+ *  5. With interrupts off on all CPUs at once, call entry with JAILHOUSE_ENTRY_JOIN and the CPU's
+ *     number on each. That cannot fail. From here on, Linux cannot touch hypervisor_memory.
+ *  6. To end: with interrupts off on all CPUs at once, JAILHOUSE_HC_DISABLE on each. It fails on
+ *     all or on none.
+ *
+ * On arm64, entry is called through the hyp stub's HVC_SOFT_RESTART, which passes x2 and x3 as the
+ * two arguments. It returns its result in x0, and may change x1 to x17.
+ */
+#ifndef JAILHOUSE_BOOT_H
+#define JAILHOUSE_BOOT_H
+
+#define JAILHOUSE_IMAGE_SIGNATURE "Cellblck"
+#define JAILHOUSE_IMAGE_REVISION 1
+
+#define JAILHOUSE_ENTRY_SETUP 0
+#define JAILHOUSE_ENTRY_JOIN 1
+
+#ifndef __ASSEMBLER__
+
+#include <jailhouse/request.h>
+
+/* The first bytes of the image. Offsets count from there. */
+struct jailhouse_image {
+	char signature[8] JAILHOUSE_NONSTRING;
+	__u32 revision;
+	__u32 architecture;
+	__u32 entry_offset;
+	__u32 log_offset; /* of a struct jailhouse_log, to be read once Linux is native again */
+	__u32 boot_offset;
+	/* Behind the system config, the firmware needs at least fixed_size + CPUs * cpu_size. */
+	__u32 fixed_size;
+	__u32 cpu_size;
+};
+
+#define JAILHOUSE_MAX_HYPERVISOR_MEMORY 0x40000000
+
+#define JAILHOUSE_LOG_SIZE 2048
+
+struct jailhouse_log {
+	__u64 written; /* bytes so far; byte n is at text[n % JAILHOUSE_LOG_SIZE] */
+	char text[JAILHOUSE_LOG_SIZE];
+};
+
+#define JAILHOUSE_MAX_RAM_RANGES 256
+
+#define JAILHOUSE_RAM_LINUX 0x1 /* Linux may allocate from it */
+
+/* What the driver knows to be RAM. Ranges may overlap and come in any order; flags accumulate. */
+struct jailhouse_ram {
+	__u64 start;
+	__u64 size;
+	__u64 flags;
+};
+
+#define JAILHOUSE_BOOT_SMCCC 0x1 /* arm64: the board's firmware has SMCCC 1.1, through SMC */
+
+struct jailhouse_boot {
+	__u64 memory_start;
+	__u64 memory_size;
+	__u32 flags;
+	__u32 address_bits; /* the physical address width that all CPUs have */
+	__u32 config_size;
+	__u32 num_ram_ranges;
+	struct jailhouse_diag diag;
+	__u64 online_cpus[JAILHOUSE_MAX_CPUS / 64];
+	__u64 cpu_ids[JAILHOUSE_MAX_CPUS]; /* arm64: the affinity fields of MPIDR_EL1 */
+	struct jailhouse_ram ram[JAILHOUSE_MAX_RAM_RANGES];
+};
+
+#endif /* !__ASSEMBLER__ */
+
+#endif

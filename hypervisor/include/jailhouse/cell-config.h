@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The .cell format, revision 14: a header, then the arrays that it counts, in the order of its
+ * num_* fields, without gaps. Little-endian, and the same on every architecture.
+ * Documentation/config.md explains each field.
+ */
+#ifndef JAILHOUSE_CELL_CONFIG_H
+#define JAILHOUSE_CELL_CONFIG_H
+
+#include <jailhouse/types.h>
+#include <jailhouse/console.h>
+#include <jailhouse/pci_defs.h>
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+
+#define JAILHOUSE_SYSTEM_SIGNATURE "JHSYS"
+#define JAILHOUSE_CELL_DESC_SIGNATURE "JHCLL"
+#define JAILHOUSE_CONFIG_REVISION 14
+#define JAILHOUSE_CONFIG_MAX_SIZE 0x10000
+#define JAILHOUSE_CELL_NAME_MAXLEN 31
+
+#define JAILHOUSE_X86 0
+#define JAILHOUSE_ARM 1
+#define JAILHOUSE_ARM64 2
+
+#define JAILHOUSE_CELL_PASSIVE_COMMREG 0x00000001
+#define JAILHOUSE_CELL_TEST_DEVICE 0x00000002
+#define JAILHOUSE_CELL_AARCH32 0x00000004
+#define JAILHOUSE_CELL_DIRECT_IRQ 0x00000100
+#define JAILHOUSE_CELL_TRUSTED_EOI 0x00000200
+#define JAILHOUSE_CELL_NO_FORCE 0x00000400 /* --force cannot override its veto */
+#define JAILHOUSE_CELL_RECORDS 0x00000800 /* records follow the last array */
+#define JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED 0x40000000
+#define JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE 0x80000000
+
+#define CELL_FLAGS_VIRTUAL_CONSOLE_ACTIVE(flags) \
+	(((flags) & JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE) != 0)
+#define CELL_FLAGS_VIRTUAL_CONSOLE_PERMITTED(flags) \
+	(((flags) & JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED) != 0)
+
+struct jailhouse_cell_desc {
+	char signature[5] JAILHOUSE_NONSTRING;
+	__u8 architecture;
+	__u16 revision;
+	char name[JAILHOUSE_CELL_NAME_MAXLEN + 1];
+	__u32 id;
+	__u32 flags;
+	__u32 cpu_set_size; /* in bytes */
+	__u32 num_memory_regions;
+	__u32 num_cache_regions;
+	__u32 num_irqchips;
+	__u32 num_pio_regions;
+	__u32 num_pci_devices;
+	__u32 num_pci_caps;
+	__u32 num_stream_ids;
+	__u32 vpci_irq_base;
+	__u64 cpu_reset_address;
+	__u64 msg_reply_timeout;
+	struct jailhouse_console console;
+} __attribute__((packed));
+
+#define JAILHOUSE_MEM_READ 0x0001
+#define JAILHOUSE_MEM_WRITE 0x0002
+#define JAILHOUSE_MEM_EXECUTE 0x0004
+#define JAILHOUSE_MEM_DMA 0x0008
+#define JAILHOUSE_MEM_IO 0x0010
+#define JAILHOUSE_MEM_COMM_REGION 0x0020
+#define JAILHOUSE_MEM_LOADABLE 0x0040
+#define JAILHOUSE_MEM_ROOTSHARED 0x0080
+#define JAILHOUSE_MEM_NO_HUGEPAGES 0x0100
+#define JAILHOUSE_MEM_IO_UNALIGNED 0x8000
+#define JAILHOUSE_MEM_IO_WIDTH_SHIFT 16
+#define JAILHOUSE_MEM_IO_8 (1 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+#define JAILHOUSE_MEM_IO_16 (2 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+#define JAILHOUSE_MEM_IO_32 (4 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+#define JAILHOUSE_MEM_IO_64 (8 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+
+struct jailhouse_memory {
+	__u64 phys_start;
+	__u64 virt_start;
+	__u64 size;
+	__u64 flags;
+} __attribute__((packed));
+
+#define JAILHOUSE_SHMEM_SECTION(address, length, writable) \
+	{ \
+		.phys_start = (address), .virt_start = (address), .size = (length), \
+		.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_ROOTSHARED | \
+			 ((writable) ? JAILHOUSE_MEM_WRITE : 0), \
+	}
+
+/* The four regions of one end of a two-peer Ethernet link, in 1 MiB from start. */
+#define JAILHOUSE_SHMEM_NET_REGIONS(start, dev_id) \
+	JAILHOUSE_SHMEM_SECTION(start, 0x1000, 0), { 0 }, \
+	JAILHOUSE_SHMEM_SECTION((start) + 0x1000, 0x7f000, (dev_id) == 0), \
+	JAILHOUSE_SHMEM_SECTION((start) + 0x80000, 0x7f000, (dev_id) == 1)
+
+#define JAILHOUSE_CACHE_L3_CODE 1
+#define JAILHOUSE_CACHE_L3_DATA 2
+#define JAILHOUSE_CACHE_L3 3
+#define JAILHOUSE_CACHE_ROOTSHARED 1
+
+struct jailhouse_cache {
+	__u32 start;
+	__u32 size;
+	__u8 type;
+	__u8 padding;
+	__u16 flags;
+} __attribute__((packed));
+
+struct jailhouse_irqchip {
+	__u64 address;
+	__u32 id;
+	__u32 pin_base;
+	__u32 pin_bitmap[4];
+} __attribute__((packed));
+
+struct jailhouse_pio {
+	__u16 base;
+	__u16 length;
+} __attribute__((packed));
+
+#define PIO_RANGE(first, count) { .base = (first), .length = (count) }
+
+#define JAILHOUSE_PCI_TYPE_DEVICE 1
+#define JAILHOUSE_PCI_TYPE_BRIDGE 2
+#define JAILHOUSE_PCI_TYPE_IVSHMEM 3
+
+#define JAILHOUSE_SHMEM_PROTO_UNDEFINED 0x0000
+#define JAILHOUSE_SHMEM_PROTO_VETH 0x0001
+#define JAILHOUSE_SHMEM_PROTO_CUSTOM 0x4000
+#define JAILHOUSE_SHMEM_PROTO_VIRTIO_FRONT 0x8000
+#define JAILHOUSE_SHMEM_PROTO_VIRTIO_BACK 0xc000
+
+#define VIRTIO_DEV_NET 1
+#define VIRTIO_DEV_BLOCK 2
+#define VIRTIO_DEV_CONSOLE 3
+
+#define JAILHOUSE_IVSHMEM_BAR_MASK_INTX { 0xfffff000, 0, 0, 0, 0, 0 }
+#define JAILHOUSE_IVSHMEM_BAR_MASK_MSIX { 0xfffff000, 0xfffff000, 0, 0, 0, 0 }
+#define JAILHOUSE_IVSHMEM_BAR_MASK_INTX_64K { 0xffff0000, 0, 0, 0, 0, 0 }
+#define JAILHOUSE_IVSHMEM_BAR_MASK_MSIX_64K { 0xffff0000, 0xffff0000, 0, 0, 0, 0 }
+
+struct jailhouse_pci_device {
+	__u8 type;
+	__u8 iommu;
+	__u16 domain;
+	__u16 bdf;
+	__u32 bar_mask[6];
+	__u16 caps_start;
+	__u16 num_caps;
+	__u8 num_msi_vectors;
+	__u8 msi_64bits : 1;
+	__u8 msi_maskable : 1;
+	__u16 num_msix_vectors;
+	__u16 msix_region_size;
+	__u64 msix_address;
+	__u32 shmem_regions_start;
+	__u8 shmem_dev_id;
+	__u8 shmem_peers;
+	__u16 shmem_protocol;
+} __attribute__((packed));
+
+#define JAILHOUSE_PCI_EXT_CAP 0x8000
+#define JAILHOUSE_PCICAPS_WRITE 0x0001
+
+struct jailhouse_pci_capability {
+	__u16 id;
+	__u16 start;
+	__u16 len;
+	__u16 flags;
+} __attribute__((packed));
+
+union jailhouse_stream_id {
+	__u32 id;
+	struct {
+		__u16 id;
+		__u16 mask_out;
+	} __attribute__((packed)) mmu500;
+} __attribute__((packed));
+
+#define JAILHOUSE_RECORD_OPTIONAL 0x0001 /* a firmware that does not know it may skip it */
+
+/*
+ * With JAILHOUSE_CELL_RECORDS, the last array is followed by a __u32 and by that many bytes of
+ * records. Each is this header and its payload.
+ */
+struct jailhouse_record {
+	__u16 type;
+	__u16 flags;
+	__u32 length; /* of the payload */
+} __attribute__((packed));
+
+#define JAILHOUSE_MAX_IOMMU_UNITS 8
+
+#define JAILHOUSE_IOMMU_AMD 1
+#define JAILHOUSE_IOMMU_INTEL 2
+#define JAILHOUSE_IOMMU_SMMUV3 3
+#define JAILHOUSE_IOMMU_PVU 4
+#define JAILHOUSE_IOMMU_ARM_MMU500 5
+
+struct jailhouse_iommu {
+	__u32 type;
+	__u64 base;
+	__u32 size;
+	union {
+		struct {
+			__u16 bdf;
+			__u8 base_cap;
+			__u8 msi_cap;
+			__u32 features;
+		} __attribute__((packed)) amd;
+		struct {
+			__u64 tlb_base;
+			__u32 tlb_size;
+		} __attribute__((packed)) tipvu;
+	};
+} __attribute__((packed));
+
+#define JAILHOUSE_APIC_MODE_AUTO 0
+#define JAILHOUSE_APIC_MODE_XAPIC 1
+#define JAILHOUSE_APIC_MODE_X2APIC 2
+
+#define JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE 0x0001
+
+#define SYS_FLAGS_VIRTUAL_DEBUG_CONSOLE(flags) \
+	(((flags) & JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE) != 0)
+
+struct jailhouse_system {
+	char signature[5] JAILHOUSE_NONSTRING;
+	__u8 architecture;
+	__u16 revision;
+	__u32 flags;
+	struct jailhouse_memory hypervisor_memory;
+	struct jailhouse_console debug_console;
+	struct {
+		__u64 pci_mmconfig_base;
+		__u8 pci_mmconfig_end_bus;
+		__u8 pci_is_virtual;
+		__u16 pci_domain;
+		struct jailhouse_iommu iommu_units[JAILHOUSE_MAX_IOMMU_UNITS];
+		union {
+			struct {
+				__u16 pm_timer_address;
+				__u8 apic_mode;
+				__u8 padding;
+				__u32 vtd_interrupt_limit;
+				__u32 tsc_khz;
+				__u32 apic_khz;
+			} __attribute__((packed)) x86;
+			struct {
+				__u8 maintenance_irq;
+				__u8 gic_version;
+				__u8 padding[2];
+				__u64 gicd_base;
+				__u64 gicc_base;
+				__u64 gich_base;
+				__u64 gicv_base;
+				__u64 gicr_base;
+			} __attribute__((packed)) arm;
+		};
+	} __attribute__((packed)) platform_info;
+	struct jailhouse_cell_desc root_cell;
+} __attribute__((packed));
+
+/* Bytes of the arrays that follow a descriptor. Counts are 32 bits wide, so this cannot wrap. */
+static inline __u64 jailhouse_cell_arrays_size(const struct jailhouse_cell_desc *cell)
+{
+	return (__u64)cell->cpu_set_size +
+	       (__u64)cell->num_memory_regions * sizeof(struct jailhouse_memory) +
+	       (__u64)cell->num_cache_regions * sizeof(struct jailhouse_cache) +
+	       (__u64)cell->num_irqchips * sizeof(struct jailhouse_irqchip) +
+	       (__u64)cell->num_pio_regions * sizeof(struct jailhouse_pio) +
+	       (__u64)cell->num_pci_devices * sizeof(struct jailhouse_pci_device) +
+	       (__u64)cell->num_pci_caps * sizeof(struct jailhouse_pci_capability) +
+	       (__u64)cell->num_stream_ids * sizeof(union jailhouse_stream_id);
+}
+
+#endif

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Every refusal: JAILHOUSE_DIAG(number, name, errno, message, fix).
+ *
+ * The firmware, the driver, the command and the manual all read this table. Numbers are ABI: add
+ * to a block, never reuse one. In the texts, {item} and {cell} stand for the item and other_name
+ * of struct jailhouse_diag, and {0} to {3} for its values: in decimal, in hexadecimal as {0:#x},
+ * as the name of an architecture as {0:arch}, or as the text of an errno as {0:errno}.
+ */
+/* clang-format off */
+
+/* The form of a descriptor */
+JAILHOUSE_DIAG(1, TRUNCATED, EINVAL,
+	"the descriptor is truncated: it has {0} bytes and needs {1}",
+	"copy or build it again, and check its num_* fields")
+JAILHOUSE_DIAG(2, OVERSIZED, E2BIG,
+	"the descriptor is too large: {0} bytes, and the limit is {1}",
+	"check that it is a .cell file, and its num_* fields")
+JAILHOUSE_DIAG(3, SIGNATURE, EINVAL,
+	"not a descriptor: the signature is neither JHSYS nor JHCLL",
+	"pass a compiled .cell file")
+JAILHOUSE_DIAG(4, IS_SYSTEM, EINVAL,
+	"the signature is that of a system config, not of a cell",
+	"pass this file to \"jailhouse enable\"")
+JAILHOUSE_DIAG(5, IS_CELL, EINVAL,
+	"the signature is that of a cell, not of a system config",
+	"pass this file to \"jailhouse cell create\"")
+JAILHOUSE_DIAG(6, REVISION, EINVAL,
+	"the descriptor has revision {0}, and the hypervisor reads revision {1}",
+	"build it again with this version's headers")
+JAILHOUSE_DIAG(7, ARCHITECTURE, EINVAL,
+	"the descriptor's architecture is {0:arch}, and this machine's is {1:arch}",
+	"use a config for this machine, and check that it sets .architecture")
+JAILHOUSE_DIAG(8, NAME_EMPTY, EINVAL,
+	"the cell has no name",
+	"set .name")
+JAILHOUSE_DIAG(9, CELL_FLAGS, EINVAL,
+	"the cell's flags include {0:#x}, which this hypervisor does not support",
+	"remove that from .flags")
+JAILHOUSE_DIAG(10, RECORD_TRUNCATED, EINVAL,
+	"records[{item}] needs {1} bytes, and the list has {0} left",
+	"correct the record's length or the list's")
+JAILHOUSE_DIAG(11, RECORD_UNKNOWN, EINVAL,
+	"records[{item}] has type {0}, which this hypervisor does not know and may not ignore",
+	"remove the record, or use a newer hypervisor")
+JAILHOUSE_DIAG(12, CPU_SET_SIZE, EINVAL,
+	"cpu_set_size is {0} bytes, and the limit is {1}",
+	"set it to sizeof(config.cpus)")
+JAILHOUSE_DIAG(13, CPU_NONE, EINVAL,
+	"the cell has no CPU",
+	"set a bit in .cpus")
+JAILHOUSE_DIAG(14, MEM_WRAPS, EINVAL,
+	"mem_regions[{item}] at {0:#x} with size {1:#x} wraps around the address space",
+	"correct its start or size")
+JAILHOUSE_DIAG(15, MEM_RANGE, EINVAL,
+	"mem_regions[{item}] {0:#x}-{1:#x} lies beyond this machine's {2}-bit addresses",
+	"correct its start or size")
+JAILHOUSE_DIAG(16, MEM_UNALIGNED, EINVAL,
+	"mem_regions[{item}] is not page-aligned: phys_start {0:#x}, virt_start {1:#x}, size {2:#x}",
+	"use multiples of 0x1000; only device registers can be a sub-page region")
+JAILHOUSE_DIAG(17, MEM_FLAGS, EINVAL,
+	"the flags of mem_regions[{item}] include {0:#x}, which this hypervisor does not support",
+	"remove that from .flags")
+JAILHOUSE_DIAG(18, COMM_REGION, EINVAL,
+	"mem_regions[{item}] is a comm region at {0:#x} with size {1:#x}",
+	"make it one aligned page of 0x1000 bytes")
+JAILHOUSE_DIAG(19, IRQ_PIN_BASE, EINVAL,
+	"irqchips[{item}] has pin_base {0}",
+	"use a multiple of 32, up to {1}")
+JAILHOUSE_DIAG(20, PCI_DEVICE, EINVAL,
+	"pci_devices[{item}] (bdf {0:#x}) is a physical device, which only the root cell can have",
+	"remove it")
+
+/* Ownership */
+JAILHOUSE_DIAG(40, NAME_TAKEN, EEXIST,
+	"a cell named \"{cell}\" already exists",
+	"destroy it, or choose another name")
+JAILHOUSE_DIAG(41, ID_TAKEN, EEXIST,
+	"ID {0} belongs to cell \"{cell}\"",
+	"choose another ID")
+JAILHOUSE_DIAG(42, TOO_MANY_CELLS, E2BIG,
+	"cell ID {0} is beyond the limit of {1} cells",
+	"destroy a cell first")
+JAILHOUSE_DIAG(43, CPU_ABSENT, EBUSY,
+	"CPU {0} does not exist in the system config, whose highest CPU is {1}",
+	"choose one of the root cell's CPUs")
+JAILHOUSE_DIAG(44, CPU_TAKEN, EBUSY,
+	"CPU {0} belongs to cell \"{cell}\"",
+	"destroy that cell, or choose another CPU")
+JAILHOUSE_DIAG(45, CPU_LAST, EBUSY,
+	"CPU {0} is the last CPU of root cell \"{cell}\"",
+	"leave Linux at least one")
+JAILHOUSE_DIAG(46, CPU_CALLER, EBUSY,
+	"CPU {0} is running this request",
+	"take it offline first")
+JAILHOUSE_DIAG(47, MEM_TAKEN, EBUSY,
+	"mem_regions[{item}] {0:#x}-{1:#x} belongs to cell \"{cell}\"",
+	"move it clear of {2:#x}-{3:#x}, or destroy that cell")
+JAILHOUSE_DIAG(48, MEM_SHARED, EBUSY,
+	"mem_regions[{item}] {0:#x}-{1:#x} is shared with cell \"{cell}\"",
+	"move it clear of {2:#x}-{3:#x}, or share it too with JAILHOUSE_MEM_ROOTSHARED")
+JAILHOUSE_DIAG(49, MEM_HYPERVISOR, EINVAL,
+	"mem_regions[{item}] {0:#x}-{1:#x} belongs to the hypervisor",
+	"move it clear of hypervisor_memory at {2:#x}-{3:#x}")
+JAILHOUSE_DIAG(50, MEM_IRQCHIP, EINVAL,
+	"mem_regions[{item}] {0:#x}-{1:#x} covers the interrupt controller (GIC), which belongs to the hypervisor",
+	"leave out {2:#x}-{3:#x}: every cell sees it without a region")
+JAILHOUSE_DIAG(51, MEM_LINUX, EBUSY,
+	"mem_regions[{item}] {0:#x}-{1:#x} is RAM in use by Linux in root cell \"{cell}\"",
+	"move it clear of {2:#x}-{3:#x}, or reserve it at boot with mem= or a no-map reserved-memory node")
+JAILHOUSE_DIAG(52, IRQ_TAKEN, EBUSY,
+	"irqchips[{item}] interrupt {0} belongs to cell \"{cell}\"",
+	"destroy that cell, or clear the bit in .pin_bitmap")
+JAILHOUSE_DIAG(53, LEDGER_FULL, E2BIG,
+	"the cells together would cut the machine into more than {0} ranges",
+	"merge adjacent regions")
+JAILHOUSE_DIAG(54, NO_MEMORY, ENOMEM,
+	"the hypervisor is out of memory: it needs {0} more pages and has {1} of {2} free",
+	"enlarge hypervisor_memory, or align large regions to 2 MiB")
+
+/* Life cycle */
+JAILHOUSE_DIAG(70, NO_SUCH_CELL, ENOENT,
+	"there is no cell with ID {0}",
+	"see \"jailhouse cell list\"")
+JAILHOUSE_DIAG(71, ROOT_CELL, EINVAL,
+	"\"{cell}\" is the root cell",
+	"name another cell, or end the partitioning with \"jailhouse disable\"")
+JAILHOUSE_DIAG(72, VETO, EPERM,
+	"cell \"{cell}\" refused to shut down (reply {0})",
+	"try again later, or override it with --force")
+JAILHOUSE_DIAG(73, VETO_FINAL, EPERM,
+	"cell \"{cell}\" refused to shut down (reply {0}), and its config forbids --force",
+	"try again when it agrees")
+JAILHOUSE_DIAG(74, LOCKED, EPERM,
+	"cell \"{cell}\" has locked the configuration",
+	"try again later, or override it with --force")
+JAILHOUSE_DIAG(75, LOCKED_FINAL, EPERM,
+	"cell \"{cell}\" has locked the configuration, and its config forbids --force",
+	"try again when it has unlocked")
+JAILHOUSE_DIAG(76, CPU_STUCK, EIO,
+	"CPU {0} of cell \"{cell}\" did not reach the hypervisor within {1} ms",
+	"try again; it may be held by the board's firmware or a stalled bus")
+JAILHOUSE_DIAG(77, IMAGE_OUTSIDE, EINVAL,
+	"the image's address {0:#x} is in no region of cell \"{cell}\" that is writable and loadable",
+	"choose an address in one that \"jailhouse cell show\" lists")
+JAILHOUSE_DIAG(78, IMAGE_TOO_LARGE, EINVAL,
+	"the image has {1} bytes, and mem_regions[{item}] {2:#x}-{3:#x} of cell \"{cell}\" cannot hold them from {0:#x}",
+	"enlarge the region, or shrink the image")
+JAILHOUSE_DIAG(79, IMAGE_UNREACHABLE, EINVAL,
+	"mem_regions[{item}] of cell \"{cell}\" is shared, and the root cell cannot write to it at {0:#x}",
+	"give root a writable region there, or remove JAILHOUSE_MEM_ROOTSHARED")
+JAILHOUSE_DIAG(80, IMAGE_NO_MEMORY, EINVAL,
+	"no memory answers at {0:#x}, in mem_regions[{item}] of cell \"{cell}\"",
+	"correct the region's phys_start and size")
+JAILHOUSE_DIAG(81, DYING, EBUSY,
+	"cell \"{cell}\" is half destroyed",
+	"destroy it again")
+JAILHOUSE_DIAG(82, BAD_BUFFER, EINVAL,
+	"the request's buffer at {0:#x} with {1} bytes is not the root cell's RAM, or is too small",
+	"use the driver that was built with this firmware")
+JAILHOUSE_DIAG(83, BAD_REQUEST, EINVAL,
+	"operation {0} with flags {1:#x} is unknown",
+	"use a command, driver and firmware of one version")
+JAILHOUSE_DIAG(84, LOG_FORBIDDEN, EPERM,
+	"the system config does not let Linux read the hypervisor's log",
+	"add JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE to its flags")
+JAILHOUSE_DIAG(85, AGAIN, EAGAIN,
+	"the operation is not finished",
+	"repeat the request")
+
+/* The system config and the machine */
+JAILHOUSE_DIAG(100, ROOT_CPU_OFFLINE, EINVAL,
+	"the CPU set differs: the root cell lists CPU {0}, which is offline or does not exist",
+	"bring it online, or clear its bit in .cpus")
+JAILHOUSE_DIAG(101, ROOT_CPU_UNLISTED, EINVAL,
+	"the CPU set differs: CPU {0} is online, and the root cell does not list it",
+	"set its bit in .cpus, or take it offline")
+JAILHOUSE_DIAG(102, ROOT_RAM_UNLISTED, EINVAL,
+	"Linux uses the RAM at {0:#x}-{1:#x}, and the root cell does not list it as such",
+	"add a readable and writable region for it, or reserve it at boot")
+JAILHOUSE_DIAG(103, HYPERVISOR_TOO_SMALL, EINVAL,
+	"hypervisor_memory is too small: it has {0:#x} bytes and needs at least {1:#x}",
+	"enlarge it; 4 MiB suits most boards")
+JAILHOUSE_DIAG(104, GIC_VERSION, ENODEV,
+	"gic_version is {0}, and this hypervisor needs a GICv3 with system registers and four list registers",
+	"check platform_info.arm against the board")
+JAILHOUSE_DIAG(105, GIC_DISTRIBUTOR, ENODEV,
+	"there is no GICv3 distributor at gicd_base {0:#x}",
+	"take the address from the first reg entry of the device tree's interrupt controller")
+JAILHOUSE_DIAG(106, GIC_REDISTRIBUTOR, ENODEV,
+	"there is no redistributor for CPU {1} at gicr_base {0:#x}",
+	"take the address from the second reg entry of the device tree's interrupt controller")
+JAILHOUSE_DIAG(107, GIC_LPIS, ENODEV,
+	"Linux has enabled LPIs (a GIC ITS) on CPU {0}, which this hypervisor cannot partition",
+	"boot with irqchip.gicv3_nolpi=1")
+JAILHOUSE_DIAG(108, GIC_MAINTENANCE, EINVAL,
+	"maintenance_irq is {0}, which is not a free PPI",
+	"add 16 to the PPI number of the device tree's interrupt controller; it is 25 on most boards")
+JAILHOUSE_DIAG(109, CONSOLE_ABSENT, EINVAL,
+	"no device answers at debug_console.address {0:#x}",
+	"correct the address, or set the type to JAILHOUSE_CON_TYPE_NONE")
+
+/* The driver */
+JAILHOUSE_DIAG(130, NOT_ENABLED, EINVAL,
+	"the hypervisor is not enabled",
+	"run \"jailhouse enable SYSCONFIG\" first")
+JAILHOUSE_DIAG(131, ALREADY_ENABLED, EBUSY,
+	"the hypervisor is already enabled, with root cell \"{cell}\"",
+	"run \"jailhouse disable\" first")
+JAILHOUSE_DIAG(132, NO_SUCH_NAME, ENOENT,
+	"there is no cell named \"{cell}\"",
+	"see \"jailhouse cell list\"")
+JAILHOUSE_DIAG(133, NO_EL2, ENODEV,
+	"EL2 is not available: Linux was started at EL1",
+	"have the boot loader enter the kernel at EL2 (QEMU: -machine virtualization=on)")
+JAILHOUSE_DIAG(134, LINUX_AT_EL2, ENODEV,
+	"Linux itself runs at EL2 (VHE)",
+	"boot with kvm-arm.mode=none id_aa64mmfr1.vh=0")
+JAILHOUSE_DIAG(135, KVM_ACTIVE, ENODEV,
+	"KVM is active and holds EL2",
+	"boot with kvm-arm.mode=none id_aa64mmfr1.vh=0")
+JAILHOUSE_DIAG(136, HYPERVISOR_NOT_RESERVED, EINVAL,
+	"hypervisor_memory {0:#x}-{1:#x} is not reserved: Linux uses {2:#x}-{3:#x}",
+	"reserve it at boot with mem= or a no-map reserved-memory node")
+JAILHOUSE_DIAG(137, HYPERVISOR_RANGE, EINVAL,
+	"hypervisor_memory at {0:#x} with size {1:#x} is unaligned, too large or beyond this machine's addresses",
+	"use multiples of 0x1000, and at most 1 GiB")

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Hypercall numbers, and how to make the calls. Errors are negative Linux errno values. */
+#ifndef JAILHOUSE_HYPERCALL_H
+#define JAILHOUSE_HYPERCALL_H
+
+#include <jailhouse/comm-region.h>
+
+#define JAILHOUSE_HC_DISABLE 0
+#define JAILHOUSE_HC_CELL_CREATE 1
+#define JAILHOUSE_HC_CELL_START 2
+#define JAILHOUSE_HC_CELL_SET_LOADABLE 3
+#define JAILHOUSE_HC_CELL_DESTROY 4
+#define JAILHOUSE_HC_HYPERVISOR_GET_INFO 5
+#define JAILHOUSE_HC_CELL_GET_STATE 6
+#define JAILHOUSE_HC_CPU_GET_INFO 7
+#define JAILHOUSE_HC_DEBUG_CONSOLE_PUTC 8
+#define JAILHOUSE_HC_REQUEST 0x100 /* see request.h */
+
+#define JAILHOUSE_INFO_MEM_POOL_SIZE 0
+#define JAILHOUSE_INFO_MEM_POOL_USED 1
+#define JAILHOUSE_INFO_REMAP_POOL_SIZE 2
+#define JAILHOUSE_INFO_REMAP_POOL_USED 3
+#define JAILHOUSE_INFO_NUM_CELLS 4
+
+#define JAILHOUSE_CPU_INFO_STATE 0
+#define JAILHOUSE_CPU_INFO_STAT_BASE 1000
+
+#define JAILHOUSE_CPU_RUNNING 0
+#define JAILHOUSE_CPU_FAILED 2
+
+#define JAILHOUSE_CPU_STAT_VMEXITS_TOTAL 0
+#define JAILHOUSE_CPU_STAT_VMEXITS_MMIO 1
+#define JAILHOUSE_CPU_STAT_VMEXITS_MANAGEMENT 2
+#define JAILHOUSE_CPU_STAT_VMEXITS_HYPERCALL 3
+
+/* Arm. */
+#define JAILHOUSE_CPU_STAT_VMEXITS_MAINTENANCE 4
+#define JAILHOUSE_CPU_STAT_VMEXITS_VIRQ 5
+#define JAILHOUSE_CPU_STAT_VMEXITS_VSGI 6
+#define JAILHOUSE_CPU_STAT_VMEXITS_PSCI 7
+#define JAILHOUSE_CPU_STAT_VMEXITS_SMCCC 8
+
+#ifdef __aarch64__
+
+#define JAILHOUSE_HVC_CODE 0x4a48
+#define JAILHOUSE_NUM_CPU_STATS 9
+
+static inline __u64 jailhouse_call_arg2(__u64 number, __u64 arg1, __u64 arg2)
+{
+	register __u64 x0 __asm__("x0") = number;
+	register __u64 x1 __asm__("x1") = arg1;
+	register __u64 x2 __asm__("x2") = arg2;
+
+	__asm__ volatile("hvc %3"
+			 : "+r"(x0), "+r"(x1), "+r"(x2)
+			 : "i"(JAILHOUSE_HVC_CODE)
+			 : "x3", "memory");
+	return x0;
+}
+
+static inline __u64 jailhouse_call_arg1(__u64 number, __u64 arg1)
+{
+	return jailhouse_call_arg2(number, arg1, 0);
+}
+
+static inline __u64 jailhouse_call(__u64 number)
+{
+	return jailhouse_call_arg2(number, 0, 0);
+}
+
+#endif /* __aarch64__ */
+
+#endif

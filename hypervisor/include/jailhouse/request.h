@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * JAILHOUSE_HC_REQUEST: management with options, results and a diagnostic. Root only.
+ *
+ * Its argument is the physical address of a struct jailhouse_request, which is copied in once and
+ * written back. That struct and its buffer must each be physically contiguous RAM.
+ *
+ * No call stays in the hypervisor for long. One that returns -EAGAIN has more to do, or met
+ * another: repeat it, on any CPU. It then leaves every field as it was, except that diag.values[0]
+ * says for how many microseconds to sleep first, which may be 0. Every series of repeats ends.
+ */
+#ifndef JAILHOUSE_REQUEST_H
+#define JAILHOUSE_REQUEST_H
+
+#include <jailhouse/diag.h>
+
+#define JAILHOUSE_MAX_CPUS 256
+#define JAILHOUSE_MAX_CELLS 64
+#define JAILHOUSE_ROOT_CELL 0
+
+enum jailhouse_request_op {
+	/* buffer, size: a cell descriptor. Returns its ID in cell. Takes its CPUs as they are. */
+	JAILHOUSE_REQ_CREATE,
+	/* Stops the cell and lends its loadable regions to root. */
+	JAILHOUSE_REQ_SET_LOADABLE,
+	/* Takes the loan back, cleans the cell's RAM out of the caches, and starts it afresh. */
+	JAILHOUSE_REQ_START,
+	/* Its CPUs return to root powered off. */
+	JAILHOUSE_REQ_DESTROY,
+	/*
+	 * address, size: where an image should go in the cell. Checks that all of it can be
+	 * loaded, and returns in the same fields the physical address and the length of its first
+	 * contiguous piece. Changes nothing, and works in any state.
+	 */
+	JAILHOUSE_REQ_LOCATE,
+	/*
+	 * Queries. Each fills buffer with at most size bytes, and returns in size the length of the
+	 * whole answer: a struct jailhouse_cell_info; the cell's struct jailhouse_cell_desc and all
+	 * that follows it; an array of struct jailhouse_holding.
+	 */
+	JAILHOUSE_REQ_INFO,
+	JAILHOUSE_REQ_CONFIG,
+	JAILHOUSE_REQ_HOLDINGS,
+	/*
+	 * Reads the log of the cell, or of JAILHOUSE_LOG_HYPERVISOR, from the byte position in
+	 * address. Returns in size how much was read, and in address the position of the first
+	 * byte, which is larger than the one asked for if bytes were overwritten unread.
+	 */
+	JAILHOUSE_REQ_LOG,
+};
+
+#define JAILHOUSE_REQ_DRY_RUN 0x1 /* CREATE: only tell whether it would succeed */
+#define JAILHOUSE_REQ_FORCE 0x2 /* override vetoes and locks, where configs allow it */
+#define JAILHOUSE_REQ_KEEP_MEMORY 0x4 /* DESTROY: do not zero the cell's RAM */
+
+#define JAILHOUSE_LOG_HYPERVISOR 0xffffffff
+
+struct jailhouse_request {
+	__u32 op;
+	__u32 flags;
+	__u32 cell;
+	__u32 reserved;
+	__u64 buffer;
+	__u64 size;
+	__u64 address;
+	struct jailhouse_diag diag;
+};
+
+enum jailhouse_fault_cause {
+	JAILHOUSE_FAULT_NONE,
+	JAILHOUSE_FAULT_UNMAPPED, /* address is in none of the cell's regions */
+	JAILHOUSE_FAULT_PERMISSION, /* the region does not allow this kind of access */
+	JAILHOUSE_FAULT_WIDTH, /* the width or alignment is not allowed there */
+	JAILHOUSE_FAULT_UNDECODABLE, /* the instruction cannot be used on emulated registers */
+	JAILHOUSE_FAULT_BUS, /* the hardware refused the access */
+	JAILHOUSE_FAULT_IRQ_ROUTE, /* an interrupt was aimed at a CPU outside the cell */
+	JAILHOUSE_FAULT_INSTRUCTION, /* a forbidden instruction or system register */
+	JAILHOUSE_FAULT_NO_REPLY, /* a message was not answered in time; no CPU, PC or address */
+};
+
+enum jailhouse_access {
+	JAILHOUSE_ACCESS_NONE, /* so there is no address either */
+	JAILHOUSE_ACCESS_READ,
+	JAILHOUSE_ACCESS_WRITE,
+	JAILHOUSE_ACCESS_EXECUTE,
+};
+
+struct jailhouse_fault {
+	__u32 cause;
+	__u32 cpu;
+	__u32 access;
+	__u32 size; /* of the access; 0 if the hardware does not tell */
+	__u64 pc;
+	__u64 address; /* guest-physical */
+	__u64 syndrome; /* arm64: ESR_EL2 */
+};
+
+struct jailhouse_cell_info {
+	__u32 id;
+	__u32 state; /* JAILHOUSE_CELL_*, or any other value that a running cell wrote */
+	__u64 instance; /* tells apart the cells that have had this ID since enable */
+	char name[32];
+	__u64 cpus[JAILHOUSE_MAX_CPUS / 64];
+	__u64 failed_cpus[JAILHOUSE_MAX_CPUS / 64];
+	__u64 num_faults; /* since it was created */
+	struct jailhouse_fault last_fault;
+};
+
+enum jailhouse_space {
+	JAILHOUSE_SPACE_MEMORY,
+	JAILHOUSE_SPACE_CPU,
+	JAILHOUSE_SPACE_IRQ,
+};
+
+#define JAILHOUSE_HOLDING_SHARED 0x1 /* another cell has access too */
+#define JAILHOUSE_HOLDING_LENT 0x2 /* lent to root for loading */
+
+/* A run of physical addresses, CPUs or interrupts that a cell owns or shares now. */
+struct jailhouse_holding {
+	__u32 space;
+	__u32 flags;
+	__u64 first;
+	__u64 last;
+};
+
+#endif
