@@ -1,0 +1,276 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""System and cell descriptors for tests, good or bad, packed without the product's help.
+
+    bytes(Cell())                       # as configs/arm64/qemu-arm64-inmate-demo.c
+    bytes(System())                     # as configs/arm64/qemu-arm64.c
+    bytes(Cell(name="motor", cpus=[2], regions=[ram(0x7A000000), COMM], irqs=[100]))
+    bytes(Cell(revision=13, counts={"num_memory_regions": 99}))
+
+The classes are frozen; `dataclasses.replace` makes a variant. Nothing is validated.
+"""
+
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+KIB = 1 << 10
+MIB = 1 << 20
+PAGE = 0x1000
+
+X86, ARM, ARM64 = range(3)
+REVISION = 14
+
+READ = 0x1
+WRITE = 0x2
+EXECUTE = 0x4
+DMA = 0x8
+IO = 0x10
+COMM_REGION = 0x20
+LOADABLE = 0x40
+ROOTSHARED = 0x80
+NO_HUGEPAGES = 0x100
+IO_UNALIGNED = 0x8000
+IO_8 = 0x10000
+IO_16 = 0x20000
+IO_32 = 0x40000
+IO_64 = 0x80000
+
+PASSIVE_COMMREG = 0x1
+TEST_DEVICE = 0x2
+AARCH32 = 0x4
+DIRECT_IRQ = 0x100
+TRUSTED_EOI = 0x200
+NO_FORCE = 0x400
+RECORDS = 0x800
+VIRTUAL_CONSOLE_PERMITTED = 0x40000000
+VIRTUAL_CONSOLE_ACTIVE = 0x80000000
+
+VIRTUAL_DEBUG_CONSOLE = 0x1
+RECORD_OPTIONAL = 0x1
+
+CELL_RAM = 0x70000000
+HYPERVISOR_RAM = 0x7FC00000
+GICD = 0x08000000
+GICR = 0x080A0000
+
+
+@dataclass(frozen=True)
+class Region:
+    phys_start: int
+    virt_start: int
+    size: int
+    flags: int
+
+    def __bytes__(self) -> bytes:
+        return struct.pack("<4Q", self.phys_start, self.virt_start, self.size, self.flags)
+
+
+def ram(
+    phys: int = CELL_RAM,
+    size: int = MIB,
+    virt: int = 0,
+    flags: int = READ | WRITE | EXECUTE | LOADABLE,
+) -> Region:
+    """A cell's loadable RAM, by default at its reset address."""
+    return Region(phys, virt, size, flags)
+
+
+def root_ram(address: int, size: int) -> Region:
+    return Region(address, address, size, READ | WRITE | EXECUTE | DMA)
+
+
+def device(address: int, size: int = PAGE, extra_flags: int = 0) -> Region:
+    return Region(address, address, size, READ | WRITE | IO | extra_flags)
+
+
+def shared(address: int, size: int = PAGE, flags: int = READ | WRITE) -> Region:
+    """RAM that root keeps its access to."""
+    return Region(address, address, size, flags | ROOTSHARED)
+
+
+UART = device(0x09000000, extra_flags=ROOTSHARED)
+COMM = Region(0, 0x80000000, PAGE, READ | WRITE | COMM_REGION)
+
+
+@dataclass(frozen=True)
+class Console:
+    address: int = 0
+    size: int = 0
+    type: int = 0
+    flags: int = 0
+    divider: int = 0
+    gate_nr: int = 0
+    clock_reg: int = 0
+
+    def __bytes__(self) -> bytes:
+        uart = struct.pack("<QIHH", self.address, self.size, self.type, self.flags)
+        return uart + struct.pack("<IIQ", self.divider, self.gate_nr, self.clock_reg)
+
+
+NO_CONSOLE = Console()
+PL011 = Console(address=0x09000000, size=PAGE, type=3, flags=0x3)
+
+
+@dataclass(frozen=True)
+class Irqchip:
+    pin_base: int = 32
+    pin_bitmap: int = 0
+    """Bit n grants interrupt pin_base + n, for n below 128."""
+    address: int = GICD
+    id: int = 0
+
+    def __bytes__(self) -> bytes:
+        head = struct.pack("<QII", self.address, self.id, self.pin_base)
+        return head + self.pin_bitmap.to_bytes(16, "little")
+
+
+def irqchips_for(irqs: Iterable[int]) -> list[Irqchip]:
+    """Entries for these INTIDs, with pin bases 32, 160, ... up to the highest legal one, 896."""
+    bitmaps: dict[int, int] = {}
+    for irq in sorted(irqs):
+        base = max(0, min((irq - 32) // 128 * 128 + 32, 896))
+        bitmaps[base] = bitmaps.get(base, 0) | 1 << (irq - base)
+    return [Irqchip(base, bitmap) for base, bitmap in bitmaps.items()]
+
+
+@dataclass(frozen=True)
+class PciDevice:
+    bdf: int = 0
+    type: int = 1
+    domain: int = 0
+
+    def __bytes__(self) -> bytes:
+        return struct.pack("<BxHH50x", self.type, self.domain, self.bdf)
+
+
+@dataclass(frozen=True)
+class Record:
+    type: int
+    payload: bytes = b""
+    flags: int = 0
+    length: int | None = None
+    """What the header claims, if not the payload's length."""
+
+    def __bytes__(self) -> bytes:
+        length = len(self.payload) if self.length is None else self.length
+        return struct.pack("<HHI", self.type, self.flags, length) + self.payload
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    name: str | bytes = "inmate-demo"
+    """Cut to 32 bytes, so a long one has no NUL."""
+    flags: int = PASSIVE_COMMREG | VIRTUAL_CONSOLE_ACTIVE
+    cpus: Sequence[int] = (3,)
+    regions: Sequence[Region] = (ram(), UART, COMM)
+    irqs: Sequence[int] = ()
+    """INTIDs. Their entries come before `irqchips`."""
+    irqchips: Sequence[Irqchip] = ()
+    pci_devices: Sequence[PciDevice] = ()
+    records: Sequence[Record] | None = None
+    """Anything but None also sets the flag RECORDS."""
+    reply_timeout: int = 0
+    reset_address: int = 0
+    console: Console = NO_CONSOLE
+    vpci_irq_base: int = 0
+    signature: bytes = b"JHCLL"
+    architecture: int = ARM64
+    revision: int = REVISION
+    id: int = 0
+    cpu_set_size: int | None = None
+    """The bitmap's real length in bytes; by default, enough 64-bit words."""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """False values for cpu_set_size, num_* or records_size, which leave the arrays as they are."""
+
+    def __bytes__(self) -> bytes:
+        size = self.cpu_set_size
+        if size is None:
+            size = (max(self.cpus, default=0) // 64 + 1) * 8
+        cpu_set = sum(1 << cpu for cpu in set(self.cpus)).to_bytes(size, "little")
+        irqchips = [*irqchips_for(self.irqs), *self.irqchips]
+        records = b"".join(map(bytes, self.records or ()))
+        counts = {
+            "cpu_set_size": size,
+            "num_memory_regions": len(self.regions),
+            "num_cache_regions": 0,
+            "num_irqchips": len(irqchips),
+            "num_pio_regions": 0,
+            "num_pci_devices": len(self.pci_devices),
+            "num_pci_caps": 0,
+            "num_stream_ids": 0,
+            "records_size": len(records),
+        }
+        if unknown := self.counts.keys() - counts.keys():
+            raise ValueError(f"no such count: {', '.join(unknown)}")
+        counts.update(self.counts)
+        records = struct.pack("<I", counts.pop("records_size")) + records
+
+        name = self.name.encode() if isinstance(self.name, str) else self.name
+        flags = self.flags if self.records is None else self.flags | RECORDS
+        parts = [
+            struct.pack("<5sBH32s", self.signature, self.architecture, self.revision, name),
+            struct.pack("<10I", self.id, flags, *counts.values()),
+            struct.pack("<IQQ", self.vpci_irq_base, self.reset_address, self.reply_timeout),
+            bytes(self.console),
+            cpu_set,
+            *map(bytes, self.regions),
+            *map(bytes, irqchips),
+            *map(bytes, self.pci_devices),
+            b"" if self.records is None else records,
+        ]
+        return b"".join(parts)
+
+
+ROOT = Cell(
+    name="qemu-arm64",
+    flags=0,
+    cpus=range(4),
+    regions=(
+        device(0x09000000, 0x37000000),
+        root_ram(0x40000000, 0x3FC00000),
+        root_ram(0x80000000, 0x40000000),
+        device(0x4010000000, 0x10000000),
+    ),
+    irqs=range(32, 160),
+    signature=b"",
+    architecture=0,
+    revision=0,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class System:
+    root: Cell = ROOT
+    """For another CPU set: `System(root=replace(ROOT, cpus=range(8)))`."""
+    flags: int = VIRTUAL_DEBUG_CONSOLE
+    hypervisor_start: int = HYPERVISOR_RAM
+    hypervisor_size: int = 4 * MIB
+    console: Console = PL011
+    pci_mmconfig_base: int = 0
+    pci_mmconfig_end_bus: int = 0
+    pci_is_virtual: int = 0
+    pci_domain: int = 0
+    maintenance_irq: int = 25
+    gic_version: int = 3
+    gicd_base: int = GICD
+    gicc_base: int = 0
+    gich_base: int = 0
+    gicv_base: int = 0
+    gicr_base: int = GICR
+    signature: bytes = b"JHSYS"
+    architecture: int = ARM64
+    revision: int = REVISION
+
+    def __bytes__(self) -> bytes:
+        pci = (self.pci_mmconfig_base, self.pci_mmconfig_end_bus, self.pci_is_virtual)
+        gic = (self.gicd_base, self.gicc_base, self.gich_base, self.gicv_base, self.gicr_base)
+        parts = [
+            struct.pack("<5sBHI", self.signature, self.architecture, self.revision, self.flags),
+            bytes(Region(self.hypervisor_start, 0, self.hypervisor_size, 0)),
+            bytes(self.console),
+            struct.pack("<QBBH", *pci, self.pci_domain),
+            bytes(8 * 28),  # iommu_units
+            struct.pack("<BB2x5Q", self.maintenance_irq, self.gic_version, *gic),
+            bytes(self.root),
+        ]
+        return b"".join(parts)
