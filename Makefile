@@ -70,5 +70,16 @@ $(components):
 clean:
 	$(Q)set -e; for dir in $(components); do $(MAKE) -C $$dir $(settings) clean; done
 
+# Through the environment, a demo's name stays text whatever it holds.
+demo: export DEMO := $(value DEMO)
+demo test lint format bench soak:
+	$(Q)$(PYTHON3) -m ci.targets $@ $(ARCH)
+
+size:
+	$(Q)$(PYTHON3) -m ci.targets size-tools $(ARCH)
+	$(Q)$(MAKE) -C hypervisor $(settings) size
+
+include tools/build/install.mk
+
 help:
 	@:$(info $(help_text))

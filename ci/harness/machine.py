@@ -24,6 +24,7 @@ from .report import HarnessError, MachineEnded, Timeout, tail
 from .transcript import Sink, Transcript
 
 SHARE = "/mnt/share"
+KERNEL_PARAMETERS = "panic=-1 cryptomgr.notests"  # the self-tests only slow the boot
 LAST_WORDS_SECONDS = 2
 """How long a kernel that has panicked or halted gets to finish its log."""
 
@@ -165,7 +166,7 @@ class Machine:
 
     def _command(self, arch: Arch, kernel: Kernel, initramfs: int) -> list[str]:
         options = [arch.with_hypervisor_mode, *filter(None, [self.machine])]
-        parameters = f"console={arch.kernel_console} panic=-1 {arch.kernel_parameters}"
+        parameters = f"console={arch.kernel_console} {KERNEL_PARAMETERS} {arch.kernel_parameters}"
         command = [
             *board_command(arch, self.cpus, self.icount, options),
             *("-kernel", str(kernel.image), "-initrd", f"/proc/self/fd/{initramfs}"),

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Machines for the system tests."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from ci.harness import Machine
+from ci.harness.arch import DEFAULT_ARCH
+
+DEFAULTS = {"arch": os.environ.get("ARCH", DEFAULT_ARCH), "timeout": 3600}
+
+
+@pytest.fixture(scope="session")
+def machines():
+    """The session's machines, by their options."""
+    return {}
+
+
+@pytest.fixture(scope="session")
+def boot(machines):
+    """`boot(**options)` returns the session's Machine with those options, booted if need be.
+
+    Leave it as you found it, or close it. Call it again in each test or module: a machine that
+    has ended is replaced.
+    """
+    with ExitStack() as stack:
+
+        def boot(**options) -> Machine:
+            machine = Machine(**{**DEFAULTS, **options})
+            key = repr(machine)
+            if key not in machines or machines[key].exit:
+                machines[key] = stack.enter_context(machine)
+            return machines[key]
+
+        yield boot
+
+
+@pytest.fixture(scope="module", autouse=True)
+def close_counting_machines(machines):
+    """Under icount an idle machine races through time, and takes a core from the other tests."""
+    yield
+    for machine in machines.values():
+        if machine.icount:
+            machine.close()

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""python3 -m ci.targets TARGET ARCH, as the top Makefile calls it."""
+
+import argparse
+import os
+
+from ci.harness import host, run_main
+from ci.harness.arch import find_arch
+
+from . import demo, environment, lint, test
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m ci.targets")
+    parser.add_argument("target", choices="demo test lint format bench soak size-tools".split())
+    parser.add_argument("arch")
+    options = parser.parse_args()
+    arch = find_arch(options.arch)
+    match options.target:
+        case "demo":
+            return demo.run(os.environ.get("DEMO") or "latency", arch)
+        case "test":
+            return test.run(arch)
+        case "lint":
+            return int(lint.check().failed > 0)
+        case "format":
+            return lint.fix()
+        case "size-tools":
+            host.require_toolchain(arch)
+            host.require(environment.SIZE_TOOLS)
+            return 0
+        case module:
+            environment.execute(["python3", "-m", f"ci.{module}"], arch)
+
+
+run_main(main)

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""make demo."""
+
+import importlib
+import pkgutil
+
+from ci import demos
+from ci.harness import HarnessError
+from ci.harness.arch import Arch
+
+
+def run(name: str, arch: Arch) -> int:
+    modules = (module.name for module in pkgutil.iter_modules(demos.__path__))
+    known = {module.replace("_", "-"): module for module in modules}
+    if name not in known:
+        raise HarnessError(f'there is no demo "{name}"; choose DEMO from: {", ".join(known)}')
+    importlib.import_module(f"{demos.__name__}.{known[name]}").main(arch.name)
+    return 0
