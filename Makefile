@@ -71,11 +71,14 @@ clean:
 	$(Q)set -e; for dir in $(components); do $(MAKE) -C $$dir $(settings) clean; done
 
 # Through the environment, a demo's name stays text whatever it holds.
-demo: export DEMO := $(value DEMO)
+unexport DEMO
+demo: export CELLBLOCK_DEMO := $(value DEMO)
 demo test lint format bench soak:
+	$(Q)ci/bootstrap
 	$(Q)$(PYTHON3) -m ci.targets $@ $(ARCH)
 
 size:
+	$(Q)ci/bootstrap
 	$(Q)$(PYTHON3) -m ci.targets size-tools $(ARCH)
 	$(Q)$(MAKE) -C hypervisor $(settings) size
 

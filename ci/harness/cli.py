@@ -60,6 +60,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
             break
         # Left apart, a value such as "-s" would be taken for an option.
         value = next(words, None) if word in ("--qemu", "--append") else None
+        if value == "--":
+            parser.error(f"argument {word}: expected one argument")
         options.append(word if value is None else f"{word}={value}")
     parsed, unknown = parser.parse_known_args(options)
     if unknown:

@@ -16,6 +16,7 @@ from .process import Process
 from .transcript import Sink
 
 QUIET_SECONDS = 0.5
+STALLED_SECONDS = 2
 
 
 def write_all(fd: int, data: bytes) -> None:
@@ -33,7 +34,7 @@ class MergedOutput:
 
     def __init__(self, write: Sink) -> None:
         self._write = write
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._partial = b""
         self._last_arrival = 0.0
 
@@ -67,8 +68,10 @@ class MergedOutput:
             yield
         finally:
             done.set()
-            if not self._lock.locked():  # or a reader that has stalled would keep us from exiting
+            # A reader that has stalled must not keep us from exiting.
+            if self._lock.acquire(timeout=STALLED_SECONDS):
                 self.flush()
+                self._lock.release()
 
 
 def forward_input(process: Process) -> None:

@@ -71,7 +71,9 @@ class Archive:
         root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=root) as downloads:
             host.run(["apt-get", *self._options, "download", *packages], cwd=Path(downloads))
-            commands = [["dpkg-deb", "-x", str(deb), str(root)] for deb in Path(downloads).iterdir()]
+            commands = [
+                ["dpkg-deb", "-x", str(deb), str(root)] for deb in Path(downloads).iterdir()
+            ]
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 list(pool.map(host.run, commands))
 

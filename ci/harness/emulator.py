@@ -19,10 +19,14 @@ from .transcript import Sink
 POLL_SECONDS = 0.1
 
 
-def board_command(arch: Arch, cpus: int, icount: bool, options: Sequence[str] = ()) -> list[str]:
-    """Return the command line for the board, its first UART on the stream "uart"."""
+def check_cpus(arch: Arch, cpus: int) -> None:
     if not 1 <= cpus <= arch.max_cpus:
         raise HarnessError(f"the board takes 1 to {arch.max_cpus} CPUs, not {cpus}")
+
+
+def board_command(arch: Arch, cpus: int, icount: bool, options: Sequence[str] = ()) -> list[str]:
+    """Return the command line for the board, its first UART on the stream "uart"."""
+    check_cpus(arch, cpus)
     return [
         *toolbox.emulator(arch),
         *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),

@@ -67,7 +67,9 @@ class Kernel:
 def fetch_kernel(arch: Arch, version: str) -> Kernel:
     if version not in arch.kernels:
         choices = ", ".join(arch.kernels)
-        raise HarnessError(f'there is no kernel "{version}" for {arch.name}; choose from: {choices}')
+        raise HarnessError(
+            f'there is no kernel "{version}" for {arch.name}; choose from: {choices}'
+        )
     package = arch.kernels[version]
     root = cached(
         f"linux-{version}-{arch.name}",

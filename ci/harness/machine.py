@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from . import product, userland
 from .arch import DEFAULT_ARCH, DEFAULT_KERNEL, Arch, find_arch
-from .emulator import POLL_SECONDS, Emulator, board_command, split_arguments
+from .emulator import POLL_SECONDS, Emulator, board_command, check_cpus, split_arguments
 from .guest import protocol
 from .kernel import Kernel, fetch_kernel
 from .kernel_log import KernelLog
@@ -78,6 +78,7 @@ class Machine:
             raise HarnessError(f"cannot share {self.share}: it is not a directory")
         extra = split_arguments(self.qemu)
         arch = find_arch(self.arch)
+        check_cpus(arch, self.cpus)
         kernel = fetch_kernel(arch, self.kernel)
         self._log = KernelLog()
         with _initramfs(arch, kernel) as initramfs:
@@ -186,7 +187,7 @@ class Machine:
     def _set_up(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._ready or self.exit)
-        if self.load_module and (product.SOURCE / "driver/Makefile").exists():
+        if self.load_module and product._exists("driver"):
             self.run("modprobe jailhouse || { dmesg | tail >&2; exit 1; }", None).check()
         if self.share is not None:
             mount = f"mount -t 9p -o trans=virtio,version=9p2000.L,msize=262144 share {SHARE}"

@@ -36,7 +36,7 @@ def payload(arch: Arch) -> bytes:
 
     def pack(output: Path) -> Cpio:
         progress("building the firmware, configs and inmates")
-        _make(arch, output, [g for g, d in (("firmware", "hypervisor"), ("configs", "configs"), ("inmates", "inmates")) if (SOURCE / d / "Makefile").exists()])  # fmt: skip
+        _make(arch, output, [g for g in ("hypervisor", "configs", "inmates") if _exists(g)])
         archive = Cpio()
         if (output / "hypervisor/jailhouse.bin").exists():
             archive.copy("usr/lib/firmware/jailhouse.bin", output / "hypervisor/jailhouse.bin")
@@ -133,3 +133,7 @@ def _source_files(path: Path) -> Iterator[Path]:
                 yield from _source_files(child)
     elif path.exists():
         yield path
+
+
+def _exists(component: str) -> bool:
+    return (SOURCE / component / "Makefile").exists()

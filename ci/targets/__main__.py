@@ -12,13 +12,15 @@ from . import demo, environment, lint, test
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m ci.targets")
-    parser.add_argument("target", choices="demo test lint format bench soak size-tools".split())
+    parser.add_argument(
+        "target", choices=["demo", "test", "lint", "format", "bench", "soak", "size-tools"]
+    )
     parser.add_argument("arch")
     options = parser.parse_args()
     arch = find_arch(options.arch)
     match options.target:
         case "demo":
-            return demo.run(os.environ.get("DEMO") or "latency", arch)
+            return demo.run(os.environ.get("CELLBLOCK_DEMO") or "latency", arch)
         case "test":
             return test.run(arch)
         case "lint":
