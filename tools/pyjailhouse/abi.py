@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The layouts and numbers of the C headers. A test compares each with what a compiler sees."""
+
+import struct
+
+
+class Layout:
+    """A little-endian C struct, from words of the form member:format. Padding has no member."""
+
+    def __init__(self, c_type: str, members: str) -> None:
+        self.c_type = c_type
+        self.members = [word.rpartition(":")[::2] for word in members.split()]
+        packer = struct.Struct("<" + "".join([code for _, code in self.members]))
+        self.size = packer.size
+        self.pack = packer.pack
+        self.unpack_from = packer.unpack_from
+        self.iter_unpack = packer.iter_unpack
+
+
+def c_string(field: bytes) -> bytes:
+    """The text in a name field, whose last byte counts as a NUL."""
+    return field[:-1].partition(b"\0")[0]
+
+
+def set_bits(bitmap: bytes) -> list[int]:
+    return [i * 8 + bit for i, byte in enumerate(bitmap) for bit in range(8) if byte >> bit & 1]
+
+
+# driver/jailhouse.h. A constant's name in C starts with JAILHOUSE_.
+
+COMMAND = 0xC0500006
+CELL_ID_UNUSED = -1
+CELL_ID_NAMELEN = 31
+
+CMD_ENABLE = 0
+CMD_DISABLE = 1
+CMD_CELL_CREATE = 2
+CMD_CELL_LOAD = 3
+CMD_CELL_START = 4
+CMD_CELL_DESTROY = 5
+CMD_CELL_INFO = 6
+CMD_CELL_CONFIG = 7
+CMD_CELL_HOLDINGS = 8
+CMD_CELL_LOG = 9
+
+CMD_FORCE = 0x2
+CMD_KEEP_MEMORY = 0x4
+
+Command = Layout(
+    "jailhouse_command", "op:I flags:I cell.id:i 4x cell.name:32s buffer:Q size:Q position:Q diag:Q"
+)
+PreloadImage = Layout("jailhouse_preload_image", "source_address:Q size:Q target_address:Q 8x")
+
+# diag.h and request.h
+
+MAX_CELLS = 64
+ROOT_CELL = 0
+
+FAULT_NONE = 0
+FAULT_UNMAPPED = 1
+FAULT_PERMISSION = 2
+FAULT_WIDTH = 3
+FAULT_UNDECODABLE = 4
+FAULT_BUS = 5
+FAULT_IRQ_ROUTE = 6
+FAULT_INSTRUCTION = 7
+FAULT_NO_REPLY = 8
+
+ACCESS_NONE = 0
+ACCESS_READ = 1
+ACCESS_WRITE = 2
+ACCESS_EXECUTE = 3
+
+SPACE_MEMORY = 0
+SPACE_CPU = 1
+SPACE_IRQ = 2
+
+HOLDING_SHARED = 0x1
+HOLDING_LENT = 0x2
+
+Diag = Layout(
+    "jailhouse_diag",
+    "code:I item:I other_cell:I 4x values[0]:Q values[1]:Q values[2]:Q values[3]:Q other_name:32s",
+)
+CellInfo = Layout(
+    "jailhouse_cell_info",
+    "id:I state:I instance:Q name:32s cpus:32s failed_cpus:32s num_faults:Q last_fault:40s",
+)
+Fault = Layout("jailhouse_fault", "cause:I cpu:I access:I size:I pc:Q address:Q syndrome:Q")
+Holding = Layout("jailhouse_holding", "space:I flags:I first:Q last:Q")
+
+# cell-config.h
+
+SYSTEM_SIGNATURE = b"JHSYS"
+CELL_DESC_SIGNATURE = b"JHCLL"
+CONFIG_REVISION = 14
+CONFIG_MAX_SIZE = 0x10000
+
+X86 = 0
+ARM = 1
+ARM64 = 2
+
+CELL_PASSIVE_COMMREG = 0x1
+CELL_TEST_DEVICE = 0x2
+CELL_AARCH32 = 0x4
+CELL_DIRECT_IRQ = 0x100
+CELL_TRUSTED_EOI = 0x200
+CELL_NO_FORCE = 0x400
+CELL_RECORDS = 0x800
+CELL_VIRTUAL_CONSOLE_PERMITTED = 0x40000000
+CELL_VIRTUAL_CONSOLE_ACTIVE = 0x80000000
+
+MEM_READ = 0x1
+MEM_WRITE = 0x2
+MEM_EXECUTE = 0x4
+MEM_DMA = 0x8
+MEM_IO = 0x10
+MEM_COMM_REGION = 0x20
+MEM_LOADABLE = 0x40
+MEM_ROOTSHARED = 0x80
+MEM_NO_HUGEPAGES = 0x100
+MEM_IO_UNALIGNED = 0x8000
+MEM_IO_8 = 0x10000
+MEM_IO_16 = 0x20000
+MEM_IO_32 = 0x40000
+MEM_IO_64 = 0x80000
+
+architectures = {X86: "x86", ARM: "arm", ARM64: "arm64"}
+old_signatures = (b"JHSYST", b"JHCELL")
+"""Those of revisions 12 and 13."""

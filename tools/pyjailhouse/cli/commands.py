@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Every subcommand. Parsing and help follow from these definitions."""
+
+from .grammar import CELL, IMAGES, Command, Operand, Option
+
+FOLLOW = Option("-f --follow", "keep waiting for more")
+FORCE = Option("--force", "override cells' vetoes and locks, unless their configs forbid it")
+KEEP_MEMORY = Option("--keep-memory", "do not zero the RAM of a cell that is destroyed")
+JSON = Option("--json", "print JSON")
+
+SYSCONFIG = Operand("SYSCONFIG", "file", "the system's compiled .cell file")
+CELLCONFIG = Operand("CELLCONFIG", "file", "the cell's compiled .cell file")
+
+COMMANDS = [
+    Command(
+        "enable",
+        "lifecycle.enable",
+        "start the hypervisor, with Linux as its root cell",
+        [SYSCONFIG],
+    ),
+    Command(
+        "disable",
+        "lifecycle.disable",
+        "destroy all cells and stop the hypervisor",
+        options=[FORCE, KEEP_MEMORY],
+    ),
+    Command(
+        "console",
+        "console.hypervisor_console",
+        "print the hypervisor's log",
+        options=[FOLLOW],
+    ),
+    Command(
+        "cell create",
+        "lifecycle.create",
+        "move CPUs, memory and interrupts from Linux to a new cell",
+        [CELLCONFIG],
+        [FORCE],
+    ),
+    Command(
+        "cell load",
+        "load.load",
+        "stop a cell and copy images into its memory",
+        [CELL, IMAGES],
+        [FORCE],
+    ),
+    Command(
+        "cell start",
+        "lifecycle.start",
+        "start or restart a cell at its reset address",
+        [CELL],
+        [FORCE],
+    ),
+    Command(
+        "cell shutdown",
+        "lifecycle.shutdown",
+        "stop a cell, which keeps its resources",
+        [CELL],
+        [FORCE],
+    ),
+    Command(
+        "cell destroy",
+        "lifecycle.destroy",
+        "stop a cell and return its resources to Linux",
+        [CELL],
+        [FORCE, KEEP_MEMORY],
+    ),
+    Command(
+        "cell list",
+        "listing.list_cells",
+        "list the cells with their states and CPUs",
+        options=[JSON],
+    ),
+    Command(
+        "cell show",
+        "show.show",
+        "print a cell's state, resources and last fault",
+        [CELL],
+        [JSON],
+    ),
+    Command(
+        "cell stats",
+        "stats.stats",
+        "count a cell's exits to the hypervisor",
+        [CELL],
+        [JSON],
+    ),
+    Command(
+        "cell console",
+        "console.cell_console",
+        "print a cell's log",
+        [CELL],
+        [FOLLOW],
+    ),
+]

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse console` and `jailhouse cell console`."""
+
+from ..driver import CellInfo, Driver
+from . import terminal
+from .commands import FOLLOW
+from .grammar import Arguments
+
+POLL_MILLISECONDS = 100
+GONE = ("NO_SUCH_CELL", "NOT_ENABLED")
+READ_LIMIT = 0x20000
+"""More than a log holds. Without --follow, this ends the race with a cell that never pauses."""
+
+
+def hypervisor_console(arguments: Arguments) -> None:
+    follow = FOLLOW in arguments.options
+    text, total = terminal.LogFilter(), 0
+    with Driver() as driver:
+        while follow or total < READ_LIMIT:
+            try:
+                data = driver.read_console()
+            except OSError as error:
+                if not follow or getattr(error, "name", None) != "NOT_ENABLED":
+                    raise
+                data = b""
+            if data:
+                terminal.write(text.feed(data))
+                total += len(data)
+            elif follow:
+                terminal.pause(POLL_MILLISECONDS)
+            else:
+                break
+    terminal.write(text.feed(b"", final=True))
+
+
+def cell_console(arguments: Arguments) -> None:
+    with Driver() as driver:
+        copy_log(driver, driver.info(arguments.cell), FOLLOW in arguments.options)
+
+
+def copy_log(driver: Driver, cell: CellInfo, follow: bool) -> None:
+    """Print the cell's log: to its present end or, to follow it, until the cell is destroyed."""
+    text, position, total = terminal.LogFilter(), 0, 0
+    while (follow or total < READ_LIMIT) and (answer := _read(driver, cell, position)):
+        start, data = answer
+        if start > position:
+            rest = text.feed(b"", final=True) + ("" if text.at_line_start else "\n")
+            terminal.write(f"{rest}<missed {start - position} bytes of console log>\n")
+            text = terminal.LogFilter()
+        position = start + len(data)
+        if data:
+            terminal.write(text.feed(data))
+            total += len(data)
+        elif follow:
+            terminal.pause(POLL_MILLISECONDS)
+        else:
+            break
+    terminal.write(text.feed(b"", final=True))
+
+
+def _read(driver: Driver, cell: CellInfo, position: int) -> tuple[int, bytes] | None:
+    """Return None if the cell is gone, even if another has its ID by now."""
+    try:
+        answer = driver.read_log(cell.id, position)
+        now = driver.info(cell.id)
+    except OSError as error:
+        if getattr(error, "name", None) in GONE:
+            return None
+        raise
+    return answer if (now.instance, now.name) == (cell.instance, cell.name) else None

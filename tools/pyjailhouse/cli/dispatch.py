@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""From the command line to a subcommand, and from its failure to one line and status 1."""
+
+from . import terminal
+from .commands import COMMANDS
+from .grammar import Command, UsageError, parse
+
+VERSION = "Jailhouse management tool v0.12"
+"""The interface that this implements. Scripts match the line, so it is not our own version."""
+
+
+def run(words: list[str]) -> int:
+    try:
+        return _dispatch(words)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        from .report import describe
+
+        terminal.complain(describe(error))
+        return 1
+
+
+def _dispatch(words: list[str]) -> int:
+    if words == ["--version"]:
+        terminal.write(f"{VERSION}\n")
+        return 0
+    for command in COMMANDS:
+        if words[: len(command.words)] == command.words:
+            return _run(command, words[len(command.words) :])
+
+    from . import external, usage
+
+    external.run_if_found(words)
+    group = [command for command in COMMANDS if command.words[:-1] == words[:1] != []]
+    terminal.write(usage.overview(group or COMMANDS))
+    rest = words[1:] if group else words
+    if rest[:1] in (["--help"], ["-h"]):
+        return 0
+    terminal.complain(usage.no_such_command(words, len(words) - len(rest)))
+    return 1
+
+
+def _run(command: Command, words: list[str]) -> int:
+    try:
+        arguments = parse(command, words)
+    except UsageError as error:
+        from . import usage
+
+        terminal.write(usage.details(command))
+        terminal.complain(f"{command.name}: {error}")
+        return 1
+    if arguments is None:
+        from . import usage
+
+        terminal.write(usage.details(command))
+    else:
+        command.handler()(arguments)
+    return 0

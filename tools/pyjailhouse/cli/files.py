@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Reading the files that a user names, whatever they turn out to be."""
+
+import os
+import stat
+
+from .. import abi
+from .failure import Failure
+
+ELF_MAGIC = b"\x7fELF"
+KINDS = {
+    stat.S_IFDIR: "a directory",
+    stat.S_IFCHR: "a character device",
+    stat.S_IFBLK: "a block device",
+    stat.S_IFIFO: "a named pipe",
+    stat.S_IFSOCK: "a socket",
+}
+
+
+class Source:
+    """Bytes whose number is known before they are read."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.size = len(data)
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Return fewer bytes only at the end."""
+        return self._data[offset : offset + size]
+
+
+class _File(Source):
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self.size = os.fstat(fd).st_size
+
+    def __del__(self) -> None:
+        os.close(self._fd)
+
+    def read(self, offset: int, size: int) -> bytes:
+        size = min(size, self.size - offset)
+        data = b""
+        while len(data) < size:
+            try:
+                piece = os.pread(self._fd, size - len(data), offset + len(data))
+            except OSError as error:
+                raise Failure(f"cannot read it ({error.strerror})") from None
+            if not piece:
+                raise Failure(f"it ends before its stated size of {self.size} bytes; copy it first")
+            data += piece
+        return data
+
+
+def open_source(path: str, pipe_limit: int) -> Source:
+    """Open a regular file, or drain a shell's pipe. Neither may be empty."""
+    try:
+        # Look first: merely opening a device can start a watchdog, or wait for ever.
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            source: Source = _File(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+        elif stat.S_ISFIFO(status.st_mode) and status.st_dev == _device_of_pipes():
+            source = _drain(path, pipe_limit)
+        else:
+            kind = KINDS.get(stat.S_IFMT(status.st_mode), "a special file")
+            raise Failure(f"this is {kind}; name a regular file")
+    except OSError as error:
+        fix = "permissions" if isinstance(error, PermissionError) else "path"
+        raise Failure(f"cannot open it ({error.strerror}); check the {fix}") from None
+    if not source.size:
+        raise Failure("the file is empty; copy or build it again")
+    return source
+
+
+def read_descriptor(path: str) -> bytes:
+    """Refuse only what the driver could not explain as well; the rest is for it to judge."""
+    source = open_source(path, abi.CONFIG_MAX_SIZE)
+    data = source.read(0, abi.CONFIG_MAX_SIZE)
+    if not data.startswith((abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE)):
+        _recognise_mistake(data)
+    if source.size > len(data):
+        from ..diag import refusal
+
+        raise refusal("OVERSIZED", source.size, abi.CONFIG_MAX_SIZE)
+    return data
+
+
+def _recognise_mistake(data: bytes) -> None:
+    if data.startswith(abi.old_signatures) and len(data) >= 8:
+        from ..diag import refusal
+
+        raise refusal("REVISION", int.from_bytes(data[6:8], "little"), abi.CONFIG_REVISION)
+    if data.startswith(ELF_MAGIC):
+        raise Failure("this is an ELF file, not a descriptor; pass a compiled .cell file")
+    text = data.replace(b"\0", b"")  # so that UTF-16 counts too
+    if b"#include" in text or b"struct jailhouse_" in text:
+        raise Failure(
+            "this is C source, not a descriptor; "
+            'put it in configs/ARCH/, run "make configs" and pass the .cell file'
+        )
+
+
+def _device_of_pipes() -> int:
+    """A pipe on this device has no name, so it has had its writer from the start."""
+    ends = os.pipe()
+    device = os.fstat(ends[0]).st_dev
+    for end in ends:
+        os.close(end)
+    return device
+
+
+def _drain(path: str, limit: int) -> Source:
+    with open(path, "rb") as pipe:
+        data = pipe.read(limit + 1)
+    if len(data) > limit:
+        raise Failure(f"the pipe carries more than {limit} bytes; name a regular file")
+    return Source(data)

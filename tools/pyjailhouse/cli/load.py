@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse cell load`."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from .. import abi
+from ..descriptor import CellConfig
+from ..driver import Driver
+from .failure import About, Failure
+from .files import ELF_MAGIC, Source, open_source
+from .grammar import Arguments, Image
+from .lifecycle import flags
+from .placement import Piece, check_flat
+
+PIPE_LIMIT = 64 << 20
+BATCH_BYTES = 32 << 20
+"""The most to load with one request, and so to hold in memory: a cell may be larger than Linux."""
+BATCH_PIECES = 256
+
+
+def load(arguments: Arguments) -> None:
+    sources = [_open(image) for image in arguments.images]
+    with Driver() as driver:
+        info = driver.info(arguments.cell)
+        if info.id == abi.ROOT_CELL:
+            from ..diag import refusal
+
+            raise refusal("ROOT_CELL", cell=info.name)
+        config = CellConfig(driver.config(arguments.cell))
+        for batch in batches(plan(config, arguments.images, sources)):
+            images = []
+            for piece in batch:
+                with About(piece.label):
+                    images.append((piece.address, piece.read()))
+            try:
+                driver.load(arguments.cell, images, flags(arguments))
+            except OSError as error:
+                from ..diag import Refusal
+
+                if isinstance(error, Refusal) and error.name.startswith("IMAGE_"):
+                    raise Failure(f"{batch[error.position].label}: {error.strerror}") from None
+                raise
+
+
+def plan(config: CellConfig, images: Sequence[Image], sources: Sequence[Source]) -> list[Piece]:
+    """Return what to copy, in order, if all of it fits."""
+    pieces, programs = [], []
+    for image, source in zip(images, sources, strict=True):
+        label = _label(image)
+        with About(label):
+            if image.is_string or image.raw or source.read(0, len(ELF_MAGIC)) != ELF_MAGIC:
+                pieces.append(Piece(label, image.address or 0, source.size, source))
+                check_flat(config, pieces[-1])
+            elif image.address is None:
+                from .elf import Program
+
+                programs.append(Program(label, source, config))
+                pieces += programs[-1].pieces
+            else:
+                raise Failure(
+                    "an ELF file has its own addresses; leave out -a, "
+                    f"or add --raw to copy the file as it is to {image.address:#x}"
+                )
+    for program in programs:
+        own = set(program.pieces)
+        with About(program.label):
+            program.check_entry([piece for piece in pieces if piece.source and piece not in own])
+    return pieces
+
+
+def batches(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        for start in range(0, piece.size, BATCH_BYTES):
+            part = piece.part(start, BATCH_BYTES)
+            if size + part.size > BATCH_BYTES or len(batch) == BATCH_PIECES:
+                yield batch
+                batch, size = [], 0
+            batch.append(part)
+            size += part.size
+    yield batch
+
+
+def _open(image: Image) -> Source:
+    if image.is_string:
+        return Source(os.fsencode(image.text) + b"\0")
+    with About(image.text):
+        return open_source(image.text, PIPE_LIMIT)
+
+
+def _label(image: Image) -> str:
+    if not image.is_string:
+        return image.text
+    return f'-s "{image.text}"' if len(image.text) <= 40 else f'-s "{image.text[:37]}..."'

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse cell show`."""
+
+from .. import abi
+from ..descriptor import CellConfig
+from ..driver import CellKey, Driver, Holding
+from . import faults, terminal
+from .commands import JSON
+from .grammar import Arguments
+from .wording import byte_size, json_name, number_list, paint_state, span, state_name, table
+
+SPACES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "cpu", abi.SPACE_IRQ: "irq"}
+SPACE_TITLES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "CPUs", abi.SPACE_IRQ: "interrupts"}
+HOLDING_NOTES = {abi.HOLDING_SHARED: "shared", abi.HOLDING_LENT: "lent to root for loading"}
+NOT_FLAGS = ("CELL_ID_", "CELL_DESC_")
+
+
+class Snapshot:
+    """The answers of three queries, all about the same cell."""
+
+    def __init__(self, driver: Driver, cell: CellKey) -> None:
+        self.info = driver.info(cell)
+        while True:
+            descriptor = driver.config(cell)
+            self.holdings = driver.holdings(cell)
+            before, self.info = self.info, driver.info(cell)
+            if (before.id, before.instance) == (self.info.id, self.info.instance):
+                break
+        self.config = CellConfig(descriptor, root_cell=self.info.id == abi.ROOT_CELL)
+        self.interrupts = sorted({pin for chip in self.config.irqchips for pin in chip.pins()})
+        fault = self.info.last_fault
+        self.fault = None if fault.cause == abi.FAULT_NONE else fault
+
+
+def show(arguments: Arguments) -> None:
+    with Driver() as driver:
+        cell = Snapshot(driver, arguments.cell)
+    if JSON in arguments.options:
+        terminal.write_json(to_json(cell))
+    else:
+        terminal.write("".join(f"{line}\n" for line in to_lines(cell)))
+
+
+def flag_names(flags: int, prefix: str) -> list[str]:
+    """Name each bit as the constant in `abi` with this prefix does."""
+    names = {
+        value: name.removeprefix(prefix)
+        for name, value in vars(abi).items()
+        if name.startswith(prefix) and not name.startswith(NOT_FLAGS)
+    }
+    return [names.get(1 << bit, hex(1 << bit)) for bit in range(64) if flags >> bit & 1]
+
+
+def to_json(cell: Snapshot) -> dict[str, object]:
+    info, config = cell.info, cell.config
+    return {
+        "id": info.id,
+        "name": json_name(info.name),
+        "state": state_name(info.state),
+        "cpus": info.cpus,
+        "failed_cpus": info.failed_cpus,
+        "flags": flag_names(config.flags, "CELL_"),
+        "reset_address": config.cpu_reset_address,
+        "regions": [
+            {**vars(region), "flags": flag_names(region.flags, "MEM_")}
+            for region in config.memory_regions
+        ],
+        "interrupts": cell.interrupts,
+        "holdings": [
+            {
+                "space": SPACES.get(holding.space, "unknown"),
+                "first": holding.first,
+                "last": holding.last,
+                "shared": bool(holding.flags & abi.HOLDING_SHARED),
+                "lent": bool(holding.flags & abi.HOLDING_LENT),
+            }
+            for holding in cell.holdings
+        ],
+        "num_faults": info.num_faults,
+        "last_fault": faults.to_json(cell.fault) if cell.fault else None,
+    }
+
+
+def to_lines(cell: Snapshot) -> list[str]:
+    info, config = cell.info, cell.config
+    facts = {
+        "Name": terminal.escape(terminal.decode(info.name)),
+        "ID": str(info.id),
+        "State": paint_state(state_name(info.state)),
+        "CPUs": number_list(info.cpus),
+        "Failed CPUs": number_list(info.failed_cpus),
+        "Interrupts": number_list(cell.interrupts),
+        "Flags": " ".join(flag_names(config.flags, "CELL_")),
+        "Reset address": hex(config.cpu_reset_address),
+        "Faults": str(info.num_faults),
+        "Last fault": terminal.paint(faults.describe(cell.fault), terminal.RED)
+        if cell.fault
+        else "",
+    }
+    return [
+        *(f"{title + ':':15}{value or 'none'}" for title, value in facts.items()),
+        *_section("Regions in its config", _regions(config)),
+        *_section("Holds now", table([_holding(item) for item in cell.holdings], "<<<")),
+    ]
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    return ["", terminal.paint(f"{title}:", terminal.BOLD), *(f"  {line}" for line in lines)]
+
+
+def _regions(config: CellConfig) -> list[str]:
+    rows = [("#", "Cell address", "Physical address", "Size", "Flags")]
+    for index, region in enumerate(config.memory_regions):
+        virtual = span(region.virt_start, region.size)
+        physical = "-" if region.is_comm_region() else span(region.phys_start, region.size)
+        flags = " ".join(flag_names(region.flags, "MEM_"))
+        rows.append((str(index), virtual, physical, byte_size(region.size), flags))
+    return table(rows, "><<><")
+
+
+def _holding(holding: Holding) -> tuple[str, str, str]:
+    first, last = holding.first, holding.last
+    if holding.space == abi.SPACE_MEMORY:
+        extent = f"{first:#x}-{last:#x}"
+    else:
+        extent = f"{first}-{last}" if last > first else str(first)
+    notes = ", ".join(note for bit, note in HOLDING_NOTES.items() if holding.flags & bit)
+    return SPACE_TITLES.get(holding.space, f"space {holding.space}"), extent, notes

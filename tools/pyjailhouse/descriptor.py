@@ -1,0 +1,209 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The parser of .cell files. It checks their form; whether they can run is the firmware's call."""
+
+import struct
+
+from . import abi
+from .abi import Layout
+
+CELL_DESC = Layout(
+    "jailhouse_cell_desc",
+    "signature:5s architecture:B revision:H name:32s id:I flags:I cpu_set_size:I "
+    "num_memory_regions:I num_cache_regions:I num_irqchips:I num_pio_regions:I num_pci_devices:I "
+    "num_pci_caps:I num_stream_ids:I vpci_irq_base:I cpu_reset_address:Q msg_reply_timeout:Q "
+    "console:32s",
+)
+SYSTEM = Layout(
+    "jailhouse_system",
+    "signature:5s architecture:B revision:H flags:I hypervisor_memory:32s debug_console:32s "
+    "platform_info.pci_mmconfig_base:Q platform_info.pci_mmconfig_end_bus:B "
+    "platform_info.pci_is_virtual:B platform_info.pci_domain:H platform_info.iommu_units:224s "
+    "platform_info.arm:44s root_cell:132s",
+)
+MEMORY = Layout("jailhouse_memory", "phys_start:Q virt_start:Q size:Q flags:Q")
+CACHE = Layout("jailhouse_cache", "12x")
+IRQCHIP = Layout("jailhouse_irqchip", "address:Q id:I pin_base:I pin_bitmap:16s")
+PIO = Layout("jailhouse_pio", "base:H length:H")
+PCI_DEVICE = Layout("jailhouse_pci_device", "56x")
+PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
+IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
+
+STREAM_ID_SIZE = 4
+STANDARD_IOAPIC = 0xFEC00000
+
+
+class DescriptorError(RuntimeError):
+    """The bytes are not a descriptor that this parser reads."""
+
+
+class MemRegion:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, ...] = MEMORY.unpack_from(data)
+        self.phys_start, self.virt_start, self.size, self.flags = fields
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value:#x}" for name, value in vars(self).items())
+        return f"MemRegion({fields})"
+
+    def is_ram(self) -> bool:
+        """Whether a Linux cell could use it as ordinary memory."""
+        needed = abi.MEM_READ | abi.MEM_WRITE | abi.MEM_EXECUTE | abi.MEM_DMA
+        excluded = abi.MEM_IO | abi.MEM_COMM_REGION | abi.MEM_ROOTSHARED
+        return self.flags & (needed | excluded) == needed
+
+    def is_comm_region(self) -> bool:
+        return bool(self.flags & abi.MEM_COMM_REGION)
+
+    def is_loadable(self) -> bool:
+        needed = abi.MEM_WRITE | abi.MEM_LOADABLE
+        return self.size > 0 and self.flags & (needed | abi.MEM_COMM_REGION) == needed
+
+    def phys_address_in_region(self, address: int) -> bool:
+        return 0 <= address - self.phys_start < self.size
+
+    def virt_address_in_region(self, address: int) -> bool:
+        return 0 <= address - self.virt_start < self.size
+
+    def phys_overlaps(self, region: "MemRegion") -> bool:
+        start = max(self.phys_start, region.phys_start)
+        return self.phys_address_in_region(start) and region.phys_address_in_region(start)
+
+    def virt_overlaps(self, region: "MemRegion") -> bool:
+        start = max(self.virt_start, region.virt_start)
+        return self.virt_address_in_region(start) and region.virt_address_in_region(start)
+
+
+class Irqchip:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, int, int, bytes] = IRQCHIP.unpack_from(data)
+        self.address, self.id, self.pin_base, bitmap = fields
+        self.pin_bitmap_lo = int.from_bytes(bitmap[:8], "little")
+        self.pin_bitmap_hi = int.from_bytes(bitmap[8:], "little")
+
+    def is_standard(self) -> bool:
+        return self.address == STANDARD_IOAPIC
+
+    def pins(self) -> list[int]:
+        bitmap = self.pin_bitmap_hi << 64 | self.pin_bitmap_lo
+        return [self.pin_base + bit for bit in range(128) if bitmap >> bit & 1]
+
+
+class PIORegion:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, ...] = PIO.unpack_from(data)
+        self.base, self.length = fields
+
+
+class IOMMU:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, int, int, bytes] = IOMMU_UNIT.unpack_from(data)
+        self.type, self.base, self.size, union = fields
+        amd: tuple[int, ...] = struct.unpack_from("<HBBI", union)
+        self.amd_bdf, self.amd_base_cap, self.amd_msi_cap, self.amd_features = amd
+        tipvu: tuple[int, ...] = struct.unpack("<QI", union)
+        self.tipvu_tlb_base, self.tipvu_tlb_size = tipvu
+
+
+class CellConfig:
+    """A cell's descriptor. That of a root cell has no signature, revision or `arch` of its own."""
+
+    def __init__(self, data: bytes, root_cell: bool = False) -> None:
+        self.data = data
+        self.arch = "" if root_cell else _identify(data, abi.CELL_DESC_SIGNATURE, "cell")
+        _require(data, CELL_DESC.size)
+        _, _, _, name, _, *fields, _ = CELL_DESC.unpack_from(data)
+        numbers: list[int] = fields
+        self.name = abi.c_string(name).decode(errors="surrogateescape")
+        (
+            self.flags,
+            self.cpu_set_size,
+            self.num_memory_regions,
+            self.num_cache_regions,
+            self.num_irqchips,
+            self.num_pio_regions,
+            self.num_pci_devices,
+            self.num_pci_caps,
+            self.num_stream_ids,
+            self.vpci_irq_base,
+            self.cpu_reset_address,
+            self.msg_reply_timeout,
+        ) = numbers
+        cpu_set, memory, _, irqchips, pio, *_ = self._arrays()
+        self.cpus = abi.set_bits(cpu_set)
+        self.memory_regions = [MemRegion(entry) for entry in _split(memory, MEMORY)]
+        self.irqchips = [Irqchip(entry) for entry in _split(irqchips, IRQCHIP)]
+        self.pio_regions = [PIORegion(entry) for entry in _split(pio, PIO)]
+
+    def _arrays(self) -> list[bytes]:
+        sizes = [
+            self.cpu_set_size,
+            self.num_memory_regions * MEMORY.size,
+            self.num_cache_regions * CACHE.size,
+            self.num_irqchips * IRQCHIP.size,
+            self.num_pio_regions * PIO.size,
+            self.num_pci_devices * PCI_DEVICE.size,
+            self.num_pci_caps * PCI_CAPABILITY.size,
+            self.num_stream_ids * STREAM_ID_SIZE,
+        ]
+        _require(self.data, CELL_DESC.size + sum(sizes))
+        arrays, offset = [], CELL_DESC.size
+        for size in sizes:
+            arrays.append(self.data[offset : offset + size])
+            offset += size
+        return arrays
+
+
+class SystemConfig:
+    """A system's descriptor. It has the attributes x86_* or arm_*, as `arch` says."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.arch = _identify(data, abi.SYSTEM_SIGNATURE, "system")
+        _require(data, SYSTEM.size)
+        _, _, _, flags, memory, _, *fields, iommus, platform, _ = SYSTEM.unpack_from(data)
+        self.flags: int = flags
+        self.hypervisor_memory = MemRegion(memory)
+        pci: list[int] = fields
+        self.pci_mmconfig_base, self.pci_mmconfig_end_bus = pci[:2]
+        self.pci_is_virtual, self.pci_domain = pci[2:]
+        self.iommus: list[IOMMU] = []
+        for unit in map(IOMMU, _split(iommus, IOMMU_UNIT)):
+            if unit.base == 0:
+                break
+            self.iommus.append(unit)
+        if self.arch == "x86":
+            x86: tuple[int, ...] = struct.unpack_from("<HBx3I", platform)
+            self.x86_pm_timer_address, self.x86_apic_mode = x86[:2]
+            self.x86_vtd_interrupt_limit, self.x86_tsc_khz, self.x86_apic_khz = x86[2:]
+        else:
+            arm: tuple[int, ...] = struct.unpack("<BB2x5Q", platform)
+            self.arm_maintenance_irq, self.arm_gic_version, self.arm_gicd_base = arm[:3]
+            self.arm_gicc_base, self.arm_gich_base, self.arm_gicv_base = arm[3:6]
+            self.arm_gicr_base = arm[6]
+        self.root_cell = CellConfig(data[SYSTEM.size - CELL_DESC.size :], root_cell=True)
+        self.root_cell.arch = self.arch
+
+
+def _identify(data: bytes, signature: bytes, kind: str) -> str:
+    """Check the first eight bytes, and return the architecture's name."""
+    _require(data, 8)
+    old = data[:6] in abi.old_signatures
+    if data[:5] != signature and not old:
+        raise DescriptorError(f"not a {kind} config: it does not start with {signature.decode()}")
+    revision = int.from_bytes(data[6:8], "little")
+    if old or revision != abi.CONFIG_REVISION:
+        raise DescriptorError(
+            f"the descriptor has revision {revision}, and this parser reads {abi.CONFIG_REVISION}"
+        )
+    if data[5] not in abi.architectures:
+        raise DescriptorError(f"the descriptor's architecture is unknown: {data[5]}")
+    return abi.architectures[data[5]]
+
+
+def _require(data: bytes, size: int) -> None:
+    if len(data) < size:
+        raise DescriptorError(f"the descriptor is truncated: {size - len(data)} bytes are missing")
+
+
+def _split(array: bytes, element: Layout) -> list[bytes]:
+    return [array[start : start + element.size] for start in range(0, len(array), element.size)]

@@ -1,0 +1,1 @@
+../../hypervisor/include/jailhouse/diag-codes.h

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The operations of /dev/jailhouse. Each failure is an OSError whose `strerror` says what to do."""
+
+import errno
+import fcntl
+import os
+from array import array
+from collections.abc import Sequence
+
+from . import abi
+
+DEVICE = "/dev/jailhouse"
+QUERY_SIZE = 0x4000
+
+CellKey = int | bytes
+"""A cell's ID, or its name."""
+
+
+class Fault:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, ...] = abi.Fault.unpack_from(data)
+        self.cause, self.cpu, self.access, self.size, self.pc, self.address, self.syndrome = fields
+
+
+class CellInfo:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, int, int, bytes, bytes, bytes, int, bytes]
+        fields = abi.CellInfo.unpack_from(data)
+        self.id, self.state, self.instance, name, cpus, failed, self.num_faults, fault = fields
+        self.name = abi.c_string(name)
+        self.cpus = abi.set_bits(cpus)
+        self.failed_cpus = abi.set_bits(failed)
+        self.last_fault = Fault(fault)
+
+
+class Holding:
+    def __init__(self, space: int, flags: int, first: int, last: int) -> None:
+        self.space, self.flags, self.first, self.last = space, flags, first, last
+
+
+class Driver:
+    """Use in a `with` block. `flags` are abi.CMD_FORCE and abi.CMD_KEEP_MEMORY."""
+
+    def __enter__(self) -> "Driver":
+        try:
+            self._fd = os.open(DEVICE, os.O_RDONLY | os.O_NONBLOCK)
+        except PermissionError as error:
+            raise OSError(error.errno, f"no permission to open {DEVICE}; run as root") from None
+        except OSError as error:
+            reason = f"cannot open {DEVICE} ({error.strerror})"
+            if error.errno in (errno.ENOENT, errno.ENODEV, errno.ENXIO):
+                reason += '; load the driver with "modprobe jailhouse"'
+            raise OSError(error.errno, reason) from None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._fd)
+
+    def enable(self, descriptor: bytes) -> None:
+        self._command(abi.CMD_ENABLE, buffer=array("B", descriptor))
+
+    def disable(self, flags: int = 0) -> None:
+        self._command(abi.CMD_DISABLE, flags=flags)
+
+    def create(self, descriptor: bytes, flags: int = 0) -> int:
+        """Return the new cell's ID."""
+        return self._command(abi.CMD_CELL_CREATE, flags=flags, buffer=array("B", descriptor))[0]
+
+    def load(self, cell: CellKey, images: Sequence[tuple[int, bytes]], flags: int = 0) -> None:
+        """Stop the cell, and copy each image to its guest-physical address, in order."""
+        copies = [(address, array("B", data)) for address, data in images]
+        entries = [abi.PreloadImage.pack(*copy.buffer_info(), address) for address, copy in copies]
+        self._command(abi.CMD_CELL_LOAD, cell, flags, array("B", b"".join(entries)))
+
+    def start(self, cell: CellKey, flags: int = 0) -> None:
+        self._command(abi.CMD_CELL_START, cell, flags)
+
+    def destroy(self, cell: CellKey, flags: int = 0) -> None:
+        self._command(abi.CMD_CELL_DESTROY, cell, flags)
+
+    def info(self, cell: CellKey) -> CellInfo:
+        return CellInfo(self._query(abi.CMD_CELL_INFO, cell, abi.CellInfo.size))
+
+    def config(self, cell: CellKey) -> bytes:
+        return self._query(abi.CMD_CELL_CONFIG, cell, QUERY_SIZE)
+
+    def holdings(self, cell: CellKey) -> list[Holding]:
+        data = self._query(abi.CMD_CELL_HOLDINGS, cell, QUERY_SIZE)
+        return [Holding(*fields) for fields in abi.Holding.iter_unpack(data)]
+
+    def read_log(self, cell: CellKey, position: int) -> tuple[int, bytes]:
+        """Return the cell's log from the first position, at or after this one, that is kept."""
+        buffer = array("B", bytes(QUERY_SIZE))
+        _, size, position = self._command(abi.CMD_CELL_LOG, cell, 0, buffer, position)
+        return position, buffer[:size].tobytes()
+
+    def read_console(self) -> bytes:
+        """Return what is new in the hypervisor's log, without waiting."""
+        try:
+            return os.read(self._fd, QUERY_SIZE)
+        except (BlockingIOError, PermissionError) as error:
+            from .diag import refusal
+
+            name = "NOT_ENABLED" if error.errno == errno.EAGAIN else "LOG_FORBIDDEN"
+            raise refusal(name) from None
+
+    def _query(self, op: int, cell: CellKey, size: int) -> bytes:
+        while True:
+            buffer = array("B", bytes(size))
+            size = self._command(op, cell, 0, buffer)[1]
+            if size <= len(buffer):
+                return buffer[:size].tobytes()
+
+    def _command(
+        self,
+        op: int,
+        cell: CellKey = 0,
+        flags: int = 0,
+        buffer: "array[int] | None" = None,
+        position: int = 0,
+    ) -> tuple[int, int, int]:
+        """Return the cell ID, size and position that the driver wrote back."""
+        if isinstance(cell, bytes):
+            key = (abi.CELL_ID_UNUSED, cell[: abi.CELL_ID_NAMELEN])
+        else:
+            # The driver would take a number beyond 31 bits for another; no cell has either ID.
+            key = (cell if 0 <= cell < 1 << 31 else (1 << 31) - 1, b"")
+        diag = array("B", bytes(abi.Diag.size))
+        address, size = buffer.buffer_info() if buffer else (0, 0)
+        command = bytearray(
+            abi.Command.pack(op, flags, *key, address, size, position, diag.buffer_info()[0])
+        )
+        # Past 1024 bytes, Python hands over the buffer itself, so a failure's fields come back too.
+        command += bytes(1024)
+        try:
+            fcntl.ioctl(self._fd, abi.COMMAND, command)
+        except OSError as error:
+            from .diag import Refusal, explain
+
+            failure = explain(error.errno or errno.EIO, diag.tobytes())
+            if isinstance(failure, Refusal):
+                failure.position = abi.Command.unpack_from(command)[6]
+            raise failure from None
+        _, _, cell_id, _, _, size, position, _ = abi.Command.unpack_from(command)
+        return cell_id, size, position
