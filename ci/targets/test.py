@@ -7,8 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ci.harness import BUILD, SOURCE, HarnessError, host, progress
+from ci.harness import BUILD, SOURCE, HarnessError, host, progress, toolbox, userland
 from ci.harness.arch import Arch
+from ci.harness.kernel import fetch_kernel
 
 from . import environment, lint
 from .tally import Tally, from_junit, from_summary
@@ -32,6 +33,13 @@ def _host_tests() -> Tally:
     return from_summary(output).given(make.returncode)
 
 
+def _fetch(arch: Arch) -> None:
+    """Fetch what the tests boot while progress can be seen, and no test's clock is running."""
+    toolbox.emulator(arch)
+    for version in arch.kernels:
+        userland.kernel_files(arch, fetch_kernel(arch, version))
+
+
 def _pytest(arch: Arch) -> Tally:
     # An emulator keeps a core or two busy. A file's tests stay together, to share their machines.
     workers = min(4, max(2, len(os.sched_getaffinity(0)) // 2))
@@ -51,6 +59,7 @@ def run(arch: Arch) -> int:
         tallies["linters"] = lint.check()
         progress("host tests")
         tallies["host tests"] = _host_tests()
+        _fetch(arch)
         progress("pytest")
         tallies["pytest"] = _pytest(arch)
     except HarnessError as error:
