@@ -225,3 +225,39 @@ JAILHOUSE_DIAG(136, HYPERVISOR_NOT_RESERVED, EINVAL,
 JAILHOUSE_DIAG(137, HYPERVISOR_RANGE, EINVAL,
 	"hypervisor_memory at {0:#x} with size {1:#x} is unaligned, too large or beyond this machine's addresses",
 	"use multiples of 0x1000, and at most 1 GiB")
+JAILHOUSE_DIAG(138, HYPERVISOR_NOT_RAM, EINVAL,
+	"hypervisor_memory {0:#x}-{1:#x} is not RAM: the machine describes none at {2:#x}",
+	"move it into RAM; if the boot loader hides that RAM, add a no-map reserved-memory node for it")
+JAILHOUSE_DIAG(139, HYPERVISOR_CLAIMED, EINVAL,
+	"hypervisor_memory {0:#x}-{1:#x} overlaps a range that something else has claimed",
+	"see /proc/iomem, and move it clear")
+JAILHOUSE_DIAG(140, FIRMWARE_MISSING, ENOENT,
+	"the hypervisor's firmware file cannot be loaded: {0:errno}",
+	"install jailhouse.bin in /lib/firmware")
+JAILHOUSE_DIAG(141, FIRMWARE_INVALID, EINVAL,
+	"the hypervisor's firmware file ({0} bytes) is damaged, or was not built with this driver",
+	"install jailhouse.bin and jailhouse.ko from one build")
+JAILHOUSE_DIAG(142, TOO_MANY_CPUS, EINVAL,
+	"CPU {0} is online, and the hypervisor supports CPUs 0 to {1}",
+	"take it offline")
+JAILHOUSE_DIAG(143, TOO_MANY_RAM_RANGES, E2BIG,
+	"this machine's RAM has more than {0} ranges",
+	"merge adjacent reserved-memory nodes")
+JAILHOUSE_DIAG(144, POWER_TRANSITION, EBUSY,
+	"the system is going to sleep or shutting down",
+	"try again when it is back")
+JAILHOUSE_DIAG(145, CPU_NOT_RELEASED, EBUSY,
+	"Linux cannot take CPU {0} offline: {1:errno}",
+	"see the kernel log, or choose another CPU")
+JAILHOUSE_DIAG(146, CPU_NOT_BACK, EIO,
+	"CPU {0} is the root cell's again, but Linux cannot bring it online: {1:errno}",
+	"see the kernel log, then write 1 to /sys/devices/system/cpu/cpu{0}/online")
+JAILHOUSE_DIAG(147, DISABLE_CPU_OFFLINE, EBUSY,
+	"CPU {0} of root cell \"{cell}\" is offline, so it cannot leave the hypervisor",
+	"write 1 to /sys/devices/system/cpu/cpu{0}/online")
+JAILHOUSE_DIAG(148, DISABLE_CPU_STAYS_OFFLINE, EBUSY,
+	"CPU {0} was offline before cell \"{cell}\" got it, so it would stay offline and could not leave the hypervisor",
+	"destroy that cell, and write 1 to /sys/devices/system/cpu/cpu{0}/online")
+JAILHOUSE_DIAG(149, IMAGE_LIST, EINVAL,
+	"the list of images has {0} bytes, and must be up to {1} entries of {2} bytes",
+	"load fewer images at a time")

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Builds $(O)/driver/jailhouse.ko for the kernel in KDIR. Kbuild has the list of objects.
+
+include ../tools/build/common.mk
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+out := $(O)/driver
+
+# To the kernel, O is where its own build is.
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
+unexport O
+
+# Before Linux 6.13, Kbuild writes a module's objects beside its sources, so link them there.
+ifneq ($(realpath $(out)),$(realpath $(CURDIR)))
+links := $(addprefix $(out)/,Kbuild $(wildcard *.c arch/$(ARCH)/*.c))
+endif
+
+products := *.o *.ko *.mod *.mod.c .*.cmd .*.d Module.symvers modules.order
+
+.PHONY: all clean
+
+all: $(links)
+	$(Q)$(MAKE) -C $(KDIR) M=$(out) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' modules
+
+# A link that leads to another checkout is replaced.
+$(foreach link,$(links),$(if $(filter $(realpath $(link:$(out)/%=%)),$(realpath $(link))),,$(link))): \
+		$(out)/%: FORCE
+	@mkdir -p $(@D)
+	@rm -f $(@:.c=.o)
+	$(Q)ln -sf $(CURDIR)/$* $@
+
+clean:
+	$(call say,CLEAN,$(out))
+	$(Q)rm -f $(links) $(foreach dir,$(out) $(out)/arch/*,$(addprefix $(dir)/,$(products)))

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a port supplies, in arch/NAME/. Its hypercall instruction is in <jailhouse/hypercall.h>. */
+#ifndef JH_ARCH_H
+#define JH_ARCH_H
+
+#include <jailhouse/boot.h>
+#include <jailhouse/cell-config.h>
+#include <jailhouse/hypercall.h>
+
+/* The value that descriptors and firmware images must have in their architecture field. */
+extern const u8 jh_arch_id;
+
+/* The sysfs names of the exit counters, by JAILHOUSE_CPU_STAT_*. */
+extern const char *const jh_arch_counter_names[JAILHOUSE_NUM_CPU_STATS];
+
+const char *jh_arch_firmware_name(void);
+
+/*
+ * Checks that every online CPU can enter the hypervisor, and fills in the flags, address_bits and
+ * cpu_ids of boot. CPU hotplug is off, and no online CPU is beyond JAILHOUSE_MAX_CPUS.
+ */
+int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *boot,
+		  struct jailhouse_diag *why);
+
+/* Makes Linux and a firmware that runs with caches off agree on this memory, code included. */
+void jh_arch_sync_memory(void *start, size_t size);
+
+/* Calls the firmware's entry on this CPU, whose interrupts are off. */
+long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu);
+
+#endif

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The names of the exit counters. */
+#include "arch.h"
+
+const char *const jh_arch_counter_names[JAILHOUSE_NUM_CPU_STATS] = {
+	[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL] = "vmexits_total",
+	[JAILHOUSE_CPU_STAT_VMEXITS_MMIO] = "vmexits_mmio",
+	[JAILHOUSE_CPU_STAT_VMEXITS_MANAGEMENT] = "vmexits_management",
+	[JAILHOUSE_CPU_STAT_VMEXITS_HYPERCALL] = "vmexits_hypercall",
+	[JAILHOUSE_CPU_STAT_VMEXITS_MAINTENANCE] = "vmexits_maintenance",
+	[JAILHOUSE_CPU_STAT_VMEXITS_VIRQ] = "vmexits_virt_irq",
+	[JAILHOUSE_CPU_STAT_VMEXITS_VSGI] = "vmexits_virt_sgi",
+	[JAILHOUSE_CPU_STAT_VMEXITS_PSCI] = "vmexits_psci",
+	[JAILHOUSE_CPU_STAT_VMEXITS_SMCCC] = "vmexits_smccc",
+};

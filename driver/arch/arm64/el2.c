@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finding out who has EL2, and entering it through the stub that Linux leaves there. */
+#include <linux/arm-smccc.h>
+#include <linux/irqchip/arm-gic-v3.h>
+#include <linux/module.h>
+#include <linux/smp.h>
+#include <asm/cpufeature.h>
+#include <asm/cputype.h>
+#include <asm/virt.h>
+
+#include "internal.h"
+
+#define FIRMWARE_NAME "jailhouse.bin"
+
+/* A call that neither the stub nor KVM knows. They differ in how they say so. */
+#define HVC_PROBE 0x100
+
+const u8 jh_arch_id = JAILHOUSE_ARM64;
+
+MODULE_FIRMWARE(FIRMWARE_NAME);
+
+const char *jh_arch_firmware_name(void)
+{
+	return FIRMWARE_NAME;
+}
+
+/* Not arm_smccc_hvc(), which may add a hint about SVE to x0. */
+static long call_stub(unsigned long function, unsigned long arg1, unsigned long arg2,
+		      unsigned long arg3)
+{
+	register unsigned long x0 asm("x0") = function;
+	register unsigned long x1 asm("x1") = arg1;
+	register unsigned long x2 asm("x2") = arg2;
+	register unsigned long x3 asm("x3") = arg3;
+
+	asm volatile("hvc #0"
+		     : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3)
+		     :
+		     : "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15",
+		       "x16", "x17", "cc", "memory");
+	return x0;
+}
+
+long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu)
+{
+	return call_stub(HVC_SOFT_RESTART, entry, step, cpu);
+}
+
+/*
+ * Returns why this CPU cannot enter the hypervisor, or JAILHOUSE_DIAG_NONE.
+ *
+ * If Linux was started at EL1, HVC may be undefined, which is an oops, or may reach a hypervisor
+ * that answers as KVM does. The kernel does not export how it was started, but its GICv3 driver
+ * splits priority drop from deactivation exactly if that was at EL2.
+ */
+static enum jailhouse_diag_code find_obstacle(void)
+{
+	u64 features = read_sysreg(id_aa64pfr0_el1);
+
+	if (is_kernel_in_hyp_mode())
+		return JAILHOUSE_DIAG_LINUX_AT_EL2;
+	if (!cpuid_feature_extract_unsigned_field(features, ID_AA64PFR0_EL1_EL2_SHIFT))
+		return JAILHOUSE_DIAG_NO_EL2;
+	if (!cpuid_feature_extract_unsigned_field(features, ID_AA64PFR0_EL1_GIC_SHIFT) ||
+	    !(gic_read_sre() & ICC_SRE_EL1_SRE))
+		return JAILHOUSE_DIAG_GIC_VERSION;
+	if (!(gic_read_ctlr() & ICC_CTLR_EL1_EOImode_MASK))
+		return JAILHOUSE_DIAG_NO_EL2;
+	/* KVM would obey HVC_SOFT_RESTART too, and lose its guests. */
+	if (call_stub(HVC_PROBE, 0, 0, 0) != HVC_STUB_ERR)
+		return JAILHOUSE_DIAG_KVM_ACTIVE;
+	return JAILHOUSE_DIAG_NONE;
+}
+
+struct probe {
+	enum jailhouse_diag_code obstacle;
+	u64 affinity;
+};
+
+static void probe_cpu(void *argument)
+{
+	struct probe *probe = argument;
+
+	probe->obstacle = find_obstacle();
+	probe->affinity = read_cpuid_mpidr() & MPIDR_HWID_BITMASK;
+}
+
+static unsigned int address_bits(void)
+{
+	u64 features = read_sanitised_ftr_reg(SYS_ID_AA64MMFR0_EL1);
+
+	return id_aa64mmfr0_parange_to_phys_shift(
+		cpuid_feature_extract_unsigned_field(features, ID_AA64MMFR0_EL1_PARANGE_SHIFT));
+}
+
+int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *boot,
+		  struct jailhouse_diag *why)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		struct probe probe;
+		int err = smp_call_function_single(cpu, probe_cpu, &probe, true);
+
+		if (err)
+			return err;
+		if (probe.obstacle == JAILHOUSE_DIAG_GIC_VERSION)
+			return jh_refuse(why, GIC_VERSION, config->platform_info.arm.gic_version);
+		if (probe.obstacle)
+			return jh_diag_fill(why, probe.obstacle, 0, "", (const u64[4]){});
+		boot->cpu_ids[cpu] = probe.affinity;
+	}
+	boot->address_bits = address_bits();
+	if (arm_smccc_1_1_get_conduit() == SMCCC_CONDUIT_SMC)
+		boot->flags |= JAILHOUSE_BOOT_SMCCC;
+	return 0;
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starting the hypervisor under running Linux. */
+#include <linux/cpu.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "internal.h"
+
+static int list_cpus(struct jailhouse_boot *boot, struct jailhouse_diag *why)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		if (cpu >= JAILHOUSE_MAX_CPUS)
+			return jh_refuse(why, TOO_MANY_CPUS, cpu, JAILHOUSE_MAX_CPUS - 1);
+		boot->online_cpus[cpu / 64] |= BIT_ULL(cpu % 64);
+	}
+	return 0;
+}
+
+static int check_memory_range(const struct jailhouse_boot *boot, struct jailhouse_diag *why)
+{
+	u64 start = boot->memory_start, size = boot->memory_size;
+
+	if (!IS_ALIGNED(start | size, SZ_4K) || size > JAILHOUSE_MAX_HYPERVISOR_MEMORY ||
+	    start > BIT_ULL(boot->address_bits) - size)
+		return jh_refuse(why, HYPERVISOR_RANGE, start, size);
+	return 0;
+}
+
+static int describe_machine(const struct jh_sysconfig *config, struct jailhouse_boot *boot,
+			    struct jailhouse_diag *why)
+{
+	int err;
+
+	boot->memory_start = config->header->hypervisor_memory.phys_start;
+	boot->memory_size = config->header->hypervisor_memory.size;
+	boot->config_size = config->size;
+
+	err = list_cpus(boot, why);
+	if (err)
+		return err;
+	err = jh_arch_probe(config->header, boot, why);
+	if (err)
+		return err;
+	err = check_memory_range(boot, why);
+	if (err)
+		return err;
+	return jh_ram_list(boot, why);
+}
+
+/* CPU hotplug is off. */
+static int take_over(const struct jh_sysconfig *config, struct jailhouse_boot *boot,
+		     struct jailhouse_diag *why)
+{
+	phys_addr_t entry;
+	int err;
+
+	err = describe_machine(config, boot, why);
+	if (err)
+		return err;
+	err = jh_firmware_install(config, boot, why);
+	if (err)
+		return err;
+	err = jh_firmware_setup(&entry, why);
+	if (err) {
+		jh_firmware_remove();
+		return err;
+	}
+	jh_join(entry);
+	return 0;
+}
+
+int jh_enable(const void __user *source, u64 size, struct jailhouse_diag *why)
+{
+	struct jailhouse_cell_info root;
+	struct jailhouse_boot *boot;
+	struct jh_sysconfig config;
+	int err;
+
+	if (jh_enabled()) {
+		jh_cell_info(JAILHOUSE_ROOT_CELL, &root, NULL);
+		return jh_refuse_for(why, &root, ALREADY_ENABLED);
+	}
+	if (jh_power_changing())
+		return jh_refuse(why, POWER_TRANSITION);
+	err = jh_sysconfig_fetch(&config, source, size, why);
+	if (err)
+		return err;
+
+	boot = kvzalloc(sizeof(*boot), GFP_KERNEL);
+	if (boot) {
+		/* Not cpus_read_lock(): stop_machine() takes that, and it does not nest. */
+		cpu_hotplug_disable();
+		err = take_over(&config, boot, why);
+		cpu_hotplug_enable();
+	} else {
+		err = -ENOMEM;
+	}
+	kvfree(boot);
+	kvfree(config.header);
+	if (err)
+		return err;
+
+	__module_get(THIS_MODULE);
+	jh_sysfs_update_core();
+	jh_sysfs_update_cells();
+	pr_info("the hypervisor is enabled\n");
+	return 0;
+}

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the driver's files offer one another.
+ *
+ * The firmware alone knows who owns what; the driver asks it each time. Commands that change
+ * anything hold jh_management_lock from start to end, and once they have changed something, no
+ * signal stops them. Queries take no lock.
+ *
+ * Lock order: jh_management_lock, then CPU hotplug's locks or sysfs, then the console's.
+ *
+ * A function with a "why" returns 0 or -errno, and fills why in if there is more to say than that.
+ */
+#ifndef JH_INTERNAL_H
+#define JH_INTERNAL_H
+
+#undef pr_fmt
+#define pr_fmt(format) "jailhouse: " format
+
+#include <linux/device.h>
+#include <linux/fs.h>
+#include <linux/mutex.h>
+#include <linux/printk.h>
+
+#include "arch.h"
+#include "jailhouse.h"
+#include "kernel.h"
+
+/* A set of CPUs in the ABI is a Linux bitmap, on little-endian machines. */
+#define JH_CPU_BITS(set) ((const unsigned long *)(set))
+
+/* main.c */
+
+extern struct mutex jh_management_lock;
+extern struct device *jh_device;
+
+/* diag.c */
+
+/* Fills why with a code and up to four values, and returns the code's -errno. */
+#define jh_refuse(why, name, ...) \
+	jh_diag_fill(why, JAILHOUSE_DIAG_##name, 0, "", (const u64[4]){ __VA_ARGS__ })
+
+/* The same, for a message that names the cell with this struct jailhouse_cell_info. */
+#define jh_refuse_for(why, cell, code, ...)                                \
+	jh_diag_fill(why, JAILHOUSE_DIAG_##code, (cell)->id, (cell)->name, \
+		     (const u64[4]){ __VA_ARGS__ })
+
+int jh_diag_fill(struct jailhouse_diag *why, u32 code, u32 cell, const char *name,
+		 const u64 values[4]);
+
+/* Puts a refusal in the kernel log, if it has a code. */
+void jh_diag_log(const char *operation, const struct jailhouse_diag *why);
+
+/* request.c */
+
+bool jh_enabled(void);
+
+/* Move all CPUs into and out of the hypervisor. CPU hotplug must be off. */
+void jh_join(phys_addr_t entry);
+int jh_leave(void);
+
+/* One of the hypercalls that only return a number. -ENODEV while disabled. */
+long jh_hypercall(unsigned long number, unsigned long arg1, unsigned long arg2);
+
+/* Runs a request to its end. buffer is NULL or from kmalloc(); why may be NULL. */
+int jh_request(struct jailhouse_request *request, void *buffer, struct jailhouse_diag *why);
+
+/* query.c; why may be NULL */
+
+int jh_cell_info(u32 id, struct jailhouse_cell_info *info, struct jailhouse_diag *why);
+int jh_cell_find(const struct jailhouse_cell_id *cell, struct jailhouse_cell_info *info,
+		 struct jailhouse_diag *why);
+
+/* Advances to the first cell with at least this ID, if there is one. */
+bool jh_cell_next(u32 id, struct jailhouse_cell_info *info);
+
+#define for_each_cell(info) \
+	for (bool more = jh_cell_next(0, info); more; more = jh_cell_next((info)->id + 1, info))
+
+/* Answers a JAILHOUSE_COMMAND with the request op. */
+int jh_query(u32 op, struct jailhouse_command *command, struct jailhouse_diag *why);
+
+/* sysconfig.c */
+
+#define JH_SIZE_UNKNOWN U64_MAX
+
+struct jh_sysconfig {
+	struct jailhouse_system *header; /* the rest follows; to be freed with kvfree() */
+	size_t size;
+};
+
+int jh_sysconfig_fetch(struct jh_sysconfig *config, const void __user *source, u64 size,
+		       struct jailhouse_diag *why);
+
+/* ram.c */
+
+int jh_ram_list(struct jailhouse_boot *boot, struct jailhouse_diag *why);
+
+/* Checks that the hypervisor's memory is RAM by that list, and not Linux's. */
+int jh_ram_check_reserved(const struct jailhouse_boot *boot, struct jailhouse_diag *why);
+
+/* firmware.c; all but jh_firmware_read_core() need jh_management_lock */
+
+/* Claims the hypervisor's memory and fills it. Changes nothing if it fails. */
+int jh_firmware_install(const struct jh_sysconfig *config, const struct jailhouse_boot *boot,
+			struct jailhouse_diag *why);
+
+/* Runs JAILHOUSE_ENTRY_SETUP, and returns in entry what jh_join() needs. */
+int jh_firmware_setup(phys_addr_t *entry, struct jailhouse_diag *why);
+
+/* Keeps the log and a copy of the image, and gives up the memory. Linux must be native. */
+void jh_firmware_remove(void);
+
+size_t jh_firmware_core_size(void);
+ssize_t jh_firmware_read_core(char *buffer, loff_t offset, size_t size);
+void jh_firmware_exit(void);
+
+/* hotplug.c; borrowing and settling need jh_management_lock */
+
+int jh_hotplug_init(void);
+void jh_hotplug_exit(void);
+
+/* Takes CPUs offline, and keeps them so until jh_cpus_settle(), which must follow in any case. */
+int jh_cpus_borrow(const unsigned long *cpus, struct jailhouse_diag *why);
+
+/* Brings online each CPU that jh_cpus_borrow() took offline and that is root's now. */
+int jh_cpus_settle(struct jailhouse_diag *why);
+
+bool jh_cpu_borrowed(unsigned int cpu);
+int jh_cpu_bring_online(unsigned int cpu, struct jailhouse_diag *why);
+
+/* enable.c, disable.c, cell.c, load.c: the commands, under jh_management_lock */
+
+int jh_enable(const void __user *config, u64 size, struct jailhouse_diag *why);
+
+/* flags are JAILHOUSE_REQ_*. */
+int jh_disable(u32 flags, struct jailhouse_diag *why);
+int jh_destroy_cells(u32 flags, struct jailhouse_diag *why);
+int jh_cell_create(const void __user *descriptor, u64 size, u32 flags, s32 *id,
+		   struct jailhouse_diag *why);
+int jh_cell_start(u32 id, u32 flags, struct jailhouse_diag *why);
+int jh_cell_destroy(u32 id, u32 flags, struct jailhouse_diag *why);
+
+/* size is that of the list. If an image is refused, its index is returned in refused. */
+int jh_cell_load(u32 id, const void __user *images, u64 size, u32 flags, u64 *refused,
+		 struct jailhouse_diag *why);
+
+/* ioctl.c */
+
+long jh_ioctl(struct file *file, unsigned int number, unsigned long argument);
+long jh_compat_ioctl(struct file *file, unsigned int number, unsigned long argument);
+
+/* console.c */
+
+int jh_console_open(struct inode *inode, struct file *file);
+int jh_console_release(struct inode *inode, struct file *file);
+ssize_t jh_console_read(struct file *file, char __user *buffer, size_t size, loff_t *offset);
+
+/* A firmware is about to start a new log, or has left this one behind. */
+void jh_console_begin(void);
+void jh_console_end(const struct jailhouse_log *log);
+
+/* power.c */
+
+int jh_power_init(void);
+void jh_power_exit(void);
+
+/* Whether the system is on its way to sleep or down. Needs jh_management_lock. */
+bool jh_power_changing(void);
+
+/* sysfs.c, sysfs-cells.c */
+
+extern struct kset *jh_sysfs_cells;
+
+int jh_sysfs_init(void);
+void jh_sysfs_exit(void);
+void jh_sysfs_name_counters(void);
+
+/* Make the core file, and the cells directory, match the firmware. Need jh_management_lock. */
+void jh_sysfs_update_core(void);
+void jh_sysfs_update_cells(void);
+
+#endif

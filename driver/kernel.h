@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that differs between the kernel versions that the driver supports. */
+#ifndef JH_KERNEL_H
+#define JH_KERNEL_H
+
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "jailhouse.ko needs Linux 6.1 or later"
+#endif
+
+/* Qualifies the kobject that the functions of struct kset_uevent_ops get. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#define UEVENT_CONST const
+#else
+#define UEVENT_CONST
+#endif
+
+#endif
