@@ -16,7 +16,7 @@ LANGUAGES = {".c": "c", ".h": "c", ".py": "python", ".sh": "shell"}
 
 
 def _language(file: Path) -> str | None:
-    if file.name.endswith(".mod.c"):  # Kbuild writes these
+    if file.is_symlink() or file.name.endswith(".mod.c"):  # Kbuild writes the latter
         return None
     if file.suffix:
         return LANGUAGES.get(file.suffix)

@@ -17,7 +17,7 @@ firmwaredir      ?= /lib/firmware
 pythondir        ?= $(python_site)
 INSTALL_MOD_PATH ?= $(DESTDIR)
 
-python_files = $(patsubst tools/%,%,$(shell find tools/pyjailhouse -type f ! -name '*.pyc'))
+python_files = $(patsubst tools/%,%,$(shell find -L tools/pyjailhouse -type f ! -name '*.pyc'))
 
 .PHONY: install modules_install firmware_install tool_inmates_install
 
