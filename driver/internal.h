@@ -33,6 +33,9 @@
 extern struct mutex jh_management_lock;
 extern struct device *jh_device;
 
+/* Whether some driver has registered /dev/NAME as a misc device. */
+bool jh_misc_device_exists(const char *name);
+
 /* diag.c */
 
 /* Fills why with a code and up to four values, and returns the code's -errno. */

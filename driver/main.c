@@ -24,6 +24,14 @@ static struct miscdevice misc_device = {
 	.fops = &file_operations,
 };
 
+bool jh_misc_device_exists(const char *name)
+{
+	struct device *device = class_find_device_by_name(misc_device.this_device->class, name);
+
+	put_device(device);
+	return device;
+}
+
 static int __init jailhouse_init(void)
 {
 	int err;

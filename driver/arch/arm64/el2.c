@@ -110,6 +110,10 @@ int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *
 			return jh_diag_fill(why, probe.obstacle, 0, "", (const u64[4]){});
 		boot->cpu_ids[cpu] = probe.affinity;
 	}
+	/* KVM may have put the stub back while it has no guest. It takes EL2 again for the next. */
+	if (jh_misc_device_exists("kvm"))
+		return jh_refuse(why, KVM_ACTIVE);
+
 	boot->address_bits = address_bits();
 	if (arm_smccc_1_1_get_conduit() == SMCCC_CONDUIT_SMC)
 		boot->flags |= JAILHOUSE_BOOT_SMCCC;
