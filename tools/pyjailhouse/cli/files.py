@@ -75,8 +75,7 @@ def read_descriptor(path: str) -> bytes:
     """Refuse only what the driver could not explain as well; the rest is for it to judge."""
     source = open_source(path, abi.CONFIG_MAX_SIZE)
     data = source.read(0, abi.CONFIG_MAX_SIZE)
-    if not data.startswith((abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE)):
-        _recognise_mistake(data)
+    _refuse_common_mistakes(data)
     if source.size > len(data):
         from ..diag import refusal
 
@@ -84,11 +83,13 @@ def read_descriptor(path: str) -> bytes:
     return data
 
 
-def _recognise_mistake(data: bytes) -> None:
+def _refuse_common_mistakes(data: bytes) -> None:
     if data.startswith(abi.old_signatures) and len(data) >= 8:
         from ..diag import refusal
 
         raise refusal("REVISION", int.from_bytes(data[6:8], "little"), abi.CONFIG_REVISION)
+    if data.startswith((abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE)):
+        return
     if data.startswith(ELF_MAGIC):
         raise Failure("this is an ELF file, not a descriptor; pass a compiled .cell file")
     text = data.replace(b"\0", b"")  # so that UTF-16 counts too
