@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: BSD-2-Clause
+
+INMATES_LIB ?= ../../lib
+include $(INMATES_LIB)/Makefile.lib
+
+INMATES := hello.bin gic-demo.bin
+
+hello-y    := ../hello.o
+gic-demo-y := gic-demo.o ../latency-stats.o
+
+$(eval $(call DECLARE_TARGETS,$(INMATES)))

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The GICv3, beyond irq_init(), irq_enable() and irq_disable(). Call irq_init() or gic_init() on a
+ * CPU first. For an SGI or a PPI, each function acts on the calling CPU's.
+ *
+ * Handlers nest: one that calls enable_irqs() is pre-empted by any more urgent interrupt.
+ */
+#ifndef INMATE_GIC_H
+#define INMATE_GIC_H
+
+#include <inmate.h>
+
+#define GIC_FIRST_PPI	  16
+#define GIC_FIRST_SPI	  32
+#define GIC_FIRST_SPECIAL 1020
+#define GIC_SPURIOUS	  1023
+
+/* From gic_distributor(); IGROUPR to ICFGR also from gic_redistributor() + GICR_SGI_BASE. */
+#define GICD_CTLR	0x0000
+#define GICD_TYPER	0x0004
+#define GICD_IIDR	0x0008
+#define GICD_IGROUPR	0x0080
+#define GICD_ISENABLER	0x0100
+#define GICD_ICENABLER	0x0180
+#define GICD_ISPENDR	0x0200
+#define GICD_ICPENDR	0x0280
+#define GICD_ISACTIVER	0x0300
+#define GICD_ICACTIVER	0x0380
+#define GICD_IPRIORITYR 0x0400
+#define GICD_ICFGR	0x0c00
+#define GICD_IROUTER	0x6000
+#define GICD_PIDR2	0xffe8
+
+#define GICR_CTLR     0x0000
+#define GICR_TYPER    0x0008
+#define GICR_WAKER    0x0014
+#define GICR_SGI_BASE 0x10000
+
+#define GICD_CTLR_ENABLE_GRP1 (1U << 1)
+#define GICD_CTLR_ARE	      (1U << 4)
+#define GICD_CTLR_RWP	      (1U << 31)
+#define GICR_CTLR_RWP	      (1U << 3)
+#define GICR_TYPER_VLPIS      (1U << 1)
+#define GICR_TYPER_LAST	      (1U << 4)
+#define GICR_WAKER_SLEEP      (1U << 1)
+#define GICR_WAKER_ASLEEP     (1U << 2)
+
+#define ICC_CTLR_EOIMODE (1UL << 1)
+#define ICC_SGI1R_OTHERS (1UL << 40)
+
+/* The parts of irq_init(), which also unmasks interrupts. */
+void irq_set_handler(irq_handler_t handler);
+void gic_init(void);
+
+void *gic_distributor(void);
+void *gic_redistributor(void);
+
+/* Finds the redistributor of any CPU of the machine; NULL if there is no such CPU. */
+void *gic_redistributor_of(unsigned long cpu);
+
+/* A lower value is more urgent. Rely on the upper four bits alone. */
+void irq_set_priority(unsigned int irq, u8 priority);
+u8 irq_get_priority(unsigned int irq);
+
+/* Only interrupts that are more urgent than the mask reach this CPU. It starts as 0xff. */
+void irq_set_priority_mask(u8 mask);
+
+/* Set these while the interrupt is disabled. `cpu` is a cpu_id(); only SPIs have a route. */
+void irq_set_edge_triggered(unsigned int irq, bool edge);
+void irq_route(unsigned int irq, unsigned long cpu);
+
+void irq_set_pending(unsigned int irq);
+void irq_clear_pending(unsigned int irq);
+
+bool irq_is_enabled(unsigned int irq);
+bool irq_is_pending(unsigned int irq);
+bool irq_is_active(unsigned int irq);
+
+/* The target sees what the sender wrote to memory before. */
+void irq_send_sgi(unsigned long cpu, unsigned int sgi);
+void irq_send_sgi_to_others(unsigned int sgi);
+
+/* What to write to ICC_SGI1R_EL1 to send that SGI to that CPU. */
+u64 gic_sgi_value(unsigned long cpu, unsigned int sgi);
+
+/* EOImode 1 if true: gic_end() only drops the priority, and gic_deactivate() does the rest. */
+void irq_set_split_eoi(bool split);
+
+/* If false, this CPU's interrupts stay active after their handler, until the program ends them. */
+void irq_set_auto_eoi(bool automatic);
+
+/* Returns the most urgent pending interrupt, now active; or GIC_SPURIOUS. */
+static inline unsigned int gic_acknowledge(void)
+{
+	unsigned int irq = read_sysreg(ICC_IAR1_EL1);
+
+	/* The handler must not read its device, or an SGI's data, ahead of this. */
+	__asm__ volatile("dsb sy" : : : "memory");
+	return irq;
+}
+
+static inline void gic_end(unsigned int irq)
+{
+	write_sysreg(ICC_EOIR1_EL1, irq);
+	instruction_barrier();
+}
+
+static inline void gic_deactivate(unsigned int irq)
+{
+	write_sysreg(ICC_DIR_EL1, irq);
+	instruction_barrier();
+}
+
+/*
+ * From now on, the first instruction of this CPU's interrupt vector reads the virtual counter. It
+ * does so into x18, which no code that runs with interrupts unmasked may then use. What Makefile.lib
+ * compiles does not.
+ */
+void irq_stamp_entries(void);
+
+/* That reading, for the latest interrupt. A handler must fetch it before it unmasks interrupts. */
+static inline u64 irq_entry_stamp(void)
+{
+	u64 stamp;
+
+	__asm__ volatile("mov %0, x18" : "=r"(stamp) : : "memory");
+	return stamp;
+}
+
+#endif

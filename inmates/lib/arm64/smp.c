@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The cell's other CPUs. */
+#include <psci.h>
+#include "port.h"
+
+struct cpu boot_cpu;
+
+/* Every CPU that smp_start() has started, so that its stack serves again. */
+static struct cpu *started;
+static struct spinlock lock;
+
+unsigned int smp_other_cpus(unsigned long *ids, unsigned int max)
+{
+	unsigned int count = 0;
+
+	for (void *frame = gic_first_redistributor(); frame && count < max;
+	     frame = gic_next_redistributor(frame)) {
+		unsigned long id = gic_redistributor_cpu(frame);
+
+		if (id != cpu_id() && psci_affinity_info(id) >= 0)
+			ids[count++] = id;
+	}
+	return count;
+}
+
+static struct cpu *find_or_add(unsigned long id)
+{
+	struct cpu *cpu;
+
+	for (cpu = started; cpu; cpu = cpu->next)
+		if (cpu->id == id)
+			return cpu;
+
+	/* In one piece of the stack's size, which leaves the heap aligned for page tables. */
+	cpu = alloc(CONFIG_INMATE_STACK_SIZE, 16) + CONFIG_INMATE_STACK_SIZE -
+	      align_up(sizeof(*cpu), 16);
+	*cpu = (struct cpu){ .stack_top = cpu, .id = id, .next = started };
+	started = cpu;
+	return cpu;
+}
+
+static long start_locked(unsigned long id, void (*function)(void *argument), void *argument)
+{
+	int state = psci_affinity_info(id);
+	struct cpu *cpu;
+
+	/* A CPU that is not off may be using its struct cpu. */
+	if (state < 0)
+		return state;
+	if (state != PSCI_AFFINITY_OFF)
+		return state == PSCI_AFFINITY_ON ? PSCI_ALREADY_ON : PSCI_ON_PENDING;
+
+	cpu = find_or_add(id);
+	cpu->function = function;
+	cpu->argument = argument;
+	memset(&cpu->gic, 0, sizeof(cpu->gic));
+	synchronization_barrier();
+	return psci_cpu_on(id, secondary_entry, (unsigned long)cpu);
+}
+
+long smp_start(unsigned long id, void (*function)(void *argument), void *argument)
+{
+	unsigned long flags = irqs_save();
+	long result;
+
+	spin_lock(&lock);
+	result = start_locked(id, function, argument);
+	spin_unlock(&lock);
+	irqs_restore(flags);
+	return result;
+}
+
+bool smp_join(unsigned long id, unsigned long microseconds)
+{
+	bool off = wait_until(psci_affinity_info(id) == PSCI_AFFINITY_OFF, microseconds);
+
+	memory_barrier(); /* the caller goes on to read that CPU's results */
+	return off;
+}
+
+void secondary_start(struct cpu *cpu)
+{
+	cpu->function(cpu->argument);
+
+	disable_irqs();
+	synchronization_barrier();
+	panic("CPU 0x%lx cannot power off: error %d\n", cpu_id(), psci_cpu_off());
+}
