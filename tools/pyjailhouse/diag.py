@@ -52,12 +52,12 @@ class Refusal(OSError):
 
     def __init__(self, entry: Entry, values: Sequence[int], item: int, cell: bytes) -> None:
         self.name = entry.name
+        self.cell = cell.decode(errors="surrogateescape")
         self.position = 0
         """Which of the images of a load was refused."""
         numbers = [_Value(value) for value in (*values, 0, 0, 0, 0)]
         self.message, self.fix = (
-            text.format(*numbers, item=item, cell=cell.decode(errors="surrogateescape"))
-            for text in (entry.message, entry.fix)
+            text.format(*numbers, item=item, cell=self.cell) for text in (entry.message, entry.fix)
         )
         super().__init__(getattr(errno, entry.errno_name), f"{self.message}; {self.fix}")
 

@@ -100,6 +100,13 @@ def test_an_unknown_cell_gets_the_list(jailhouse, kernel, command):
     assert jailhouse("cell", command, "0x10").error == f"there is no cell with ID 16; {cells}"
 
 
+@pytest.mark.parametrize("typed", ["moto\u0308r", "motör\u00a0", "motör\r"])
+def test_a_name_that_only_looks_right_is_spelled_out(jailhouse, kernel, typed):
+    kernel.add(1, Cell(name="motör"))
+    hint = f"; cell 1 only looks the same ('mot\\xf6r', not {typed!a}), so use its ID"
+    assert jailhouse("cell", "start", typed).error.endswith(hint)
+
+
 @pytest.mark.parametrize("words", ["disable", "console", "cell start 1", "cell stats 1"])
 def test_without_the_driver(jailhouse, words):
     assert 'load the driver with "modprobe jailhouse"' in jailhouse(*words.split()).error

@@ -13,8 +13,7 @@ def describe(error: Exception) -> str:
     if isinstance(error, Failure):
         return str(error)
     if isinstance(error, Refusal) and error.name in ("NO_SUCH_CELL", "NO_SUCH_NAME"):
-        cells = ", ".join(f'"{decode(cell.name)}" (ID {cell.id})' for cell in sysfs.cells())
-        return f"{error.message}; {f'the cells are {cells}' if cells else error.fix}"
+        return f"{error.message}; {_other_cells(error.cell) or error.fix}"
     if isinstance(error, OSError) and error.strerror:
         if error.filename:
             return f"cannot read {os.fsdecode(error.filename)} ({error.strerror})"
@@ -24,6 +23,20 @@ def describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory"
     return f"internal error at {_origin(error)}: {error!r}; please report it"
+
+
+def _other_cells(typed: str) -> str:
+    import unicodedata
+
+    def looks(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).strip()
+
+    names = {cell.id: decode(cell.name) for cell in sysfs.cells()}
+    for cell_id, name in names.items():
+        if typed and typed != name and looks(typed) == looks(name):
+            return f"cell {cell_id} only looks the same ({name!a}, not {typed!a}), so use its ID"
+    listed = ", ".join(f'"{name}" (ID {cell_id})' for cell_id, name in names.items())
+    return listed and f"the cells are {listed}"
 
 
 def _origin(error: Exception) -> str:
