@@ -7,7 +7,7 @@
 #include <linux/types.h>
 
 #define JAILHOUSE_CELL_ID_NAMELEN 31
-#define JAILHOUSE_CELL_ID_UNUSED (-1)
+#define JAILHOUSE_CELL_ID_UNUSED  (-1)
 
 /* Old tools leave the padding fields uninitialised, so they are ignored. */
 
@@ -37,11 +37,11 @@ struct jailhouse_cell_load {
 	struct jailhouse_preload_image image[];
 };
 
-#define JAILHOUSE_ENABLE _IOW(0, 0, void *)
-#define JAILHOUSE_DISABLE _IO(0, 1)
-#define JAILHOUSE_CELL_CREATE _IOW(0, 2, struct jailhouse_cell_create)
-#define JAILHOUSE_CELL_LOAD _IOW(0, 3, struct jailhouse_cell_load)
-#define JAILHOUSE_CELL_START _IOW(0, 4, struct jailhouse_cell_id)
+#define JAILHOUSE_ENABLE       _IOW(0, 0, void *)
+#define JAILHOUSE_DISABLE      _IO(0, 1)
+#define JAILHOUSE_CELL_CREATE  _IOW(0, 2, struct jailhouse_cell_create)
+#define JAILHOUSE_CELL_LOAD    _IOW(0, 3, struct jailhouse_cell_load)
+#define JAILHOUSE_CELL_START   _IOW(0, 4, struct jailhouse_cell_id)
 #define JAILHOUSE_CELL_DESTROY _IOW(0, 5, struct jailhouse_cell_id)
 
 /*
@@ -59,14 +59,15 @@ enum jailhouse_command_op {
 	JAILHOUSE_CMD_CELL_LOAD,
 	JAILHOUSE_CMD_CELL_START,
 	JAILHOUSE_CMD_CELL_DESTROY,
-	/* As the JAILHOUSE_REQ_* of these names in <jailhouse/request.h>; position is its address. */
+	/* As the JAILHOUSE_REQ_* of these names in <jailhouse/request.h>; position is its address.
+	 */
 	JAILHOUSE_CMD_CELL_INFO,
 	JAILHOUSE_CMD_CELL_CONFIG,
 	JAILHOUSE_CMD_CELL_HOLDINGS,
 	JAILHOUSE_CMD_CELL_LOG,
 };
 
-#define JAILHOUSE_CMD_FORCE 0x2 /* DISABLE, and CREATE to DESTROY */
+#define JAILHOUSE_CMD_FORCE	  0x2 /* DISABLE, and CREATE to DESTROY */
 #define JAILHOUSE_CMD_KEEP_MEMORY 0x4 /* DISABLE and DESTROY */
 
 struct jailhouse_command {

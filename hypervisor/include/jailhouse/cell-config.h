@@ -15,25 +15,25 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #endif
 
-#define JAILHOUSE_SYSTEM_SIGNATURE "JHSYS"
+#define JAILHOUSE_SYSTEM_SIGNATURE    "JHSYS"
 #define JAILHOUSE_CELL_DESC_SIGNATURE "JHCLL"
-#define JAILHOUSE_CONFIG_REVISION 14
-#define JAILHOUSE_CONFIG_MAX_SIZE 0x10000
-#define JAILHOUSE_CELL_NAME_MAXLEN 31
+#define JAILHOUSE_CONFIG_REVISION     14
+#define JAILHOUSE_CONFIG_MAX_SIZE     0x10000
+#define JAILHOUSE_CELL_NAME_MAXLEN    31
 
-#define JAILHOUSE_X86 0
-#define JAILHOUSE_ARM 1
+#define JAILHOUSE_X86	0
+#define JAILHOUSE_ARM	1
 #define JAILHOUSE_ARM64 2
 
-#define JAILHOUSE_CELL_PASSIVE_COMMREG 0x00000001
-#define JAILHOUSE_CELL_TEST_DEVICE 0x00000002
-#define JAILHOUSE_CELL_AARCH32 0x00000004
-#define JAILHOUSE_CELL_DIRECT_IRQ 0x00000100
-#define JAILHOUSE_CELL_TRUSTED_EOI 0x00000200
-#define JAILHOUSE_CELL_NO_FORCE 0x00000400 /* --force cannot override its veto */
-#define JAILHOUSE_CELL_RECORDS 0x00000800 /* records follow the last array */
+#define JAILHOUSE_CELL_PASSIVE_COMMREG		 0x00000001
+#define JAILHOUSE_CELL_TEST_DEVICE		 0x00000002
+#define JAILHOUSE_CELL_AARCH32			 0x00000004
+#define JAILHOUSE_CELL_DIRECT_IRQ		 0x00000100
+#define JAILHOUSE_CELL_TRUSTED_EOI		 0x00000200
+#define JAILHOUSE_CELL_NO_FORCE			 0x00000400 /* --force cannot override its veto */
+#define JAILHOUSE_CELL_RECORDS			 0x00000800 /* records follow the last array */
 #define JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED 0x40000000
-#define JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE 0x80000000
+#define JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE	 0x80000000
 
 #define CELL_FLAGS_VIRTUAL_CONSOLE_ACTIVE(flags) \
 	(((flags) & JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE) != 0)
@@ -61,21 +61,21 @@ struct jailhouse_cell_desc {
 	struct jailhouse_console console;
 } __attribute__((packed));
 
-#define JAILHOUSE_MEM_READ 0x0001
-#define JAILHOUSE_MEM_WRITE 0x0002
-#define JAILHOUSE_MEM_EXECUTE 0x0004
-#define JAILHOUSE_MEM_DMA 0x0008
-#define JAILHOUSE_MEM_IO 0x0010
-#define JAILHOUSE_MEM_COMM_REGION 0x0020
-#define JAILHOUSE_MEM_LOADABLE 0x0040
-#define JAILHOUSE_MEM_ROOTSHARED 0x0080
-#define JAILHOUSE_MEM_NO_HUGEPAGES 0x0100
-#define JAILHOUSE_MEM_IO_UNALIGNED 0x8000
+#define JAILHOUSE_MEM_READ	     0x0001
+#define JAILHOUSE_MEM_WRITE	     0x0002
+#define JAILHOUSE_MEM_EXECUTE	     0x0004
+#define JAILHOUSE_MEM_DMA	     0x0008
+#define JAILHOUSE_MEM_IO	     0x0010
+#define JAILHOUSE_MEM_COMM_REGION    0x0020
+#define JAILHOUSE_MEM_LOADABLE	     0x0040
+#define JAILHOUSE_MEM_ROOTSHARED     0x0080
+#define JAILHOUSE_MEM_NO_HUGEPAGES   0x0100
+#define JAILHOUSE_MEM_IO_UNALIGNED   0x8000
 #define JAILHOUSE_MEM_IO_WIDTH_SHIFT 16
-#define JAILHOUSE_MEM_IO_8 (1 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
-#define JAILHOUSE_MEM_IO_16 (2 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
-#define JAILHOUSE_MEM_IO_32 (4 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
-#define JAILHOUSE_MEM_IO_64 (8 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+#define JAILHOUSE_MEM_IO_8	     (1 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+#define JAILHOUSE_MEM_IO_16	     (2 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+#define JAILHOUSE_MEM_IO_32	     (4 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
+#define JAILHOUSE_MEM_IO_64	     (8 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
 
 struct jailhouse_memory {
 	__u64 phys_start;
@@ -84,22 +84,24 @@ struct jailhouse_memory {
 	__u64 flags;
 } __attribute__((packed));
 
-#define JAILHOUSE_SHMEM_SECTION(address, length, writable) \
-	{ \
-		.phys_start = (address), .virt_start = (address), .size = (length), \
+#define JAILHOUSE_SHMEM_SECTION(address, length, writable)               \
+	{                                                                \
+		.phys_start = (address),                                 \
+		.virt_start = (address),                                 \
+		.size = (length),                                        \
 		.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_ROOTSHARED | \
-			 ((writable) ? JAILHOUSE_MEM_WRITE : 0), \
+			 ((writable) ? JAILHOUSE_MEM_WRITE : 0),         \
 	}
 
 /* The four regions of one end of a two-peer Ethernet link, in 1 MiB from start. */
-#define JAILHOUSE_SHMEM_NET_REGIONS(start, dev_id) \
-	JAILHOUSE_SHMEM_SECTION(start, 0x1000, 0), { 0 }, \
-	JAILHOUSE_SHMEM_SECTION((start) + 0x1000, 0x7f000, (dev_id) == 0), \
-	JAILHOUSE_SHMEM_SECTION((start) + 0x80000, 0x7f000, (dev_id) == 1)
+#define JAILHOUSE_SHMEM_NET_REGIONS(start, dev_id)                                 \
+	JAILHOUSE_SHMEM_SECTION(start, 0x1000, 0), { 0 },                          \
+		JAILHOUSE_SHMEM_SECTION((start) + 0x1000, 0x7f000, (dev_id) == 0), \
+		JAILHOUSE_SHMEM_SECTION((start) + 0x80000, 0x7f000, (dev_id) == 1)
 
-#define JAILHOUSE_CACHE_L3_CODE 1
-#define JAILHOUSE_CACHE_L3_DATA 2
-#define JAILHOUSE_CACHE_L3 3
+#define JAILHOUSE_CACHE_L3_CODE	   1
+#define JAILHOUSE_CACHE_L3_DATA	   2
+#define JAILHOUSE_CACHE_L3	   3
 #define JAILHOUSE_CACHE_ROOTSHARED 1
 
 struct jailhouse_cache {
@@ -124,22 +126,22 @@ struct jailhouse_pio {
 
 #define PIO_RANGE(first, count) { .base = (first), .length = (count) }
 
-#define JAILHOUSE_PCI_TYPE_DEVICE 1
-#define JAILHOUSE_PCI_TYPE_BRIDGE 2
+#define JAILHOUSE_PCI_TYPE_DEVICE  1
+#define JAILHOUSE_PCI_TYPE_BRIDGE  2
 #define JAILHOUSE_PCI_TYPE_IVSHMEM 3
 
-#define JAILHOUSE_SHMEM_PROTO_UNDEFINED 0x0000
-#define JAILHOUSE_SHMEM_PROTO_VETH 0x0001
-#define JAILHOUSE_SHMEM_PROTO_CUSTOM 0x4000
+#define JAILHOUSE_SHMEM_PROTO_UNDEFINED	   0x0000
+#define JAILHOUSE_SHMEM_PROTO_VETH	   0x0001
+#define JAILHOUSE_SHMEM_PROTO_CUSTOM	   0x4000
 #define JAILHOUSE_SHMEM_PROTO_VIRTIO_FRONT 0x8000
-#define JAILHOUSE_SHMEM_PROTO_VIRTIO_BACK 0xc000
+#define JAILHOUSE_SHMEM_PROTO_VIRTIO_BACK  0xc000
 
-#define VIRTIO_DEV_NET 1
-#define VIRTIO_DEV_BLOCK 2
+#define VIRTIO_DEV_NET	   1
+#define VIRTIO_DEV_BLOCK   2
 #define VIRTIO_DEV_CONSOLE 3
 
-#define JAILHOUSE_IVSHMEM_BAR_MASK_INTX { 0xfffff000, 0, 0, 0, 0, 0 }
-#define JAILHOUSE_IVSHMEM_BAR_MASK_MSIX { 0xfffff000, 0xfffff000, 0, 0, 0, 0 }
+#define JAILHOUSE_IVSHMEM_BAR_MASK_INTX	    { 0xfffff000, 0, 0, 0, 0, 0 }
+#define JAILHOUSE_IVSHMEM_BAR_MASK_MSIX	    { 0xfffff000, 0xfffff000, 0, 0, 0, 0 }
 #define JAILHOUSE_IVSHMEM_BAR_MASK_INTX_64K { 0xffff0000, 0, 0, 0, 0, 0 }
 #define JAILHOUSE_IVSHMEM_BAR_MASK_MSIX_64K { 0xffff0000, 0xffff0000, 0, 0, 0, 0 }
 
@@ -163,7 +165,7 @@ struct jailhouse_pci_device {
 	__u16 shmem_protocol;
 } __attribute__((packed));
 
-#define JAILHOUSE_PCI_EXT_CAP 0x8000
+#define JAILHOUSE_PCI_EXT_CAP	0x8000
 #define JAILHOUSE_PCICAPS_WRITE 0x0001
 
 struct jailhouse_pci_capability {
@@ -195,10 +197,10 @@ struct jailhouse_record {
 
 #define JAILHOUSE_MAX_IOMMU_UNITS 8
 
-#define JAILHOUSE_IOMMU_AMD 1
-#define JAILHOUSE_IOMMU_INTEL 2
-#define JAILHOUSE_IOMMU_SMMUV3 3
-#define JAILHOUSE_IOMMU_PVU 4
+#define JAILHOUSE_IOMMU_AMD	   1
+#define JAILHOUSE_IOMMU_INTEL	   2
+#define JAILHOUSE_IOMMU_SMMUV3	   3
+#define JAILHOUSE_IOMMU_PVU	   4
 #define JAILHOUSE_IOMMU_ARM_MMU500 5
 
 struct jailhouse_iommu {
@@ -219,8 +221,8 @@ struct jailhouse_iommu {
 	};
 } __attribute__((packed));
 
-#define JAILHOUSE_APIC_MODE_AUTO 0
-#define JAILHOUSE_APIC_MODE_XAPIC 1
+#define JAILHOUSE_APIC_MODE_AUTO   0
+#define JAILHOUSE_APIC_MODE_XAPIC  1
 #define JAILHOUSE_APIC_MODE_X2APIC 2
 
 #define JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE 0x0001

@@ -70,6 +70,9 @@ JAILHOUSE_DIAG(19, IRQ_PIN_BASE, EINVAL,
 JAILHOUSE_DIAG(20, PCI_DEVICE, EINVAL,
 	"pci_devices[{item}] (bdf {0:#x}) is a physical device, which only the root cell can have",
 	"remove it")
+JAILHOUSE_DIAG(21, CPU_LIMIT, EINVAL,
+	"CPU {0} does not exist: the hypervisor handles {1} CPUs",
+	"clear its bit in .cpus")
 
 /* Ownership */
 JAILHOUSE_DIAG(40, NAME_TAKEN, EEXIST,
@@ -117,6 +120,9 @@ JAILHOUSE_DIAG(53, LEDGER_FULL, E2BIG,
 JAILHOUSE_DIAG(54, NO_MEMORY, ENOMEM,
 	"the hypervisor is out of memory: it needs {0} more pages and has {1} of {2} free",
 	"enlarge hypervisor_memory, or align large regions to 2 MiB")
+JAILHOUSE_DIAG(55, MEM_ABSENT, EINVAL,
+	"mem_regions[{item}] {0:#x}-{1:#x} is loadable, and no memory answers at {2:#x}",
+	"correct its phys_start and size")
 
 /* Life cycle */
 JAILHOUSE_DIAG(70, NO_SUCH_CELL, ENOENT,

@@ -14,7 +14,7 @@ enum jailhouse_diag_code {
 
 struct jailhouse_diag {
 	__u32 code;
-	__u32 item; /* index into the array that the message names */
+	__u32 item;	  /* index into the array that the message names */
 	__u32 other_cell; /* ID of the cell that the message names */
 	__u32 reserved;
 	__u64 values[4];

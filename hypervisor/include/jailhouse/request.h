@@ -14,7 +14,7 @@
 
 #include <jailhouse/diag.h>
 
-#define JAILHOUSE_MAX_CPUS 256
+#define JAILHOUSE_MAX_CPUS  256
 #define JAILHOUSE_MAX_CELLS 64
 #define JAILHOUSE_ROOT_CELL 0
 
@@ -49,8 +49,8 @@ enum jailhouse_request_op {
 	JAILHOUSE_REQ_LOG,
 };
 
-#define JAILHOUSE_REQ_DRY_RUN 0x1 /* CREATE: only tell whether it would succeed */
-#define JAILHOUSE_REQ_FORCE 0x2 /* override vetoes and locks, where configs allow it */
+#define JAILHOUSE_REQ_DRY_RUN	  0x1 /* CREATE: only tell whether it would succeed */
+#define JAILHOUSE_REQ_FORCE	  0x2 /* override vetoes and locks, where configs allow it */
 #define JAILHOUSE_REQ_KEEP_MEMORY 0x4 /* DESTROY: do not zero the cell's RAM */
 
 #define JAILHOUSE_LOG_HYPERVISOR 0xffffffff
@@ -68,14 +68,14 @@ struct jailhouse_request {
 
 enum jailhouse_fault_cause {
 	JAILHOUSE_FAULT_NONE,
-	JAILHOUSE_FAULT_UNMAPPED, /* address is in none of the cell's regions */
-	JAILHOUSE_FAULT_PERMISSION, /* the region does not allow this kind of access */
-	JAILHOUSE_FAULT_WIDTH, /* the width or alignment is not allowed there */
+	JAILHOUSE_FAULT_UNMAPPED,    /* address is in none of the cell's regions */
+	JAILHOUSE_FAULT_PERMISSION,  /* the region does not allow this kind of access */
+	JAILHOUSE_FAULT_WIDTH,	     /* the width or alignment is not allowed there */
 	JAILHOUSE_FAULT_UNDECODABLE, /* the instruction cannot be used on emulated registers */
-	JAILHOUSE_FAULT_BUS, /* the hardware refused the access */
-	JAILHOUSE_FAULT_IRQ_ROUTE, /* an interrupt was aimed at a CPU outside the cell */
+	JAILHOUSE_FAULT_BUS,	     /* the hardware refused the access */
+	JAILHOUSE_FAULT_IRQ_ROUTE,   /* an interrupt was aimed at a CPU outside the cell */
 	JAILHOUSE_FAULT_INSTRUCTION, /* a forbidden instruction or system register */
-	JAILHOUSE_FAULT_NO_REPLY, /* a message was not answered in time; no CPU, PC or address */
+	JAILHOUSE_FAULT_NO_REPLY,    /* a message was not answered in time; no CPU, PC or address */
 };
 
 enum jailhouse_access {
@@ -91,13 +91,13 @@ struct jailhouse_fault {
 	__u32 access;
 	__u32 size; /* of the access; 0 if the hardware does not tell */
 	__u64 pc;
-	__u64 address; /* guest-physical */
+	__u64 address;	/* guest-physical */
 	__u64 syndrome; /* arm64: ESR_EL2 */
 };
 
 struct jailhouse_cell_info {
 	__u32 id;
-	__u32 state; /* JAILHOUSE_CELL_*, or any other value that a running cell wrote */
+	__u32 state;	/* JAILHOUSE_CELL_*, or any other value that a running cell wrote */
 	__u64 instance; /* tells apart the cells that have had this ID since enable */
 	char name[32];
 	__u64 cpus[JAILHOUSE_MAX_CPUS / 64];
@@ -113,7 +113,7 @@ enum jailhouse_space {
 };
 
 #define JAILHOUSE_HOLDING_SHARED 0x1 /* another cell has access too */
-#define JAILHOUSE_HOLDING_LENT 0x2 /* lent to root for loading */
+#define JAILHOUSE_HOLDING_LENT	 0x2 /* lent to root for loading */
 
 /* A run of physical addresses, CPUs or interrupts that a cell owns or shares now. */
 struct jailhouse_holding {
