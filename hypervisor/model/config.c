@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "model/config.h"
+
+#define SIGNATURE_SIZE	 5
+#define MAX_CPU_SET_SIZE 4096
+#define PINS_PER_IRQCHIP 128
+
+#define CORE_CELL_FLAGS                                                                          \
+	(JAILHOUSE_CELL_PASSIVE_COMMREG | JAILHOUSE_CELL_TEST_DEVICE | JAILHOUSE_CELL_NO_FORCE | \
+	 JAILHOUSE_CELL_RECORDS | JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED |                     \
+	 JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE)
+
+#define KNOWN_MEM_FLAGS                                                                         \
+	(JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE | JAILHOUSE_MEM_DMA | \
+	 JAILHOUSE_MEM_IO | JAILHOUSE_MEM_COMM_REGION | JAILHOUSE_MEM_LOADABLE |                \
+	 JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_NO_HUGEPAGES | JAILHOUSE_MEM_IO_UNALIGNED |   \
+	 MEM_WIDTHS)
+
+/* How both kinds of file begin. */
+struct preamble {
+	char signature[SIGNATURE_SIZE];
+	u8 architecture;
+	u16 revision;
+} __attribute__((packed));
+
+static bool need(u64 size, u64 needed, struct jailhouse_diag *why)
+{
+	return size >= needed || REFUSE(why, TRUNCATED, .values = { size, needed });
+}
+
+static bool check_preamble(const struct preamble *head, u64 size, bool want_system,
+			   const struct limits *limits, struct jailhouse_diag *why)
+{
+	u64 header_size =
+		want_system ? sizeof(struct jailhouse_system) : sizeof(struct jailhouse_cell_desc);
+
+	if (size < sizeof(*head))
+		return need(size, header_size, why);
+
+	bool is_system = !memcmp(head->signature, JAILHOUSE_SYSTEM_SIGNATURE, SIGNATURE_SIZE);
+	bool is_cell = !memcmp(head->signature, JAILHOUSE_CELL_DESC_SIGNATURE, SIGNATURE_SIZE);
+	/* Up to revision 13 it was JHCELL. JHSYST begins as today's signature does. */
+	bool is_old_cell = !memcmp(head, "JHCELL", SIGNATURE_SIZE + 1) &&
+			   head->revision != JAILHOUSE_CONFIG_REVISION;
+
+	if (!is_system && !is_cell && !is_old_cell)
+		return REFUSE(why, SIGNATURE);
+	if (is_system != want_system)
+		return is_system ? REFUSE(why, IS_SYSTEM) : REFUSE(why, IS_CELL);
+	if (head->revision != JAILHOUSE_CONFIG_REVISION)
+		return REFUSE(why, REVISION,
+			      .values = { head->revision, JAILHOUSE_CONFIG_REVISION });
+	if (head->architecture != limits->architecture)
+		return REFUSE(why, ARCHITECTURE,
+			      .values = { head->architecture, limits->architecture });
+	return need(size, header_size, why);
+}
+
+static bool parse_cpus(struct config *config, const u8 *set, struct jailhouse_diag *why)
+{
+	u32 set_size = config->desc->cpu_set_size;
+	bool any = false;
+
+	if (set_size > MAX_CPU_SET_SIZE)
+		return REFUSE(why, CPU_SET_SIZE, .values = { set_size, MAX_CPU_SET_SIZE });
+	for (u32 cpu = 0; cpu < set_size * 8; cpu++) {
+		if (!(set[cpu / 8] & BIT(cpu % 8)))
+			continue;
+		if (cpu >= JAILHOUSE_MAX_CPUS)
+			return REFUSE(why, CPU_LIMIT, .values = { cpu, JAILHOUSE_MAX_CPUS });
+		bitmap_set(config->cpus, cpu);
+		any = true;
+	}
+	return any || REFUSE(why, CPU_NONE);
+}
+
+static bool check_range(u32 item, u64 start, u64 size, const struct limits *limits,
+			struct jailhouse_diag *why)
+{
+	u64 last = start + size - 1;
+
+	if (last < start)
+		return REFUSE(why, MEM_WRAPS, .item = item, .values = { start, size });
+	if (last >> limits->address_bits)
+		return REFUSE(why, MEM_RANGE, .item = item,
+			      .values = { start, last, limits->address_bits });
+	return true;
+}
+
+/* Only registers can be served access by access; RAM has to be mapped. */
+static bool may_be_subpage(const struct jailhouse_memory *region)
+{
+	return page_offset(region->virt_start | region->size) &&
+	       (region->flags & (JAILHOUSE_MEM_IO | MEM_WIDTHS)) &&
+	       !(region->flags & JAILHOUSE_MEM_LOADABLE);
+}
+
+static bool check_region(u32 item, const struct jailhouse_memory *region,
+			 const struct limits *limits, struct jailhouse_diag *why)
+{
+	u64 unknown = region->flags & ~(u64)KNOWN_MEM_FLAGS;
+
+	if (!region->size)
+		return true;
+	if (unknown)
+		return REFUSE(why, MEM_FLAGS, .item = item, .values = { unknown });
+	if (region_is_physical(region) &&
+	    !check_range(item, region->phys_start, region->size, limits, why))
+		return false;
+	if (!check_range(item, region->virt_start, region->size, limits, why))
+		return false;
+
+	if (region->flags & JAILHOUSE_MEM_COMM_REGION) {
+		if (page_offset(region->virt_start) || region->size != PAGE_SIZE)
+			return REFUSE(why, COMM_REGION, .item = item,
+				      .values = { region->virt_start, region->size });
+	} else if (region_is_subpage(region) && !may_be_subpage(region)) {
+		return REFUSE(why, MEM_UNALIGNED, .item = item,
+			      .values = { region->phys_start, region->virt_start, region->size });
+	}
+	return true;
+}
+
+static bool irqchip_grants(const struct jailhouse_irqchip *chip, const struct limits *limits,
+			   u32 irq)
+{
+	u32 pin = irq - chip->pin_base;
+
+	return chip->address == limits->irqchip && irq >= limits->first_irq &&
+	       irq <= limits->last_irq && pin < PINS_PER_IRQCHIP &&
+	       (chip->pin_bitmap[pin / 32] & BIT(pin % 32));
+}
+
+u32 config_irqchip_of(const struct config *config, const struct limits *limits, u32 irq)
+{
+	u32 item = 0;
+
+	while (!irqchip_grants(&config->irqchips[item], limits, irq))
+		item++;
+	return item;
+}
+
+static bool parse_irqchip(struct config *config, u32 item, const struct limits *limits,
+			  struct jailhouse_diag *why)
+{
+	const struct jailhouse_irqchip *chip = &config->irqchips[item];
+	const u32 max_base = MAX_IRQS - PINS_PER_IRQCHIP;
+
+	if (chip->address != limits->irqchip)
+		return true;
+	if (chip->pin_base % 32 || chip->pin_base > max_base)
+		return REFUSE(why, IRQ_PIN_BASE, .item = item,
+			      .values = { chip->pin_base, max_base });
+	for (u32 irq = chip->pin_base; irq < chip->pin_base + PINS_PER_IRQCHIP; irq++)
+		if (irqchip_grants(chip, limits, irq))
+			bitmap_set(config->irqs, irq);
+	return true;
+}
+
+/* No record type is defined yet, so each must be one that may be ignored. */
+static bool check_records(const u8 *list, u64 left, struct jailhouse_diag *why)
+{
+	for (u32 item = 0; left; item++) {
+		const struct jailhouse_record *record = (const void *)list;
+		u64 size = sizeof(*record) + (left >= sizeof(*record) ? record->length : 0);
+
+		if (size > left)
+			return REFUSE(why, RECORD_TRUNCATED, .item = item,
+				      .values = { left, size });
+		if (!(record->flags & JAILHOUSE_RECORD_OPTIONAL))
+			return REFUSE(why, RECORD_UNKNOWN, .item = item,
+				      .values = { record->type });
+		list += size;
+		left -= size;
+	}
+	return true;
+}
+
+/* Checks that all that the descriptor announces is there, and sets config->size. */
+static bool measure(struct config *config, const u8 *bytes, u64 size, u64 desc_offset,
+		    struct jailhouse_diag *why)
+{
+	const struct jailhouse_cell_desc *desc = config->desc;
+	u64 end = desc_offset + sizeof(*desc) + jailhouse_cell_arrays_size(desc);
+	u32 records_size = 0;
+
+	if (desc->flags & JAILHOUSE_CELL_RECORDS) {
+		end += sizeof(records_size);
+		if (end <= size)
+			memcpy(&records_size, bytes + end - sizeof(records_size),
+			       sizeof(records_size));
+		end += records_size;
+	}
+	if (end > JAILHOUSE_CONFIG_MAX_SIZE)
+		return REFUSE(why, OVERSIZED, .values = { end, JAILHOUSE_CONFIG_MAX_SIZE });
+	config->size = end - desc_offset;
+	return need(size, end, why) && check_records(bytes + end - records_size, records_size, why);
+}
+
+static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_offset,
+		  const struct limits *limits, struct jailhouse_diag *why)
+{
+	const struct jailhouse_cell_desc *desc = (const void *)(bytes + desc_offset);
+	const u8 *cpu_set = (const void *)(desc + 1);
+	u32 unsupported = desc->flags & ~(CORE_CELL_FLAGS | limits->cell_flags);
+
+	*config = (struct config){ .desc = desc };
+	if (unsupported)
+		return REFUSE(why, CELL_FLAGS, .values = { unsupported });
+	if (!measure(config, bytes, size, desc_offset, why))
+		return false;
+
+	config->regions = (const void *)(cpu_set + desc->cpu_set_size);
+	const struct jailhouse_cache *caches =
+		(const void *)(config->regions + desc->num_memory_regions);
+	config->irqchips = (const void *)(caches + desc->num_cache_regions);
+	const struct jailhouse_pio *ports = (const void *)(config->irqchips + desc->num_irqchips);
+	config->pci_devices = (const void *)(ports + desc->num_pio_regions);
+
+	for (u32 i = 0; i < JAILHOUSE_CELL_NAME_MAXLEN && desc->name[i]; i++)
+		config->name[i] = desc->name[i];
+	if (!config->name[0])
+		return REFUSE(why, NAME_EMPTY);
+	if (!parse_cpus(config, cpu_set, why))
+		return false;
+	for (u32 i = 0; i < desc->num_memory_regions; i++)
+		if (!check_region(i, &config->regions[i], limits, why))
+			return false;
+	for (u32 i = 0; i < desc->num_irqchips; i++)
+		if (!parse_irqchip(config, i, limits, why))
+			return false;
+	return true;
+}
+
+bool config_parse_cell(struct config *config, const void *bytes, u64 size,
+		       const struct limits *limits, struct jailhouse_diag *why)
+{
+	if (!check_preamble(bytes, size, false, limits, why) ||
+	    !parse(config, bytes, size, 0, limits, why))
+		return false;
+	for (u32 i = 0; i < config->desc->num_pci_devices; i++)
+		if (config->pci_devices[i].type != JAILHOUSE_PCI_TYPE_IVSHMEM)
+			return REFUSE(why, PCI_DEVICE, .item = i,
+				      .values = { config->pci_devices[i].bdf });
+	return true;
+}
+
+bool config_parse_system(struct config *root, const void *bytes, u64 size,
+			 const struct limits *limits, struct jailhouse_diag *why)
+{
+	return check_preamble(bytes, size, true, limits, why) &&
+	       parse(root, bytes, size, __builtin_offsetof(struct jailhouse_system, root_cell),
+		     limits, why);
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Checks a descriptor on its own, and finds its parts. Who owns what is plan.h's concern. */
+#ifndef MODEL_CONFIG_H
+#define MODEL_CONFIG_H
+
+#include <jailhouse/request.h>
+
+#include "model/base.h"
+#include "model/refuse.h"
+
+#define MAX_IRQS 1024
+
+#define MEM_WIDTHS \
+	(JAILHOUSE_MEM_IO_8 | JAILHOUSE_MEM_IO_16 | JAILHOUSE_MEM_IO_32 | JAILHOUSE_MEM_IO_64)
+
+/* What the port and the hardware offer. */
+struct limits {
+	u32 architecture;
+	u32 address_bits; /* at most 52 */
+	u32 cell_flags;	  /* supported beyond those that the core implements */
+	u64 irqchip;	  /* irqchips entries with another address are skipped */
+	u32 first_irq;	  /* as are interrupts outside these two */
+	u32 last_irq;
+};
+
+/* A checked descriptor. The pointers lead into the bytes that were parsed. */
+struct config {
+	const struct jailhouse_cell_desc *desc;
+	const struct jailhouse_memory *regions;
+	const struct jailhouse_irqchip *irqchips;
+	const struct jailhouse_pci_device *pci_devices;
+	u64 size; /* from desc to the last array or record */
+	char name[JAILHOUSE_CELL_NAME_MAXLEN + 1];
+	u64 cpus[JAILHOUSE_MAX_CPUS / 64];
+	u64 irqs[MAX_IRQS / 64];
+};
+
+/* The bytes must be the hypervisor's own copy, and stay unchanged while the config is in use. */
+bool config_parse_cell(struct config *config, const void *bytes, u64 size,
+		       const struct limits *limits, struct jailhouse_diag *why);
+bool config_parse_system(struct config *root, const void *bytes, u64 size,
+			 const struct limits *limits, struct jailhouse_diag *why);
+
+/* The index of the first irqchips entry that grants an interrupt in config->irqs. */
+u32 config_irqchip_of(const struct config *config, const struct limits *limits, u32 irq);
+
+/* Whether the region stands for a range of physical addresses. */
+static inline bool region_is_physical(const struct jailhouse_memory *region)
+{
+	return region->size && !(region->flags & JAILHOUSE_MEM_COMM_REGION);
+}
+
+static inline bool region_is_subpage(const struct jailhouse_memory *region)
+{
+	return page_offset(region->phys_start | region->virt_start | region->size);
+}
+
+#endif

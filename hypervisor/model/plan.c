@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "model/plan.h"
+
+#define READ_WRITE (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE)
+
+static struct span memory_span(u64 start, u64 size)
+{
+	return span_of(JAILHOUSE_SPACE_MEMORY, start, size);
+}
+
+static const struct holding *holding_of(const struct ledger *ledger, enum jailhouse_space space,
+					u64 value)
+{
+	return ledger_find(ledger, key_of(space, value));
+}
+
+static bool finish(struct ledger *next, struct jailhouse_diag *why)
+{
+	ledger_merge(next);
+	return !next->overflowed || REFUSE(why, LEDGER_FULL, .values = { LEDGER_CAPACITY });
+}
+
+static void hand_over(struct holding *entry, u32 owner, u32 marks)
+{
+	if (entry->owner != owner)
+		entry->marks &= ~MARKS_OF_OWNER;
+	entry->owner = owner;
+	entry->marks |= marks;
+}
+
+void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks)
+{
+	ledger_edit_each(entry, next, span) hand_over(entry, owner, marks);
+}
+
+static void move_cpus_and_irqs(struct ledger *next, const struct config *config, u32 id, u32 marks)
+{
+	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++)
+		if (bitmap_test(config->cpus, cpu))
+			plan_move(next, span_of(JAILHOUSE_SPACE_CPU, cpu, 1), id, marks);
+	for (u32 irq = 0; irq < MAX_IRQS; irq++)
+		if (bitmap_test(config->irqs, irq))
+			plan_move(next, span_of(JAILHOUSE_SPACE_IRQ, irq, 1), id, marks);
+}
+
+/* Where root's regions overlap, the later one counts. */
+static void give_to_root(struct ledger *next, u64 start, u64 size, u64 flags)
+{
+	ledger_edit_each(entry, next, memory_span(start, size))
+	{
+		entry->marks &= ~MARK_ROOT_SUBPAGE;
+		hand_over(entry, OWNER_ROOT,
+			  MARK_ROOT_LISTED | (page_offset(start | size) ? MARK_ROOT_SUBPAGE : 0));
+		entry->root_flags = flags & ~(JAILHOUSE_MEM_LOADABLE | JAILHOUSE_MEM_ROOTSHARED);
+	}
+}
+
+static void keep_for_hypervisor(struct ledger *next, u64 start, u64 size, u16 marks)
+{
+	ledger_edit_each(entry, next, memory_span(start, size)) *entry =
+		(struct holding){ .key = entry->key, .owner = OWNER_HYPERVISOR, .marks = marks };
+}
+
+static bool check_root_cpus(const struct config *root, const struct jailhouse_boot *boot,
+			    struct jailhouse_diag *why)
+{
+	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++) {
+		bool online = bitmap_test(boot->online_cpus, cpu);
+
+		if (online != bitmap_test(root->cpus, cpu))
+			return online ? REFUSE(why, ROOT_CPU_UNLISTED, .values = { cpu })
+				      : REFUSE(why, ROOT_CPU_OFFLINE, .values = { cpu });
+	}
+	return true;
+}
+
+/* Linux would die on its first use of RAM that it has lost. */
+static bool check_root_ram(const struct ledger *next, struct jailhouse_diag *why)
+{
+	ledger_for_each(entry, next, span_of_space(JAILHOUSE_SPACE_MEMORY))
+	{
+		bool usable = (entry->root_flags & (READ_WRITE | JAILHOUSE_MEM_IO)) == READ_WRITE &&
+			      !(entry->marks & MARK_ROOT_SUBPAGE);
+
+		if ((entry->marks & MARK_LINUX) && !usable)
+			return REFUSE(why, ROOT_RAM_UNLISTED,
+				      .values = { entry->key, holding_last(entry) });
+	}
+	return true;
+}
+
+static bool is_addressable(u64 start, u64 size, u32 address_bits)
+{
+	return size && start < BIT(address_bits) && size <= BIT(address_bits) - start;
+}
+
+bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
+	       const struct platform *platform, struct jailhouse_diag *why)
+{
+	const struct range *pci = &platform->pci_config;
+
+	if (!check_root_cpus(root, boot, why))
+		return false;
+
+	ledger_init(next);
+	for (u32 i = 0; i < MIN(boot->num_ram_ranges, JAILHOUSE_MAX_RAM_RANGES); i++) {
+		const struct jailhouse_ram *ram = &boot->ram[i];
+
+		if (is_addressable(ram->start, ram->size, boot->address_bits))
+			plan_move(next, memory_span(ram->start, ram->size), OWNER_NOBODY,
+				  MARK_RAM | (ram->flags & JAILHOUSE_RAM_LINUX ? MARK_LINUX : 0));
+	}
+
+	if (is_addressable(pci->start, pci->size, boot->address_bits))
+		give_to_root(next, pci->start, pci->size, READ_WRITE | JAILHOUSE_MEM_IO);
+	for (u32 i = 0; i < root->desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &root->regions[i];
+
+		if (region_is_physical(region))
+			give_to_root(next, region->phys_start, region->size, region->flags);
+	}
+	move_cpus_and_irqs(next, root, OWNER_ROOT, MARK_ROOT_LISTED);
+
+	keep_for_hypervisor(next, boot->memory_start, boot->memory_size, 0);
+	for (u32 i = 0; i < MAX_IRQCHIP_RANGES && platform->irqchips[i].size; i++)
+		keep_for_hypervisor(next, platform->irqchips[i].start, platform->irqchips[i].size,
+				    MARK_IRQCHIP);
+
+	return finish(next, why) && check_root_ram(next, why);
+}
+
+static bool is_nonroot_cell(u32 owner)
+{
+	return owner != OWNER_ROOT && owner < JAILHOUSE_MAX_CELLS;
+}
+
+static bool check_cpus(const struct ledger *ledger, const struct config *config,
+		       struct jailhouse_diag *why)
+{
+	u32 highest = 0, last_wanted = 0;
+	bool root_keeps_one = false;
+
+	ledger_for_each(entry, ledger,
+			span_of_space(JAILHOUSE_SPACE_CPU)) if (entry->owner != OWNER_NOBODY)
+		highest = key_value(holding_last(entry));
+
+	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++) {
+		u32 owner = holding_of(ledger, JAILHOUSE_SPACE_CPU, cpu)->owner;
+
+		if (!bitmap_test(config->cpus, cpu))
+			root_keeps_one |= owner == OWNER_ROOT;
+		else if (owner == OWNER_NOBODY)
+			return REFUSE(why, CPU_ABSENT, .values = { cpu, highest });
+		else if (owner != OWNER_ROOT)
+			return REFUSE(why, CPU_TAKEN, .other_cell = owner, .values = { cpu });
+		else
+			last_wanted = cpu;
+	}
+	return root_keeps_one ||
+	       REFUSE(why, CPU_LAST, .other_cell = OWNER_ROOT, .values = { last_wanted });
+}
+
+/* Whether a new cell may have this entry; if not, sets the code and the other cell. */
+static bool check_holding(const struct holding *entry, bool shared, struct jailhouse_diag *why)
+{
+	if (entry->owner == OWNER_HYPERVISOR)
+		return entry->marks & MARK_IRQCHIP ? REFUSE(why, MEM_IRQCHIP)
+						   : REFUSE(why, MEM_HYPERVISOR);
+	if (is_nonroot_cell(entry->owner))
+		return REFUSE(why, MEM_TAKEN, .other_cell = entry->owner);
+	if (entry->marks & MARK_LINUX)
+		return REFUSE(why, MEM_LINUX, .other_cell = OWNER_ROOT);
+	if (entry->sharers && !shared)
+		return REFUSE(why, MEM_SHARED, .other_cell = __builtin_ctzll(entry->sharers));
+	return true;
+}
+
+static bool check_region(const struct ledger *ledger, const struct jailhouse_memory *region,
+			 u32 item, struct jailhouse_diag *why)
+{
+	struct span span = memory_span(region->phys_start, region->size);
+
+	ledger_for_each(entry, ledger, span)
+	{
+		if (check_holding(entry, region->flags & JAILHOUSE_MEM_ROOTSHARED, why))
+			continue;
+		why->item = item;
+		why->values[0] = span.first;
+		why->values[1] = span.last;
+		why->values[2] = entry->key;
+		why->values[3] = holding_last(entry);
+		return false;
+	}
+	return true;
+}
+
+static bool check_irqs(const struct ledger *ledger, const struct config *config,
+		       const struct limits *limits, struct jailhouse_diag *why)
+{
+	for (u32 irq = 0; irq < MAX_IRQS; irq++) {
+		if (!bitmap_test(config->irqs, irq))
+			continue;
+
+		u32 owner = holding_of(ledger, JAILHOUSE_SPACE_IRQ, irq)->owner;
+
+		if (is_nonroot_cell(owner))
+			return REFUSE(why, IRQ_TAKEN,
+				      .item = config_irqchip_of(config, limits, irq),
+				      .other_cell = owner, .values = { irq });
+	}
+	return true;
+}
+
+static u32 marks_for(const struct jailhouse_memory *region, const struct holding *entry)
+{
+	u32 marks = region->flags & JAILHOUSE_MEM_LOADABLE ? MARK_LOADABLE : 0;
+
+	if ((region->flags & JAILHOUSE_MEM_IO) || region_is_subpage(region))
+		return marks;
+	if (marks || (entry->marks & MARK_RAM))
+		marks |= MARK_CACHED | (region->flags & JAILHOUSE_MEM_WRITE ? MARK_SCRUB : 0);
+	return marks;
+}
+
+static void take_region(struct ledger *next, const struct jailhouse_memory *region, u32 id)
+{
+	ledger_edit_each(entry, next, memory_span(region->phys_start, region->size))
+	{
+		if (region->flags & JAILHOUSE_MEM_ROOTSHARED)
+			entry->sharers |= BIT(id);
+		else
+			hand_over(entry, id, marks_for(region, entry));
+	}
+}
+
+bool plan_create(struct ledger *next, const struct config *config, u32 id,
+		 const struct limits *limits, struct jailhouse_diag *why)
+{
+	u32 num_regions = config->desc->num_memory_regions;
+
+	/* All checks come first, since a cell's regions may overlap each other. */
+	if (!check_cpus(next, config, why))
+		return false;
+	for (u32 i = 0; i < num_regions; i++)
+		if (region_is_physical(&config->regions[i]) &&
+		    !check_region(next, &config->regions[i], i, why))
+			return false;
+	if (!check_irqs(next, config, limits, why))
+		return false;
+
+	for (u32 i = 0; i < num_regions; i++)
+		if (region_is_physical(&config->regions[i]))
+			take_region(next, &config->regions[i], id);
+	move_cpus_and_irqs(next, config, id, 0);
+	return finish(next, why);
+}
+
+void plan_lend(struct ledger *next, u32 id, bool lent)
+{
+	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++)
+		if (entry->owner == id && (entry->marks & MARK_LOADABLE))
+			entry->marks = lent ? entry->marks | MARK_LENT : entry->marks & ~MARK_LENT;
+}
+
+void plan_destroy(struct ledger *next, u32 id)
+{
+	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++) {
+		entry->sharers &= ~BIT(id);
+		if (entry->owner == id)
+			hand_over(entry,
+				  entry->marks & MARK_ROOT_LISTED ? OWNER_ROOT : OWNER_NOBODY, 0);
+	}
+	ledger_merge(next);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The ownership rules. Each function turns a copy of the ledger into the next ledger, or says why
+ * not; after a refusal the copy is of no use.
+ */
+#ifndef MODEL_PLAN_H
+#define MODEL_PLAN_H
+
+#include <jailhouse/boot.h>
+
+#include "model/config.h"
+#include "model/ledger.h"
+
+#define MAX_IRQCHIP_RANGES 4
+
+struct range {
+	u64 start;
+	u64 size; /* 0 if unused */
+};
+
+/* What the port found, beyond what the driver and root's config say. */
+struct platform {
+	struct range irqchips[MAX_IRQCHIP_RANGES]; /* the hypervisor's own */
+	struct range pci_config;		   /* root's, though its config does not list it */
+};
+
+/* The first ledger. The hypervisor's memory and devices are carved out of root's regions. */
+bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
+	       const struct platform *platform, struct jailhouse_diag *why);
+
+bool plan_create(struct ledger *next, const struct config *config, u32 id,
+		 const struct limits *limits, struct jailhouse_diag *why);
+
+/* Gives a span to any owner, which uses it as marks says. May overflow the ledger. */
+void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks);
+
+/* These two add no entry, so they cannot fail, and the page tables that follow need no page. */
+void plan_lend(struct ledger *next, u32 id, bool lent);
+void plan_destroy(struct ledger *next, u32 id);
+
+#endif

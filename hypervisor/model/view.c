@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "model/view.h"
+
+#define ADDRESS_END BIT(KEY_SPACE_SHIFT)
+#define NO_REGION   (~0U)
+
+static struct extent nothing(u64 size)
+{
+	return (struct extent){ .size = size };
+}
+
+static u64 left_in(const struct holding *entry, u64 address)
+{
+	return MIN(entry[1].key, ADDRESS_END) - address;
+}
+
+/* Root is identity-mapped, and the ledger has all that matters of its regions. */
+static struct extent root_at(const struct ledger *ledger, u64 address)
+{
+	const struct holding *entry = ledger_find(ledger, address);
+	struct extent extent = { PA(address), left_in(entry, address), entry->root_flags, 0 };
+
+	if (entry->marks & MARK_LENT)
+		extent.flags |= EXTENT_PRESENT | JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE;
+	else if (entry->owner == OWNER_ROOT)
+		extent.flags |=
+			EXTENT_PRESENT | (entry->marks & MARK_ROOT_SUBPAGE ? EXTENT_SUBPAGE : 0);
+	else if (entry->marks & (MARK_ROOT_LISTED | MARK_LOADABLE))
+		extent.flags |= EXTENT_LATENT;
+	return extent;
+}
+
+/* Returns the region that counts at an address, and in *size for how long that stays so. */
+static u32 region_at(const struct config *config, u64 address, u64 *size)
+{
+	*size = ADDRESS_END - address;
+	for (u32 i = config->desc->num_memory_regions; i--;) {
+		const struct jailhouse_memory *region = &config->regions[i];
+		u64 offset = address - region->virt_start;
+
+		if (offset < region->size) {
+			*size = MIN(*size, region->size - offset);
+			return i;
+		}
+		if (region->size && region->virt_start > address)
+			*size = MIN(*size, region->virt_start - address);
+	}
+	return NO_REGION;
+}
+
+static struct extent cell_at(const struct view *view, u64 address)
+{
+	u64 size;
+	u32 item = region_at(view->config, address, &size);
+
+	if (item == NO_REGION)
+		return nothing(size);
+
+	const struct jailhouse_memory *region = &view->config->regions[item];
+	u64 offset = address - region->virt_start;
+	u64 flags = region->flags | EXTENT_PRESENT;
+
+	if (region->flags & JAILHOUSE_MEM_COMM_REGION)
+		return (struct extent){ PA(view->comm_page.raw + offset), size,
+					flags & ~(u64)JAILHOUSE_MEM_IO, region->virt_start };
+
+	u64 pa = region->phys_start + offset;
+	const struct holding *entry = ledger_find(view->ledger, pa);
+
+	size = MIN(size, left_in(entry, pa));
+	if (!holding_is_open_to(entry, view->id))
+		return nothing(size);
+	if (region_is_subpage(region))
+		flags |= EXTENT_SUBPAGE;
+	return (struct extent){ PA(pa), size, flags, region->virt_start };
+}
+
+struct extent view_at(const struct view *view, gpa_t address)
+{
+	if (address.raw >= ADDRESS_END)
+		return nothing(1);
+	return view->id == OWNER_ROOT ? root_at(view->ledger, address.raw)
+				      : cell_at(view, address.raw);
+}
+
+struct extent view_page(const struct view *view, gpa_t page)
+{
+	struct extent first = view_at(view, page);
+
+	if (!extent_has(first, 0) || (first.flags & EXTENT_SUBPAGE))
+		return nothing(PAGE_SIZE);
+
+	/* Another cell's share in a page cuts the ledger, but takes nothing away. */
+	while (first.size < PAGE_SIZE) {
+		struct extent next = view_at(view, GPA(page.raw + first.size));
+
+		if (next.flags != first.flags || next.pa.raw != first.pa.raw + first.size)
+			return nothing(PAGE_SIZE);
+		first.size += next.size;
+	}
+	return first;
+}
+
+bool view_locate(const struct view *view, gpa_t address, u64 size, u32 *item,
+		 struct jailhouse_diag *why)
+{
+	const u64 needed = JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_LOADABLE;
+	struct extent extent = view_at(view, address);
+	u64 room;
+
+	if (!extent_has(extent, needed) || (extent.flags & JAILHOUSE_MEM_COMM_REGION))
+		return REFUSE(why, IMAGE_OUTSIDE, .other_cell = view->id,
+			      .values = { address.raw });
+
+	*item = region_at(view->config, address.raw, &room);
+	if (size > room)
+		return REFUSE(
+			why, IMAGE_TOO_LARGE, .item = *item, .other_cell = view->id,
+			.values = { address.raw, size, extent.origin, address.raw + room - 1 });
+	if (!size)
+		return true;
+
+	/* What the cell owns is lent to root. What it only shares, root must have already. */
+	ledger_for_each(entry, view->ledger, span_of(JAILHOUSE_SPACE_MEMORY, extent.pa.raw, size))
+	{
+		bool root_writes = entry->owner == OWNER_ROOT &&
+				   (entry->root_flags & JAILHOUSE_MEM_WRITE) &&
+				   !(entry->marks & MARK_ROOT_SUBPAGE);
+
+		if (!root_writes && !(entry->owner == view->id && (entry->marks & MARK_LOADABLE)))
+			return REFUSE(why, IMAGE_UNREACHABLE, .item = *item, .other_cell = view->id,
+				      .values = { MAX(entry->key, extent.pa.raw) });
+	}
+	return true;
+}
