@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * All that the core asks of a port. A port never decides who owns what.
+ *
+ * A port calls back through hypervisor_setup(), hypercall(), mmio_access(), mmio_explain(),
+ * cpu_fault(), cpu_handle_events(), and the power and sibling functions in cpu.h.
+ */
+#ifndef CORE_ARCH_H
+#define CORE_ARCH_H
+
+#include <jailhouse/hypercall.h>
+
+#include "model/plan.h"
+#include "model/view.h"
+
+/*
+ * The port's own header defines struct arch_cpu, struct arch_cell and the following, usually
+ * inline:
+ *
+ *   ARCH_NUM_STATS			the number of exit counters
+ *   ARCH_CPU_STACK_PAGES		allocated right below each struct cpu
+ *   void arch_relax(void)		one turn of a wait loop
+ *   u64 arch_ticks(void)		a clock that all CPUs share
+ *   u64 arch_ticks_per_ms(void)
+ *
+ * and the format of a cell's page tables. An entry of 0 maps nothing. shift is the binary logarithm
+ * of what an entry covers.
+ *
+ *   ARCH_MAX_LEAF_SHIFT
+ *   u32 arch_top_shift(u32 address_bits)
+ *   u64 arch_pte_leaf(pa_t, u64 flags, u32 shift)
+ *   u64 arch_pte_table(pa_t)
+ *   bool arch_pte_is_table(u64 pte, u32 shift)
+ *   pa_t arch_pte_address(u64 pte)
+ */
+#include <port.h>
+
+struct cell;
+struct cpu;
+
+/* Setup, on one CPU, while Linux is still native. Neither may change the hardware's state. */
+
+/* The system config has not been checked yet, but its header can be read. */
+struct limits arch_limits(const struct jailhouse_system *config);
+bool arch_setup(struct platform *platform, struct jailhouse_diag *why);
+bool arch_cpu_setup(struct cpu *cpu, u64 hardware_id, struct jailhouse_diag *why);
+
+/* Memory */
+
+/* For the hypervisor's own memory. Only these two know how it is backed. */
+pa_t arch_virt_to_phys(const void *virt);
+void *arch_phys_to_virt(pa_t phys);
+
+/*
+ * Maps the page around any physical address for the calling CPU, one at a time. If the bus refuses
+ * an access, it has no effect and closing returns false.
+ */
+void *arch_window_open(pa_t address, bool device);
+bool arch_window_close(void);
+
+/* Writes back and drops cached copies, for observers that have their caches off. */
+void arch_flush_cache(const volatile void *start, u64 size);
+/* Completes earlier writes to the cell's page tables; then no CPU uses a former entry. */
+void arch_flush_tlb(const struct cell *cell);
+
+/* CPUs. The first is called from anywhere, the next five on the CPU itself. */
+
+/* Makes the CPU call cpu_handle_events() soon, whatever its guest does. */
+void arch_cpu_kick(struct cpu *cpu);
+/* Puts the CPU's interrupt state where another CPU can work on it, and takes it back. */
+void arch_cpu_suspend(struct cpu *cpu);
+void arch_cpu_resume(struct cpu *cpu);
+/* While suspended: sleeps until kicked, or less. */
+void arch_cpu_idle(struct cpu *cpu);
+/* While suspended: erases all that a guest left, and enters cpu->cell on the way out. */
+void arch_cpu_reset(struct cpu *cpu, gpa_t entry, u64 context);
+/* On the way out, Linux goes on natively. */
+void arch_cpu_leave(struct cpu *cpu);
+
+/* The rest are called while all CPUs concerned are suspended. */
+
+/* Returns the CPU's private interrupts to their entry state, and lets go of shared ones. */
+void arch_cpu_stop(struct cpu *cpu);
+/* Masks an interrupt and gives it to another cell. NULL stands for nobody. */
+void arch_irq_move(u32 irq, struct cell *from, struct cell *to);
+
+/* Registers the emulated devices. The cell has no CPUs yet. */
+void arch_cell_init(struct cell *cell);
+/* Adapts to the CPUs and interrupts that the cell has now. */
+void arch_cell_update(struct cell *cell);
+/* Returns the cell's shared interrupts to their entry state. */
+void arch_cell_stop(struct cell *cell);
+/* Fills in the port's part of a comm region. */
+void arch_cell_describe(const struct cell *cell, struct jailhouse_comm_region *region);
+
+#endif

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "core/hypervisor.h"
+#include "core/paging.h"
+
+#define CELL_PAGES pages_for(sizeof(struct cell))
+
+struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag *why)
+{
+	struct cell *cell = pool_alloc(CELL_PAGES, 1, why);
+
+	if (!cell)
+		return NULL;
+	cell->id = id;
+	cell->config = *config;
+	cell->state = JAILHOUSE_CELL_SHUT_DOWN;
+	cell->comm_region = pool_alloc(1, 1, why);
+	if (!cell->comm_region || !paging_init(cell, why)) {
+		cell_free(cell);
+		return NULL;
+	}
+	arch_cell_init(cell);
+	return cell;
+}
+
+void cell_free(struct cell *cell)
+{
+	paging_free(cell);
+	/* The cell may have written past the caches, and the next user will not. */
+	if (cell->comm_region)
+		arch_flush_cache(cell->comm_region, PAGE_SIZE);
+	pool_free(cell->comm_region, 1);
+	pool_free(cell->descriptor, cell->descriptor_pages);
+	pool_free(cell, CELL_PAGES);
+}
+
+void cell_publish(struct cell *cell)
+{
+	cell->instance = hypervisor.num_created++;
+	hypervisor.cells[cell->id] = cell;
+	store_release(hypervisor.num_cells, hypervisor.num_cells + 1);
+}
+
+void cell_log_warnings(struct cell *cell)
+{
+	for (u32 i = 0; i < cell->config.desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &cell->config.regions[i];
+
+		if (region_is_physical(region) && region_is_subpage(region) &&
+		    !(region->flags & MEM_WIDTHS))
+			log_event(cell, "warning: sub-page mem_regions[%u] has no access width", i);
+	}
+	if (cell->config.desc->num_pci_devices)
+		log_event(cell, "warning: pci_devices are ignored");
+}
+
+void cell_withdraw(struct cell *cell)
+{
+	hypervisor.cells[cell->id] = NULL;
+	store_release(hypervisor.num_cells, hypervisor.num_cells - 1);
+}
+
+void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault)
+{
+	static const char *const causes[] = {
+		[JAILHOUSE_FAULT_UNMAPPED] = "outside the cell",
+		[JAILHOUSE_FAULT_PERMISSION] = "not permitted",
+		[JAILHOUSE_FAULT_WIDTH] = "wrong width or alignment",
+		[JAILHOUSE_FAULT_UNDECODABLE] = "instruction cannot be emulated",
+		[JAILHOUSE_FAULT_BUS] = "refused by the hardware",
+		[JAILHOUSE_FAULT_IRQ_ROUTE] = "interrupt aimed outside the cell",
+		[JAILHOUSE_FAULT_INSTRUCTION] = "forbidden instruction",
+	};
+	static const char *const accesses[] = {
+		[JAILHOUSE_ACCESS_READ] = "read",
+		[JAILHOUSE_ACCESS_WRITE] = "write",
+		[JAILHOUSE_ACCESS_EXECUTE] = "execute",
+	};
+
+	lock_take(&cell->fault_lock);
+	cell->last_fault = *fault;
+	cell->num_faults++;
+	lock_give(&cell->fault_lock);
+
+	if (fault->cause == JAILHOUSE_FAULT_NO_REPLY)
+		log_event(cell, "fault: no reply to a message");
+	else if (fault->access == JAILHOUSE_ACCESS_NONE)
+		log_event(cell, "fault on CPU %u at PC %#llx: %s (syndrome %#llx)", fault->cpu,
+			  fault->pc, causes[fault->cause], fault->syndrome);
+	else
+		log_event(cell, "fault on CPU %u at PC %#llx: %s at %#llx: %s", fault->cpu,
+			  fault->pc, accesses[fault->access], fault->address, causes[fault->cause]);
+}

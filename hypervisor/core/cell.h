@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A cell's record. lifecycle.h has what can be done to it. */
+#ifndef CORE_CELL_H
+#define CORE_CELL_H
+
+#include "core/log.h"
+#include "core/mmio.h"
+#include "core/sync.h"
+
+#define CELL_LOG_SIZE 0x4000
+
+/* An operation that takes several calls. */
+enum cell_phase {
+	CELL_IDLE,
+	CELL_STARTING,
+	CELL_DYING,
+};
+
+struct cell {
+	/* Fixed while the cell exists. */
+	u32 id;
+	u64 instance;
+	struct config config;
+	void *descriptor; /* the copy that config leads into; NULL for root */
+	u64 descriptor_pages;
+	u64 *page_table;
+	struct jailhouse_comm_region *comm_region;
+
+	/* These change only while all its CPUs are held. */
+	struct cpu *first_cpu; /* the lowest of a ring */
+	struct mmio_table devices;
+	struct arch_cell arch;
+
+	/* RUNNING, SHUT_DOWN or FAILED. See also comm_state(). */
+	u32 state;
+
+	/* Under hypervisor.lock. */
+	enum cell_phase phase;
+	u64 swept;    /* the physical address that the phase has reached */
+	u32 message;  /* the last one posted, until its reply has been used */
+	bool waiting; /* for consent, until reply_by */
+	deadline_t reply_by;
+
+	struct lock sibling_lock;
+
+	struct lock fault_lock;
+	u64 num_faults;
+	struct jailhouse_fault last_fault;
+
+	u64 log_written; /* under the log's lock */
+	char log_text[CELL_LOG_SIZE];
+};
+
+/* With no resources yet, and unknown to the system. */
+struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag *why);
+void cell_free(struct cell *cell);
+
+void cell_publish(struct cell *cell);
+void cell_withdraw(struct cell *cell);
+
+/* Logs what in its config is accepted but has no effect. */
+void cell_log_warnings(struct cell *cell);
+
+/* Keeps the record and logs it. */
+void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault);
+
+static inline bool cell_is_root(const struct cell *cell)
+{
+	return cell->id == JAILHOUSE_ROOT_CELL;
+}
+
+static inline bool cell_has_flag(const struct cell *cell, u32 flags)
+{
+	return cell->config.desc->flags & flags;
+}
+
+static inline bool cell_may_putc(const struct cell *cell)
+{
+	return cell_has_flag(cell, JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED |
+					   JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE);
+}
+
+static inline struct view cell_view(const struct cell *cell, const struct ledger *ledger)
+{
+	return (struct view){ ledger, &cell->config, cell->id,
+			      arch_virt_to_phys(cell->comm_region) };
+}
+
+#endif

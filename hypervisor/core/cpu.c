@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "core/hypervisor.h"
+
+/* A kick takes microseconds. This is for an emulator whose host is overloaded. */
+#define HOLD_TIMEOUT_MS 5000
+
+#define HOLDER_MANAGER 1U
+#define HOLDER_SIBLING 2U
+
+/* Waits, suspended, until the CPU is on and nobody holds it. */
+static void wait_to_run(struct cpu *self)
+{
+	for (;;) {
+		lock_take(&self->lock);
+		enum cpu_power power = self->power;
+		bool held = self->holders;
+
+		store_release(self->held, held);
+		if (!held && power == CPU_STARTING)
+			store_release(self->power, CPU_ON);
+		lock_give(&self->lock);
+
+		if (held) {
+			while (load_acquire(self->holders))
+				arch_relax();
+		} else if (power == CPU_OFF || power == CPU_FAILED) {
+			arch_cpu_idle(self);
+		} else {
+			if (power == CPU_STARTING)
+				arch_cpu_reset(self, self->entry, self->context);
+			return;
+		}
+	}
+}
+
+void cpu_handle_events(struct cpu *self)
+{
+	arch_cpu_suspend(self);
+	wait_to_run(self);
+	arch_cpu_resume(self);
+}
+
+enum cpu_power cpu_power_on(struct cpu *cpu, gpa_t entry, u64 context)
+{
+	lock_take(&cpu->lock);
+	enum cpu_power before = cpu->power;
+
+	if (before == CPU_OFF) {
+		cpu->entry = entry;
+		cpu->context = context;
+		store_release(cpu->power, CPU_STARTING);
+	}
+	lock_give(&cpu->lock);
+
+	if (before == CPU_OFF)
+		arch_cpu_kick(cpu);
+	return before;
+}
+
+static void stop(struct cpu *cpu, enum cpu_power power)
+{
+	arch_cpu_stop(cpu);
+	lock_take(&cpu->lock);
+	store_release(cpu->power, power);
+	lock_give(&cpu->lock);
+}
+
+void cpus_stop(struct cell *cell)
+{
+	for_each_cpu(cpu, cell)
+		stop(cpu, CPU_OFF);
+	arch_cell_stop(cell);
+	store_release(cell->state, JAILHOUSE_CELL_SHUT_DOWN);
+}
+
+void cpu_power_off(struct cpu *self)
+{
+	arch_cpu_suspend(self);
+	stop(self, CPU_OFF);
+	cpu_handle_events(self);
+}
+
+void cpu_power_off_cell(struct cpu *self)
+{
+	if (!cpu_hold_siblings(self))
+		return;
+	arch_cpu_suspend(self);
+	cpus_stop(self->cell);
+	cpu_release_siblings(self);
+	cpu_handle_events(self);
+}
+
+bool cpu_fault(struct cpu *self, struct jailhouse_fault *fault)
+{
+	struct cell *cell = self->cell;
+	bool all_failed = true;
+
+	fault->cpu = self->id;
+	cell_record_fault(cell, fault);
+	if (cell_is_root(cell))
+		return false;
+
+	arch_cpu_suspend(self);
+	/* Under the lock, so that of two CPUs that fail at once, one sees both. */
+	lock_take(&cell->fault_lock);
+	stop(self, CPU_FAILED);
+	for_each_cpu(cpu, cell)
+		all_failed &= load_acquire(cpu->power) == CPU_FAILED;
+	if (all_failed)
+		store_release(cell->state, JAILHOUSE_CELL_FAILED);
+	lock_give(&cell->fault_lock);
+
+	cpu_handle_events(self);
+	return true;
+}
+
+static void set_holder(struct cpu *cpu, u32 holder, bool holding)
+{
+	lock_take(&cpu->lock);
+	store_release(cpu->holders, holding ? cpu->holders | holder : cpu->holders & ~holder);
+	lock_give(&cpu->lock);
+}
+
+/*
+ * Returns a CPU that did not come, or NULL. A sibling gives way as soon as it is wanted itself,
+ * since the manager may be one of those that it waits for.
+ */
+static struct cpu *hold(struct cpu *self, struct cell *cell, u32 holder)
+{
+	deadline_t deadline = deadline_in_ms(HOLD_TIMEOUT_MS);
+
+	for_each_cpu(cpu, cell) {
+		if (cpu == self)
+			continue;
+		set_holder(cpu, holder, true);
+		arch_cpu_kick(cpu);
+	}
+	for_each_cpu(cpu, cell) {
+		while (cpu != self && !load_acquire(cpu->held)) {
+			if (deadline_passed(deadline) ||
+			    (holder == HOLDER_SIBLING && load_acquire(self->holders)))
+				return cpu;
+			arch_relax();
+		}
+	}
+	return NULL;
+}
+
+bool cpu_hold_siblings(struct cpu *self)
+{
+	if (!lock_try(&self->cell->sibling_lock)) {
+		arch_relax();
+		return false;
+	}
+	if (!hold(self, self->cell, HOLDER_SIBLING))
+		return true;
+	cpu_release_siblings(self);
+	return false;
+}
+
+void cpu_release_siblings(struct cpu *self)
+{
+	for_each_cpu(cpu, self->cell)
+		set_holder(cpu, HOLDER_SIBLING, false);
+	lock_give(&self->cell->sibling_lock);
+}
+
+bool cpus_hold(struct cpu *self, struct cell *cell, struct jailhouse_diag *why)
+{
+	struct cpu *stuck = hold(self, cell, HOLDER_MANAGER);
+
+	arch_cpu_suspend(self);
+	if (!stuck)
+		return true;
+	cpus_release(self);
+	return REFUSE(why, CPU_STUCK, .other_cell = cell->id,
+		      .values = { stuck->id, HOLD_TIMEOUT_MS });
+}
+
+void cpus_release(struct cpu *self)
+{
+	/* Not by ring: the CPUs may have changed cells. */
+	for (u32 id = 0; id < JAILHOUSE_MAX_CPUS; id++) {
+		struct cpu *cpu = hypervisor.cpus[id];
+
+		if (cpu && (load_acquire(cpu->holders) & HOLDER_MANAGER))
+			set_holder(cpu, HOLDER_MANAGER, false);
+	}
+	arch_cpu_resume(self);
+}
+
+static void link_ring(struct cell *cell)
+{
+	struct cpu **link = &cell->first_cpu;
+
+	cell->first_cpu = NULL;
+	for (u32 id = 0; id < JAILHOUSE_MAX_CPUS; id++) {
+		struct cpu *cpu = hypervisor.cpus[id];
+
+		if (cpu && cpu->cell == cell) {
+			*link = cpu;
+			link = &cpu->next;
+		}
+	}
+	*link = cell->first_cpu;
+}
+
+void cpu_move(struct cpu *cpu, struct cell *to)
+{
+	struct cell *from = cpu->cell;
+
+	cpu->cell = to;
+	link_ring(to);
+	/* During setup it comes from nowhere, and runs Linux. */
+	if (from) {
+		link_ring(from);
+		stop(cpu, CPU_OFF);
+		memset(cpu->stats, 0, sizeof(cpu->stats));
+	}
+}
+
+u64 cpu_stat(const struct cpu *cpu, u32 counter)
+{
+	u64 sum = 0;
+
+	for (u32 i = 0; i < ARCH_NUM_STATS; i++)
+		if (i == counter || counter == JAILHOUSE_CPU_STAT_VMEXITS_TOTAL)
+			sum += __atomic_load_n(&cpu->stats[i], __ATOMIC_RELAXED);
+	return sum;
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "core/change.h"
+#include "core/comm.h"
+#include "core/lifecycle.h"
+#include "core/memory.h"
+
+#define REPLY_POLL_US 500
+
+static bool is_forced(const struct cell *cell, u32 flags)
+{
+	return (flags & JAILHOUSE_REQ_FORCE) && !cell_has_flag(cell, JAILHOUSE_CELL_NO_FORCE);
+}
+
+static bool check_unlocked(const struct cell *except, u32 flags, struct jailhouse_diag *why)
+{
+	for_each_cell(cell) {
+		if (cell == except || comm_state(cell) != JAILHOUSE_CELL_RUNNING_LOCKED ||
+		    is_forced(cell, flags))
+			continue;
+		return cell_has_flag(cell, JAILHOUSE_CELL_NO_FORCE)
+			       ? REFUSE(why, LOCKED_FINAL, .other_cell = cell->id)
+			       : REFUSE(why, LOCKED, .other_cell = cell->id);
+	}
+	return true;
+}
+
+static bool check_identity(const struct config *config, u32 *id, struct jailhouse_diag *why)
+{
+	for_each_cell(cell)
+		if (!memcmp(cell->config.name, config->name, sizeof(config->name)))
+			return REFUSE(why, NAME_TAKEN, .other_cell = cell->id);
+
+	if (*id == ID_LOWEST_FREE)
+		for (*id = 0; *id < JAILHOUSE_MAX_CELLS && hypervisor.cells[*id];)
+			++*id;
+	if (*id >= JAILHOUSE_MAX_CELLS)
+		return REFUSE(why, TOO_MANY_CELLS, .values = { *id, JAILHOUSE_MAX_CELLS });
+	return !hypervisor.cells[*id] ||
+	       REFUSE(why, ID_TAKEN, .other_cell = *id, .values = { *id });
+}
+
+/* Loading and scrubbing would run through all of a mistyped range. */
+static bool check_backing(const struct config *config, struct jailhouse_diag *why)
+{
+	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &config->regions[i];
+		u64 ends[] = { region->phys_start, region->phys_start + region->size - 1 };
+
+		if (!region_is_physical(region) || !(region->flags & JAILHOUSE_MEM_LOADABLE))
+			continue;
+		for (u32 end = 0; end < ARRAY_SIZE(ends); end++)
+			if (!memory_answers(PA(ends[end])))
+				return REFUSE(why, MEM_ABSENT, .item = i,
+					      .values = { ends[0], ends[1], ends[end] });
+	}
+	return true;
+}
+
+/* Returns the cell, with all that it needs allocated; or NULL, with nothing. */
+static struct cell *prepare(struct change *change, const void *descriptor, u64 size, u32 flags,
+			    u32 *id, struct jailhouse_diag *why)
+{
+	struct config config;
+
+	change_begin(change);
+	if (!config_parse_cell(&config, descriptor, size, &hypervisor.limits, why) ||
+	    !check_identity(&config, id, why) ||
+	    !plan_create(change->next, &config, *id, &hypervisor.limits, why) ||
+	    !check_backing(&config, why) || !check_unlocked(NULL, flags, why))
+		return NULL;
+
+	struct cell *cell = cell_new(*id, &config, why);
+
+	if (!cell)
+		return NULL;
+	if (change_prepare(change, root_cell(), why) && change_prepare(change, cell, why))
+		return cell;
+	change_discard(change);
+	cell_free(cell);
+	return NULL;
+}
+
+bool cell_create(struct cpu *self, gpa_t descriptor, u64 size, u32 flags, u32 *id,
+		 struct jailhouse_diag *why)
+{
+	bool dry_run = flags & JAILHOUSE_REQ_DRY_RUN;
+	u64 pages = MAX(pages_for(size), 1);
+	struct change change;
+	struct cell *cell = NULL;
+
+	if (size > JAILHOUSE_CONFIG_MAX_SIZE)
+		return REFUSE(why, OVERSIZED, .values = { size, JAILHOUSE_CONFIG_MAX_SIZE });
+
+	void *copy = pool_alloc(pages, 1, why);
+
+	if (copy && memory_read_root(copy, descriptor, size, why))
+		cell = prepare(&change, copy, size, flags, id, why);
+	if (!cell) {
+		pool_free(copy, pages);
+		return false;
+	}
+	cell->descriptor = copy;
+	cell->descriptor_pages = pages;
+
+	if (!dry_run && bitmap_test(cell->config.cpus, self->id)) {
+		REFUSE(why, CPU_CALLER, .values = { self->id });
+	} else if (!dry_run && cpus_hold(self, root_cell(), why)) {
+		((struct jailhouse_cell_desc *)copy)->id = cell->id;
+		cell_publish(cell);
+		change_commit(&change);
+		cpus_release(self);
+		cell_log_warnings(cell);
+		comm_announce_reconfiguration();
+		return true;
+	}
+	change_discard(&change);
+	cell_free(cell);
+	return dry_run;
+}
+
+/* Stops the cell's CPUs and interrupts, if it agrees or has no say. */
+static bool shut_down(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
+{
+	u32 reply = JAILHOUSE_MSG_NONE;
+	enum consent consent =
+		is_forced(cell, flags) ? CONSENT_GIVEN : comm_ask_consent(cell, &reply);
+
+	if (consent == CONSENT_PENDING)
+		return REFUSE(why, AGAIN, .values = { REPLY_POLL_US });
+	if (consent == CONSENT_REFUSED)
+		return cell_has_flag(cell, JAILHOUSE_CELL_NO_FORCE)
+			       ? REFUSE(why, VETO_FINAL, .other_cell = cell->id,
+					.values = { reply })
+			       : REFUSE(why, VETO, .other_cell = cell->id, .values = { reply });
+
+	if (!cpus_hold(self, cell, why))
+		return false;
+	cpus_stop(cell);
+	cpus_release(self);
+	if (consent == CONSENT_SILENT)
+		cell_record_fault(cell,
+				  &(struct jailhouse_fault){ .cause = JAILHOUSE_FAULT_NO_REPLY });
+	return true;
+}
+
+static void enter_phase(struct cell *cell, enum cell_phase phase)
+{
+	cell->phase = phase;
+	cell->swept = 0;
+}
+
+static bool check_alive(const struct cell *cell, struct jailhouse_diag *why)
+{
+	return cell->phase != CELL_DYING || REFUSE(why, DYING, .other_cell = cell->id);
+}
+
+/* Root runs on meanwhile: only its page tables change. */
+static void lend(struct cell *cell, bool lent)
+{
+	struct jailhouse_diag never;
+	struct change change;
+
+	change_begin(&change);
+	plan_lend(change.next, cell->id, lent);
+	change_prepare(&change, root_cell(), &never);
+	change_commit(&change);
+}
+
+bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
+{
+	if (!check_alive(cell, why) || !shut_down(self, cell, flags, why))
+		return false;
+	enter_phase(cell, CELL_IDLE);
+	lend(cell, true);
+	return true;
+}
+
+bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
+{
+	if (cell->phase != CELL_STARTING) {
+		if (!check_alive(cell, why) || !shut_down(self, cell, flags, why))
+			return false;
+		lend(cell, false);
+		enter_phase(cell, CELL_STARTING);
+	}
+	/* The cell starts with its caches off: neither root's lines nor its own may linger. */
+	if (!memory_sweep(cell, false))
+		return REFUSE(why, AGAIN);
+
+	enter_phase(cell, CELL_IDLE);
+	comm_reset(cell);
+	store_release(cell->state, JAILHOUSE_CELL_RUNNING);
+	cpu_power_on(cell->first_cpu, GPA(cell->config.desc->cpu_reset_address), 0);
+	return true;
+}
+
+bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
+{
+	struct change change;
+
+	if (cell->phase != CELL_DYING) {
+		/* Once the cell has been asked, a lock that comes later is too late. */
+		if ((!cell->waiting && !check_unlocked(cell, flags, why)) ||
+		    !shut_down(self, cell, flags, why))
+			return false;
+		enter_phase(cell, CELL_DYING);
+	}
+	if (!memory_sweep(cell, !(flags & JAILHOUSE_REQ_KEEP_MEMORY)))
+		return REFUSE(why, AGAIN);
+
+	change_begin(&change);
+	plan_destroy(change.next, cell->id);
+	change_prepare(&change, root_cell(), why);
+	if (!cpus_hold(self, cell, why) || !cpus_hold(self, root_cell(), why))
+		return false;
+	change_commit(&change);
+	cpus_release(self);
+
+	arch_flush_tlb(cell);
+	cell_withdraw(cell);
+	cell_free(cell);
+	comm_announce_reconfiguration();
+	return true;
+}

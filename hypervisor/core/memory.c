@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "core/hypervisor.h"
+#include "core/memory.h"
+
+/* The caller's interrupts wait for one step: 256 KiB. */
+#define SWEEP_STEP_PAGES 64
+
+static bool copy_root(u8 *mine, gpa_t start, u64 size, bool to_root, struct jailhouse_diag *why)
+{
+	struct view view = cell_view(root_cell(), ledger_now());
+
+	for (u64 done = 0, step; done < size; done += step) {
+		struct extent extent = view_at(&view, GPA(start.raw + done));
+
+		if (!extent_has(extent, to_root ? JAILHOUSE_MEM_WRITE : JAILHOUSE_MEM_READ) ||
+		    (extent.flags & (JAILHOUSE_MEM_IO | EXTENT_SUBPAGE)))
+			return REFUSE(why, BAD_BUFFER, .values = { start.raw, size });
+		step = MIN(MIN(size - done, extent.size), PAGE_SIZE - page_offset(extent.pa.raw));
+
+		void *theirs = arch_window_open(extent.pa, false);
+
+		if (to_root)
+			memcpy(theirs, mine + done, step);
+		else
+			memcpy(mine + done, theirs, step);
+		if (!arch_window_close())
+			return REFUSE(why, BAD_BUFFER, .values = { start.raw, size });
+	}
+	return true;
+}
+
+bool memory_read_root(void *to, gpa_t from, u64 size, struct jailhouse_diag *why)
+{
+	return copy_root(to, from, size, false, why);
+}
+
+bool memory_write_root(gpa_t to, const void *from, u64 size, struct jailhouse_diag *why)
+{
+	return copy_root((void *)from, to, size, true, why);
+}
+
+bool memory_answers(pa_t address)
+{
+	if (ledger_find(ledger_now(), address.raw)->marks & MARK_RAM)
+		return true;
+	(void)*(volatile u32 *)arch_window_open(PA(address.raw & ~3ULL), true);
+	return arch_window_close();
+}
+
+static void sweep_page(pa_t address, bool zero)
+{
+	void *page = arch_window_open(address, false);
+
+	if (zero)
+		memset(page, 0, PAGE_SIZE);
+	arch_flush_cache(page, PAGE_SIZE);
+	/* A hole in the region holds nothing to erase. */
+	arch_window_close();
+}
+
+bool memory_sweep(struct cell *cell, bool scrub)
+{
+	struct span rest = { cell->swept, span_of_space(JAILHOUSE_SPACE_MEMORY).last };
+	u32 budget = SWEEP_STEP_PAGES;
+
+	ledger_for_each(entry, ledger_now(), rest)
+	{
+		if (entry->owner != cell->id || !(entry->marks & MARK_CACHED))
+			continue;
+		/* The cell owns whole pages of RAM, though the ledger may cut them. */
+		cell->swept = MAX(cell->swept, entry->key - page_offset(entry->key));
+		for (; cell->swept <= holding_last(entry); cell->swept += PAGE_SIZE) {
+			if (!budget--)
+				return false;
+			sweep_page(PA(cell->swept), scrub && (entry->marks & MARK_SCRUB));
+		}
+	}
+	return true;
+}

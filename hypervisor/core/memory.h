@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The hypervisor's accesses to cells' memory. All of it needs hypervisor.lock. */
+#ifndef CORE_MEMORY_H
+#define CORE_MEMORY_H
+
+#include "core/cell.h"
+
+/* Only RAM that root could read or write itself. */
+bool memory_read_root(void *to, gpa_t from, u64 size, struct jailhouse_diag *why);
+bool memory_write_root(gpa_t to, const void *from, u64 size, struct jailhouse_diag *why);
+
+/* Whether there is memory at an address: by the ledger, or else by trying. */
+bool memory_answers(pa_t address);
+
+/*
+ * One bounded step of cleaning a stopped cell's RAM out of the caches, and of zeroing it if asked
+ * to. Goes on from cell->swept, and returns true when all is done.
+ */
+bool memory_sweep(struct cell *cell, bool scrub);
+
+#endif

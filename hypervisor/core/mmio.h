@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Accesses that the page tables did not let through: emulated devices and sub-page regions. */
+#ifndef CORE_MMIO_H
+#define CORE_MMIO_H
+
+#include "core/arch.h"
+
+#define MAX_MMIO_DEVICES 8
+
+/* An outcome is one of these two, or an enum jailhouse_fault_cause. */
+#define MMIO_DONE  JAILHOUSE_FAULT_NONE
+#define MMIO_RETRY (-1) /* nothing is wrong: have the guest run the instruction again */
+
+struct mmio {
+	gpa_t address;
+	u64 value; /* in its low size bytes; starts as 0 for a read */
+	u32 size;  /* 1, 2, 4 or 8 */
+	bool is_write;
+};
+
+typedef int mmio_handler_t(struct cpu *self, struct mmio *access, u64 offset);
+
+struct mmio_device {
+	gpa_t start;
+	u64 size;
+	mmio_handler_t *handler;
+};
+
+/* Searched in order, so the busiest device goes first. */
+struct mmio_table {
+	u32 count;
+	struct mmio_device entries[MAX_MMIO_DEVICES];
+};
+
+void mmio_register(struct cell *cell, gpa_t start, u64 size, mmio_handler_t *handler);
+
+/* For an access to an unmapped page. */
+int mmio_access(struct cpu *self, struct mmio *access);
+/* For one whose width and register are unknown. Never MMIO_DONE. */
+int mmio_explain(struct cpu *self, gpa_t address, enum jailhouse_access kind);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "core/hypervisor.h"
+#include "core/paging.h"
+
+#define LEVEL_BITS    9
+#define TABLE_ENTRIES BIT(LEVEL_BITS)
+
+struct walk {
+	struct cell *cell;
+	const struct view *view;
+	struct reserve *reserve; /* NULL while only counting */
+	u64 new_tables;
+	u64 cached_at; /* neighbouring slots mostly lie in one extent */
+	struct extent cached;
+};
+
+struct table {
+	u64 *entries; /* NULL if it is only being counted */
+	u64 count;
+	u64 base;
+	u32 shift;
+};
+
+static struct table top_table(const struct cell *cell)
+{
+	u32 bits = hypervisor.limits.address_bits;
+	u32 shift = arch_top_shift(bits);
+
+	return (struct table){ cell->page_table, BIT(bits - shift), 0, shift };
+}
+
+static u64 pages_of(struct table table)
+{
+	return pages_for(table.count * sizeof(u64));
+}
+
+static struct table child_table(struct table parent, u64 index, u64 *entries)
+{
+	return (struct table){ entries, TABLE_ENTRIES, parent.base + (index << parent.shift),
+			       parent.shift - LEVEL_BITS };
+}
+
+/* The table that a slot leads to; without entries if there is none. */
+static struct table child_of(struct table table, u64 index)
+{
+	bool linked = table.entries && arch_pte_is_table(table.entries[index], table.shift);
+
+	return child_table(table, index,
+			   linked ? arch_phys_to_virt(arch_pte_address(table.entries[index]))
+				  : NULL);
+}
+
+static void free_table(struct table table)
+{
+	if (!table.entries)
+		return;
+	for (u64 i = 0; i < table.count && table.shift > PAGE_SHIFT; i++)
+		free_table(child_of(table, i));
+	pool_free(table.entries, pages_of(table));
+}
+
+static struct extent extent_at(struct walk *walk, u64 address)
+{
+	if (address - walk->cached_at >= walk->cached.size) {
+		walk->cached = view_at(walk->view, GPA(address));
+		walk->cached_at = address;
+	}
+
+	struct extent extent = walk->cached;
+
+	extent.pa.raw += address - walk->cached_at;
+	extent.size -= address - walk->cached_at;
+	return extent;
+}
+
+/* Sets the entry for a slot, or returns false if the slot needs a table below it. */
+static bool leaf_for(struct walk *walk, u64 address, u32 shift, u64 *pte)
+{
+	struct extent extent = extent_at(walk, address);
+
+	if (extent.size < BIT(shift)) {
+		if (shift > PAGE_SHIFT)
+			return false;
+		extent = view_page(walk->view, GPA(address));
+	}
+
+	*pte = 0;
+	if (!(extent.flags & (EXTENT_PRESENT | EXTENT_LATENT)))
+		return true;
+	if (shift > PAGE_SHIFT && (shift > ARCH_MAX_LEAF_SHIFT || extent.pa.raw % BIT(shift) ||
+				   (extent.flags & JAILHOUSE_MEM_NO_HUGEPAGES)))
+		return false;
+	if (extent_has(extent, 0) && !(extent.flags & EXTENT_SUBPAGE))
+		*pte = arch_pte_leaf(extent.pa, extent.flags, shift);
+	return true;
+}
+
+static void set_entry(struct walk *walk, struct table table, u64 index, u64 pte)
+{
+	struct table former = child_of(table, index);
+	u64 *slot = &table.entries[index];
+
+	if (*slot == pte)
+		return;
+	/* Break before make. A leaf that just goes can wait for the flush at the end. */
+	if (*slot && (pte || former.entries)) {
+		store_release(*slot, 0);
+		arch_flush_tlb(walk->cell);
+	}
+	/* The release orders a new table's contents before the link, for the table walkers. */
+	store_release(*slot, pte);
+	free_table(former);
+}
+
+static void update_table(struct walk *walk, struct table table, struct span span)
+{
+	u64 first = span.first > table.base ? (span.first - table.base) >> table.shift : 0;
+	u64 last = MIN((span.last - table.base) >> table.shift, table.count - 1);
+
+	if (!walk->reserve && table.shift == PAGE_SHIFT)
+		return;
+
+	for (u64 i = first; i <= last && walk->new_tables <= pool.size; i++) {
+		struct table child = child_of(table, i);
+		u64 pte;
+
+		if (leaf_for(walk, child.base, table.shift, &pte)) {
+			if (walk->reserve)
+				set_entry(walk, table, i, pte);
+		} else if (child.entries) {
+			update_table(walk, child, span);
+		} else if (walk->reserve) {
+			child.entries = reserve_take(walk->reserve);
+			update_table(walk, child, SPAN_ALL);
+			set_entry(walk, table, i, arch_pte_table(arch_virt_to_phys(child.entries)));
+		} else {
+			walk->new_tables++;
+			update_table(walk, child, SPAN_ALL);
+		}
+	}
+}
+
+u64 paging_count(struct cell *cell, const struct view *view, struct span span)
+{
+	struct walk walk = { .cell = cell, .view = view };
+
+	update_table(&walk, top_table(cell), span);
+	return walk.new_tables;
+}
+
+void paging_update(struct cell *cell, const struct view *view, struct span span,
+		   struct reserve *reserve)
+{
+	struct walk walk = { .cell = cell, .view = view, .reserve = reserve };
+
+	update_table(&walk, top_table(cell), span);
+	arch_flush_tlb(cell);
+}
+
+bool paging_init(struct cell *cell, struct jailhouse_diag *why)
+{
+	u64 pages = pages_of(top_table(cell));
+
+	cell->page_table = pool_alloc(pages, pages, why);
+	return cell->page_table;
+}
+
+void paging_free(struct cell *cell)
+{
+	free_table(top_table(cell));
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "core/comm.h"
+#include "core/lifecycle.h"
+#include "core/memory.h"
+#include "core/request.h"
+
+#define KNOWN_FLAGS (JAILHOUSE_REQ_DRY_RUN | JAILHOUSE_REQ_FORCE | JAILHOUSE_REQ_KEEP_MEMORY)
+#define LOG_CHUNK   256
+
+/* An answer on its way to the request's buffer. What does not fit is only counted. */
+struct answer {
+	struct jailhouse_request *request;
+	u64 size;
+};
+
+static bool add(struct answer *answer, const void *data, u64 size)
+{
+	struct jailhouse_request *request = answer->request;
+	u64 at = answer->size;
+
+	answer->size += size;
+	return at >= request->size ||
+	       memory_write_root(GPA(request->buffer + at), data, MIN(size, request->size - at),
+				 &request->diag);
+}
+
+static bool answer_info(struct answer *answer, struct cell *cell)
+{
+	struct jailhouse_cell_info info = {
+		.id = cell->id,
+		.state = comm_state(cell),
+		.instance = cell->instance,
+	};
+
+	memcpy(info.name, cell->config.name, sizeof(info.name));
+	lock_take(&cell->fault_lock);
+	for_each_cpu(cpu, cell) {
+		bitmap_set(info.cpus, cpu->id);
+		if (load_acquire(cpu->power) == CPU_FAILED)
+			bitmap_set(info.failed_cpus, cpu->id);
+	}
+	info.num_faults = cell->num_faults;
+	info.last_fault = cell->last_fault;
+	lock_give(&cell->fault_lock);
+	return add(answer, &info, sizeof(info));
+}
+
+static struct jailhouse_holding describe(const struct holding *entry, u32 id)
+{
+	bool shared =
+		(entry->sharers & ~BIT(id)) || (entry->owner != id && entry->owner != OWNER_NOBODY);
+
+	return (struct jailhouse_holding){
+		.space = entry->key >> KEY_SPACE_SHIFT,
+		.flags = (shared ? JAILHOUSE_HOLDING_SHARED : 0) |
+			 (entry->marks & MARK_LENT ? JAILHOUSE_HOLDING_LENT : 0),
+		.first = key_value(entry->key),
+		.last = key_value(holding_last(entry)),
+	};
+}
+
+static bool answer_holdings(struct answer *answer, const struct cell *cell)
+{
+	ledger_for_each(entry, ledger_now(), SPAN_ALL)
+	{
+		if (!holding_is_open_to(entry, cell->id))
+			continue;
+
+		struct jailhouse_holding run = describe(entry, cell->id);
+
+		/* Neighbours that differ only in what the answer does not show are one run. */
+		while (holding_is_open_to(entry + 1, cell->id) &&
+		       describe(entry + 1, cell->id).flags == run.flags)
+			run.last = key_value(holding_last(++entry));
+		if (!add(answer, &run, sizeof(run)))
+			return false;
+	}
+	return true;
+}
+
+static bool answer_log(struct answer *answer, const struct cell *cell)
+{
+	struct jailhouse_request *request = answer->request;
+	u64 limit = MIN(request->size, CELL_LOG_SIZE), size;
+	char chunk[LOG_CHUNK];
+
+	if (!cell && !SYS_FLAGS_VIRTUAL_DEBUG_CONSOLE(hypervisor.config->flags))
+		return REFUSE(&request->diag, LOG_FORBIDDEN);
+	do {
+		u64 position = request->address + answer->size;
+
+		size = log_read(cell, &position, chunk, MIN(sizeof(chunk), limit - answer->size));
+		if (!answer->size)
+			request->address = position;
+		else if (position != request->address + answer->size)
+			break; /* overtaken by the writer: the next request reports the gap */
+		if (!add(answer, chunk, size))
+			return false;
+	} while (size);
+	return true;
+}
+
+static bool query(struct jailhouse_request *request, struct cell *cell)
+{
+	struct answer answer = { request, 0 };
+	bool done;
+
+	if (request->op == JAILHOUSE_REQ_INFO)
+		done = answer_info(&answer, cell);
+	else if (request->op == JAILHOUSE_REQ_CONFIG)
+		done = add(&answer, cell->config.desc, cell->config.size);
+	else if (request->op == JAILHOUSE_REQ_HOLDINGS)
+		done = answer_holdings(&answer, cell);
+	else
+		done = answer_log(&answer, cell);
+	if (done)
+		request->size = answer.size;
+	return done;
+}
+
+static bool locate(struct jailhouse_request *request, const struct cell *cell)
+{
+	struct view view = cell_view(cell, ledger_now());
+	u32 item;
+
+	if (!view_locate(&view, GPA(request->address), request->size, &item, &request->diag))
+		return false;
+
+	struct extent extent = view_at(&view, GPA(request->address));
+
+	if (!memory_answers(extent.pa))
+		return REFUSE(&request->diag, IMAGE_NO_MEMORY, .item = item, .other_cell = cell->id,
+			      .values = { extent.pa.raw });
+	request->address = extent.pa.raw;
+	request->size = MIN(request->size, extent.size);
+	return true;
+}
+
+static bool create(struct cpu *self, struct jailhouse_request *request)
+{
+	u32 id = ID_LOWEST_FREE;
+
+	if (!cell_create(self, GPA(request->buffer), request->size, request->flags, &id,
+			 &request->diag))
+		return false;
+	request->cell = id;
+	return true;
+}
+
+static bool run(struct cpu *self, struct jailhouse_request *request)
+{
+	struct jailhouse_diag *why = &request->diag;
+	u32 op = request->op, flags = request->flags, id = request->cell;
+	struct cell *cell = id < JAILHOUSE_MAX_CELLS ? hypervisor.cells[id] : NULL;
+
+	if (op > JAILHOUSE_REQ_LOG || (flags & ~KNOWN_FLAGS) ||
+	    ((flags & JAILHOUSE_REQ_DRY_RUN) && op != JAILHOUSE_REQ_CREATE))
+		return REFUSE(why, BAD_REQUEST, .values = { op, flags });
+	if (op == JAILHOUSE_REQ_CREATE)
+		return create(self, request);
+	if (!cell && !(op == JAILHOUSE_REQ_LOG && id == JAILHOUSE_LOG_HYPERVISOR))
+		return REFUSE(why, NO_SUCH_CELL, .values = { id });
+	if (op >= JAILHOUSE_REQ_INFO)
+		return query(request, cell);
+	if (cell_is_root(cell))
+		return REFUSE(why, ROOT_CELL, .other_cell = id);
+
+	switch (op) {
+	case JAILHOUSE_REQ_SET_LOADABLE:
+		return cell_set_loadable(self, cell, flags, why);
+	case JAILHOUSE_REQ_START:
+		return cell_start(self, cell, flags, why);
+	case JAILHOUSE_REQ_DESTROY:
+		return cell_destroy(self, cell, flags, why);
+	default:
+		return locate(request, cell);
+	}
+}
+
+long request_run(struct cpu *self, struct jailhouse_request *request)
+{
+	struct jailhouse_diag *why = &request->diag;
+
+	*why = (struct jailhouse_diag){ 0 };
+	if (run(self, request))
+		return 0;
+	memcpy(why->other_name, hypervisor.cells[why->other_cell]->config.name,
+	       sizeof(why->other_name));
+	return diag_error(why);
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From the system config to a root cell that CPUs can join. */
+#include "core/change.h"
+#include "core/log.h"
+#include "drivers/uart.h"
+
+struct hypervisor hypervisor;
+
+static struct config root_config;
+
+bool hypervisor_probe(struct jailhouse_boot *boot, struct platform *platform)
+{
+	const struct jailhouse_system *config = (const void *)(boot + 1);
+
+	hypervisor.boot = boot;
+	hypervisor.config = config;
+	hypervisor.limits = arch_limits(config);
+	if (!config_parse_system(&root_config, config, boot->config_size, &hypervisor.limits,
+				 &boot->diag))
+		return false;
+
+	*platform = (struct platform){ 0 };
+	if (config->platform_info.pci_mmconfig_base && !config->platform_info.pci_is_virtual)
+		platform->pci_config = (struct range){
+			config->platform_info.pci_mmconfig_base,
+			(config->platform_info.pci_mmconfig_end_bus + 1ULL) << 20,
+		};
+	return arch_setup(platform, &boot->diag);
+}
+
+static bool add_cpu(u32 id, struct jailhouse_diag *why)
+{
+	u8 *stack = pool_alloc(ARCH_CPU_STACK_PAGES + pages_for(sizeof(struct cpu)), 1, why);
+
+	if (!stack)
+		return false;
+
+	struct cpu *cpu = (struct cpu *)(stack + ARCH_CPU_STACK_PAGES * PAGE_SIZE);
+
+	cpu->id = id;
+	cpu->power = CPU_ON;
+	hypervisor.cpus[id] = cpu;
+	hypervisor.num_cpus++;
+	return arch_cpu_setup(cpu, hypervisor.boot->cpu_ids[id], why);
+}
+
+static void warn_about_region(struct cell *root, u32 item)
+{
+	const struct jailhouse_memory *region = &root->config.regions[item];
+
+	if (region->virt_start != region->phys_start)
+		log_event(root, "warning: mem_regions[%u] is at phys_start, not virt_start", item);
+	ledger_for_each(entry, ledger_now(),
+			span_of(JAILHOUSE_SPACE_MEMORY, region->phys_start,
+				region->size)) if (entry->owner == OWNER_HYPERVISOR)
+		log_event(root, "warning: mem_regions[%u] loses %#llx-%#llx to the hypervisor",
+			  item, entry->key, holding_last(entry));
+}
+
+static void warn_about_system(struct cell *root)
+{
+	const struct jailhouse_system *config = hypervisor.config;
+
+	for (u32 i = 0; i < root->config.desc->num_memory_regions; i++)
+		if (region_is_physical(&root->config.regions[i]))
+			warn_about_region(root, i);
+	if (config->debug_console.type != JAILHOUSE_CON_TYPE_NONE &&
+	    !uart_is_supported(&config->debug_console))
+		log_event(root, "warning: no driver for debug_console type %u",
+			  config->debug_console.type);
+	if (config->platform_info.iommu_units[0].base)
+		log_event(root, "warning: iommu_units are not used, so DMA is not confined");
+}
+
+static bool build_root(const struct platform *platform, struct jailhouse_diag *why)
+{
+	struct change change;
+
+	ledger_init(&hypervisor.ledgers[0]);
+	change_begin(&change);
+	if (!plan_boot(change.next, &root_config, hypervisor.boot, platform, why) ||
+	    !log_use_uart(&hypervisor.config->debug_console, why))
+		return false;
+
+	for (u32 id = 0; id < JAILHOUSE_MAX_CPUS; id++)
+		if (bitmap_test(root_config.cpus, id) && !add_cpu(id, why))
+			return false;
+
+	struct cell *root = cell_new(JAILHOUSE_ROOT_CELL, &root_config, why);
+
+	if (!root || !change_prepare(&change, root, why))
+		return false;
+	root->state = JAILHOUSE_CELL_RUNNING;
+	cell_publish(root);
+	change_commit(&change);
+	cell_log_warnings(root);
+	warn_about_system(root);
+	return true;
+}
+
+bool hypervisor_setup(struct jailhouse_boot *boot, const struct platform *platform, void *free,
+		      u64 free_pages)
+{
+	struct jailhouse_diag *why = &boot->diag;
+
+	pool_init(free, free_pages);
+	if (build_root(platform, why))
+		return true;
+	if (why->code == JAILHOUSE_DIAG_NO_MEMORY) {
+		u64 missing = why->values[0] > why->values[1] ? why->values[0] - why->values[1] : 1;
+
+		REFUSE(why, HYPERVISOR_TOO_SMALL,
+		       .values = { boot->memory_size, boot->memory_size + missing * PAGE_SIZE });
+	}
+	return false;
+}
