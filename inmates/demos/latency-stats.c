@@ -61,8 +61,8 @@ static void print_histogram(const struct latency_stats *stats)
 		/* Rounded up: a single outlier is what the reader looks for. */
 		int length = (samples * (sizeof(bar) - 1) + fullest - 1) / fullest;
 
-		printk("%11llu %11llu %10llu%s%.*s\n", from, to, samples, samples ? " " : "", length,
-		       bar);
+		printk("%11llu %11llu %10llu%s%.*s\n", from, to, samples, samples ? " " : "",
+		       length, bar);
 	}
 }
 

@@ -4,13 +4,13 @@
 
 CMDLINE_BUFFER(2048);
 
-#define check_format(expected, ...)                                                    \
-	do {                                                                           \
-		char text[80];                                                         \
-		int length = snprintf(text, sizeof(text), __VA_ARGS__);                \
-                                                                                       \
-		check(!strcmp(text, expected) && length == (int)strlen(expected),      \
-		      "%s gives \"%s\"", #__VA_ARGS__, text);                          \
+#define check_format(expected, ...)                                               \
+	do {                                                                      \
+		char text[80];                                                    \
+		int length = snprintf(text, sizeof(text), __VA_ARGS__);           \
+                                                                                  \
+		check(!strcmp(text, expected) && length == (int)strlen(expected), \
+		      "%s gives \"%s\"", #__VA_ARGS__, text);                     \
 	} while (0)
 
 static void test_format(void)
@@ -69,7 +69,8 @@ static void test_alloc(void)
 {
 	char *first = alloc(3, 1), *second = alloc(5, 0), *aligned = alloc(1, 256), *zeroed;
 
-	check(first >= stack_top && second == first + 3, "pieces follow each other, above the stack");
+	check(first >= stack_top && second == first + 3,
+	      "pieces follow each other, above the stack");
 	check((unsigned long)aligned % 256 == 0 && aligned >= second + 5, "alignment");
 	check_equal(heap_pos, (unsigned long)aligned + 1, "heap_pos follows");
 

@@ -3,8 +3,8 @@
 #include <gic.h>
 #include "port.h"
 
-#define GICD_SIZE	   0x10000
-#define GICR_SIZE	   0x20000
+#define GICD_SIZE	     0x10000
+#define GICR_SIZE	     0x20000
 #define GICR_SIZE_WITH_VLPIS 0x40000
 
 #define ICC_SRE_SRE 1

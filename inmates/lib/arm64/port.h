@@ -49,19 +49,19 @@ static inline struct cpu *this_cpu(void)
 #define LINK_BASE(address) __asm__(".globl inmate_base\n.set inmate_base, " ASM_TEXT(address))
 
 /* The body of smccc_call(), for a platform whose firmware answers that instruction. */
-#define SMCCC_CALL(instruction, function, arg1, arg2, arg3)                                    \
-	({                                                                                     \
-		register unsigned long x0 __asm__("x0") = (function);                          \
-		register unsigned long x1 __asm__("x1") = (arg1);                              \
-		register unsigned long x2 __asm__("x2") = (arg2);                              \
-		register unsigned long x3 __asm__("x3") = (arg3);                              \
-                                                                                               \
-		__asm__ volatile(instruction " #0"                                             \
-				 : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3)                      \
-				 :                                                             \
-				 : "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12",    \
-				   "x13", "x14", "x15", "x16", "x17", "memory");               \
-		x0;                                                                            \
+#define SMCCC_CALL(instruction, function, arg1, arg2, arg3)                                        \
+	({                                                                                         \
+		register unsigned long x0 __asm__("x0") = (function);                              \
+		register unsigned long x1 __asm__("x1") = (arg1);                                  \
+		register unsigned long x2 __asm__("x2") = (arg2);                                  \
+		register unsigned long x3 __asm__("x3") = (arg3);                                  \
+                                                                                                   \
+		__asm__ volatile(instruction " #0"                                                 \
+				 : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3)                          \
+				 :                                                                 \
+				 : "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", \
+				   "x14", "x15", "x16", "x17", "memory");                          \
+		x0;                                                                                \
 	})
 
 /* Walks the redistributors of the whole machine. Both return NULL after the last. */

@@ -113,8 +113,8 @@ static inline void gic_deactivate(unsigned int irq)
 
 /*
  * From now on, the first instruction of this CPU's interrupt vector reads the virtual counter. It
- * does so into x18, which no code that runs with interrupts unmasked may then use. What Makefile.lib
- * compiles does not.
+ * does so into x18, which no code that runs with interrupts unmasked may then use. What
+ * Makefile.lib compiles does not.
  */
 void irq_stamp_entries(void);
 

@@ -29,24 +29,24 @@ void cache_flush(const void *start, unsigned long size);
 
 /* MMIO. In assembly, because a hypervisor can emulate only plain loads and stores. */
 
-#define DEFINE_MMIO(bits, suffix, width)                                      \
-	static inline u##bits mmio_read##bits(void *address)                  \
-	{                                                                     \
-		u##bits value;                                                \
-                                                                              \
-		__asm__ volatile("ldr" suffix " %" width "0, [%1]"            \
-				 : "=r"(value)                                \
-				 : "r"(address)                               \
-				 : "memory");                                 \
-		return value;                                                 \
-	}                                                                     \
-                                                                              \
-	static inline void mmio_write##bits(void *address, u##bits value)     \
-	{                                                                     \
-		__asm__ volatile("str" suffix " %" width "0, [%1]"            \
-				 :                                            \
-				 : "rZ"(value), "r"(address)                  \
-				 : "memory");                                 \
+#define DEFINE_MMIO(bits, suffix, width)                                  \
+	static inline u##bits mmio_read##bits(void *address)              \
+	{                                                                 \
+		u##bits value;                                            \
+                                                                          \
+		__asm__ volatile("ldr" suffix " %" width "0, [%1]"        \
+				 : "=r"(value)                            \
+				 : "r"(address)                           \
+				 : "memory");                             \
+		return value;                                             \
+	}                                                                 \
+                                                                          \
+	static inline void mmio_write##bits(void *address, u##bits value) \
+	{                                                                 \
+		__asm__ volatile("str" suffix " %" width "0, [%1]"        \
+				 :                                        \
+				 : "rZ"(value), "r"(address)              \
+				 : "memory");                             \
 	}
 
 DEFINE_MMIO(8, "b", "w")

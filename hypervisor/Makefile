@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The firmware: the model, the core and the drivers, with one port.
+
+include ../tools/build/common.mk
+
+OUT := $(O)/hypervisor
+OBJ := $(OUT)/.objects/$(ARCH)
+PORT := arch/$(ARCH)
+
+include $(PORT)/port.mk
+
+generators := $(PORT)/offsets.c $(PORT)/firmware.lds.S
+sources := $(filter-out $(generators), \
+	$(sort $(wildcard model/*.c core/*.c drivers/*.c $(PORT)/*.c $(PORT)/*.S)))
+objects := $(sources:%=$(OBJ)/%.o)
+
+CPPFLAGS := $(ABI_INCLUDE) -I. -I$(PORT) -I$(OBJ)
+CFLAGS := -std=gnu11 -O2 -g $(FREESTANDING_CFLAGS) $(PORT_CFLAGS) $(WARNINGS) -Wshadow -Wundef \
+	-Wmissing-prototypes -Wstack-usage=1024 -fno-strict-aliasing -ffunction-sections \
+	-fno-tree-loop-distribute-patterns $(EXTRA_CFLAGS)
+compile = $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT $@ -MF $@.d
+
+$(call flags_stamp,$(OBJ)/flags,$(CC) $(CPPFLAGS) $(CFLAGS))
+$(call flags_stamp,$(OBJ)/link-flags,$(LD) $(OBJCOPY) $(objects))
+
+.PHONY: all size clean
+all: $(OUT)/jailhouse.bin
+
+$(OUT)/jailhouse.bin: $(OUT)/jailhouse.elf
+	$(call say,OBJCOPY,$@)
+	$(Q)$(OBJCOPY) -O binary $< $@
+
+$(OUT)/jailhouse.elf: $(OBJ)/firmware.lds $(objects) $(OBJ)/link-flags
+	$(call say,LD,$@)
+	$(Q)$(LD) -static -z noexecstack -z max-page-size=4096 --build-id=none --gc-sections \
+		$(PORT_LDFLAGS) -T $< -o $@ $(objects)
+
+$(OBJ)/%.o: % $(OBJ)/flags
+	$(call say,CC,hypervisor/$<)
+	@mkdir -p $(@D)
+	$(Q)$(compile) -c $< -o $@
+
+$(filter %.S.o,$(objects)): $(OBJ)/offsets.h
+
+$(OBJ)/offsets.h: $(PORT)/offsets.c $(OBJ)/flags
+	$(call say,GEN,hypervisor/$(@F))
+	$(Q)$(compile) -S $< -o $@.s
+	$(Q)sed -n 's/^\.ascii "-> \(.*\)"$$/#define \1/p' $@.s >$@
+
+$(OBJ)/firmware.lds: $(PORT)/firmware.lds.S $(OBJ)/flags
+	$(call say,GEN,hypervisor/$(@F))
+	$(Q)$(compile) -E -P $< -o $@
+
+dependencies := $(addsuffix .d,$(objects) $(OBJ)/offsets.h $(OBJ)/firmware.lds)
+-include $(dependencies)
+
+# Counts each file that the compiler read, apart from the one that it generated.
+size: $(OUT)/jailhouse.bin
+	$(Q)cat $(dependencies) | tr -s ' \\:' '\n' | grep -E '\.([chS]|inc)$$' | \
+		xargs realpath | grep -v '/offsets\.h$$' | sort -u >$(OBJ)/counted
+	$(Q)cloc --quiet --hide-rate --skip-uniqueness --force-lang=C,h --force-lang=C,S \
+		--force-lang=C,inc --csv --list-file=$(OBJ)/counted --out=$(OBJ)/counted.csv
+	@echo "firmware: $$(wc -c <$<) bytes"
+	@awk -F, '$$2 == "SUM" { print "code:", $$5, "lines in", $$1, "files" }' $(OBJ)/counted.csv
+
+clean:
+	$(Q)rm -rf $(OUT)/.objects $(OUT)/jailhouse.bin $(OUT)/jailhouse.elf

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the files of this port share, apart from the GIC's. */
+#ifndef ARM64_ARM64_H
+#define ARM64_ARM64_H
+
+#include "core/hypervisor.h"
+
+/* From the linker script. */
+extern u8 image_start[], text_end[], rodata_end[];
+extern struct jailhouse_boot boot_info;
+
+/* entry.S reads these with the MMU off. They are written once, before it first goes on. */
+struct el2_translation {
+	u64 ttbr;
+	u64 tcr;
+	u64 exit; /* the physical address of the code that turns the MMU off */
+};
+
+/* mmu.c */
+bool mmu_bootstrap(u64 exit);
+/* Only before mmu_free_memory(). Returns NULL and says why if memory is short. */
+void *mmu_map_device(pa_t start, u64 size, struct jailhouse_diag *why);
+/* Ends the growth of the EL2 tables, and returns what is left of hypervisor_memory. */
+void *mmu_free_memory(u64 *pages);
+bool mmu_fix_window(void);
+void mmu_load_stage2(const struct cell *cell);
+
+/* reset.c and scrub.S */
+void cpu_save_native(struct cpu *self);
+void cpu_restore_native(const struct cpu *self);
+void cpu_set_traps(const struct cpu *self);
+void scrub_fp(void);
+void scrub_sve(void);
+void scrub_debug(u32 breakpoints, u32 watchpoints);
+void scrub_lrs(u32 count);
+
+/* smccc.c */
+void smccc_call(struct cpu *self, u64 esr);
+void smccc_reset(void);
+
+/* Called from assembly. */
+long arm64_setup(void);
+void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr);
+void arm64_bad_hvc(struct cpu *self, u64 esr);
+void arm64_trap(struct cpu *self, u64 esr);
+void arm64_firmware_exception(void);
+
+static inline struct cpu *cpu_by_mpidr(const struct cell *cell, u64 mpidr)
+{
+	for_each_cpu(cpu, cell)
+		if (cpu->arch.mpidr == mpidr)
+			return cpu;
+	return NULL;
+}
+
+/* Moves the guest's PC, in bytes. */
+static inline void guest_advance(long by)
+{
+	write_sysreg(elr_el2, read_sysreg(elr_el2) + by);
+}
+
+#endif

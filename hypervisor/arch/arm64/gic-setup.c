@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finding the GIC, taking it over from Linux, and giving it back. */
+#include "arm64.h"
+#include "gic.h"
+
+#define GICD_CTLR_ENABLE_GRP1 BIT(1)
+#define GICD_CTLR_ARE	      BIT(4)
+#define GICD_TYPER_ESPI	      BIT(8)
+#define GICD_TYPER_NMI	      BIT(9)
+#define GICD_TYPER_MBIS	      BIT(16)
+#define GICR_CTLR_ENABLE_LPIS BIT(0)
+#define GICR_TYPER_VLPIS      BIT(1)
+#define GICR_TYPER_LAST	      BIT(4)
+
+#define FRAME_SIZE	       0x10000
+#define MAX_REDISTRIBUTORS     512
+#define OWN_SGIS	       (1U << SGI_MAIL | 1U << SGI_KICK)
+#define MAINTENANCE_TIMEOUT_MS 100
+
+struct gic gic;
+
+/* The config's addresses are read through a window first, which survives a wrong one. */
+static bool try_read(u64 address, u32 *value)
+{
+	if (address >> hypervisor.limits.address_bits)
+		return false;
+	*value = io_read32(arch_window_open(PA(address), true));
+	return arch_window_close();
+}
+
+static bool is_gic_frame(u64 address)
+{
+	u32 id;
+
+	/* ArchRev: a GICv4 is a GICv3 with more. */
+	return address % FRAME_SIZE == 0 && try_read(address + GIC_PIDR2, &id) &&
+	       (bits(id, 7, 4) == 3 || bits(id, 7, 4) == 4);
+}
+
+/* Redistributors and the ITS have the same ID register, but not these bits that Linux sets. */
+static bool is_distributor(u64 address)
+{
+	const u32 running = GICD_CTLR_ARE | GICD_CTLR_ENABLE_GRP1;
+	u32 control;
+
+	return is_gic_frame(address) && try_read(address + GICD_CTLR, &control) &&
+	       (control & running) == running;
+}
+
+static u32 num_lrs(void)
+{
+	return bits(read_sysreg(ich_vtr_el2), 4, 0) + 1;
+}
+
+static bool has_cpu_interface(void)
+{
+	return bits(read_sysreg(id_aa64pfr0_el1), 27, 24) && (read_sysreg(icc_sre_el2) & 1) &&
+	       num_lrs() >= NUM_LRS;
+}
+
+/* Returns the size of the run of redistributors, which is 0 if there is none. */
+static u64 measure_redistributors(u64 base)
+{
+	u64 size = 0;
+	u32 typer = 0;
+
+	for (u32 n = 0; n < MAX_REDISTRIBUTORS && !(typer & GICR_TYPER_LAST); n++) {
+		if (!is_gic_frame(base + size) || !try_read(base + size + GICR_TYPER, &typer))
+			break;
+		gic.stride = typer & GICR_TYPER_VLPIS ? 4 * FRAME_SIZE : 2 * FRAME_SIZE;
+		size += gic.stride;
+	}
+	return size;
+}
+
+static u8 *find_redistributor(u64 mpidr)
+{
+	u32 affinity = bits(mpidr, 39, 32) << 24 | bits(mpidr, 23, 0);
+
+	for (u64 at = 0; at < gic.redistributors_size; at += gic.stride)
+		if (io_read32(gic.redistributors + at + GICR_TYPER + 4) == affinity)
+			return gic.redistributors + at;
+	return NULL;
+}
+
+/* Raises it once. With a wrong number, interrupts would be lost under load alone. */
+static bool maintenance_irq_works(void)
+{
+	u8 *redistributor = find_redistributor(read_sysreg(mpidr_el1));
+	deadline_t deadline = deadline_in_ms(MAINTENANCE_TIMEOUT_MS);
+	bool pending = false;
+
+	if (gic.maintenance_irq < NUM_SGIS || gic.maintenance_irq >= FIRST_SPI)
+		return false;
+	if (!redistributor)
+		return true; /* arch_cpu_setup() has the better message */
+
+	u8 *frame = redistributor + GICR_SGI_FRAME;
+	u32 bit = bit_of(gic.maintenance_irq);
+
+	if (io_read32(frame + GIC_ISENABLER) & bit)
+		return false;
+	scrub_lrs(num_lrs());
+	write_sysreg(ich_hcr_el2, ICH_HCR_EN | ICH_HCR_UIE);
+	isb();
+	while (!pending && !deadline_passed(deadline))
+		pending = io_read32(frame + GIC_ISPENDR) & bit;
+	write_sysreg(ich_hcr_el2, 0);
+	isb();
+	return pending;
+}
+
+bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
+{
+	u64 gicd_base = hypervisor.config->platform_info.arm.gicd_base;
+	u64 gicr_base = hypervisor.config->platform_info.arm.gicr_base;
+	u32 version = hypervisor.config->platform_info.arm.gic_version;
+
+	if (version != 3 || !has_cpu_interface())
+		return REFUSE(why, GIC_VERSION, .values = { version });
+	if (!is_distributor(gicd_base))
+		return REFUSE(why, GIC_DISTRIBUTOR, .values = { gicd_base });
+	gic.redistributors_size = measure_redistributors(gicr_base);
+	if (!gic.redistributors_size)
+		return REFUSE(why, GIC_REDISTRIBUTOR, .values = { gicr_base, 0 });
+
+	gic.distributor = mmu_map_device(PA(gicd_base), GICD_SIZE, why);
+	gic.redistributors = mmu_map_device(PA(gicr_base), gic.redistributors_size, why);
+	if (!gic.distributor || !gic.redistributors)
+		return false;
+	platform->irqchips[0] = (struct range){ gicd_base, GICD_SIZE };
+	platform->irqchips[1] = (struct range){ gicr_base, gic.redistributors_size };
+
+	gic.maintenance_irq = hypervisor.config->platform_info.arm.maintenance_irq;
+	if (!maintenance_irq_works())
+		return REFUSE(why, GIC_MAINTENANCE, .values = { gic.maintenance_irq });
+
+	gic.typer = io_read32(gic.distributor + GICD_TYPER) &
+		    ~(GICD_TYPER_ESPI | GICD_TYPER_NMI | GICD_TYPER_MBIS);
+	gic.num_irqs = MIN((bits(gic.typer, 4, 0) + 1) * 32, FIRST_SPECIAL_INTID);
+	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++)
+		gic.priorities[irq] =
+			io_read(gic.distributor + GIC_IPRIORITYR + irq, 1) & PRIORITY_MASK;
+	return true;
+}
+
+bool arch_cpu_setup(struct cpu *cpu, u64 mpidr, struct jailhouse_diag *why)
+{
+	const u64 affinity_fields = 0xffULL << 48 | 0xfULL << 44 | 0xffULL << 32 | 0xffULL << 16;
+	u64 target = BIT(bits(mpidr, 3, 0));
+
+	cpu->arch.mpidr = mpidr & MPIDR_AFFINITY;
+	cpu->arch.sgi_route = bits(mpidr, 39, 32) << 48 | bits(mpidr, 7, 4) << 44 |
+			      bits(mpidr, 23, 16) << 32 | bits(mpidr, 15, 8) << 16 | target;
+	cpu->arch.sgi_route_mask = affinity_fields | target;
+
+	cpu->arch.redistributor = find_redistributor(mpidr);
+	if (!cpu->arch.redistributor)
+		return REFUSE(
+			why, GIC_REDISTRIBUTOR,
+			.values = { hypervisor.config->platform_info.arm.gicr_base, cpu->id });
+	if (io_read32(cpu->arch.redistributor + GICR_CTLR) & GICR_CTLR_ENABLE_LPIS)
+		return REFUSE(why, GIC_LPIS, .values = { cpu->id });
+	return true;
+}
+
+/*
+ * All CPUs have their interrupts off, so none is active and no SGI is on its way. The physical
+ * priorities stay as Linux set them: we take each interrupt at once, and they only have to pass.
+ */
+void gic_join(struct cpu *self)
+{
+	struct irq_bank bank = bank_of(self, 0);
+	u64 control = read_sysreg(icc_ctlr_el1);
+
+	store_release(gic.in_charge, true);
+	self->arch.native_ppi_config = io_read32(bank_frame(bank) + GIC_ICFGR + 4);
+	self->arch.sgis_enabled = bank_read(bank, GIC_ISENABLER) & SGI_BITS;
+
+	u32 pending = bank_read(bank, GIC_ISPENDR);
+
+	for (u32 irq = 0; irq < FIRST_SPI; irq++) {
+		self->arch.priorities[irq] =
+			io_read(bank_frame(bank) + GIC_IPRIORITYR + irq, 1) & PRIORITY_MASK;
+		vgic_update_irq(self, irq);
+		if (irq < NUM_SGIS)
+			self->arch.mail[irq] = !!(pending & bit_of(irq));
+	}
+	bank_write(bank, GIC_ICPENDR, SGI_BITS);
+	bank_write(bank, GIC_ISENABLER, OWN_SGIS | bit_of(gic.maintenance_irq));
+	dsb(sy);
+
+	/* The virtual interface goes on where the physical one was. */
+	scrub_lrs(num_lrs());
+	vgic_reset_interface();
+	write_sysreg(ich_vmcr_el2, VMCR_VFIQEN | vmcr_from_control(control) |
+					   (read_sysreg(icc_igrpen1_el1) & 1 ? VMCR_VENG1 : 0) |
+					   read_sysreg(icc_bpr1_el1) << VMCR_VBPR1_SHIFT |
+					   read_sysreg(icc_pmr_el1) << VMCR_VPMR_SHIFT);
+	write_sysreg(icc_ctlr_el1, control | ICC_CTLR_EOIMODE);
+	write_sysreg(icc_pmr_el1, 0xff);
+	write_sysreg(icc_igrpen1_el1, 1);
+	arch_cpu_resume(self);
+}
+
+static void restore_priorities(struct cpu *self, u32 first, u32 end)
+{
+	for (u32 irq = first; irq < end; irq++)
+		io_write(bank_frame(bank_of(self, irq)) + GIC_IPRIORITYR + irq, 1,
+			 *irq_priority(self, irq));
+}
+
+/* Callers come one by one. */
+void gic_leave(struct cpu *self)
+{
+	struct irq_bank bank = bank_of(self, 0);
+	u64 vmcr = read_sysreg(ich_vmcr_el2);
+	u64 control = read_sysreg(icc_ctlr_el1) & ~(ICC_CTLR_EOIMODE | ICC_CTLR_CBPR);
+
+	arch_cpu_suspend(self);
+	gic_let_go(self);
+
+	if (gic.in_charge) {
+		restore_priorities(self, FIRST_SPI, gic.num_irqs);
+		/* Those that were in no config have been left active, to silence them. */
+		for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq += 32)
+			bank_write(bank_of(self, irq), GIC_ICACTIVER, ~gic.owned[irq / 32]);
+	}
+	gic.in_charge = false;
+
+	restore_priorities(self, 0, FIRST_SPI);
+	gic_disable(bank, (SGI_BITS & ~self->arch.sgis_enabled) | bit_of(gic.maintenance_irq));
+	bank_write(bank, GIC_ISENABLER, self->arch.sgis_enabled);
+	bank_write(bank, GIC_ICPENDR, SGI_BITS);
+	for (u32 sgi = 0; sgi < NUM_SGIS; sgi++)
+		if (self->arch.mail[sgi])
+			bank_write(bank, GIC_ISPENDR, bit_of(sgi));
+	dsb(sy);
+
+	write_sysreg(icc_ctlr_el1, control | control_from_vmcr(vmcr));
+	write_sysreg(icc_bpr1_el1, bits(vmcr, VMCR_VBPR1_SHIFT + 2, VMCR_VBPR1_SHIFT));
+	write_sysreg(icc_pmr_el1, (u8)(vmcr >> VMCR_VPMR_SHIFT));
+	write_sysreg(icc_igrpen1_el1, !!(vmcr & VMCR_VENG1));
+	isb();
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Resetting interrupts, and moving them between cells. */
+#include "arm64.h"
+#include "gic.h"
+
+#define GICR_CTLR_RWP  BIT(3)
+#define RWP_TIMEOUT_MS 10
+
+/* The interrupts of several cells share each ICFGR. */
+static struct lock config_lock;
+
+/* Linux sets these once, so an SPI that returns to it gets them back. */
+static struct {
+	u8 priority;
+	bool edge;
+} root_settings[MAX_IRQS];
+
+void arch_cpu_kick(struct cpu *cpu)
+{
+	/* The target sees why before it sees the SGI. */
+	dsb(ishst);
+	write_sysreg(icc_sgi1r_el1, cpu->arch.sgi_route | SGI_KICK << 24);
+	isb();
+}
+
+void gic_disable(struct irq_bank bank, u32 mask)
+{
+	u8 *control =
+		bank.index ? gic.distributor + GICD_CTLR : bank.cpu->arch.redistributor + GICR_CTLR;
+	u32 busy = bank.index ? GICD_CTLR_RWP : GICR_CTLR_RWP;
+
+	bank_write(bank, GIC_ICENABLER, mask);
+	dsb(sy);
+	if (!(io_read32(control) & busy))
+		return;
+
+	deadline_t deadline = deadline_in_ms(RWP_TIMEOUT_MS);
+
+	while ((io_read32(control) & busy) && !deadline_passed(deadline))
+		arch_relax();
+}
+
+void gic_clear_pending(struct irq_bank bank, u32 mask)
+{
+	__atomic_fetch_and(bank_latched(bank), ~mask, __ATOMIC_RELAXED);
+	bank_write(bank, GIC_ICPENDR, mask);
+}
+
+static void quiesce(struct irq_bank bank, u32 mask)
+{
+	gic_disable(bank, mask);
+	gic_clear_pending(bank, mask);
+	bank_write(bank, GIC_ICACTIVER, mask);
+	dsb(sy);
+}
+
+static u8 *config_register(struct cpu *cpu, u32 irq)
+{
+	return bank_frame(bank_of(cpu, irq)) + GIC_ICFGR + irq / 16 * 4;
+}
+
+static u32 edge_bit(u32 irq)
+{
+	return 2U << irq % 16 * 2;
+}
+
+bool gic_is_edge(struct cpu *cpu, u32 irq)
+{
+	return io_read32(config_register(cpu, irq)) & edge_bit(irq);
+}
+
+void gic_set_edge(struct cpu *cpu, u32 irq, bool edge)
+{
+	u8 *reg = config_register(cpu, irq);
+
+	if (gic_is_edge(cpu, irq) == edge)
+		return;
+	lock_take(&config_lock);
+	io_write32(reg, (io_read32(reg) & ~edge_bit(irq)) | (edge ? edge_bit(irq) : 0));
+	/* The write may be posted. Reading it back makes it arrive before the next CPU's read. */
+	io_read32(reg);
+	dsb(sy);
+	lock_give(&config_lock);
+}
+
+void gic_let_go(struct cpu *cpu)
+{
+	for (u32 index = 0; cpu->arch.queued && index < MAX_IRQS / 32; index++) {
+		vgic_withdraw(cpu, index, ~0U, RETURN_PENDING);
+		vgic_withdraw(cpu, index, ~0U, DROP_ACTIVE);
+	}
+}
+
+void arch_cpu_stop(struct cpu *cpu)
+{
+	struct irq_bank bank = bank_of(cpu, 0);
+
+	gic_let_go(cpu);
+	quiesce(bank, ~SGI_BITS & ~bit_of(gic.maintenance_irq));
+	io_write32(config_register(cpu, NUM_SGIS), cpu->arch.native_ppi_config);
+
+	memset(cpu->arch.mail, 0, sizeof(cpu->arch.mail));
+	memset(cpu->arch.priorities, 0, sizeof(cpu->arch.priorities));
+	cpu->arch.sgis_enabled = SGI_BITS;
+	cpu->arch.asleep = false;
+	for (u32 irq = 0; irq < FIRST_SPI; irq++)
+		vgic_update_irq(cpu, irq);
+}
+
+static u8 *route_register(u32 irq)
+{
+	return gic.distributor + GICD_IROUTER + irq * 8;
+}
+
+static void take_spi(u32 irq, struct cell *from, struct cell *to)
+{
+	quiesce(bank_of(NULL, irq), bit_of(irq));
+	if (from && cell_is_root(from)) {
+		root_settings[irq].priority = gic.priorities[irq];
+		root_settings[irq].edge = gic_is_edge(NULL, irq);
+	}
+	if (to && cell_is_root(to)) {
+		gic.priorities[irq] = root_settings[irq].priority;
+		gic_set_edge(NULL, irq, root_settings[irq].edge);
+	} else if (to) {
+		gic.priorities[irq] = 0;
+	}
+}
+
+void arch_irq_move(u32 irq, struct cell *from, struct cell *to)
+{
+	u32 index = irq / 32, others = gic.owned[index] & ~bit_of(irq);
+
+	/* Configs grant whole words, also beyond the last interrupt. */
+	if (irq >= gic.num_irqs)
+		return;
+	if (from)
+		from->arch.spis[index] &= ~bit_of(irq);
+	if (to)
+		to->arch.spis[index] |= bit_of(irq);
+	store_release(gic.owned[index], to ? others | bit_of(irq) : others);
+	if (gic.in_charge)
+		take_spi(irq, from, to);
+}
+
+void arch_cell_update(struct cell *cell)
+{
+	for_each_cpu(cpu, cell) {
+		cpu->arch.sgi_next = cpu->next;
+		vgic_forget_foreign(cpu);
+		for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++)
+			vgic_update_irq(cpu, irq);
+	}
+	for (u32 irq = FIRST_SPI; gic.in_charge && irq < gic.num_irqs; irq++)
+		if (cell_has_spi(cell, irq) && !cpu_by_mpidr(cell, io_read(route_register(irq), 8)))
+			io_write(route_register(irq), 8, cell->first_cpu->arch.mpidr);
+	dsb(sy);
+}
+
+/* A level interrupt whose line is still up stays pending, and comes when it is next enabled. */
+void arch_cell_stop(struct cell *cell)
+{
+	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq += 32)
+		if (cell->arch.spis[irq / 32])
+			quiesce(bank_of(NULL, irq), cell->arch.spis[irq / 32]);
+
+	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++) {
+		if (cell_has_spi(cell, irq)) {
+			gic.priorities[irq] = 0;
+			io_write(route_register(irq), 8, cell->first_cpu->arch.mpidr);
+		}
+	}
+	arch_cell_update(cell);
+}
+
+void arch_cell_describe(const struct cell *cell, struct jailhouse_comm_region *region)
+{
+	region->gic_version = hypervisor.config->platform_info.arm.gic_version;
+	region->gicd_base = hypervisor.config->platform_info.arm.gicd_base;
+	region->gicc_base = hypervisor.config->platform_info.arm.gicc_base;
+	region->gicr_base = hypervisor.config->platform_info.arm.gicr_base;
+	region->vpci_irq_base = cell->config.desc->vpci_irq_base;
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The hypervisor's own address space, and cache and TLB maintenance. */
+#include "arm64.h"
+
+#define ATTR_DEVICE  (1ULL << 2) /* index into MAIR_EL2 */
+#define AP_RES1	     BIT(6)
+#define AP_READ_ONLY BIT(7)
+
+#define MAP_PAGE   (PTE_TABLE_OR_PAGE | PTE_AF | AP_RES1)
+#define MAP_TEXT   (MAP_PAGE | PTE_INNER_SHAREABLE | AP_READ_ONLY)
+#define MAP_RODATA (MAP_TEXT | PTE_XN)
+#define MAP_DATA   (MAP_PAGE | PTE_INNER_SHAREABLE | PTE_XN)
+#define MAP_DEVICE (MAP_PAGE | ATTR_DEVICE | PTE_XN)
+
+#define VA_BITS	  48
+#define TCR_RES1  (BIT(31) | BIT(23))
+#define VTCR_RES1 BIT(31)
+/* Table walks are inner shareable and write-back, as our writes to the tables are. */
+#define TCR_COHERENT_WALKS (3 << 12 | 1 << 10 | 1 << 8)
+#define VTTBR_VMID_SHIFT   48
+
+struct el2_translation el2_translation;
+
+/* Offsets into hypervisor_memory, which mean the same with the MMU on or off. */
+static u64 top_table, window_table, sink_page, first_free;
+static u64 next_device;
+
+/* An abort at EL2 overwrites the guest's return state, so an open window keeps a copy. */
+static struct window {
+	u64 elr;
+	u64 spsr;
+	bool open;
+	bool aborted;
+} CACHE_ALIGNED windows[JAILHOUSE_MAX_CPUS];
+
+static void *at_offset(u64 offset)
+{
+	return (void *)((u64)image_start + offset);
+}
+
+pa_t arch_virt_to_phys(const void *virt)
+{
+	return PA((u64)virt - (u64)image_start + boot_info.memory_start);
+}
+
+void *arch_phys_to_virt(pa_t phys)
+{
+	return at_offset(phys.raw - boot_info.memory_start);
+}
+
+/* Returns its offset, or 0. Two pages are always left, which is the smallest pool. */
+static u64 take_page(void)
+{
+	if (first_free + 3 * PAGE_SIZE > boot_info.memory_size)
+		return 0;
+	memset(at_offset(first_free), 0, PAGE_SIZE);
+	first_free += PAGE_SIZE;
+	return first_free - PAGE_SIZE;
+}
+
+/* Returns the last-level entry for an address, after adding the tables that it lacks; or NULL. */
+static u64 *entry_for(u64 virt)
+{
+	u64 *table = at_offset(top_table);
+
+	for (u32 shift = 39; shift > PAGE_SHIFT; shift -= 9) {
+		u64 *entry = &table[bits(virt, shift + 8, shift)];
+
+		if (!*entry) {
+			u64 page = take_page();
+
+			if (!page)
+				return NULL;
+			dsb(ishst);
+			*entry = arch_pte_table(PA(boot_info.memory_start + page));
+		}
+		table = arch_phys_to_virt(arch_pte_address(*entry));
+	}
+	return &table[bits(virt, 20, PAGE_SHIFT)];
+}
+
+static bool map(u64 virt, u64 phys, u64 size, u64 attributes)
+{
+	for (u64 done = 0; done < size; done += PAGE_SIZE) {
+		u64 *entry = entry_for(virt + done);
+
+		if (!entry)
+			return false;
+		*entry = (phys + done) | attributes;
+	}
+	dsb(ishst);
+	isb();
+	return true;
+}
+
+static void map_firmware(u64 from, u64 to, u64 attributes)
+{
+	map(FIRMWARE_BASE + from, boot_info.memory_start + from, to - from, attributes);
+}
+
+/* The PS field of TCR_EL2 and VTCR_EL2. */
+static u64 physical_size(void)
+{
+	u32 width = boot_info.address_bits;
+
+	return (u64)((width >= 36) + (width >= 40) + (width >= 42) + (width >= 44) + (width >= 48))
+	       << 16;
+}
+
+/*
+ * Runs with the MMU off, at the physical address: so it follows no stored pointer, and makes no
+ * unaligned access. The driver has checked that there is room for these tables.
+ */
+bool mmu_bootstrap(u64 exit)
+{
+	u64 text_size = (u64)text_end - (u64)image_start;
+	u64 read_only_size = (u64)rodata_end - (u64)image_start;
+	u64 config_end = (u64)&boot_info + sizeof(boot_info) + boot_info.config_size;
+	/* With E2H, the EL2 registers have other layouts. */
+	bool usable = !(read_sysreg(hcr_el2) & HCR_E2H);
+
+	boot_info.diag.code = usable ? JAILHOUSE_DIAG_NONE : JAILHOUSE_DIAG_LINUX_AT_EL2;
+	boot_info.address_bits = MIN(boot_info.address_bits, VA_BITS);
+	first_free = pages_for(config_end - (u64)image_start) * PAGE_SIZE;
+	top_table = take_page();
+	sink_page = take_page();
+	window_table = (u64)entry_for(WINDOWS_BASE) - (u64)image_start;
+
+	map(boot_info.memory_start, boot_info.memory_start, PAGE_SIZE, MAP_TEXT);
+	map_firmware(0, text_size, MAP_TEXT);
+	map_firmware(text_size, read_only_size, MAP_RODATA);
+	map_firmware(read_only_size, boot_info.memory_size, MAP_DATA);
+
+	el2_translation.ttbr = boot_info.memory_start + top_table;
+	el2_translation.tcr = TCR_RES1 | physical_size() | TCR_COHERENT_WALKS | (64 - VA_BITS);
+	el2_translation.exit = exit;
+
+	/* Linux has a cacheable mapping, through which stale lines may have been fetched. */
+	arch_flush_cache(rodata_end, first_free - read_only_size);
+	return usable;
+}
+
+void *mmu_map_device(pa_t start, u64 size, struct jailhouse_diag *why)
+{
+	u64 virt = DEVICES_BASE + next_device;
+
+	next_device += pages_for(size) * PAGE_SIZE;
+	if (map(virt, start.raw, size, MAP_DEVICE))
+		return (void *)virt;
+	REFUSE(why, HYPERVISOR_TOO_SMALL,
+	       .values = { boot_info.memory_size, boot_info.memory_size + size / 512 });
+	return NULL;
+}
+
+void *mmu_free_memory(u64 *pages)
+{
+	*pages = (boot_info.memory_size - first_free) / PAGE_SIZE;
+	return at_offset(first_free);
+}
+
+/* Only this CPU uses its window, so local maintenance is enough. */
+static void set_window(u64 cpu, u64 pte)
+{
+	volatile u64 *entry = (u64 *)at_offset(window_table) + cpu;
+
+	if (*entry) {
+		*entry = 0;
+		dsb(nshst);
+		__asm__ volatile("tlbi vale2, %0" : : "r"((WINDOWS_BASE >> PAGE_SHIFT) + cpu));
+		dsb(nsh);
+	}
+	*entry = pte;
+	dsb(nshst);
+	isb();
+}
+
+void *arch_window_open(pa_t address, bool device)
+{
+	u64 cpu = read_sysreg(tpidr_el2);
+
+	windows[cpu] = (struct window){ read_sysreg(elr_el2), read_sysreg(spsr_el2), true, false };
+	set_window(cpu, (address.raw & PTE_ADDRESS) | (device ? MAP_DEVICE : MAP_DATA));
+	return (void *)(WINDOWS_BASE + cpu * PAGE_SIZE + page_offset(address.raw));
+}
+
+bool arch_window_close(void)
+{
+	u64 cpu = read_sysreg(tpidr_el2);
+	struct window *window = &windows[cpu];
+
+	/* Completes the accesses, for a guest that relies on their order. */
+	dsb(sy);
+	set_window(cpu, 0);
+	window->open = false;
+	if (!window->aborted)
+		return true;
+	write_sysreg(elr_el2, window->elr);
+	write_sysreg(spsr_el2, window->spsr);
+	return false;
+}
+
+/* After a data abort: points an open window at a page of no use, where the access can complete. */
+bool mmu_fix_window(void)
+{
+	u64 cpu = read_sysreg(tpidr_el2);
+
+	if (!windows[cpu].open || windows[cpu].aborted)
+		return false;
+	windows[cpu].aborted = true;
+	set_window(cpu, (boot_info.memory_start + sink_page) | MAP_DATA);
+	return true;
+}
+
+void arch_flush_cache(const volatile void *start, u64 size)
+{
+	/* Another cluster may have shorter lines than this one, though none below 64 bytes. */
+	u64 line = MIN(4ULL << bits(read_sysreg(ctr_el0), 19, 16), 64);
+
+	dsb(sy);
+	for (u64 at = (u64)start & -line; at < (u64)start + size; at += line)
+		__asm__ volatile("dc civac, %0" : : "r"(at) : "memory");
+	dsb(sy);
+}
+
+static u64 vttbr_of(const struct cell *cell)
+{
+	return arch_virt_to_phys(cell->page_table).raw | (u64)cell->id << VTTBR_VMID_SHIFT;
+}
+
+/* Stage 1 entries go as well, since a TLB may combine both stages. */
+void arch_flush_tlb(const struct cell *cell)
+{
+	u64 own = read_sysreg(vttbr_el2);
+
+	dsb(ishst);
+	write_sysreg(vttbr_el2, vttbr_of(cell));
+	isb();
+	tlbi(vmalls12e1is);
+	dsb(ish);
+	write_sysreg(vttbr_el2, own);
+	isb();
+}
+
+void mmu_load_stage2(const struct cell *cell)
+{
+	u32 width = boot_info.address_bits;
+	u64 start_level = arch_top_shift(width) == 39 ? 2 : 1; /* SL0 counts up from level 2 */
+
+	write_sysreg(vtcr_el2, VTCR_RES1 | physical_size() | TCR_COHERENT_WALKS | start_level << 6 |
+				       (64 - width));
+	write_sysreg(vttbr_el2, vttbr_of(cell));
+	isb();
+	tlbi(alle1);
+	__asm__ volatile("ic iallu");
+	dsb(nsh);
+	isb();
+}

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Compiled to assembly only, from which the Makefile takes offsets.h. */
+#include "arm64.h"
+#include "core/hypercall.h"
+
+#define DEFINE(name, value)    __asm__ volatile("\n.ascii \"-> " #name " %c0\"" : : "i"(value))
+#define CPU_FIELD(name, field) DEFINE(name, __builtin_offsetof(struct cpu, field))
+
+void offsets(void);
+
+void offsets(void)
+{
+	CPU_FIELD(CPU_AFTER, arch.after);
+	CPU_FIELD(CPU_FAST_LIMIT, arch.fast_limit);
+	CPU_FIELD(CPU_SGI_ROUTE, arch.sgi_route);
+	CPU_FIELD(CPU_SGI_NEXT, arch.sgi_next);
+	CPU_FIELD(CPU_MAIL, arch.mail);
+	CPU_FIELD(CPU_SGI_LRS, arch.sgi_lrs);
+	CPU_FIELD(CPU_IRQ_LRS, arch.irq_lrs);
+	CPU_FIELD(CPU_NATIVE_VBAR, arch.native.vbar);
+	CPU_FIELD(CPU_NATIVE_SCTLR, arch.native.sctlr);
+	CPU_FIELD(CPU_STAT_VIRQ, stats[JAILHOUSE_CPU_STAT_VMEXITS_VIRQ]);
+	CPU_FIELD(CPU_STAT_VSGI, stats[JAILHOUSE_CPU_STAT_VMEXITS_VSGI]);
+	DEFINE(CPU_SIZE, (ARCH_CPU_STACK_PAGES + pages_for(sizeof(struct cpu))) * PAGE_SIZE);
+	DEFINE(HYPERVISOR_CPUS, __builtin_offsetof(struct hypervisor, cpus));
+	DEFINE(ARCHITECTURE, JAILHOUSE_ARM64);
+	DEFINE(REPEAT, HYPERCALL_REPEAT);
+	DEFINE(CLASS_HVC, EC_HVC64);
+	DEFINE(CLASS_SYSREG, EC_SYSREG);
+	DEFINE(HVC_CODE, JAILHOUSE_HVC_CODE);
+	DEFINE(ESR_SGI1R_WRITE, EC_SYSREG << ESR_EC_SHIFT | ESR_IL | ISS_ICC_SGI1R_EL1);
+}

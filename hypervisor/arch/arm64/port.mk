@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+# The vector registers and x18 are the guest's and are not saved. Early code runs with the MMU off,
+# where an unaligned access faults.
+PORT_CFLAGS := -mgeneral-regs-only -ffixed-x18 -mstrict-align \
+	-fomit-frame-pointer -mfix-cortex-a53-835769
+PORT_LDFLAGS := --fix-cortex-a53-843419

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Slipping under Linux, and out again. */
+#include "arm64.h"
+#include "gic.h"
+
+struct limits arch_limits(const struct jailhouse_system *config)
+{
+	return (struct limits){
+		.architecture = JAILHOUSE_ARM64,
+		.address_bits = boot_info.address_bits,
+		.irqchip = config->platform_info.arm.gicd_base,
+		.first_irq = FIRST_SPI,
+		.last_irq = FIRST_SPECIAL_INTID - 1,
+	};
+}
+
+long arm64_setup(void)
+{
+	struct platform platform;
+	u64 pages;
+
+	if (hypervisor_probe(&boot_info, &platform)) {
+		void *free = mmu_free_memory(&pages);
+
+		if (hypervisor_setup(&boot_info, &platform, free, pages))
+			return 0;
+	}
+	return diag_error(&boot_info.diag);
+}
+
+void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr)
+{
+	self->arch.native.vbar = native_vbar;
+	self->arch.native.sctlr = native_sctlr;
+	cpu_save_native(self);
+	gic_join(self);
+	cpu_set_traps(self);
+	mmu_load_stage2(self->cell);
+}
+
+void arch_cpu_leave(struct cpu *self)
+{
+	gic_leave(self);
+	cpu_restore_native(self);
+	write_sysreg(vttbr_el2, 0);
+	isb();
+	tlbi(alle1);
+	dsb(nsh);
+	self->arch.after = AFTER_LEAVE;
+}

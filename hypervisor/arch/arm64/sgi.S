@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The fast paths for a cell's SGIs. Both are entered with x0 to x3 saved.
+ *
+ * SGIs are virtual, because on most boards half of the physical ones belong to the secure world.
+ * The sender sets the SGI's byte in the target's mailbox, and sends the physical SGI_MAIL. Only the
+ * CPUs of the sender's own ring are ever looked at, so no value can reach another cell.
+ */
+#include "asm.inc"
+
+#define SGI1R_IRM		40
+#define SGI1R_INTID_SHIFT	24
+#define LR_PENDING		(1 << 62)
+
+.macro fetch_register n
+	.if \n < 4
+	ldr	x0, [sp, #\n * 8]
+	.elseif \n == 31
+	mov	x0, #0
+	.else
+	mov	x0, x\n
+	.endif
+	b	.Lfetched
+.endm
+
+	.section .vectors, "ax"
+
+/* A write to ICC_SGI1R_EL1. x3 is ESR_EL2. */
+function sgi_send
+	ubfx	x3, x3, #5, #5
+	adr	x1, 1f
+	add	x1, x1, x3, lsl #3
+	br	x1
+1:	.irp	n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+	fetch_register \n
+	.endr
+.Lfetched:
+	mrs	x1, elr_el2
+	add	x1, x1, #4
+	msr	elr_el2, x1
+	count	CPU_STAT_VSGI, x1
+	ubfx	x2, x0, #SGI1R_INTID_SHIFT, #4
+	bic	x0, x0, #0xf << SGI1R_INTID_SHIFT
+	ldr	x1, [sp, #CPU_SGI_ROUTE]
+	cmp	x0, x1
+	b.ne	.Lto_others
+
+	/* To this CPU alone, which needs no mail if the fast path is open. */
+	ldr	x3, [sp, #CPU_FAST_LIMIT]
+	cbz	x3, .Lleave_to_c
+	add	x3, sp, x2, lsl #3
+	ldr	x1, [x3, #CPU_SGI_LRS]
+	cbnz	x1, .Linject
+	b	.Lleave_to_c
+
+/* x1 walks the ring and ends on this CPU. x2 is made non-zero, to serve as the byte too. */
+.Lto_others:
+	str	x4, [sp, #32]
+	add	x2, x2, #1
+	mov	x1, sp
+1:	ldr	x1, [x1, #CPU_SGI_NEXT]
+	ldp	x3, x4, [x1, #CPU_SGI_ROUTE]
+	tbnz	x0, #SGI1R_IRM, 5f
+	and	x4, x4, x0
+	cmp	x4, x3
+	b.ne	3f
+2:	add	x4, x1, x2
+	strb	w2, [x4, #CPU_MAIL - 1]
+	dsb	ishst				/* the target sees the mail before the SGI */
+	msr	icc_sgi1r_el1, x3
+3:	cmp	sp, x1
+	b.ne	1b
+4:	ldr	x4, [sp, #32]
+	ldp	x2, x3, [sp, #16]
+	ldp	x0, x1, [sp]
+	exception_return
+	/* To all but this CPU. */
+5:	cmp	sp, x1
+	b.ne	2b
+	b	4b
+
+/* SGI_MAIL, with its priority dropped. The fast path is open, and x0 is 0. */
+function sgi_receive
+	isb
+	msr	icc_dir_el1, x0
+	/* The acknowledgement is complete before the mail is read, so later mail signals anew. */
+	dsb	sy
+	count	CPU_STAT_VSGI, x1
+	ldp	x0, x1, [sp, #CPU_MAIL]
+.Lnext_mail:
+	mov	x2, #0
+	cbnz	x0, 1f
+	cbz	x1, .Lreturn
+	mov	x0, x1
+	mov	x2, #8
+1:	rbit	x0, x0
+	clz	x0, x0
+	add	x2, x2, x0, lsr #3
+	add	x3, sp, x2, lsl #3
+	ldr	x1, [x3, #CPU_SGI_LRS]
+	cbz	x1, refill_list_registers	/* disabled, so it stays in the mailbox */
+	add	x3, sp, x2
+	strb	wzr, [x3, #CPU_MAIL]
+	/* Mail that this store swallows was sent before the guest's handler reads anything. */
+	dmb	ish
+
+/* x2 is the SGI, x1 its list register value. */
+.Linject:
+	mrs	x0, ich_elrsr_el2
+	mvn	x3, x0
+	tst	x3, #(1 << NUM_LRS) - 1
+	b.ne	.Lsearch
+	msr	ich_lr0_el2, x1
+.Linjected:
+	ldp	x0, x1, [sp, #CPU_MAIL]
+	orr	x2, x0, x1
+	cbnz	x2, 1f
+.Lreturn:
+	ldp	x2, x3, [sp, #16]
+	ldp	x0, x1, [sp]
+	exception_return
+1:	isb					/* for ICH_ELRSR_EL2 to show the last write */
+	b	.Lnext_mail
+
+/* An SGI may be in one list register only. If it is active there, it becomes pending as well. */
+.Lsearch:
+	.irp	n, 0,1,2,3
+	tbnz	x0, #\n, 1f
+	mrs	x3, ich_lr\n\()_el2
+	cmp	w3, w1
+	b.eq	.Lmerge\n
+1:
+	.endr
+	.irp	n, 0,1,2,3
+	tbz	x0, #\n, 1f
+	msr	ich_lr\n\()_el2, x1
+	b	.Linjected
+1:
+	.endr
+.Lleave_to_c:
+	add	x3, sp, x2
+	mov	w1, #1
+	strb	w1, [x3, #CPU_MAIL]
+	b	refill_list_registers
+
+	.irp	n, 0,1,2,3
+.Lmerge\n:
+	orr	x3, x3, #LR_PENDING
+	msr	ich_lr\n\()_el2, x3
+	b	.Linjected
+	.endr

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A guest's aborts and trapped instructions, and the hypervisor's own exceptions. */
+#include "arm64.h"
+#include "gic.h"
+
+#define ISS_WNR	  BIT(6)
+#define ISS_S1PTW BIT(7)
+#define ISS_SF	  BIT(15)
+#define ISS_SSE	  BIT(21)
+#define ISS_ISV	  BIT(24)
+
+/* The fault status code, whose two low bits are a level for some. */
+#define FSC_KIND	0x3c
+#define FSC_TRANSLATION 0x04
+#define FSC_PERMISSION	0x0c
+#define FSC_EXTERNAL	0x10
+#define FSC_ALIGNMENT	0x21
+
+#define XZR   31
+#define PAR_F BIT(0)
+
+static u64 class_of(u64 esr)
+{
+	return bits(esr, 31, ESR_EC_SHIFT);
+}
+
+static bool is_abort(u64 esr)
+{
+	return class_of(esr) == EC_DABT_LOWER || class_of(esr) == EC_IABT_LOWER;
+}
+
+static bool from_el1(void)
+{
+	return (read_sysreg(spsr_el2) & (PSR_AARCH32 | PSR_EL1)) == PSR_EL1;
+}
+
+static u64 get_register(const struct cpu *self, u64 n)
+{
+	return n == XZR ? 0 : self->arch.x[n];
+}
+
+static void set_register(struct cpu *self, u64 n, u64 value)
+{
+	if (n != XZR)
+		self->arch.x[n] = value;
+}
+
+static void skip_instruction(u64 esr)
+{
+	guest_advance(esr & ESR_IL ? 4 : 2);
+}
+
+/* Takes a synchronous exception to the guest's EL1, as AArch64.TakeException() would. */
+static void inject(u64 esr)
+{
+	u64 old = read_sysreg(spsr_el2), sctlr = read_sysreg(sctlr_el1);
+	u64 psr = PSR_EL1H | PSR_DAIF | (old & (PSR_NZCV | PSR_DIT | PSR_PAN));
+	u64 vector = old & PSR_AARCH32 ? 0x600 : 0x400;
+
+	if (from_el1())
+		vector = old & PSR_SP_ELX ? 0x200 : 0;
+	if (!(sctlr & SCTLR_SPAN))
+		psr |= PSR_PAN;
+	if (sctlr & SCTLR_DSSBS)
+		psr |= PSR_SSBS;
+	if (bits(read_sysreg(id_aa64pfr1_el1), 11, 8)) /* MTE */
+		psr |= PSR_TCO;
+
+	write_sysreg(esr_el1, esr);
+	write_sysreg(elr_el1, read_sysreg(elr_el2));
+	write_sysreg(spsr_el1, old);
+	write_sysreg(elr_el2, read_sysreg(vbar_el1) + vector);
+	write_sysreg(spsr_el2, psr);
+}
+
+static void inject_undefined(void)
+{
+	inject(EC_UNKNOWN << ESR_EC_SHIFT | ESR_IL);
+}
+
+static void inject_external_abort(u64 esr, u64 far)
+{
+	/* Each class for a lower level is followed by that for the same level. */
+	u64 class = class_of(esr) + from_el1();
+
+	write_sysreg(far_el1, far);
+	inject(class << ESR_EC_SHIFT | ESR_IL | (esr & ISS_WNR) | FSC_EXTERNAL);
+}
+
+static void forbidden_instruction(struct cpu *self, u64 esr)
+{
+	struct jailhouse_fault fault = {
+		.cause = JAILHOUSE_FAULT_INSTRUCTION,
+		.pc = read_sysreg(elr_el2),
+		.syndrome = esr,
+	};
+
+	/* What a guest's applications try is for its kernel to deal with. */
+	if (!from_el1() || !cpu_fault(self, &fault))
+		inject_undefined();
+}
+
+void arm64_bad_hvc(struct cpu *self, u64 esr)
+{
+	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
+	/* Linux may call the hyp stub that it remembers. It takes this answer from KVM too. */
+	if (cell_is_root(self->cell)) {
+		self->arch.x[0] = -1;
+		return;
+	}
+	guest_advance(-4);
+	forbidden_instruction(self, esr);
+}
+
+static bool is_translation_fault(u64 esr)
+{
+	return (esr & FSC_KIND) == FSC_TRANSLATION;
+}
+
+static gpa_t reported_address(u64 far)
+{
+	return GPA(bits(read_sysreg(hpfar_el2), 43, 4) << PAGE_SHIFT | page_offset(far));
+}
+
+/* HPFAR_EL2 is valid for few kinds of abort. Gives the virtual address if all else fails. */
+static gpa_t fault_address(u64 esr, u64 far)
+{
+	if (esr & ISS_S1PTW)
+		return reported_address(0);
+	if (is_translation_fault(esr))
+		return reported_address(far);
+
+	u64 guest_par = read_sysreg(par_el1);
+
+	__asm__ volatile("at s1e1r, %0" : : "r"(far));
+	isb();
+
+	u64 par = read_sysreg(par_el1);
+
+	write_sysreg(par_el1, guest_par);
+	return GPA(par & PAR_F ? far : (par & PTE_ADDRESS) | page_offset(far));
+}
+
+static enum jailhouse_access access_kind(u64 esr)
+{
+	if (class_of(esr) == EC_IABT_LOWER && !(esr & ISS_S1PTW))
+		return JAILHOUSE_ACCESS_EXECUTE;
+	return esr & ISS_WNR ? JAILHOUSE_ACCESS_WRITE : JAILHOUSE_ACCESS_READ;
+}
+
+static u32 access_size(u64 esr)
+{
+	return 1U << bits(esr, 23, 22);
+}
+
+static void fail_access(struct cpu *self, u64 esr, u64 far, gpa_t address, int outcome)
+{
+	struct jailhouse_fault fault = {
+		.cause = outcome,
+		.access = access_kind(esr),
+		.size = esr & ISS_ISV ? access_size(esr) : 0,
+		.pc = read_sysreg(elr_el2),
+		.address = address.raw,
+		.syndrome = esr,
+	};
+
+	if (outcome != MMIO_RETRY && !cpu_fault(self, &fault))
+		inject_external_abort(esr, far);
+}
+
+/* A load or store of one register, without writeback, to a page that is not mapped. */
+static void emulate_access(struct cpu *self, u64 esr)
+{
+	u64 far = read_sysreg(far_el2), reg = bits(esr, 20, 16);
+	struct mmio access = { reported_address(far), 0, access_size(esr), esr & ISS_WNR };
+
+	if (access.is_write)
+		access.value = get_register(self, reg) & (~0ULL >> (64 - 8 * access.size));
+
+	int outcome = mmio_access(self, &access);
+
+	if (outcome != MMIO_DONE)
+		return fail_access(self, esr, far, access.address, outcome);
+	if (esr & ISS_SSE) {
+		u32 unused = 64 - 8 * access.size;
+
+		access.value = (s64)(access.value << unused) >> unused;
+		if (!(esr & ISS_SF))
+			access.value = (u32)access.value;
+	}
+	if (!(esr & ISS_WNR))
+		set_register(self, reg, access.value);
+	skip_instruction(esr);
+}
+
+static void other_abort(struct cpu *self, u64 esr)
+{
+	u64 far = read_sysreg(far_el2);
+	gpa_t address = fault_address(esr, far);
+	int outcome = JAILHOUSE_FAULT_BUS;
+
+	if (is_translation_fault(esr))
+		outcome = mmio_explain(self, address, access_kind(esr));
+	else if ((esr & FSC_KIND) == FSC_PERMISSION)
+		outcome = JAILHOUSE_FAULT_PERMISSION;
+	else if (bits(esr, 5, 0) == FSC_ALIGNMENT)
+		outcome = JAILHOUSE_FAULT_WIDTH;
+	fail_access(self, esr, far, address, outcome);
+}
+
+static void sysreg_access(struct cpu *self, u64 esr)
+{
+	u64 name = esr & ISS_SYSREG_MASK, reg = bits(esr, 9, 5);
+	bool is_write = !(esr & ISS_SYSREG_READ);
+	u64 value = is_write ? get_register(self, reg) : 0;
+
+	if (name == ISS_ACTLR_EL1 || !from_el1())
+		return forbidden_instruction(self, esr);
+	/*
+	 * Any other register that traps reads as 0 and ignores writes. Stock kernels set up all
+	 * that the ID registers show, and go on well enough without.
+	 */
+	vgic_sysreg(self, name, is_write, &value);
+	if (!is_write)
+		set_register(self, reg, value);
+	skip_instruction(esr);
+}
+
+/* Not inlined: its stack frame would slow down the emulated accesses. */
+static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 esr)
+{
+	self->stats[is_abort(esr) ? JAILHOUSE_CPU_STAT_VMEXITS_MMIO
+				  : JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
+	if (is_abort(esr))
+		other_abort(self, esr);
+	else if (class_of(esr) == EC_SYSREG)
+		sysreg_access(self, esr);
+	else
+		forbidden_instruction(self, esr);
+}
+
+void arm64_trap(struct cpu *self, u64 esr)
+{
+	const u32 mask = 0x3fU << ESR_EC_SHIFT | ISS_ISV | ISS_S1PTW | FSC_KIND;
+
+	if ((esr & mask) != ((u32)EC_DABT_LOWER << ESR_EC_SHIFT | ISS_ISV | FSC_TRANSLATION))
+		return rare_trap(self, esr);
+	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_MMIO]++;
+	emulate_access(self, esr);
+}
+
+void arm64_firmware_exception(void)
+{
+	u64 esr = read_sysreg(esr_el2);
+
+	if (class_of(esr) == EC_DABT_SAME && mmu_fix_window())
+		return;
+	log_panic("CPU %u, ESR %#llx, PC %#llx, address %#llx", (u32)read_sysreg(tpidr_el2), esr,
+		  read_sysreg(elr_el2), read_sysreg(far_el2));
+	for (;;)
+		wfi();
+}
