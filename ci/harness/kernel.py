@@ -13,12 +13,21 @@ from .arch import Arch, KernelPackage
 from .cache import cached
 from .report import HarnessError, progress
 
-# These only add build steps and compiler options, which need pahole or Debian's own compiler.
-# The C view of the configuration, and with it the layout of every structure, stays as it is.
-UNWANTED_BUILD_OPTIONS = (
-    "DEBUG_INFO_BTF_MODULES",
-    "CC_HAS_MIN_FUNCTION_ALIGNMENT",
-    "INIT_STACK_ALL_ZERO",
+# Debian's headers expect /usr/src, pahole and the compiler that built the kernel. Each entry is
+# files under usr/src, a pattern and its replacement. None changes the layout of a structure.
+HEADER_EDITS = (
+    ("*/Makefile", r"(?m)^include /usr/src/", "include {root}/usr/src/"),
+    ("*/.kernelvariables", r"gcc-\d+", "gcc"),
+    ("*/include/config/auto.conf", r"CONFIG_DEBUG_INFO_BTF_MODULES=y\n", ""),
+    ("*/Makefile", r"-ftrivial-auto-var-init=zero(?=\n)", r"$(call cc-option,\g<0>)"),
+    # ftrace needs every function aligned, and before version 14 GCC does not align cold ones.
+    # Without this option, the kernel's headers mark none as cold.
+    ("*/include/generated/autoconf.h", r"#define CONFIG_CC_HAS_SANE_FUNCTION_ALIGNMENT 1\n", ""),
+    (
+        "*/Makefile",
+        r"-fmin-function-alignment=(\S+)",
+        r"$(call cc-option,\g<0>,-falign-functions=\1)",
+    ),
 )
 
 
@@ -73,7 +82,7 @@ def fetch_kernel(arch: Arch, version: str) -> Kernel:
     package = arch.kernels[version]
     root = cached(
         f"linux-{version}-{arch.name}",
-        (package, UNWANTED_BUILD_OPTIONS),
+        (package, HEADER_EDITS),
         lambda entry: _fetch(arch, package, entry),
     )
     return Kernel(root, next(root.glob("boot/vmlinuz-*")).name.removeprefix("vmlinuz-"))
@@ -94,7 +103,7 @@ def _fetch(arch: Arch, package: KernelPackage, root: Path) -> None:
     kernel = Kernel(root, image.removeprefix("linux-image-"))
     (root / "modules").symlink_to(next(root.glob(f"**/lib/modules/{kernel.release}")))
     _install_kbuild(root, f"usr/lib/{kbuild}")
-    _relocate_headers(kernel)
+    _adapt_headers(root)
 
 
 def _install_kbuild(root: Path, directory: str) -> None:
@@ -106,11 +115,7 @@ def _install_kbuild(root: Path, directory: str) -> None:
             debian.write_launcher(file, program, root / "host", argv0=file)
 
 
-def _relocate_headers(kernel: Kernel) -> None:
-    def edit(name: str, pattern: str, replacement: str) -> None:
-        file = kernel.build_directory / name
-        file.write_text(re.sub(pattern, lambda _: replacement, file.read_text()))
-
-    edit("Makefile", "/usr/src/", f"{kernel.root}/usr/src/")
-    edit(".kernelvariables", r"gcc-\d+", "gcc")
-    edit("include/config/auto.conf", rf"CONFIG_({'|'.join(UNWANTED_BUILD_OPTIONS)})=y\n", "")
+def _adapt_headers(root: Path) -> None:
+    for files, pattern, replacement in HEADER_EDITS:
+        for file in (root / "usr/src").glob(files):
+            file.write_text(re.sub(pattern, replacement.format(root=root), file.read_text()))

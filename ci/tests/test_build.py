@@ -6,6 +6,7 @@ import struct
 import subprocess
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from ci.harness import SOURCE
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
@@ -163,6 +164,10 @@ def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
         "configs/arm64/qemu-arm64.cell",
         "inmates/demos/arm64/gic-demo.bin",
     }
+
+    # ftrace oopses on a function that is not aligned, wherever the loader happens to put it.
+    with (output / "driver/jailhouse.ko").open("rb") as module:
+        assert ELFFile(module).get_section_by_name(".init.text")["sh_addralign"] >= 8
 
     tree.make(*settings, "install", f"DESTDIR={destination}", "prefix=/opt", "firmwaredir=/fw")
     assert products() == built
