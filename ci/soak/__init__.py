@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Many cell lives and enables, with root under load and a second cell counting timer ticks."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ci import descriptors
+from ci.descriptors import COMM, MIB, Cell, System, ram
+from ci.harness import HarnessError, Machine, MachineEnded
+
+HERE = Path(__file__).parent
+HANG_SECONDS = 300
+"""One enable and its lives take seconds."""
+
+TICKER_SPI, LIFE_SPI = 100, 101
+"""In one register word, so that a careless write for the one hits the other."""
+LONGEST_REPLY = 10**9
+CPU_SETS = ((1,), (2,), (0,), (1, 2), (0, 2))
+
+Totals = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Plan:
+    enables: int
+    lives_per_enable: int
+    seed: int
+    counted: bool = False
+    """Whether the clock counts instructions. Only then does a late tick say something about us."""
+
+    @property
+    def period_us(self) -> int:
+        # A counted machine runs its CPUs in turns, each as long as Linux's 4 ms tick.
+        return 20_000 if self.counted else 2_000
+
+
+def _descriptors() -> dict[str, bytes]:
+    ticker = Cell(
+        name="ticker",
+        flags=descriptors.VIRTUAL_CONSOLE_ACTIVE,
+        regions=[ram(0x70100000), COMM],
+        irqs=[TICKER_SPI],
+        reply_timeout=LONGEST_REPLY,
+    )
+    files = {"system": bytes(System(console=descriptors.NO_CONSOLE)), "ticker": bytes(ticker)}
+    # Root's blocks are split, and joined again, beside the ticker's and elsewhere.
+    for n, cpus in enumerate(CPU_SETS):
+        regions = [ram((0x70000000, 0x801FF000)[n % 2], MIB), COMM]
+        files[f"life{n}"] = bytes(Cell(name="life", cpus=cpus, regions=regions, irqs=[LIFE_SPI]))
+    greedy = Cell(name="greedy", cpus=[1], regions=[ram(0x70180000)])
+    return files | {"greedy": bytes(greedy)}
+
+
+def soak(plan: Plan, on_round: Callable[[Totals], None]) -> Totals:
+    """Return the totals, or raise an error that says what went wrong first."""
+    settings = asdict(plan) | {
+        "period_us": plan.period_us,
+        "ticker_spi": TICKER_SPI,
+        "life_spi": LIFE_SPI,
+        "cpu_sets": CPU_SETS,
+    }
+    with Machine(icount=plan.counted, timeout=HANG_SECONDS * (plan.enables + 1)) as machine:
+        for name, data in _descriptors().items():
+            machine.put(f"/tmp/{name}.cell", data)
+        machine.put("/tmp/settings.json", json.dumps(settings).encode())
+        machine.put("/tmp/soak.py", (HERE / "guest.py").read_bytes())
+
+        guest = machine.start("cd /tmp && python3 soak.py")
+        totals: Totals = {}
+        try:
+            for _ in range(plan.enables):
+                totals = json.loads(guest.stdout.wait_for(r"^\{.*\n", HANG_SECONDS).group())
+                on_round(totals)
+        except MachineEnded:
+            if guest.status is None:
+                raise
+        result = guest.wait(HANG_SECONDS)
+        if result.status:
+            raise HarnessError(
+                f"with seed {plan.seed}: {result.stderr}{machine.kernel_log[-2000:]}"
+            )
+        return totals
