@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A machine that exists only in a host process, for tests of the model and the core. It ends the
+ * process as soon as the core breaks a rule of core/arch.h.
+ */
+#ifndef FAKE_FAKE_H
+#define FAKE_FAKE_H
+
+#include "core/hypercall.h"
+#include "core/hypervisor.h"
+
+#define FAIL(...)	  fake_fail(__FILE__, __LINE__, __VA_ARGS__)
+#define EXPECT(condition) ((condition) ? (void)0 : FAIL("expected %s", #condition))
+
+_Noreturn void fake_fail(const char *file, int line, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* All chance comes from here, so a seed decides a whole run. */
+void random_seed(u64 seed);
+u64 random_bits(void);
+
+static inline u64 random_below(u64 limit)
+{
+	return random_bits() % limit;
+}
+
+static inline bool one_in(u64 count)
+{
+	return !random_below(count);
+}
+
+/* The machine */
+
+#define FAKE_IRQCHIP	  0x08000000
+#define FAKE_IRQCHIP_SIZE 0x10000
+#define FAKE_FIRST_IRQ	  32
+#define FAKE_LAST_IRQ	  1019
+#define FAKE_CELL_FLAGS	  JAILHOUSE_CELL_AARCH32
+
+/* In every cell, a register of the interrupt controller reads as its offset plus this. */
+#define FAKE_IRQCHIP_READS 0x1c000000
+
+/* Which owner each interrupt reaches. */
+extern u8 fake_irq_owners[MAX_IRQS];
+
+/* Sets the hypervisor up as a port would. Once in a process, as the firmware is loaded once. */
+bool fake_boot(const struct jailhouse_boot *boot, const void *config, struct jailhouse_diag *why);
+bool fake_is_booted(void);
+
+/* Physical memory. Where nothing was added, the bus refuses accesses. */
+
+#define FAKE_FRESH_BYTE 0xa5
+
+struct fake_page {
+	u8 *cached;	/* as seen through the caches; also the registers of a device */
+	u8 *behind;	/* as seen with the caches off */
+	u8 *clean;	/* the former when it was last flushed; for the hypervisor's own pages */
+	u64 windows;	/* how often the hypervisor has mapped it */
+	bool as_device; /* the last time */
+};
+
+extern u64 fake_windows;
+/* Called before each window opens, to play whoever else writes to memory. */
+extern void (*fake_before_window)(pa_t address);
+
+void fake_add_memory(u64 start, u64 size);
+void *fake_add_hypervisor_memory(u64 start, u64 size);
+/* NULL in a hole. */
+struct fake_page *fake_page(u64 address);
+/* Through the caches. */
+void fake_read(void *to, u64 address, u64 size);
+void fake_write(u64 address, const void *from, u64 size);
+
+/* The MMU */
+
+struct fake_leaf {
+	u64 address; /* guest-physical */
+	u64 size;
+	u64 pa;
+	u64 flags; /* of PTE_FLAGS */
+};
+
+typedef void fake_visitor_t(const struct fake_leaf *leaf, void *context);
+
+bool fake_translate(const struct cell *cell, u64 address, struct fake_leaf *leaf);
+/* Visits the leaves in order, if there is a visitor. Returns how many pages the tables take. */
+u64 fake_walk(const struct cell *cell, fake_visitor_t *visitor, void *context);
+/* No TLB may hold what the tables no longer say. Then each loads all that it could. */
+void fake_tlb_check(void);
+
+/* CPUs. They take turns in an order that chance decides, while the test waits in fake_step(). */
+
+/* What a guest does, up to and including one exit. Is called until it returns true. */
+typedef bool fake_job_t(struct cpu *self, void *argument);
+
+struct fake_cpu {
+	bool stuck; /* a test sets this: the CPU makes no progress, and ignores kicks */
+	bool kicked;
+	bool suspended;
+	bool left;
+	u64 kicks;
+	u64 stops;
+	u64 resets;
+	u64 instance; /* of the cell that it last entered */
+	u64 entry;
+	u64 context;
+	fake_job_t *job; /* dropped if the CPU is stopped */
+	void *argument;
+};
+
+extern struct fake_cpu fake_cpus[JAILHOUSE_MAX_CPUS];
+
+/* In microseconds. It moves when a CPU waits, and when a test moves it. */
+extern u64 fake_clock;
+extern u64 fake_relax_ticks;
+/* A CPU in the core loses its turn at one branch in so many. With 0, only when it waits. */
+extern u32 fake_preemption;
+
+void fake_cpu_join(u32 cpu);
+/* The running CPU's number, or JAILHOUSE_MAX_CPUS for the test itself. */
+u32 fake_self(void);
+void fake_preempt(void);
+
+void fake_post(u32 cpu, fake_job_t *job, void *argument);
+/* Gives one CPU a turn. Returns false if none has anything to do. */
+bool fake_step(void);
+void fake_wait(u32 cpu);
+void fake_settle(void);
+
+/* Guests */
+
+struct fake_call {
+	u64 number;
+	u64 arg1;
+	u64 arg2;
+	long result;
+};
+
+struct fake_access {
+	struct mmio mmio;
+	int outcome;
+	u64 retries;
+	bool trapped;
+};
+
+#define FAKE_PC 0x1234
+
+/* Jobs, which take the two structs above, or nothing. */
+fake_job_t fake_job_call, fake_job_access, fake_job_cpu_off, fake_job_cell_off;
+
+/* These wait for the job to end. */
+void fake_run(u32 cpu, fake_job_t *job, void *argument);
+long fake_call(u32 cpu, u64 number, u64 arg1, u64 arg2);
+struct fake_access fake_load(u32 cpu, u64 address, u32 size);
+struct fake_access fake_store(u32 cpu, u64 address, u32 size, u64 value);
+
+#endif

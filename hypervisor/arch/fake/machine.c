@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Setup, and an interrupt controller that only knows who owns what. */
+#include "fake.h"
+
+u8 fake_irq_owners[MAX_IRQS];
+
+static bool booted;
+
+struct limits arch_limits(const struct jailhouse_system *config)
+{
+	return (struct limits){
+		.architecture = JAILHOUSE_ARM64,
+		.address_bits = hypervisor.boot->address_bits,
+		.cell_flags = FAKE_CELL_FLAGS,
+		.irqchip = config->platform_info.arm.gicd_base,
+		.first_irq = FAKE_FIRST_IRQ,
+		.last_irq = FAKE_LAST_IRQ,
+	};
+}
+
+bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
+{
+	if (hypervisor.limits.irqchip != FAKE_IRQCHIP)
+		return REFUSE(why, GIC_DISTRIBUTOR, .values = { hypervisor.limits.irqchip });
+	platform->irqchips[0] = (struct range){ FAKE_IRQCHIP, FAKE_IRQCHIP_SIZE };
+	return true;
+}
+
+bool arch_cpu_setup(struct cpu *cpu, u64 hardware_id, struct jailhouse_diag *why)
+{
+	cpu->arch.hardware_id = hardware_id;
+	return hardware_id != ~0ULL ||
+	       REFUSE(why, GIC_REDISTRIBUTOR, .values = { FAKE_IRQCHIP, cpu->id });
+}
+
+bool fake_boot(const struct jailhouse_boot *boot, const void *config, struct jailhouse_diag *why)
+{
+	struct jailhouse_boot *copy =
+		fake_add_hypervisor_memory(boot->memory_start, boot->memory_size);
+	u64 used = pages_for(sizeof(*boot) + boot->config_size);
+	struct platform platform;
+
+	EXPECT(used < boot->memory_size / PAGE_SIZE);
+	memset(fake_irq_owners, OWNER_NOBODY, sizeof(fake_irq_owners));
+	*copy = *boot;
+	memcpy(copy + 1, config, boot->config_size);
+
+	booted = hypervisor_probe(copy, &platform) &&
+		 hypervisor_setup(copy, &platform, (u8 *)copy + used * PAGE_SIZE,
+				  boot->memory_size / PAGE_SIZE - used);
+	*why = copy->diag;
+	if (!booted)
+		return false;
+	for_each_cpu(cpu, root_cell())
+		fake_cpu_join(cpu->id);
+	fake_tlb_check();
+	return true;
+}
+
+bool fake_is_booted(void)
+{
+	return booted;
+}
+
+static void expect_suspended(const struct cell *cell)
+{
+	if (booted && cell)
+		for_each_cpu(cpu, cell)
+			EXPECT(fake_cpus[cpu->id].suspended);
+}
+
+void arch_irq_move(u32 irq, struct cell *from, struct cell *to)
+{
+	EXPECT(irq >= FAKE_FIRST_IRQ && irq <= FAKE_LAST_IRQ && from != to);
+	EXPECT(fake_irq_owners[irq] == (from ? from->id : OWNER_NOBODY));
+	expect_suspended(from);
+	expect_suspended(to);
+	fake_irq_owners[irq] = to ? to->id : OWNER_NOBODY;
+}
+
+static int irqchip_access(struct cpu *self, struct mmio *access, u64 offset)
+{
+	(void)self;
+	if (!access->is_write)
+		access->value = FAKE_IRQCHIP_READS + offset;
+	return MMIO_DONE;
+}
+
+void arch_cell_init(struct cell *cell)
+{
+	EXPECT(!cell->first_cpu);
+	mmio_register(cell, GPA(FAKE_IRQCHIP), FAKE_IRQCHIP_SIZE, irqchip_access);
+}
+
+void arch_cell_update(struct cell *cell)
+{
+	expect_suspended(cell);
+	cell->arch.num_cpus = 0;
+	for_each_cpu(cpu, cell)
+		cell->arch.num_cpus++;
+}
+
+void arch_cell_stop(struct cell *cell)
+{
+	expect_suspended(cell);
+	cell->arch.stops++;
+}
+
+void arch_cell_describe(const struct cell *cell, struct jailhouse_comm_region *region)
+{
+	region->gicd_base = FAKE_IRQCHIP;
+	region->vpci_irq_base = cell->config.desc->vpci_irq_base;
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sparse physical memory behind a cache that writes back only when told to. */
+#include <stdlib.h>
+
+#include "fake.h"
+
+#define MAX_RANGES 16
+#define BUCKETS	   4096
+#define LINE_SIZE  64
+
+struct node {
+	struct node *next;
+	u64 number;
+	struct fake_page page;
+};
+
+struct window {
+	u8 *bytes;		/* NULL if closed */
+	struct fake_page *page; /* NULL over a hole */
+};
+
+u64 fake_windows;
+void (*fake_before_window)(pa_t address);
+
+static struct range ranges[MAX_RANGES], own;
+static u32 num_ranges;
+static u8 *own_bytes;
+static struct node *buckets[BUCKETS];
+static struct window windows[JAILHOUSE_MAX_CPUS + 1];
+
+static bool is_in(struct range range, u64 address)
+{
+	return address - range.start < range.size;
+}
+
+void fake_add_memory(u64 start, u64 size)
+{
+	EXPECT(num_ranges < MAX_RANGES);
+	ranges[num_ranges++] = (struct range){ start, size };
+}
+
+void *fake_add_hypervisor_memory(u64 start, u64 size)
+{
+	EXPECT(!own_bytes);
+	own = (struct range){ start, size };
+	own_bytes = aligned_alloc(PAGE_SIZE, size);
+	/* The driver zeroes only the image. */
+	return memset(own_bytes, FAKE_FRESH_BYTE, size);
+}
+
+pa_t arch_virt_to_phys(const void *virt)
+{
+	u64 offset = (u64)virt - (u64)own_bytes;
+
+	EXPECT(offset < own.size);
+	return PA(own.start + offset);
+}
+
+void *arch_phys_to_virt(pa_t phys)
+{
+	EXPECT(is_in(own, phys.raw));
+	return own_bytes + (phys.raw - own.start);
+}
+
+static bool answers(u64 address)
+{
+	for (u32 i = 0; i < num_ranges; i++)
+		if (is_in(ranges[i], address))
+			return true;
+	return is_in(own, address);
+}
+
+/* Each is a block of its own, so that the sanitizer sees an access that leaves it. */
+static u8 *fresh_bytes(void)
+{
+	return memset(malloc(PAGE_SIZE), FAKE_FRESH_BYTE, PAGE_SIZE);
+}
+
+struct fake_page *fake_page(u64 address)
+{
+	u64 number = address / PAGE_SIZE;
+	struct node **link = &buckets[number % BUCKETS];
+
+	while (*link && (*link)->number != number)
+		link = &(*link)->next;
+	if (*link)
+		return &(*link)->page;
+	if (!answers(address))
+		return NULL;
+
+	bool is_own = is_in(own, address);
+
+	*link = malloc(sizeof(**link));
+	**link = (struct node){
+		.number = number,
+		.page.cached = is_own ? arch_phys_to_virt(PA(number * PAGE_SIZE)) : fresh_bytes(),
+		.page.behind = fresh_bytes(),
+		.page.clean = is_own ? fresh_bytes() : NULL,
+	};
+	return &(*link)->page;
+}
+
+static void copy(u8 *mine, u64 address, u64 size, bool is_write)
+{
+	for (u64 step; size; mine += step, address += step, size -= step) {
+		struct fake_page *page = fake_page(address);
+
+		if (!page)
+			FAIL("no memory at %#llx", address);
+		step = MIN(size, PAGE_SIZE - page_offset(address));
+		if (is_write)
+			memcpy(page->cached + page_offset(address), mine, step);
+		else
+			memcpy(mine, page->cached + page_offset(address), step);
+	}
+}
+
+void fake_read(void *to, u64 address, u64 size)
+{
+	copy(to, address, size, false);
+}
+
+void fake_write(u64 address, const void *from, u64 size)
+{
+	copy((void *)from, address, size, true);
+}
+
+void *arch_window_open(pa_t address, bool device)
+{
+	struct window *window = &windows[fake_self()];
+
+	EXPECT(!window->bytes);
+	if (is_in(own, address.raw) || address.raw >> hypervisor.limits.address_bits)
+		FAIL("a window opens on %#llx", address.raw);
+	if (fake_before_window)
+		fake_before_window(address);
+
+	fake_windows++;
+	window->page = fake_page(address.raw);
+	window->bytes = window->page ? window->page->cached : fresh_bytes();
+	if (window->page) {
+		window->page->windows++;
+		window->page->as_device = device;
+	}
+	return window->bytes + page_offset(address.raw);
+}
+
+bool arch_window_close(void)
+{
+	struct window *window = &windows[fake_self()];
+
+	EXPECT(window->bytes);
+	if (!window->page)
+		free(window->bytes);
+	window->bytes = NULL;
+	return window->page;
+}
+
+/* A line that was written replaces all that is behind it. Any other is read afresh. */
+static void flush_line(struct fake_page *page, u64 at)
+{
+	if (memcmp(page->cached + at, page->clean + at, LINE_SIZE))
+		memcpy(page->behind + at, page->cached + at, LINE_SIZE);
+	else
+		memcpy(page->cached + at, page->behind + at, LINE_SIZE);
+	memcpy(page->clean + at, page->cached + at, LINE_SIZE);
+}
+
+static void flush_page(struct fake_page *page)
+{
+	memcpy(page->behind, page->cached, PAGE_SIZE);
+	if (page->clean)
+		memcpy(page->clean, page->cached, PAGE_SIZE);
+}
+
+/* Takes a whole page, which counts as written, or a part of one line of the hypervisor's own. */
+void arch_flush_cache(const volatile void *start, u64 size)
+{
+	const struct window *window = &windows[fake_self()];
+
+	if (start == window->bytes) {
+		EXPECT(size == PAGE_SIZE);
+		if (window->page)
+			flush_page(window->page);
+		return;
+	}
+
+	u64 address = arch_virt_to_phys((const void *)start).raw;
+
+	if (size == PAGE_SIZE && !page_offset(address)) {
+		flush_page(fake_page(address));
+	} else {
+		EXPECT(address % LINE_SIZE + size <= LINE_SIZE);
+		flush_line(fake_page(address), page_offset(address) & -LINE_SIZE);
+	}
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "allocations.h"
+#include "audit.h"
+
+static void audit_entry(const struct holding *entry)
+{
+	bool has_cell = entry->owner != OWNER_ROOT && entry->owner < JAILHOUSE_MAX_CELLS;
+
+	EXPECT(entry->key < entry[1].key);
+	EXPECT(entry[1].key == ~0ULL || !holdings_agree(entry, entry + 1));
+	EXPECT(!has_cell || hypervisor.cells[entry->owner]);
+	for (u64 left = entry->sharers; left; left &= left - 1)
+		EXPECT(__builtin_ctzll(left) && hypervisor.cells[__builtin_ctzll(left)]);
+
+	if (has_cell)
+		EXPECT_EQ(entry->sharers & ~BIT(entry->owner), 0);
+	else
+		EXPECT_EQ(entry->marks & (MARK_SCRUB | MARK_LOADABLE | MARK_LENT), 0);
+	if (entry->marks & MARK_LINUX)
+		EXPECT(entry->owner == OWNER_ROOT && !entry->sharers);
+	if (entry->owner == OWNER_HYPERVISOR)
+		EXPECT(!entry->sharers);
+}
+
+static void audit_ledger(const struct ledger *ledger)
+{
+	const struct jailhouse_boot *boot = hypervisor.boot;
+	const struct holding *own = ledger_find(ledger, boot->memory_start);
+
+	EXPECT(!ledger->overflowed && ledger->count <= LEDGER_CAPACITY);
+	EXPECT(ledger->entries[0].key == 0 && ledger->entries[ledger->count - 1].key == ~0ULL);
+	for (u32 i = 0; i < ledger->count - 1; i++)
+		audit_entry(&ledger->entries[i]);
+	EXPECT(own->owner == OWNER_HYPERVISOR);
+	EXPECT(own[1].key >= boot->memory_start + boot->memory_size);
+}
+
+static void audit_leaf(const struct fake_leaf *leaf, void *context)
+{
+	const struct cell *cell = context;
+	struct span span = { leaf->pa, leaf->pa + leaf->size - 1 };
+
+	if (cell_is_root(cell))
+		EXPECT_EQ(leaf->pa, leaf->address);
+	else if (leaf->pa == arch_virt_to_phys(cell->comm_region).raw && leaf->size == PAGE_SIZE)
+		return;
+	ledger_for_each(entry, ledger_now(), span)
+	{
+		if (entry->owner != cell->id && !(entry->sharers & BIT(cell->id)) &&
+		    !(cell_is_root(cell) && (entry->marks & MARK_LENT)))
+			FAIL("cell %u reaches %#llx of owner %u", cell->id,
+			     MAX(entry->key, leaf->pa), entry->owner);
+	}
+}
+
+static u32 owner_of(enum jailhouse_space space, u64 value)
+{
+	return ledger_find(ledger_now(), key_of(space, value))->owner;
+}
+
+static bool is_free(const struct lock *lock)
+{
+	return lock->next == lock->serving;
+}
+
+/* Returns how many it has. */
+static u32 audit_cpus(const struct cell *cell)
+{
+	u32 count = 0;
+
+	for_each_cpu(cpu, cell) {
+		EXPECT(cpu->cell == cell && cpu == hypervisor.cpus[cpu->id]);
+		EXPECT(cpu->next == cell->first_cpu || cpu->next->id > cpu->id);
+		EXPECT_EQ(owner_of(JAILHOUSE_SPACE_CPU, cpu->id), cell->id);
+		EXPECT(!cpu->holders && is_free(&cpu->lock));
+		if (cell->state != JAILHOUSE_CELL_RUNNING)
+			EXPECT_EQ(cpu->power,
+				  cell->state == JAILHOUSE_CELL_FAILED ? CPU_FAILED : CPU_OFF);
+		if (!fake_cpus[cpu->id].stuck)
+			EXPECT_EQ(fake_cpus[cpu->id].suspended, cpu->power != CPU_ON);
+		count++;
+	}
+	EXPECT(count && count == cell->arch.num_cpus);
+	return count;
+}
+
+void audit(void)
+{
+	u64 pages = pool_hoarded(), taken = 0;
+	u32 num_cells = 0, num_cpus = 0;
+
+	fake_settle();
+	fake_tlb_check();
+	EXPECT(is_free(&hypervisor.lock));
+	audit_ledger(ledger_now());
+
+	for_each_cell(cell) {
+		EXPECT(is_free(&cell->sibling_lock) && is_free(&cell->fault_lock));
+		pages += fake_walk(cell, audit_leaf, cell);
+		pages += pages_for(sizeof(*cell)) + 1 + cell->descriptor_pages;
+		num_cpus += audit_cpus(cell);
+		num_cells++;
+	}
+	EXPECT_EQ(hypervisor.num_cells, num_cells);
+	EXPECT_EQ(hypervisor.num_cpus, num_cpus);
+	for (u32 irq = 0; irq < MAX_IRQS; irq++)
+		EXPECT_EQ(fake_irq_owners[irq], owner_of(JAILHOUSE_SPACE_IRQ, irq));
+
+	pages += num_cpus * (ARCH_CPU_STACK_PAGES + pages_for(sizeof(struct cpu)));
+	for (u64 word = 0; word < (pool.size + 63) / 64; word++)
+		taken += __builtin_popcountll(pool.taken[word]);
+	EXPECT_EQ(pool.used, pages);
+	EXPECT_EQ(pool.used, taken);
+}
+
+static void mix(u64 *digest, u64 value)
+{
+	*digest = (*digest ^ *digest >> 29 ^ value) * 0x9e3779b97f4a7c15 + 1;
+}
+
+static void mix_leaf(const struct fake_leaf *leaf, void *digest)
+{
+	mix(digest, leaf->address | leaf->flags);
+	mix(digest, leaf->size);
+	mix(digest, leaf->pa);
+}
+
+struct snapshot snapshot(void)
+{
+	audit();
+
+	struct snapshot now = { .pool_used = pool.used - pool_hoarded() };
+
+	ledger_for_each(entry, ledger_now(), SPAN_ALL)
+	{
+		mix(&now.ledger, entry->key);
+		mix(&now.ledger, entry->sharers);
+		mix(&now.ledger, (u64)entry->root_flags << 32 | entry->marks << 8 | entry->owner);
+	}
+	for_each_cell(cell) {
+		u64 pages = fake_walk(cell, mix_leaf, &now.tables);
+
+		mix(&now.tables, pages);
+		mix(&now.cells, cell->instance << 8 | cell->id);
+		mix(&now.runs, (u64)cell->arch.stops << 16 | cell->phase << 8 | cell->state);
+		for_each_cpu(cpu, cell) {
+			mix(&now.cpus, cpu->id << 8 | cell->id);
+			mix(&now.runs, fake_cpus[cpu->id].stops << 8 | cpu->power);
+			mix(&now.runs, fake_cpus[cpu->id].resets);
+		}
+	}
+	for (u32 irq = 0; irq < MAX_IRQS; irq++)
+		mix(&now.irqs, fake_irq_owners[irq]);
+	return now;
+}
+
+static struct snapshot compare(const struct snapshot *before)
+{
+	struct snapshot now = snapshot();
+
+	EXPECT_EQ(now.ledger, before->ledger);
+	EXPECT_EQ(now.tables, before->tables);
+	EXPECT_EQ(now.pool_used, before->pool_used);
+	EXPECT_EQ(now.cells, before->cells);
+	EXPECT_EQ(now.cpus, before->cpus);
+	EXPECT_EQ(now.irqs, before->irqs);
+	return now;
+}
+
+void expect_unchanged(const struct snapshot *before)
+{
+	EXPECT_EQ(compare(before).runs, before->runs);
+}
+
+void expect_restored(const struct snapshot *before)
+{
+	compare(before);
+}

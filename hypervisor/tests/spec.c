@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "spec.h"
+
+void spec_init(struct spec *spec, const char *name, u32 cpu)
+{
+	memset(spec, 0, sizeof(*spec));
+	spec->desc = (struct jailhouse_cell_desc){
+		.signature = JAILHOUSE_CELL_DESC_SIGNATURE,
+		.architecture = JAILHOUSE_ARM64,
+		.revision = JAILHOUSE_CONFIG_REVISION,
+		.flags = JAILHOUSE_CELL_PASSIVE_COMMREG,
+		.cpu_set_size = (cpu / 64 + 1) * sizeof(u64),
+	};
+	memcpy(spec->desc.name, name, strnlen(name, sizeof(spec->desc.name)));
+	bitmap_set(spec->cpus, cpu);
+}
+
+void add_region(struct spec *spec, u64 phys, u64 virt, u64 size, u64 flags)
+{
+	spec->regions[spec->desc.num_memory_regions++] =
+		(struct jailhouse_memory){ phys, virt, size, flags };
+}
+
+void add_identity(struct spec *spec, u64 start, u64 size, u64 flags)
+{
+	add_region(spec, start, start, size, flags);
+}
+
+void add_irqs(struct spec *spec, u32 first, u32 last)
+{
+	struct jailhouse_irqchip *chip = &spec->irqchips[spec->desc.num_irqchips++];
+
+	chip->address = FAKE_IRQCHIP;
+	chip->pin_base = MIN(first / 32 * 32, 896);
+	for (u32 pin = first - chip->pin_base; pin <= last - chip->pin_base; pin++)
+		chip->pin_bitmap[pin / 32] |= 1U << pin % 32;
+}
+
+void add_record(struct spec *spec, u16 type, u16 flags, u32 length)
+{
+	struct jailhouse_record record = { type, flags, length };
+
+	spec->desc.flags |= JAILHOUSE_CELL_RECORDS;
+	memcpy(spec->records + spec->records_size, &record, sizeof(record));
+	spec->records_size += sizeof(record) + length;
+}
+
+/* With NULL, appends filler that would be refused if it were taken for another array. */
+static void append(struct blob *blob, const void *bytes, u64 size)
+{
+	if (!size)
+		return;
+	blob->bytes = realloc(blob->bytes, blob->size + size);
+	if (bytes)
+		memcpy(blob->bytes + blob->size, bytes, size);
+	else
+		memset(blob->bytes + blob->size, 0xff, size);
+	blob->size += size;
+}
+
+static struct blob with_arrays(const void *header, u64 header_size, const struct spec *spec)
+{
+	const struct jailhouse_cell_desc *desc = &spec->desc;
+	struct blob blob = { 0 };
+
+	append(&blob, header, header_size);
+	append(&blob, spec->cpus, MIN(desc->cpu_set_size, sizeof(spec->cpus)));
+	append(&blob, NULL, desc->cpu_set_size - MIN(desc->cpu_set_size, sizeof(spec->cpus)));
+	append(&blob, spec->regions, desc->num_memory_regions * 32);
+	append(&blob, NULL, desc->num_cache_regions * 12);
+	append(&blob, spec->irqchips, desc->num_irqchips * 32);
+	append(&blob, NULL, desc->num_pio_regions * 4);
+	append(&blob, spec->pci_devices, desc->num_pci_devices * 56);
+	append(&blob, NULL, desc->num_pci_caps * 8 + desc->num_stream_ids * 4);
+	if (desc->flags & JAILHOUSE_CELL_RECORDS) {
+		append(&blob, &spec->records_size, sizeof(spec->records_size));
+		append(&blob, spec->records, spec->records_size);
+	}
+	return blob;
+}
+
+struct blob cell_blob(const struct spec *spec)
+{
+	return with_arrays(&spec->desc, sizeof(spec->desc), spec);
+}
+
+struct blob system_blob(const struct jailhouse_system *header, const struct spec *root)
+{
+	struct jailhouse_system system = *header;
+
+	system.root_cell = root->desc;
+	memset(&system.root_cell, 0, __builtin_offsetof(struct jailhouse_cell_desc, name));
+	return with_arrays(&system, sizeof(system), root);
+}
