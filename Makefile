@@ -56,7 +56,7 @@ ifneq ($(filter clean,$(goals)),)
 .NOTPARALLEL:
 endif
 
-components := $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,hypervisor driver configs inmates)))
+components := hypervisor driver configs inmates
 settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' KDIR=$(KDIR)
 
 .PHONY: all modules firmware clean help $(components) $(CI_GOALS)

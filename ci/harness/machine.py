@@ -187,7 +187,7 @@ class Machine:
     def _set_up(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._ready or self.exit)
-        if self.load_module and product._exists("driver"):
+        if self.load_module:
             self.run("modprobe jailhouse || { dmesg | tail >&2; exit 1; }", None).check()
         if self.share is not None:
             mount = f"mount -t 9p -o trans=virtio,version=9p2000.L,msize=262144 share {SHARE}"

@@ -36,10 +36,9 @@ def payload(arch: Arch) -> bytes:
 
     def pack(output: Path) -> Cpio:
         progress("building the firmware, configs and inmates")
-        _make(arch, output, [g for g in ("hypervisor", "configs", "inmates") if _exists(g)])
+        _make(arch, output, ["firmware", "configs", "inmates"])
         archive = Cpio()
-        if (output / "hypervisor/jailhouse.bin").exists():
-            archive.copy("usr/lib/firmware/jailhouse.bin", output / "hypervisor/jailhouse.bin")
+        archive.copy("usr/lib/firmware/jailhouse.bin", output / "hypervisor/jailhouse.bin")
         archive.directory(CELLS)
         for cell in (output / "configs" / arch.name).glob("*.cell"):
             archive.copy(f"{CELLS}/{cell.name}", cell)
@@ -56,8 +55,6 @@ def driver(arch: Arch, kernel: Kernel) -> bytes:
     def pack(output: Path) -> Cpio:
         progress(f"building jailhouse.ko for Linux {kernel.release}")
         archive = Cpio()
-        if not (SOURCE / "driver/Makefile").exists():
-            return archive
         _make(arch, output, ["driver", f"KDIR={kernel.build_directory}"])
         name = f"{userland.module_directory(kernel)}/jailhouse.ko"
         archive.copy(name, output / "driver/jailhouse.ko")
@@ -84,8 +81,7 @@ def _add_inmates(archive: Cpio, arch: Arch, output: Path) -> None:
 
 def _add_python(archive: Cpio) -> None:
     """Add the command, and the agent that runs commands for the harness."""
-    if (SOURCE / "tools/jailhouse").exists():
-        archive.copy("usr/sbin/jailhouse", SOURCE / "tools/jailhouse")
+    archive.copy("usr/sbin/jailhouse", SOURCE / "tools/jailhouse")
     archive.copy("init", GUEST_SOURCE / "init")
     # Under a name of its own, the agent survives `killall python3`.
     archive.symlink("usr/libexec/vm-agent", f"../bin/{toolbox.PYTHON}")
@@ -93,8 +89,7 @@ def _add_python(archive: Cpio) -> None:
         root = Path(temporary)
         site = root / userland.SITE_PACKAGES
         unwanted = shutil.ignore_patterns("__pycache__", "*init")
-        if (SOURCE / "tools/pyjailhouse").exists():
-            shutil.copytree(SOURCE / "tools/pyjailhouse", site / "pyjailhouse", ignore=unwanted)
+        shutil.copytree(SOURCE / "tools/pyjailhouse", site / "pyjailhouse", ignore=unwanted)
         shutil.copytree(GUEST_SOURCE, site / "vm_agent", ignore=unwanted)
         toolbox.compile_python(root, userland.SITE_PACKAGES)
         archive.copy(userland.SITE_PACKAGES, site)
@@ -133,7 +128,3 @@ def _source_files(path: Path) -> Iterator[Path]:
                 yield from _source_files(child)
     elif path.exists():
         yield path
-
-
-def _exists(component: str) -> bool:
-    return (SOURCE / component / "Makefile").exists()

@@ -73,10 +73,11 @@ def test_command_streams_status_and_options(tmp_path):
     assert (share / "out").read_text() == "from the guest\n"
 
 
-def test_panic_is_reported_with_the_log_and_loses_no_output():
+def test_panic_is_reported_with_the_log_and_the_output_so_far():
     script = "uname -v; echo on the UART >/dev/ttyAMA0; echo last; echo c >/proc/sysrq-trigger"
     # With panic=0 the machine does not reset, so only its log tells.
-    result = vm("--kernel", "6.12-rt", "--append", "panic=0", "--", script)
+    # On one CPU, the agent's priority lets it pass on each line before the next is written.
+    result = vm("--kernel", "6.12-rt", "--cpus", "1", "--append", "panic=0", "--", script)
     assert result.returncode == 125
     assert b"PREEMPT_RT" in result.stdout
     assert b"on the UART\r\n" in result.stdout

@@ -47,8 +47,7 @@ def _pytest(arch: Arch) -> Tally:
         report = Path(directory, "report.xml")
         command = ["pytest", "-ra", f"-n{workers}", "--dist=loadfile", f"--junitxml={report}"]
         variables = {**environment.prepared(), "ARCH": arch.name}
-        directories = [name for name in PYTEST_DIRECTORIES if (SOURCE / name).exists()]
-        status = subprocess.call([*command, *directories], cwd=SOURCE, env=variables)
+        status = subprocess.call([*command, *PYTEST_DIRECTORIES], cwd=SOURCE, env=variables)
         return from_junit(report).given(status)
 
 
