@@ -42,4 +42,5 @@ def main(arch: str) -> None:
         expect(enabled == "0\n", "the hypervisor is still enabled")
 
     say(f"Instructions from deadline to handler: min {least}, average {mean}, max {most}.")
-    print("# They say nothing of caches, or of what a trap costs on silicon.")
+    print("# All CPUs share the clock, so a sample also counts what Linux executes meanwhile.")
+    print("# The counts say nothing of caches, or of what a trap costs on silicon.")

@@ -18,8 +18,6 @@ PYTEST_DIRECTORIES = ("ci/system", "ci/tests", "tools/tests")
 
 
 def _host_tests() -> Tally:
-    if not (SOURCE / "hypervisor/tests/Makefile").exists():
-        return Tally()
     command = ["make", f"-j{os.cpu_count()}", "-C", "hypervisor/tests", f"O={BUILD}/host", "run"]
     output = ""
     with subprocess.Popen(
