@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What is counted, and what each count is held against."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Path:
+    name: str
+    """As the inmate and the kernel module print it."""
+    title: str
+    counter: str
+    """The exit counter that each sample must advance."""
+    jailhouse: int | None = None
+    """Jailhouse's count, as stated in Documentation/performance.md. It is not measured here."""
+    target: int | None = None
+    target_is_extra: bool = False
+    """The target is in addition to the count with no hypervisor."""
+
+
+TIMER = Path("timer", "Virtual timer, deadline to handler", "virq", 207, 25)
+SGI_SELF = Path("sgi-self", "SGI to self, to the handler", "vsgi", 1401, 80)
+SGI_OTHER = Path("sgi-other", "SGI to another CPU, to its handler", "vsgi", None, 180, True)
+
+CELL = (
+    TIMER,
+    Path("ppi", "Physical timer, deadline to handler", "virq", None, 25),
+    Path("spi", "SPI, from its line to the handler", "virq", None, 25),
+    SGI_SELF,
+    SGI_OTHER,
+    Path("hypercall", "Hypercall", "hypercall", 139, 70),
+    Path("psci", "PSCI_VERSION", "psci", 138, 70),
+    Path("typer", "Read GICD_TYPER", "mmio", 286, 140),
+    Path("isenabler", "Read GICD_ISENABLER1", "mmio", 922, 200),
+)
+
+_LOADS = {
+    "+1": "1 pending",
+    "+2": "2 pending",
+    "+3": "3 pending",
+    "+pending": "6 pending",
+    "+active": "4 active and 2 pending",
+}
+
+LOADED = tuple(
+    Path(path.name + suffix, f"{path.title.partition(',')[0]}, {load}", path.counter)
+    for path in (TIMER, SGI_SELF, SGI_OTHER)
+    for suffix, load in _LOADS.items()
+)
+
+ROOT = (
+    replace(TIMER, title="Linux's timer, deadline to handler", jailhouse=None),
+    replace(SGI_SELF, title="IPI to self", jailhouse=None),
+    replace(SGI_OTHER, title="IPI to another CPU"),
+)
