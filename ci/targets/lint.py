@@ -16,7 +16,8 @@ LANGUAGES = {".c": "c", ".h": "c", ".py": "python", ".sh": "shell"}
 
 
 def _language(file: Path) -> str | None:
-    if file.is_symlink() or file.name.endswith(".mod.c"):  # Kbuild writes the latter
+    # A build in the tree generates the last two.
+    if file.is_symlink() or file.name.endswith(".mod.c") or ".objects" in file.parts:
         return None
     if file.suffix:
         return LANGUAGES.get(file.suffix)
