@@ -1,0 +1,293 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Every command, against the real driver and firmware."""
+
+import re
+import signal
+from functools import partial
+
+import pytest
+
+from ci.descriptors import CELL_RAM, COMM, MIB, VIRTUAL_CONSOLE_ACTIVE, Cell, System, ram
+from ci.elf_files import Segment, elf
+from ci.harness import CELLS, INMATES
+
+from .cli_rig import ENABLE, FAULT_ADDRESS, FAULT_PC, ORDER, SYSFS, TEXT, Shell, parrot, wait_until
+
+MOTOR = Cell(name="motor", irqs=[100])
+NOT_ENABLED = 'the hypervisor is not enabled; run "jailhouse enable SYSCONFIG" first'
+
+
+@pytest.fixture(scope="module")
+def disabled(boot):
+    with Shell(boot()).restoring() as shell:
+        yield shell
+
+
+@pytest.fixture
+def shell(disabled):
+    """The hypervisor is enabled, and has only the root cell."""
+    if disabled.sysfs("enabled") == "0":
+        disabled.do(ENABLE)
+    disabled.machine.uart.clear()
+    yield disabled
+    for cell_id in disabled.sh(f"ls {SYSFS}/cells").stdout.split()[1:]:
+        disabled.do(f"cell destroy {cell_id} --force")
+
+
+def peek(shell, offset):
+    """Four bytes of the first cell's RAM, while root has access to it."""
+    word = shell.sh(f"devmem {CELL_RAM + offset:#x} 32").check().stdout
+    return int(word, 16).to_bytes(4, "little")
+
+
+def test_before_enable(disabled):
+    disabled.do("cell list")
+    for words in ("disable", "cell start motor", "cell show 0", "cell stats 0"):
+        assert disabled.error(words) == NOT_ENABLED
+    disabled.sh("rmmod jailhouse").check()
+    try:
+        assert '"modprobe jailhouse"' in disabled.error(ENABLE)
+    finally:
+        disabled.sh("modprobe jailhouse").check()
+    assert disabled.error("console") == NOT_ENABLED
+
+
+def test_the_hypervisors_log_needs_its_flag(disabled):
+    disabled.put("quiet.cell", System(flags=0))
+    disabled.do("enable quiet.cell")
+    assert "add JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE" in disabled.error("console -f")
+    disabled.do("disable")
+
+
+def test_a_cells_life(shell):
+    shell.do(f"cell create {CELLS}/qemu-arm64-inmate-demo.cell")
+    shell.do(f"cell load inmate-demo {INMATES}/hello.bin")
+    assert shell.output("cell list") == "".join(
+        "{:8}{:24}{:18}{:24}{:24}\n".format(*row)
+        for row in [
+            ("ID", "Name", "State", "Assigned CPUs", "Failed CPUs"),
+            ("0", "qemu-arm64", "running", "0-2", ""),
+            ("1", "inmate-demo", "shut down", "3", ""),
+        ]
+    )
+    shell.do("cell start 1")
+    shell.machine.uart.wait_for("Hello from a cell!\n")
+    assert "Hello from a cell!" in shell.output("cell console --name inmate-demo")
+    shell.do("cell shutdown inmate-demo")
+    assert shell.json("cell list")[1]["state"] == "shut down"
+    shell.do("cell destroy 0x1")
+    assert shell.sysfs("cells/*/cpus_assigned_list") == "0-3"
+    shell.do("disable")
+    assert "Hello from a cell!" in shell.output("console")
+
+
+def test_only_list_and_stats_are_for_every_user(shell):
+    def as_nobody(words):
+        return shell.sh(f"su nobody -c '/usr/sbin/jailhouse {words}'")
+
+    assert "qemu-arm64" in as_nobody("cell list").check().stdout
+    assert "vmexits_total" in as_nobody("cell stats 0").check().stdout
+    result = as_nobody("disable")
+    message = "jailhouse: no permission to open /dev/jailhouse; run as root\n"
+    assert (result.status, result.stderr) == (1, message)
+
+
+def test_show_tells_of_a_fault_and_of_what_moved(shell):
+    shell.create(MOTOR)
+    shell.run_parrot("motor", order="fault")
+    shell.wait_for_state(1, "failed")
+    text = shell.output("cell show motor")
+    assert (
+        f"Last fault:    CPU 3 at PC {FAULT_PC:#x}, 4-byte write to {FAULT_ADDRESS:#x}: "
+        "the address is in none of the cell's regions"
+    ) in text
+    assert "State:         failed\nCPUs:          3\nFailed CPUs:   3\nInterrupts:    100\n" in text
+    assert text.partition("Holds now:\n")[2].splitlines() == [
+        "  memory      0x9000000-0x9000fff    shared",
+        "  memory      0x70000000-0x700fffff",
+        "  CPUs        3",
+        "  interrupts  100",
+    ]
+    root = shell.json("cell show 0")
+    assert root["interrupts"] == list(range(32, 160))
+    irqs = [(held["first"], held["last"]) for held in root["holdings"] if held["space"] == "irq"]
+    assert irqs == [(32, 99), (101, 159)]
+
+    shell.do("cell shutdown motor")
+    assert "0x70000000-0x700fffff  lent to root for loading" in shell.output("cell show 1")
+
+
+def test_elf_files(shell):
+    shell.create(MOTOR)
+    shell.do(f"cell load motor {INMATES}/hello.elf")
+    shell.do("cell start motor")
+    shell.machine.uart.wait_for("Hello from a cell!\n")
+
+    # The string ends only because the rest of its segment is zeroed.
+    text = Segment(TEXT, b"from ELF\n", size=10, virtual=0xFFFF0000)
+    shell.put("parrot.elf", elf(Segment(0, parrot(), size=ORDER + 1), text))
+    shell.do(f"cell load motor -s 'under the text' -a {TEXT} parrot.elf")
+    assert peek(shell, TEXT + 8) == b"\n\0te"
+    shell.do("cell start motor")
+    shell.machine.uart.wait_for("^from ELF\n")
+
+
+def test_an_image_in_several_steps_and_one_from_a_pipe(shell):
+    shell.create(Cell(name="large", regions=[ram(size=64 * MIB), COMM]))
+    shell.sh("truncate -s 40M large && printf tail >>large").check()
+    shell.sh("printf pipe | jailhouse cell load large large /dev/stdin -a 16 && rm large").check()
+    assert (peek(shell, 16), peek(shell, 40 * MIB)) == (b"pipe", b"tail")
+
+
+@pytest.mark.parametrize("command", ["cell destroy motor", "disable"])
+def test_keep_memory(shell, command):
+    for option, word in (("--keep-memory", b"kept"), ("", bytes(4))):
+        shell.create(MOTOR)
+        shell.do("cell load motor -s kept")
+        shell.do(f"{command} {option}")
+        assert peek(shell, 0) == word
+        if command == "disable":
+            shell.do(ENABLE)
+
+
+def test_force_overrides_a_veto(shell):
+    shell.create(Cell(name="motor", flags=VIRTUAL_CONSOLE_ACTIVE, reply_timeout=10**9))
+    shell.run_parrot("motor", b"up\n", "veto")
+    for words in ("cell start 1", "cell load 1 -s x -a 0x2000", "cell shutdown 1", "disable"):
+        shell.machine.uart.wait_for("^up\n")
+        assert re.match('cell "motor" refused .*--force', shell.error(words))
+        assert shell.sysfs("cells/1/state") == "running"
+        shell.do(f"{words} --force")
+        if words.startswith(("cell load", "cell shutdown")):
+            assert shell.sysfs("cells/1/state") == "shut down"
+            shell.do("cell start 1")
+    assert shell.sysfs("enabled") == "0"
+
+
+def test_force_overrides_a_lock(shell):
+    shell.create(MOTOR)
+    shell.run_parrot("motor", order="lock")
+    shell.wait_for_state(1, "running/locked")
+    shell.put("vision.cell", Cell(name="vision", cpus=[2], regions=[ram(0x71000000)]))
+    for words in ("cell create vision.cell", "cell destroy vision"):
+        assert 'cell "motor" has locked the configuration' in shell.error(words)
+        shell.do(f"{words} --force")
+    assert shell.sysfs("cells/*/name").split() == ["qemu-arm64", "motor"]
+
+
+def test_following_a_log_ends_with_the_cell(shell):
+    shell.create(MOTOR)
+    shell.run_parrot("motor", b"first\n")
+    follower = shell.machine.start("jailhouse cell console motor -f")
+    follower.stdout.wait_for("first\n")
+    shell.run_parrot("motor", b"second\n")
+    follower.stdout.wait_for("second\n")
+
+    # It sleeps through the destruction, and wakes to a new cell with the same name and ID.
+    follower.kill(signal.SIGSTOP)
+    shell.do("cell destroy motor")
+    shell.create(MOTOR)
+    shell.run_parrot("motor", b"successor\n" * 100)
+    follower.kill(signal.SIGCONT)
+    result = follower.wait()
+    assert (result.status, result.stderr) == (0, "")
+    assert "successor" not in result.stdout
+
+
+@pytest.mark.parametrize("words", ["console -f", "cell console 1 -f"])
+def test_following_ends_quietly_on_ctrl_c_or_with_its_reader(shell, words):
+    shell.create(MOTOR)
+    shell.run_parrot("motor", b"marker\n")
+    follower = shell.machine.start(f"exec jailhouse {words}", terminal="xterm")
+    follower.stdout.wait_for("marker")
+    follower.write(b"\x03")
+    result = follower.wait()
+    assert result.status == 128 + signal.SIGINT
+    assert "Traceback" not in result.stdout
+
+    result = shell.sh(f"jailhouse {words} | grep -m1 -o marker")
+    assert (result.stdout, result.stderr) == ("marker\n", "")
+
+
+def test_an_overrun_log_says_so_and_drives_no_terminal(shell):
+    name = b"m\x1b[2J\xff\n"
+    shell.create(Cell(name=name))
+    shell.run_parrot("1", b"filler\n" * 3000 + "é\x1b]0;x\x07\u202e\x9b\rend\r\n".encode())
+    shell.machine.uart.wait_for("end\n")
+    for words in ("cell console 1", "console"):
+        text = shell.output(words)
+        assert re.match(r"<missed \d+ bytes of console log>\n", text)
+        assert text.endswith("filler\n" + r"é\x1b]0;x\x07\u202e\u009b\rend" + "\r\n")
+    assert r"m\x1b[2J\xff\n " in shell.output("cell list")
+    shell.do("cell destroy \"$(printf 'm\\033[2J\\377')\n\"")
+
+
+def test_colour_is_for_terminals(shell):
+    def on_terminal(settings):
+        return shell.machine.start(f"{settings} jailhouse cell list", terminal="xterm").wait()
+
+    assert "\x1b[32mrunning\x1b[0m" in on_terminal("").stdout
+    assert on_terminal("NO_COLOR=1").stdout.replace("\r", "") == shell.output("cell list")
+
+
+def test_stats(shell):
+    shell.create(Cell(name="motor", cpus=[2, 3]))
+    shell.run_parrot("motor", b"x" * 776 + b"\n")
+    wait_until(lambda: shell.sysfs("cells/1/statistics/vmexits_hypercall") == "777")
+    rows = [line.split() for line in shell.output("cell stats motor").splitlines()]
+    assert rows[0] == ["COUNTER", "SUM", "CPU2", "CPU3"]
+    assert ["vmexits_hypercall", "777", "777", "0"] in rows
+    assert shell.json("cell stats 1")["counters"]["vmexits_hypercall"] == 777
+
+    view = shell.machine.start("jailhouse cell stats motor && stty", terminal="xterm")
+    # Only changes are sent, and a resize makes it send the whole screen.
+    sizes = iter(range(100, 200))
+
+    def shows(pattern):
+        view.stdout.clear()
+        view.resize(24, next(sizes))
+        screen = view.stdout.wait_for(r"(?s)Statistics.*?q: quit")[0]
+        return re.search(pattern, re.sub(r"(\x1b[\[(][\d;?]*\w|\s)+", " ", screen))
+
+    view.stdout.wait_for("q: quit")
+    assert shows(r'"motor", all CPUs COUNTER SUM PER SEC .*vmexits_hypercall 777 0 ')
+    for key, scope, count in ((b"c", "CPU 2", 777), (b"c", "CPU 3", 0), (b"a", "all CPUs", 777)):
+        view.write(key)
+        wait_until(partial(shows, f'"motor", {scope} .*vmexits_hypercall {count} '))
+    view.resize(1, 1)
+    view.write(b"q")
+    result = view.wait()
+    assert result.status == 0
+    assert "speed" in result.stdout
+    assert not re.search(r"-(echo|icanon)\s", result.stdout)
+
+    view = shell.machine.start("jailhouse cell stats motor", terminal="xterm")
+    view.stdout.wait_for("q: quit")
+    shell.do("cell destroy motor")
+    result = view.wait()
+    assert result.status == 1
+    assert result.stdout.endswith(' cell "motor" has been destroyed\r\n')
+
+
+def test_stats_on_a_terminal_that_cannot_show_it(shell):
+    result = shell.machine.start("jailhouse cell stats 0", terminal="unheard-of").wait()
+    assert result.check().stdout.startswith("COUNTER ")
+
+
+def test_from_python(shell):
+    shell.put("motor.cell", MOTOR)
+    script = f"""
+from pyjailhouse.cell import JailhouseCell
+from pyjailhouse.config_parser import CellConfig
+config = CellConfig(open("motor.cell", "rb").read())
+JailhouseCell(config)
+cell = JailhouseCell(config)
+cell.load(open("{INMATES}/hello.bin", "rb").read(), 0)
+cell.start()
+try:
+    cell.load(b"x", 1 << 30)
+except OSError as error:
+    print(error.errno, error.name)
+"""
+    assert shell.sh(f"python3 -c '{script}'").check().stdout == "22 IMAGE_OUTSIDE\n"
+    shell.machine.uart.wait_for("Hello from a cell!\n")
