@@ -16,12 +16,16 @@ ifneq ($(realpath $(out)),$(realpath $(CURDIR)))
 links := $(addprefix $(out)/,Kbuild $(wildcard *.c arch/$(ARCH)/*.c))
 endif
 
-products := *.o *.ko *.mod *.mod.c .*.cmd .*.d Module.symvers modules.order
+# Unlike ccflags-y, this also reaches the file that modpost generates.
+path_flags := -ffile-prefix-map=$(SRC)=. -ffile-prefix-map=$(O)=.
+
+products := *.o .*.o *.ko *.mod *.mod.c .*.cmd .*.d Module.symvers modules.order
 
 .PHONY: all clean
 
 all: $(links)
-	$(Q)$(MAKE) -C $(KDIR) M=$(out) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' modules
+	$(Q)$(MAKE) -C $(KDIR) M=$(out) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' \
+		KCFLAGS='$(KCFLAGS) $(path_flags)' modules
 
 # A link that leads to another checkout is replaced.
 $(foreach link,$(links),$(if $(filter $(realpath $(link:$(out)/%=%)),$(realpath $(link))),,$(link))): \
