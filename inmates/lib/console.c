@@ -106,7 +106,7 @@ void vprintk(const char *fmt, va_list args)
 {
 	bool claimed = console_claim();
 
-	format(console_put, NULL, fmt, args);
+	format_to_sink(console_put, NULL, fmt, args);
 	if (claimed)
 		__atomic_store_n(&printer, 0, __ATOMIC_RELEASE);
 }

@@ -158,7 +158,7 @@ static bool convert(const struct field *field, char conversion, va_list *args)
 	}
 }
 
-void format(format_sink_t sink, void *context, const char *fmt, va_list args)
+void format_to_sink(format_sink_t sink, void *context, const char *fmt, va_list args)
 {
 	va_list rest;
 
@@ -199,7 +199,7 @@ int vsnprintf(char *text, size_t size, const char *fmt, va_list args)
 {
 	struct buffer buffer = { text, size, 0 };
 
-	format(append, &buffer, fmt, args);
+	format_to_sink(append, &buffer, fmt, args);
 	if (size)
 		text[buffer.length < size ? buffer.length : size - 1] = '\0';
 	return buffer.length;

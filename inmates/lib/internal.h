@@ -24,7 +24,7 @@ void memory_unlock(unsigned long flags);
 void *alloc_locked(unsigned long size, unsigned long align);
 
 typedef void (*format_sink_t)(char c, void *context);
-void format(format_sink_t sink, void *context, const char *fmt, va_list args);
+void format_to_sink(format_sink_t sink, void *context, const char *fmt, va_list args);
 
 struct uart {
 	void *base;

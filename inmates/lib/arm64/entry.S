@@ -72,7 +72,7 @@ secondary_entry:
 cpu_setup:
 	msr	daifset, #0xf
 	msr	spsel, #1
-	address_of x0, vectors
+	address_of x0, inmate_vectors
 	msr	vbar_el1, x0
 	mov	x0, #CPACR_FPEN
 	msr	cpacr_el1, x0

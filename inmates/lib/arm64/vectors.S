@@ -53,7 +53,7 @@
 .endm
 
 	.section .vectors, "ax"
-	vector_table vectors, 0
+	vector_table inmate_vectors, 0
 
 	.section .text.stamping_vectors, "ax"
 	vector_table stamping_vectors, 1
