@@ -243,23 +243,23 @@ static void test_smp(void)
 	check_equal(heap_pos, heap, "the second start takes no memory");
 }
 
-/* Needs QEMU's pci-serial and edu devices, and leaves the UART's registers at port 0x1000. */
+/* Needs QEMU's pci-serial and virtio-rng-pci, and leaves the UART's registers at port 0x1000. */
 static void test_pci(void)
 {
-	int uart, edu;
+	int uart, rng;
 
 	pci_init();
 	uart = pci_find_device(0x1b36, 0x0002, 0);
-	edu = pci_find_device(0x1234, PCI_ID_ANY, 0);
+	rng = pci_find_device(0x1af4, PCI_ID_ANY, 0);
 	if (uart >= 0) {
 		pci_write_config(uart, PCI_CFG_BAR, 0x1000, 4);
 		pci_write_config(uart, PCI_CFG_COMMAND, PCI_CMD_IO, 2);
 	}
-	if (!check(uart >= 0 && edu >= 0, "both devices are found"))
+	if (!check(uart >= 0 && rng >= 0, "both devices are found"))
 		return;
-	check_equal(pci_read_config(edu, PCI_CFG_DEVICE_ID, 2), 0x11e8, "device ID");
-	check(pci_find_device(0x1234, PCI_ID_ANY, edu + 1) == -1, "the search goes on from a BDF");
-	check(pci_find_cap(edu, PCI_CAP_MSI) >= 0x40 && pci_find_cap(edu, PCI_CAP_MSIX) == -1 &&
+	check_equal(pci_read_config(rng, PCI_CFG_DEVICE_ID, 2), 0x1005, "device ID");
+	check(pci_find_device(0x1af4, PCI_ID_ANY, rng + 1) == -1, "the search goes on from a BDF");
+	check(pci_find_cap(rng, PCI_CAP_VENDOR) >= 0x40 && pci_find_cap(rng, PCI_CAP_MSI) == -1 &&
 		      pci_find_cap(uart, PCI_CAP_MSI) == -1,
 	      "capabilities");
 	check_equal(pci_read_config(0x100, PCI_CFG_VENDOR_ID, 2), 0xffff, "an unmapped bus");

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A short run of the benchmark. Instruction counts are exact, so the targets are assertions."""
+
+from dataclasses import replace
+
+import pytest
+
+from ci.bench import paths, results
+from ci.bench.measure import measure
+
+from .conftest import DEFAULTS
+
+SAMPLES = 64
+
+NO_HYPERVISOR = {
+    "timer": 1,
+    "ppi": 1,
+    "spi": 1,
+    "sgi-self": 2,
+    "sgi-other": 3,
+    "hypercall": 3,
+    "psci": 2,
+    "typer": 2,
+    "isenabler": 2,
+}
+
+
+def each(group):
+    return pytest.mark.parametrize("path", group, ids=lambda path: path.name)
+
+
+@pytest.fixture(scope="module")
+def found():
+    return measure(DEFAULTS["arch"], SAMPLES)
+
+
+def row(found, group, path):
+    return next(row for row in results.evaluate(found)[group] if row.path == path)
+
+
+def test_with_no_hypervisor_only_the_measuring_is_counted(found):
+    for name, count in found.bare.items():
+        assert count.min == count.median == NO_HYPERVISOR[name.partition("+")[0]], name
+    for name, count in found.linux.items():
+        assert count.median == NO_HYPERVISOR[name], name
+
+
+@each(paths.CELL)
+def test_a_cell_meets_the_target(found, path):
+    measured = row(found, "cell", path)
+    assert measured.native.median < measured.count.median <= measured.target
+
+
+@each(paths.CELL)
+def test_each_sample_is_counted_as_an_exit(found, path):
+    exits = found.cell[path.name].exits
+    assert exits["total"] == sum(count for name, count in exits.items() if name != "total")
+    if path.counter == "virq":  # the inmate's wake-up timer may fire too, if root delays it
+        assert SAMPLES <= exits["virq"] < 2 * SAMPLES
+    elif path == paths.SGI_OTHER:  # an exit at each end, for each SGI and each "ready" in return
+        assert exits["vsgi"] == 2 * SAMPLES + 2 * (SAMPLES + 1)
+    elif path == paths.SGI_SELF:
+        assert exits["vsgi"] == SAMPLES
+    else:
+        assert exits == {"total": SAMPLES, path.counter: SAMPLES}
+
+
+@each(paths.ROOT)
+def test_root_takes_the_same_path_as_a_cell(found, path):
+    measured = row(found, "root", path)
+    assert list(measured.problems()) == []
+    if path.name == "sgi-other":  # the sender looks at each CPU of its cell, and root has more
+        assert measured.count.median < found.cell["sgi-other+active"].median
+    else:
+        assert measured.count.median == found.cell[path.name].median
+
+
+@each([paths.TIMER, paths.SGI_SELF, paths.SGI_OTHER])
+def test_one_free_list_register_avoids_the_slow_path(found, path):
+    fast = [found.cell[path.name + load].median for load in ("+1", "+2", "+3")]
+    slow = [found.cell[path.name + load].median for load in ("+pending", "+active")]
+    assert max(fast) < min(slow)
+
+
+def test_a_missed_target_and_a_still_counter_are_reported(found):
+    timer = replace(found.cell["timer"], median=26, exits={})
+    problems = results.problems(
+        results.evaluate(replace(found, cell={**found.cell, "timer": timer}))
+    )
+    prefix = f"In a cell: {paths.TIMER.title}: "
+    assert prefix + "26 instructions miss the target of 25" in problems
+    assert prefix + f"{SAMPLES} samples advanced the virq counter by 0" in problems
