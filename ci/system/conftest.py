@@ -8,6 +8,7 @@ import pytest
 
 from ci.harness import Machine
 from ci.harness.arch import DEFAULT_ARCH
+from ci.system.puppet import Stage
 
 DEFAULTS = {"arch": os.environ.get("ARCH", DEFAULT_ARCH), "timeout": 3600}
 
@@ -44,3 +45,10 @@ def close_counting_machines(machines):
     for machine in machines.values():
         if machine.icount:
             machine.close()
+
+
+@pytest.fixture
+def stage(boot):
+    """The default machine with the hypervisor enabled, for puppet cells."""
+    with Stage(boot()) as stage:
+        yield stage

@@ -1,0 +1,212 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Cells that run inmates/tests/arm64/puppet, whose CPUs call what a test tells them to.
+
+with Stage(machine) as stage:
+    cell = stage.start("motor", cpus=[2, 3])
+    assert cell[2].call("smc", PSCI_VERSION) == 0x10001
+    assert cell[3].fault("load32", 0x40000000)["cause"] == "unmapped"
+"""
+
+import functools
+import json
+import re
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ci.descriptors import CELL_RAM, COMM, MIB, READ, ROOTSHARED, WRITE, Cell, Region, ram
+from ci.harness import CELLS, INMATES, Machine
+
+IMAGE = f"{INMATES}/tests/puppet.bin"
+SYSFS = "/sys/devices/jailhouse"
+PATIENCE = 120
+
+SHARED_BASE, SHARED_SIZE = 0x200000, 0x4000
+MAILBOX_SIZE, REPORT_OFFSET = 64, 0x1000
+ORDER_POSTED = 1
+
+SPARE = 0x74000000
+"""RAM that no puppet uses by itself. Each has it mapped at stage 1, like all the board's."""
+ALL_ONES = (1 << 64) - 1
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, f"still not so after {PATIENCE} s"
+        time.sleep(0.02)
+
+
+class Root:
+    """Each function of puppet_guest.py is a method."""
+
+    def __init__(self, machine: Machine) -> None:
+        machine.put("/tmp/puppet_guest.py", Path(__file__).with_name("puppet_guest.py"))
+        self._process = machine.start("python3 /tmp/puppet_guest.py")
+        listed = re.findall(rb"(.{8})action (\w+)\0", machine.get(IMAGE), re.DOTALL)
+        self.actions = {name.decode(): int.from_bytes(at, "little") for at, name in listed}
+
+    def __getattr__(self, name: str):
+        return functools.partial(self._call, name)
+
+    def _call(self, *request):
+        self._process.stdout.clear()
+        self._process.write(json.dumps(request).encode() + b"\n")
+        reply = json.loads(self._process.stdout.wait_for(r"^.*\n", 2 * PATIENCE)[0])
+        assert "error" not in reply, f"{request}: {reply['error']}"
+        return reply["result"]
+
+
+root_of = functools.cache(Root)
+
+
+class Stage:
+    """The hypervisor, enabled for a `with` block. A machine that cannot be restored is closed."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.root = root_of(machine)
+
+    def __enter__(self) -> "Stage":
+        self.machine.uart.clear()
+        self.enable()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            assert "Hypervisor panic" not in self.machine.uart.text, self.machine.uart.text
+            self.do("disable --force")
+        except BaseException:
+            self.machine.close()
+            raise
+
+    def enable(self) -> None:
+        self.do(f"enable {CELLS}/qemu-arm64.cell")
+
+    def output(self, command: str) -> str:
+        status, output = self.root.jailhouse(*command.split())
+        assert status == 0, f"jailhouse {command}: {output}"
+        return output
+
+    def do(self, command: str) -> None:
+        assert self.output(command) == ""
+
+    def refusal(self, command: str) -> str:
+        status, output = self.root.jailhouse(*command.split())
+        assert status == 1, f"jailhouse {command} was not refused"
+        return output
+
+    def show(self, name: str) -> dict:
+        return json.loads(self.output(f"cell show {name} --json"))
+
+    def describe(self, name: str, cpus: Sequence[int], regions=(), **fields) -> str:
+        """Write a puppet's config, and return its path."""
+        base = Puppet.ram_for(cpus)
+        shared = Region(base + 8 * MIB, SHARED_BASE, SHARED_SIZE, READ | WRITE | ROOTSHARED)
+        cell = Cell(name=name, cpus=cpus, regions=[ram(base), shared, COMM, *regions], **fields)
+        self.root.write_file(f"/tmp/{name}.cell", bytes(cell).hex())
+        return f"/tmp/{name}.cell"
+
+    def create(self, name: str, cpus: Sequence[int], regions=(), **fields) -> "Puppet":
+        self.do(f"cell create {self.describe(name, cpus, regions, **fields)}")
+        return Puppet(self, name, cpus)
+
+    def start(self, name: str, cpus: Sequence[int], regions=(), alone=False, **fields) -> "Puppet":
+        """Create and start a puppet. With `alone`, only its first CPU comes up."""
+        puppet = self.create(name, cpus, regions, **fields)
+        puppet.load(alone)
+        puppet.start()
+        return puppet
+
+
+class Puppet:
+    """Indexing it by a CPU's number gives that CPU."""
+
+    def __init__(self, stage: Stage, name: str, cpus: Sequence[int]) -> None:
+        self.stage, self.name, self.cpus = stage, name, sorted(cpus)
+        self.ram = self.ram_for(cpus)
+        self.shared = self.ram + 8 * MIB
+        self.sysfs = f"{SYSFS}/cells/{self.show()['id']}"
+        self._alone = False
+        stage.root.poke(self.shared, [0] * MAILBOX_SIZE)
+
+    @staticmethod
+    def ram_for(cpus: Sequence[int]) -> int:
+        return CELL_RAM + min(cpus) * 16 * MIB
+
+    def __getitem__(self, cpu: int) -> "Cpu":
+        return Cpu(self, cpu)
+
+    def load(self, alone: bool = False) -> None:
+        self._alone = alone
+        self.stage.do(f"cell load {self.name} {IMAGE} -s alone={int(alone)} -a 0x1000")
+
+    def start(self, options: str = "") -> None:
+        self.stage.do(f"cell start {self.name} {options}")
+        for cpu in self.cpus[: 1 if self._alone else None]:
+            assert self[cpu].responds()
+
+    def show(self) -> dict:
+        return self.stage.show(self.name)
+
+    @property
+    def state(self) -> str:
+        return self.stage.root.read_file(f"{self.sysfs}/state")
+
+    def counters(self) -> dict[int, dict[str, int]]:
+        """By CPU, and by name without "vmexits_"."""
+        stats = json.loads(self.stage.output(f"cell stats {self.name} --json"))
+        return {
+            cpu["cpu"]: {name.removeprefix("vmexits_"): n for name, n in cpu["counters"].items()}
+            for cpu in stats["cpus"]
+        }
+
+
+class Cpu:
+    """An action is the name of one in the puppet's actions.S, or an address to jump to."""
+
+    def __init__(self, cell: Puppet, number: int) -> None:
+        self.cell, self.number, self._root = cell, number, cell.stage.root
+        self._mailbox = cell.shared + number * MAILBOX_SIZE
+
+    def _order(self, action: str | int, args: Sequence[int]) -> tuple:
+        address = self._root.actions[action] if isinstance(action, str) else action
+        return self._mailbox, address, [arg & ALL_ONES for arg in (*args, 0, 0, 0, 0)[:4]]
+
+    def attempt(self, action: str | int, *args: int) -> int | None:
+        """Return x0 as a signed number, or None if the CPU has failed."""
+        failed = f"{self.cell.sysfs}/cpus_failed"
+        result = self._root.perform(*self._order(action, args), failed, self.number)
+        return result and result - (result >> 63 << 64)
+
+    def call(self, action: str | int, *args: int) -> int:
+        result = self.attempt(action, *args)
+        assert result is not None, f"{action}: {self.cell.show()['last_fault']['text']}"
+        return result
+
+    def responds(self) -> bool:
+        return self.attempt("echo", 42) == 42
+
+    def fault(self, action: str | int, *args: int) -> dict:
+        """The action must park this CPU. Returns the record."""
+        result = self.attempt(action, *args)
+        assert result is None, f"{action}({', '.join(map(hex, args))}) gave {result:#x}"
+        record = self.cell.show()["last_fault"]
+        assert record["cpu"] == self.number
+        return record
+
+    def post(self, action: str, *args: int) -> None:
+        """Give an order, and wait only until it is taken."""
+        self._root.post(*self._order(action, args))
+        self._root.wait_for_change(self._mailbox, ORDER_POSTED)
+
+    def begin(self, action: str, *args: int) -> None:
+        """Get an endless action under way."""
+        self.post(action, *args)
+        self._root.wait_for_change(self._mailbox + 8, 0)
+
+    def stands_still(self) -> bool:
+        """Whether an endless action makes no turn for a moment."""
+        turns = self._root.peek(self._mailbox + 8, 1)
+        time.sleep(0.05)
+        return self._root.peek(self._mailbox + 8, 1) == turns

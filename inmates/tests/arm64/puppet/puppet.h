@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The memory that the puppet shares with root. ci/system/puppet.py has the same numbers. */
+#ifndef PUPPET_H
+#define PUPPET_H
+
+#define SHARED_BASE   0x200000 /* a mailbox for each CPU */
+#define SHARED_REPORT 0x201000 /* see state.c */
+#define SHARED_END    0x204000
+
+#ifdef __ASSEMBLER__
+/* clang-format off */
+
+/* Lists a function in the image, where root finds its address by name. */
+.macro export name
+	.subsection 1
+	.balign	8
+	.quad	\name
+	.asciz	"action \name"
+	.subsection 0
+.endm
+
+.macro function name
+	.globl	\name
+\name:
+.endm
+
+.macro action name
+	export	\name
+	function \name
+.endm
+
+/* clang-format on */
+#else
+
+#include <inmate.h>
+
+enum order_state {
+	ORDER_NONE,
+	ORDER_POSTED,
+	ORDER_TAKEN,
+	ORDER_DONE,
+};
+
+struct mailbox {
+	u64 state;
+	u64 result;
+	u64 function;
+	u64 args[4];
+	u64 unused;
+};
+
+static inline volatile struct mailbox *own_mailbox(void)
+{
+	return (struct mailbox *)SHARED_BASE + (u8)cpu_id();
+}
+
+/* Calls the mailbox's function with its arguments. */
+u64 perform(volatile struct mailbox *mailbox);
+
+#endif
+
+#endif
