@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Hypercalls from a cell, and the exit counters."""
+
+import itertools
+
+from ci.descriptors import (
+    GICD,
+    PASSIVE_COMMREG,
+    VIRTUAL_CONSOLE_ACTIVE,
+    VIRTUAL_CONSOLE_PERMITTED,
+)
+from ci.system.puppet import SYSFS
+
+DISABLE, CREATE, START, SET_LOADABLE, DESTROY, GET_INFO, GET_STATE, CPU_INFO, PUTC = range(9)
+REQUEST = 0x100
+EPERM, EINVAL, ENOSYS = -1, -22, -38
+
+POOL_FILES = ("mem_pool_size", "mem_pool_used", "remap_pool_size", "remap_pool_used")
+NUM_CELLS = 4
+CPU_STATE, CPU_RUNNING, CPU_FAILED = 0, 0, 2
+STAT_BASE = 1000
+COUNTERS = ("total", "mmio", "management", "hypercall", "maintenance")
+COUNTERS += ("virt_irq", "virt_sgi", "psci", "smccc")
+
+COMM_FLAGS = 0x80000014
+
+
+def test_management_is_for_root(stage):
+    neighbour = stage.start("neighbour", [2])
+    cell = stage.start("cell", [3])
+    for number in DISABLE, CREATE, START, SET_LOADABLE, DESTROY, GET_STATE, REQUEST:
+        for argument in 0, 1, 2, 63, cell.shared:
+            assert cell[3].call("hvc", number, argument) == EPERM
+    assert neighbour[2].responds()
+
+
+def test_unknown_numbers(stage):
+    cpu = stage.start("cell", [3])[3]
+    for number in 9, REQUEST - 1, REQUEST + 1, 1 << 32 | GET_INFO, -1:
+        assert cpu.call("hvc", number) == ENOSYS
+    for number in GET_INFO, CPU_INFO, DESTROY, 9:
+        assert cpu.call("changed_by_hvc", number, 3) == 0
+
+
+def test_hypervisor_info(stage):
+    cpu = stage.start("cell", [3])[3]
+    for what, name in enumerate(POOL_FILES):
+        assert cpu.call("hvc", GET_INFO, what) == int(stage.root.read_file(f"{SYSFS}/{name}")) > 0
+    assert cpu.call("hvc", GET_INFO, NUM_CELLS) == 2
+    stage.create("other", [2])
+    assert cpu.call("hvc", GET_INFO, NUM_CELLS) == 3
+    for what in 5, 1 << 32, -1:
+        assert cpu.call("hvc", GET_INFO, what) == EINVAL
+
+
+def test_cpu_info_covers_only_the_cells_own(stage):
+    stage.create("neighbour", [1])
+    cell = stage.start("cell", [2, 3])
+
+    def info(cpu, what=CPU_STATE):
+        return cell[2].call("hvc", CPU_INFO, cpu, what)
+
+    assert [info(cpu) for cpu in range(4)] == [EPERM, EPERM, CPU_RUNNING, CPU_RUNNING]
+    assert [info(cpu, STAT_BASE) for cpu in (0, 1)] == [EPERM, EPERM]
+    assert {info(cpu) for cpu in (4, 255, 256, 1 << 32 | 2, -1)} == {EINVAL}
+    assert {info(2, what) for what in (1, 999, STAT_BASE + len(COUNTERS), 1 << 32, -1)} == {EINVAL}
+    cell[3].fault("read_actlr")
+    assert info(3) == CPU_FAILED
+    counters = {name: info(3, STAT_BASE + index) for index, name in enumerate(COUNTERS)}
+    assert counters == cell.counters()[3]
+
+
+def test_putc_needs_a_flag(stage):
+    cases = {1: (0, 0), 2: (VIRTUAL_CONSOLE_PERMITTED, 1), 3: (VIRTUAL_CONSOLE_ACTIVE, 3)}
+    for cpu, (flags, announced) in cases.items():
+        cell = stage.start(f"cell{cpu}", [cpu], flags=PASSIVE_COMMREG | flags)
+        assert cell[cpu].call("load32", COMM_FLAGS) == announced
+        for character in f"<{cpu}>\n".encode():
+            assert cell[cpu].call("hvc", PUTC, character) == (0 if flags else EPERM)
+    assert [stage.output(f"cell console cell{cpu}") for cpu in cases] == ["", "<2>\n", "<3>\n"]
+    stage.machine.uart.wait_for("<2>\n<3>\n")
+    assert "<1>" not in stage.machine.uart.text + stage.output("console")
+
+
+def test_each_exit_is_counted_once(stage):
+    cell = stage.start("cell", [2, 3])
+    cell[2].begin("sleep_masked")
+    before = cell.counters()
+    orders = {
+        "hypercall": [("hvc", GET_INFO), ("hvc", DESTROY), ("hvc", 9)],
+        "psci": [
+            ("smc", 0x84000000),
+            ("smc", 0x8400000A),
+            ("smc", 0xC4000004),
+            ("smc", 0x84000005),
+        ],
+        "smccc": [("smc", 0x80000000), ("smc", 0x82000000)],
+        "mmio": [("load32", GICD + 4)] * 5,
+    }
+    for order in itertools.chain(*orders.values()):
+        cell[3].call(*order)
+    cell[3].begin("sleep_masked")
+    after = cell.counters()
+
+    moved = {name: after[3][name] - before[3][name] for name in COUNTERS}
+    assert moved.pop("virt_irq") > 0, "its timer wakes it for each order"
+    assert after[3]["total"] == sum(after[3][name] for name in COUNTERS[1:])
+    del moved["total"]
+    assert moved == {name: len(orders.get(name, [])) for name in moved}
+    assert after[2] == before[2]
+
+    stage.do("cell shutdown cell")
+    assert cell.counters()[3]["management"] == after[3]["management"] + 1
+
+
+def test_counters_start_at_zero_in_each_cell(stage):
+    stage.start("first", [3])
+    stage.do("cell destroy first")
+    counters = stage.create("second", [3]).counters()[3]
+    assert {name for name, count in counters.items() if count} <= {"total", "management"}
+
+
+def test_managing_a_cell_causes_no_exit_in_another(stage):
+    bystander = stage.start("bystander", [1, 2], flags=0)
+    bystander[1].begin("spin")
+    bystander[2].begin("sleep_masked")
+    before = bystander.counters()
+
+    cell = stage.start("cell", [3], irqs=[100])
+    cell[3].fault("read_actlr")
+    cell.start()
+    stage.do("cell shutdown cell")
+    stage.do("cell destroy cell")
+
+    assert bystander.counters() == before
+    assert bystander.state == "running"
+
+
+def test_cpu_0_in_one_of_three_cells(stage):
+    cells = {cpu: stage.start(f"cell{cpu}", [cpu]) for cpu in (0, 2, 3)}
+    assert stage.root.read_file("/sys/devices/system/cpu/online") == "1"
+    for cpu, cell in cells.items():
+        cell[cpu].call("store64", 0x80000, 100 + cpu)
+    assert [cell[cpu].call("load64", 0x80000) for cpu, cell in cells.items()] == [100, 102, 103]
+    assert cells[0][0].fault("read_actlr")["cause"] == "instruction"
+    stage.do("cell destroy cell0")
+    assert stage.root.read_file("/sys/devices/system/cpu/online") == "0-1"
+    assert cells[2][2].responds()

@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Regions smaller than a page, to which the hypervisor checks and makes each access."""
+
+import signal
+
+from ci.descriptors import (
+    IO,
+    IO_8,
+    IO_16,
+    IO_32,
+    IO_64,
+    IO_UNALIGNED,
+    PAGE,
+    READ,
+    ROOTSHARED,
+    WRITE,
+    Region,
+)
+from ci.system.puppet import SPARE
+
+WINDOW = 0x90000000
+NO_DEVICE = 0x0B000000
+ANY_WIDTH = IO_8 | IO_16 | IO_32 | IO_64
+PATTERN = 0xF7E6D5C4B3A29180
+
+
+def registers(offset, size=0x40, flags=READ | WRITE | ANY_WIDTH):
+    """RAM stands in for a device."""
+    return Region(SPARE + offset, WINDOW + offset, size, IO | flags)
+
+
+def refusals(cell, attempts):
+    """Make each access on a fresh start, and return the causes of the faults."""
+    causes = {}
+    for action, offset in attempts:
+        record = cell[3].fault(action, WINDOW + offset)
+        assert record["address"] == WINDOW + offset
+        assert record["pc"] == cell.stage.root.actions[action]
+        assert record["access"] == ("read" if action.startswith("load") else "write")
+        causes[action, offset] = record["cause"]
+        cell.start()
+    return causes
+
+
+def test_loads(stage):
+    stage.root.poke(SPARE + 0x100, [PATTERN])
+    cpu = stage.start("cell", [3], [registers(0x100)])[3]
+    expected = {
+        ("load8", 1): 0x91,
+        ("load16", 2): 0xB3A2,
+        ("load32", 4): 0xF7E6D5C4,
+        ("load64", 0): PATTERN - (1 << 64),
+        ("load_acquire", 0): PATTERN - (1 << 64),
+        ("load8_signed32", 0): 0xFFFFFF80,
+        ("load8_signed64", 0): -0x80,
+        ("load16_signed32", 0): 0xFFFF9180,
+        ("load16_signed64", 0): 0x9180 - (1 << 16),
+        ("load32_signed64", 0): 0xB3A29180 - (1 << 32),
+        ("load_discard", 0): WINDOW + 0x100,
+        ("changed_by_load_to_x18", 0): 1 << 18,
+        ("changed_by_load_to_x30", 0): 1 << 30,
+    }
+    assert {(name, at): cpu.call(name, WINDOW + 0x100 + at) for name, at in expected} == expected
+
+
+def test_stores(stage):
+    stage.root.poke(SPARE + 0x100, [0, 0, 0, 0, PATTERN, 0])
+    cpu = stage.start("cell", [3], [registers(0x100, flags=WRITE | ANY_WIDTH | ROOTSHARED)])[3]
+    for name, at in ("store8", 1), ("store16", 10), ("store32", 16), ("store64", 24):
+        cpu.call(name, WINDOW + 0x100 + at, PATTERN)
+    cpu.call("store_zero", WINDOW + 0x120)
+    assert cpu.call("changed_by_store_of_x29", WINDOW + 0x128) == 0
+    stored = [0x8000, 0x91800000, 0xB3A29180, PATTERN, 0, (1 << 64) - 29]
+    assert stage.root.peek(SPARE + 0x100, 6) == stored
+
+
+def test_each_access_is_checked(stage):
+    stage.root.fill(SPARE, PAGE, 0x11)
+    regions = [
+        registers(0x100, flags=READ | WRITE | IO_32),
+        registers(0x200, flags=READ | ANY_WIDTH),
+        registers(0x300, flags=WRITE | ANY_WIDTH),
+        registers(0x400, flags=READ | WRITE),
+        registers(0x500, size=0xC),
+    ]
+    cell = stage.start("cell", [3], regions)
+    for action, offset in ("load32", 0x100), ("load32", 0x13C), ("load8", 0x50B):
+        assert cell[3].call(action, WINDOW + offset) & 0xFF == 0x11
+    expected = {
+        ("load8", 0x100): "width",
+        ("store16", 0x100): "width",
+        ("store64", 0x100): "width",
+        ("store32", 0x102): "width",
+        ("load32", 0x400): "width",
+        ("store32", 0x200): "permission",
+        ("load32", 0x300): "permission",
+        ("store32", 0x0FC): "unmapped",
+        ("store32", 0x140): "unmapped",
+        ("store8", 0x50C): "unmapped",
+        ("store64", 0x508): "unmapped",
+        ("load_pair", 0x500): "undecodable",
+        ("store_pair", 0x500): "undecodable",
+        ("load_writeback", 0x500): "undecodable",
+        ("store_writeback", 0x500): "undecodable",
+        ("load_vector", 0x500): "undecodable",
+        ("load_exclusive", 0x500): "undecodable",
+    }
+    assert refusals(cell, expected) == expected
+    record = cell[3].fault(WINDOW + 0x100)
+    assert (record["cause"], record["access"]) == ("permission", "execute")
+    stage.do("cell destroy cell")
+    assert stage.root.bytes_in(SPARE, PAGE) == [0x11]
+
+
+def test_unaligned_accesses(stage):
+    stage.root.poke(SPARE + 0x100, [PATTERN])
+    stage.root.poke(SPARE + PAGE - 8, [0, 0])
+    regions = [
+        registers(0x102, size=8),
+        registers(PAGE - 8, 16, READ | WRITE | ANY_WIDTH | IO_UNALIGNED | ROOTSHARED),
+    ]
+    cell = stage.start("cell", [3], regions)
+    assert cell[3].call("load32", WINDOW + 0x102) == 0xD5C4B3A2, "counted from the region's start"
+    assert refusals(cell, [("load32", 0x104)]) == {("load32", 0x104): "width"}
+    cell[3].call("store32", WINDOW + PAGE - 1, 0x44332211)
+    assert stage.root.peek(SPARE + PAGE - 8, 2) == [0x11 << 56, 0x443322]
+    assert cell[3].call("load32", WINDOW + PAGE - 2) == 0x33221100
+
+
+def test_two_cells_and_root_in_one_page(stage):
+    left = stage.start("left", [2], [registers(0x100)])
+    right = stage.start("right", [3], [registers(0x140)])
+    left[2].call("store64", WINDOW + 0x138, 1)
+    right[3].call("store64", WINDOW + 0x140, 2)
+    stage.root.poke(SPARE + 0x180, [3])
+
+    assert left[2].fault("store64", WINDOW + 0x140, 4)["cause"] == "unmapped"
+    assert right[3].fault("store64", WINDOW + 0x180, 5)["cause"] == "unmapped"
+    statuses = [stage.root.touch(0, SPARE + at, "read") for at in (0xF8, 0x100, 0x178, 0x180)]
+    assert statuses == [0, -signal.SIGBUS, -signal.SIGBUS, 0]
+
+    stage.do("cell destroy left")
+    assert stage.root.peek(SPARE + 0x138, 1) == [1]
+    assert stage.root.touch(0, SPARE + 0x140, "write") == -signal.SIGBUS
+    stage.do("cell destroy right")
+    assert stage.root.peek(SPARE + 0x140, 1) + stage.root.peek(SPARE + 0x180, 1) == [2, 3]
+
+
+def test_no_device_answers(stage):
+    absent = Region(NO_DEVICE, WINDOW, 0x40, READ | WRITE | IO | ANY_WIDTH)
+    cell = stage.start("cell", [3], [absent, registers(0x100)])
+    expected = {("load32", 0): "bus", ("store32", 4): "bus"}
+    assert refusals(cell, expected) == expected
+    cell[3].call("store32", WINDOW + 0x100, 7)
+    assert cell[3].call("load32", WINDOW + 0x100) == 7
+
+    assert stage.root.touch(0, NO_DEVICE + 0x40, "read") == -signal.SIGBUS
+    assert stage.show("0")["last_fault"]["cause"] == "bus"
