@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A cell's interrupts behave as the architecture says.
+
+Each inmate also runs with no hypervisor, which shows that it expects the right thing.
+"""
+
+import pytest
+
+from ci.descriptors import Cell
+from ci.harness import build, run_bare
+
+from .gic_rig import (
+    PATIENCE,
+    UART_IRQ,
+    assert_passed,
+    await_verdict,
+    created,
+    enabled,
+    jailhouse,
+    start,
+)
+
+CELL = Cell(name="gic", cpus=[1, 2, 3], irqs=[UART_IRQ, *range(96, 160)])
+INMATES = ["gic-priority", "gic-state", "gic-sgi", "gic-siblings"]
+
+
+@pytest.fixture(scope="module")
+def bare_images():
+    return build() / "inmates/tests/arm64/bare"
+
+
+@pytest.fixture(scope="module")
+def machine(boot):
+    with enabled(boot()) as machine, created(machine, CELL):
+        yield machine
+
+
+@pytest.mark.parametrize("inmate", INMATES)
+def test_on_the_bare_board(bare_images, inmate):
+    image = bare_images / f"{inmate}.bin"
+    options = {"cmdline": "ms=200 race-ms=100", "until": r"^(SUMMARY|FAIL): .*\n"}
+    assert_passed(run_bare(image, cpus=len(CELL.cpus), timeout=PATIENCE, **options))
+
+
+@pytest.mark.parametrize("inmate", INMATES)
+def test_in_a_cell(machine, inmate):
+    start(machine, CELL.name, inmate)
+    await_verdict(machine)
+
+
+def test_a_restart_gives_the_entry_state_and_keeps_a_level_interrupt(machine):
+    start(machine, CELL.name, "gic-restart")
+    assert "the line is up, and its interrupt active" in await_verdict(machine)
+    jailhouse(machine, f"cell start {CELL.name}")
+    assert "the line that the last run left up is heard" in await_verdict(machine)

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Holds interrupts in every state, says "Ready", and sleeps until the UART receives a byte. By then
+ * nothing may have changed, and nothing may have disturbed its CPU. Its SPIs are the even ones from
+ * 96 to 126, so that another cell can have their neighbours.
+ */
+#include "gic-test.h"
+
+#define ENABLED	 4 /* beside PENDING and ACTIVE */
+#define EDGE	 8
+#define NUM_SPIS 16
+#define NUM_HELD (NUM_SPIS + SPARE_PPIS + NUM_SGIS)
+
+#define WAKING_PRIORITY 0x08
+#define FRAME_WORDS	(0xd00 / 4)
+
+struct snapshot {
+	u32 distributor[FRAME_WORDS];
+	u32 redistributor[FRAME_WORDS];
+	u32 waker;
+	u64 routes[NUM_SPIS];
+};
+
+/* The low bits of n say which state it is held in. */
+static unsigned int held_irq(unsigned int n)
+{
+	if (n < NUM_SPIS)
+		return SPARE_SPI + 2 * n;
+	return n < NUM_SPIS + NUM_SGIS ? n - NUM_SPIS : SPARE_PPI + n - NUM_SPIS - NUM_SGIS;
+}
+
+static void hold(unsigned int irq, unsigned int state)
+{
+	irq_set_priority(irq, MIDDLE_PRIORITY);
+	if (irq >= GIC_FIRST_SPI)
+		irq_set_edge_triggered(irq, state & EDGE);
+	irq_enable(irq);
+	if (state & ACTIVE) {
+		raise(irq);
+		expect_take(irq);
+		gic_end(irq);
+	}
+	if (!(state & ENABLED))
+		irq_disable(irq);
+}
+
+static void record(struct snapshot *snapshot)
+{
+	for (unsigned int n = 0; n < FRAME_WORDS; n++) {
+		snapshot->distributor[n] = mmio_read32(gic_distributor() + n * 4);
+		snapshot->redistributor[n] = mmio_read32(frame_of(cpu_id(), 0) + n * 4);
+	}
+	snapshot->waker = mmio_read32(gic_redistributor() + GICR_WAKER);
+	for (unsigned int n = 0; n < NUM_SPIS; n++)
+		snapshot->routes[n] =
+			mmio_read64(gic_distributor() + GICD_IROUTER + held_irq(n) * 8);
+}
+
+static void compare(const struct snapshot *before, const struct snapshot *after)
+{
+	for (unsigned int n = 0; n < FRAME_WORDS; n++) {
+		expect(before->distributor[n] == after->distributor[n],
+		       "GICD + 0x%x is 0x%x, not 0x%x", n * 4, before->distributor[n],
+		       after->distributor[n]);
+		expect(before->redistributor[n] == after->redistributor[n],
+		       "the SGI frame + 0x%x is 0x%x, not 0x%x", n * 4, before->redistributor[n],
+		       after->redistributor[n]);
+	}
+	expect(before->waker == after->waker, "GICR_WAKER is the same");
+	expect(!memcmp(before->routes, after->routes, sizeof(after->routes)),
+	       "routes are the same");
+	verdict("no register has changed");
+}
+
+/* On this board a CPU's number is its affinity. */
+static long exits(void)
+{
+	return jailhouse_call_arg2(JAILHOUSE_HC_CPU_GET_INFO, cpu_id(),
+				   JAILHOUSE_CPU_INFO_STAT_BASE + JAILHOUSE_CPU_STAT_VMEXITS_TOTAL);
+}
+
+static void sleep_until_woken(void)
+{
+	irq_set_priority_mask(WAKING_PRIORITY + PRIORITY_STEP);
+	printk("Ready\n");
+
+	long before = exits();
+
+	set_uart_mask(UART_RX);
+	while (read_sysreg(ICC_HPPIR1_EL1) != UART_IRQ)
+		halt();
+	check_equal(exits() - before, 2, "the only exits were the UART's and the query");
+	expect_take(UART_IRQ);
+	mmio_read32(UART + UART_DR);
+	set_uart_mask(0);
+	finish(UART_IRQ);
+}
+
+static void release(void)
+{
+	irq_set_priority_mask(0xff);
+	for (unsigned int n = 0; n < NUM_HELD; n++)
+		irq_disable(held_irq(n));
+	for (unsigned int n = 0; n < NUM_HELD; n++) {
+		unsigned int irq = held_irq(n);
+
+		irq_enable(irq);
+		if (n & ACTIVE) {
+			expect_nothing();
+			gic_deactivate(irq);
+		}
+		if (n & PENDING)
+			expect_served(irq);
+		expect_nothing();
+		raise(irq);
+		expect_once(irq);
+	}
+	verdict("what was pending comes once, and all still work");
+}
+
+static void test_undisturbed(void)
+{
+	static struct snapshot before, after;
+
+	gic_init();
+	irq_set_split_eoi(true);
+	prepare(UART_IRQ, WAKING_PRIORITY);
+	for (unsigned int n = 0; n < NUM_HELD; n++)
+		hold(held_irq(n), n);
+	for (unsigned int n = 0; n < NUM_HELD; n++) {
+		if (n & PENDING)
+			raise(held_irq(n));
+		expect_state(held_irq(n), n & (PENDING | ACTIVE));
+	}
+	verdict("it holds interrupts in every state");
+
+	record(&before);
+	sleep_until_woken();
+	record(&after);
+	compare(&before, &after);
+	release();
+}
+
+TEST_MAIN(TEST("undisturbed", test_undisturbed))
