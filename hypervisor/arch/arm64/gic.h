@@ -183,6 +183,8 @@ void vgic_withdraw(struct cpu *cpu, u32 index, u32 mask, enum withdrawal what);
 /* Which of a bank's interrupts the CPU has in this state. */
 u32 vgic_taken(const struct cpu *cpu, u32 index, u64 state);
 void vgic_add_active(struct cpu *cpu, u32 irq);
+/* Follows a change of private interrupts' priorities. */
+void vgic_mark_outdated(struct cpu *cpu);
 /* Drops what the cell no longer owns, and leaves the hardware alone. */
 void vgic_forget_foreign(struct cpu *cpu);
 

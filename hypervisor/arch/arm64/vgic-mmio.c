@@ -111,6 +111,8 @@ static int redeliver(struct scope *scope)
 	if (!scope_open(scope, false))
 		return MMIO_RETRY;
 	scope_withdraw(scope, RETURN_PENDING);
+	if (!scope->bank.index)
+		vgic_mark_outdated(scope->bank.cpu);
 	return scope_close(scope);
 }
 

@@ -15,6 +15,9 @@
 #define ICC_SRE_ALL	7 /* system registers, and no bypass */
 #define IDLE_PRIORITY	0xff
 
+/* In the queue alone: an active entry that gets no list register, so that we see it end. */
+#define STAYS_QUEUED BIT(56)
+
 static u32 lr_irq(u64 lr)
 {
 	return (u32)lr;
@@ -100,6 +103,8 @@ void vgic_withdraw(struct cpu *cpu, u32 index, u32 mask, enum withdrawal what)
 		*entry &= ~state;
 		if (what == RETURN_PENDING)
 			pend_again(cpu, irq);
+		else if (*entry & LR_PENDING)
+			*entry = lr_for(cpu, irq) | LR_PENDING;
 		if (!(*entry & LR_STATE) && (dequeue(&cpu->arch, entry) & LR_HW))
 			bank_write(bank_of(cpu, irq), GIC_ICACTIVER, bit_of(irq));
 	}
@@ -125,6 +130,18 @@ u32 vgic_taken(const struct cpu *cpu, u32 index, u64 state)
 void vgic_add_active(struct cpu *cpu, u32 irq)
 {
 	enqueue(&cpu->arch, lr_for(cpu, irq) | LR_ACTIVE);
+}
+
+/*
+ * An active interrupt has to keep its priority until it ends. An SGI that is sent meanwhile shares
+ * the entry, and in a list register it would turn pending with that old priority.
+ */
+void vgic_mark_outdated(struct cpu *cpu)
+{
+	for (u64 *entry = cpu->arch.queue; entry < &cpu->arch.queue[cpu->arch.queued]; entry++)
+		if (lr_irq(*entry) < NUM_SGIS && (*entry & LR_ACTIVE) &&
+		    (u8)(*entry >> LR_PRIORITY_SHIFT) != cpu->arch.priorities[lr_irq(*entry)])
+			*entry |= STAYS_QUEUED;
 }
 
 void vgic_forget_foreign(struct cpu *cpu)
@@ -210,7 +227,7 @@ static void collect_mail(struct arch_cpu *arch)
 }
 
 /*
- * Picks from a queue that is too long, and returns how the hardware is to call us back.
+ * Picks from a queue that does not fit, and returns how the hardware is to call us back.
  *
  * The most urgent pending interrupt always gets a place, so that it can pre-empt. Active ones come
  * next, since leaving them out costs more. An SGI that is both would turn pending with no exit and
@@ -223,7 +240,7 @@ static u64 choose(struct arch_cpu *arch, u64 *lrs)
 
 	if ((entry = most_urgent(arch, LR_STATE, LR_PENDING)))
 		lrs[n++] = dequeue(arch, entry);
-	while (n < NUM_LRS && ((entry = most_urgent(arch, LR_STATE, LR_ACTIVE)) ||
+	while (n < NUM_LRS && ((entry = most_urgent(arch, LR_STATE | STAYS_QUEUED, LR_ACTIVE)) ||
 			       (entry = most_urgent(arch, LR_STATE, LR_PENDING))))
 		lrs[n++] = dequeue(arch, entry);
 
@@ -233,13 +250,23 @@ static u64 choose(struct arch_cpu *arch, u64 *lrs)
 	return callbacks;
 }
 
+static bool queue_fits(const struct arch_cpu *arch)
+{
+	if (arch->queued > NUM_LRS)
+		return false;
+	for (u32 n = 0; n < arch->queued; n++)
+		if (arch->queue[n] & STAYS_QUEUED)
+			return false;
+	return true;
+}
+
 void arch_cpu_resume(struct cpu *self)
 {
 	struct arch_cpu *arch = &self->arch;
 	u64 lrs[NUM_LRS] = { 0 }, callbacks = 0;
 
 	collect_mail(arch);
-	if (arch->queued > NUM_LRS)
+	if (!queue_fits(arch))
 		callbacks = choose(arch, lrs);
 	else
 		for (u32 n = 0; arch->queued; n++)

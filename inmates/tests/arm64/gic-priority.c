@@ -121,6 +121,26 @@ static void test_reprioritise(void)
 	verdict("pending interrupts follow their new priorities");
 }
 
+static void test_reprioritise_active(void)
+{
+	prepare_all(false);
+	for_each_kind(irq) {
+		irq_set_priority_mask(0xc0);
+		raise(irq);
+		expect_take(irq);
+		irq_set_priority(irq, 0xe0);
+		raise(irq);
+		finish(irq);
+		expect_state(irq, PENDING);
+		expect_nothing();
+		irq_set_priority_mask(0xff);
+		expect_take(irq);
+		expect_running(0xe0);
+		finish(irq);
+	}
+	verdict("a priority set while active holds for the next time");
+}
+
 /* Leaves DEPTH interrupts active, each within the one before. */
 static void climb(void)
 {
@@ -279,7 +299,8 @@ static void test_group_disabled(void)
 }
 
 TEST_MAIN(TEST("order", test_order), TEST("equals", test_equals), TEST("mask", test_mask),
-	  TEST("binary-point", test_binary_point), TEST("reprioritise", test_reprioritise), TEST("unwind", test_unwind),
+	  TEST("binary-point", test_binary_point), TEST("reprioritise", test_reprioritise),
+	  TEST("reprioritise-active", test_reprioritise_active), TEST("unwind", test_unwind),
 	  TEST("unwind-pending", test_unwind_pending),
 	  TEST("deactivate", test_deactivate_out_of_order),
 	  TEST("registers", test_registers_while_deep), TEST("handlers", test_handlers),
