@@ -15,8 +15,9 @@
 #define ICC_SRE_ALL	7 /* system registers, and no bypass */
 #define IDLE_PRIORITY	0xff
 
-/* In the queue alone: an active entry that gets no list register, so that we see it end. */
-#define STAYS_QUEUED BIT(56)
+/* Marks on an active entry in the queue. */
+#define STAYS_QUEUED   BIT(56) /* it gets no list register, so we see it end */
+#define UNACKNOWLEDGED BIT(57) /* a write made it active, so it is not among the nested ones */
 
 static u32 lr_irq(u64 lr)
 {
@@ -70,7 +71,8 @@ static u64 dequeue(struct arch_cpu *arch, u64 *entry)
 /* The most urgent entry whose state, under the mask, is the one given; or NULL. */
 static u64 *most_urgent(struct arch_cpu *arch, u64 mask, u64 state)
 {
-	const u64 order = 0xffULL << LR_PRIORITY_SHIFT | ~0U; /* by priority, then by INTID */
+	/* Unacknowledged ones last; otherwise by priority, then by INTID. */
+	const u64 order = UNACKNOWLEDGED | 0xffULL << LR_PRIORITY_SHIFT | ~0U;
 	u64 *best = NULL;
 
 	for (u64 *entry = arch->queue; entry < &arch->queue[arch->queued]; entry++)
@@ -129,7 +131,7 @@ u32 vgic_taken(const struct cpu *cpu, u32 index, u64 state)
 
 void vgic_add_active(struct cpu *cpu, u32 irq)
 {
-	enqueue(&cpu->arch, lr_for(cpu, irq) | LR_ACTIVE);
+	enqueue(&cpu->arch, lr_for(cpu, irq) | LR_ACTIVE | UNACKNOWLEDGED | STAYS_QUEUED);
 }
 
 /*

@@ -191,6 +191,20 @@ static void test_unwind_pending(void)
 	verdict("each of 24, raised again while active, comes as soon as it has ended");
 }
 
+static void test_unwind_beside_activated(void)
+{
+	prepare_ladder(false);
+	for (unsigned int n = DEPTH; n < LEVELS; n++)
+		write_bit(cpu_id(), GICD_ISACTIVER, mixed_irq(n));
+	climb();
+	for (unsigned int n = DEPTH; n--;)
+		finish(mixed_irq(n));
+	expect_active_below(0);
+	for (unsigned int n = DEPTH; n < LEVELS; n++)
+		expect_state(mixed_irq(n), ACTIVE);
+	verdict("an EOI does not end one that a write made active");
+}
+
 static void test_deactivate_out_of_order(void)
 {
 	prepare_ladder(true);
@@ -302,6 +316,7 @@ TEST_MAIN(TEST("order", test_order), TEST("equals", test_equals), TEST("mask", t
 	  TEST("binary-point", test_binary_point), TEST("reprioritise", test_reprioritise),
 	  TEST("reprioritise-active", test_reprioritise_active), TEST("unwind", test_unwind),
 	  TEST("unwind-pending", test_unwind_pending),
+	  TEST("unwind-activated", test_unwind_beside_activated),
 	  TEST("deactivate", test_deactivate_out_of_order),
 	  TEST("registers", test_registers_while_deep), TEST("handlers", test_handlers),
 	  TEST("group", test_group_disabled))
