@@ -151,9 +151,9 @@ static void set_mail(const struct scope *scope, bool pending)
 
 static void set_pending(struct scope *scope)
 {
+	__atomic_fetch_or(bank_latched(scope->bank), scope->mask, __ATOMIC_RELAXED);
 	/* One that is pending already must not come twice. */
 	scope->mask &= ~scope_taken(scope, LR_PENDING);
-	__atomic_fetch_or(bank_latched(scope->bank), scope->mask, __ATOMIC_RELAXED);
 	bank_write(scope->bank, GIC_ISPENDR, physical_in(scope->bank, scope->mask));
 	set_mail(scope, true);
 }

@@ -188,6 +188,15 @@ static void follow_line(unsigned int irq, void (*set_line)(bool up))
 	finish(irq);
 	expect_nothing();
 	verdict("a line that stays up while it is disabled is heard afterwards");
+
+	set_line(true);
+	expect_state(irq, PENDING);
+	irq_set_pending(irq);
+	irq_disable(irq);
+	set_line(false);
+	irq_enable(irq);
+	expect_once(irq);
+	verdict("ISPENDR outlasts the line");
 	irq_disable(irq);
 }
 
