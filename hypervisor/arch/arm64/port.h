@@ -60,6 +60,7 @@ struct arch_cpu {
 
 struct arch_cell {
 	u32 spis[MAX_IRQS / 32]; /* by INTID: those that it owns and the GIC has */
+	bool gic_busy;		 /* one of its CPUs reads or changes the state of interrupts */
 };
 
 static inline void arch_relax(void)

@@ -44,6 +44,24 @@ struct scope {
 	} reach;
 };
 
+/*
+ * A cell's accesses take turns, or one would miss an interrupt that another is moving between a
+ * list register and the hardware. Nobody waits for a turn: who has it may want to hold the others.
+ */
+static bool turn_take(struct cell *cell)
+{
+	if (!__atomic_exchange_n(&cell->arch.gic_busy, true, __ATOMIC_ACQUIRE))
+		return true;
+	arch_relax();
+	return false;
+}
+
+static int turn_give(struct cell *cell, int outcome)
+{
+	store_release(cell->arch.gic_busy, false);
+	return outcome;
+}
+
 static bool reaches(const struct scope *scope, const struct cpu *cpu)
 {
 	if (!scope->bank.index)
@@ -216,12 +234,16 @@ static __attribute__((noinline)) int state_access(struct cpu *self, struct mmio 
 						  struct irq_bank bank)
 {
 	struct scope scope = { self, bank, owned_in(self, bank), REACH_NONE };
+	u64 state = reg < GIC_ISACTIVER ? LR_PENDING : LR_ACTIVE;
 
-	if (!access->is_write)
-		return read_state(&scope, reg < GIC_ISACTIVER ? LR_PENDING : LR_ACTIVE,
-				  &access->value);
-	scope.mask &= access->value;
-	return scope.mask ? write_bits(&scope, reg) : MMIO_DONE;
+	if (access->is_write)
+		scope.mask &= access->value;
+	if (!scope.mask)
+		return MMIO_DONE;
+	if (!turn_take(self->cell))
+		return MMIO_RETRY;
+	return turn_give(self->cell, access->is_write ? write_bits(&scope, reg)
+						      : read_state(&scope, state, &access->value));
 }
 
 static int bits_access(struct cpu *self, struct mmio *access, u32 reg, struct irq_bank bank)
@@ -252,20 +274,20 @@ static int priority_access(struct cpu *self, struct mmio *access, struct cpu *ta
 {
 	struct scope scope = scope_of(self, target, first, access->size);
 
-	for_each_irq_in(irq, scope.bank, scope.mask)
-	{
-		u8 *priority = irq_priority(target, irq);
-
-		if (!access->is_write) {
-			access->value |= (u64)*priority << 8 * (irq - first);
-			continue;
-		}
-		*priority = access->value >> 8 * (irq - first) & PRIORITY_MASK;
+	if (!access->is_write || !scope.mask) {
+		for_each_irq_in(irq, scope.bank, scope.mask)
+			access->value |= (u64)*irq_priority(target, irq) << 8 * (irq - first);
+		return MMIO_DONE;
+	}
+	if (!turn_take(self->cell))
+		return MMIO_RETRY;
+	for_each_irq_in(irq, scope.bank, scope.mask) {
+		*irq_priority(target, irq) = access->value >> 8 * (irq - first) & PRIORITY_MASK;
 		for_each_cpu(cpu, self->cell)
 			if (!target || cpu == target)
 				vgic_update_irq(cpu, irq);
 	}
-	return access->is_write && scope.mask ? redeliver(&scope) : MMIO_DONE;
+	return turn_give(self->cell, redeliver(&scope));
 }
 
 static int config_access(struct cpu *self, struct mmio *access, struct cpu *target, u32 first)
@@ -335,8 +357,10 @@ static __attribute__((noinline)) int route_access(struct cpu *self, struct mmio 
 	route = ((route & ~part) | access->value << shift) & (MPIDR_AFFINITY | GICD_IROUTER_IRM);
 	if (!cpu_by_mpidr(self->cell, route))
 		return JAILHOUSE_FAULT_IRQ_ROUTE;
+	if (!turn_take(self->cell))
+		return MMIO_RETRY;
 	io_write(reg, 8, route);
-	return redeliver(&scope);
+	return turn_give(self->cell, redeliver(&scope));
 }
 
 /* For a register that shows its hardware value and ignores writes. */

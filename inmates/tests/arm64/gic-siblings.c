@@ -13,6 +13,7 @@ typedef void job_t(unsigned int argument);
 static unsigned long sibling;
 static job_t *job;
 static unsigned int job_argument;
+static bool racing;
 
 static void power_off(unsigned int argument UNUSED)
 {
@@ -250,7 +251,101 @@ static void test_power_off_active(void)
 	end("CPU_OFF ends what the CPU had active");
 }
 
+static job_t *meddling;
+
+static void keep_meddling(unsigned int irq)
+{
+	while (load(racing)) {
+		meddling(irq);
+		cpu_relax();
+	}
+}
+
+/* Repeats `meddle` there and `round` here. A slow host gets fewer rounds, and the same outcome. */
+static void race(job_t *meddle, job_t *round, unsigned int irq)
+{
+	u64 end = time_ns() + cmdline_parse_int("race-ms", RACE_MS) * NS_PER_MSEC;
+
+	meddling = meddle;
+	racing = true;
+	post(keep_meddling, irq);
+	for (unsigned int n = 0; !mistakes && (n < MIN_ROUNDS || time_ns() < end); n++)
+		round(irq);
+	store(racing, false);
+	await_job();
+}
+
+static void route_here(unsigned int irq)
+{
+	irq_route(irq, cpu_id());
+}
+
+static void set_and_clear(unsigned int irq)
+{
+	irq_set_pending(irq);
+	expect(irq_is_pending(irq), "it is pending once set");
+	irq_clear_pending(irq);
+	expect(!irq_is_pending(irq), "it is not pending once cleared");
+}
+
+static void test_race_clear(void)
+{
+	begin();
+	race(route_here, set_and_clear, RACED_SPI);
+	end("pending is set, read and cleared while the other CPU rewrites the route");
+}
+
+static void rewrite_priority(unsigned int irq)
+{
+	static void *frame;
+
+	if (!frame)
+		frame = frame_of(first_sibling(), irq);
+	mmio_write8(frame + GICD_IPRIORITYR + irq, MIDDLE_PRIORITY);
+}
+
+static void disable_and_enable(unsigned int irq)
+{
+	irq_disable(irq);
+	raise(irq);
+	expect_nothing();
+	irq_enable(irq);
+	expect_once(irq);
+}
+
+static void test_race_enable(void)
+{
+	begin();
+	race(rewrite_priority, disable_and_enable, RACED_SGI);
+	end("an SGI is disabled and enabled while the other CPU rewrites its priority");
+}
+
+/* Each CPU works on an SPI that is aimed at the other, so each has to stop the other. */
+static void cycle(unsigned int irq)
+{
+	set_and_clear(irq);
+	write_bit(cpu_id(), GICD_ISACTIVER, irq);
+	expect(irq_is_active(irq), "it is active once set");
+	write_bit(cpu_id(), GICD_ICACTIVER, irq);
+	expect(!irq_is_active(irq), "it is not active once cleared");
+}
+
+static void cycle_next(unsigned int irq)
+{
+	cycle(irq + 1);
+}
+
+static void test_race_crossed(void)
+{
+	begin();
+	prepare(RACED_SPI + 1, MIDDLE_PRIORITY);
+	race(cycle_next, cycle, RACED_SPI);
+	end("both CPUs change each other's interrupts at once");
+}
+
 TEST_MAIN(TEST("pending", test_pending), TEST("active", test_active), TEST("disable", test_disable),
 	  TEST("sgi", test_sgi_while_active), TEST("reprioritise", test_reprioritise),
 	  TEST("reroute", test_reroute), TEST("off", test_power_off),
-	  TEST("off-active", test_power_off_active))
+	  TEST("off-active", test_power_off_active), TEST("race-clear", test_race_clear),
+	  TEST("race-enable", test_race_enable),
+	  TEST("race-crossed", test_race_crossed))
