@@ -192,6 +192,7 @@ static int write_bits(struct scope *scope, u32 reg)
 {
 	struct irq_bank bank = scope->bank;
 	u32 physical = physical_in(bank, scope->mask);
+	bool whole_cell = reg == GIC_ISACTIVER;
 
 	if (reg == GIC_ISENABLER) {
 		bank_write(bank, reg, physical);
@@ -199,11 +200,14 @@ static int write_bits(struct scope *scope, u32 reg)
 			return MMIO_DONE;
 	} else if (reg == GIC_ICENABLER) {
 		gic_disable(bank, physical);
+	} else if (reg == GIC_ISPENDR) {
+		/* A sibling might take it just before our write, and then get it twice. */
+		whole_cell = bank_read(bank, reg) & physical;
 	} else if (reg == GIC_ICPENDR) {
 		gic_clear_pending(bank, physical);
 	}
 
-	if (!scope_open(scope, reg == GIC_ISACTIVER))
+	if (!scope_open(scope, whole_cell))
 		return MMIO_RETRY;
 	switch (reg) {
 	case GIC_ISENABLER:

@@ -320,6 +320,31 @@ static void test_race_enable(void)
 	end("an SGI is disabled and enabled while the other CPU rewrites its priority");
 }
 
+static bool asked;
+
+static void serve_if_asked(unsigned int irq)
+{
+	if (load(asked)) {
+		expect_once(irq);
+		store(asked, false);
+	}
+}
+
+static void set_twice(unsigned int irq)
+{
+	irq_set_pending(irq);
+	irq_set_pending(irq);
+	store(asked, true);
+	eventually(!load(asked));
+}
+
+static void test_race_set(void)
+{
+	begin();
+	race(serve_if_asked, set_twice, RACED_SPI);
+	end("set again on its way to the other CPU, it comes once");
+}
+
 /* Each CPU works on an SPI that is aimed at the other, so each has to stop the other. */
 static void cycle(unsigned int irq)
 {
@@ -347,5 +372,5 @@ TEST_MAIN(TEST("pending", test_pending), TEST("active", test_active), TEST("disa
 	  TEST("sgi", test_sgi_while_active), TEST("reprioritise", test_reprioritise),
 	  TEST("reroute", test_reroute), TEST("off", test_power_off),
 	  TEST("off-active", test_power_off_active), TEST("race-clear", test_race_clear),
-	  TEST("race-enable", test_race_enable),
+	  TEST("race-enable", test_race_enable), TEST("race-set", test_race_set),
 	  TEST("race-crossed", test_race_crossed))
