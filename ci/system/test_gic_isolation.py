@@ -109,6 +109,26 @@ class TestBesideAVictim:
             assert in_root(machine, "settings", irq) == before
 
 
+class TestLending:
+    def test_an_interrupt_returns_to_root_in_working_order(self, machine):
+        """Root's driver has it enabled throughout, and never sets it up again."""
+        borrower = Cell(
+            name="borrower", regions=[ram(), UART, COMM, RTC], irqs=[RTC_IRQ, *INTRUDER.irqs]
+        )
+        count = "awk '/rtc-pl031/ { print $2 + $3 + $4 + $5 }' /proc/interrupts"
+        before = in_root(machine, "settings", *borrower.irqs)
+        with created(machine, borrower):
+            start(machine, borrower.name, "gic-intruder", f"test=abandon irq={RTC_IRQ}")
+            await_verdict(machine)
+        assert in_root(machine, "settings", *borrower.irqs) == before
+        assert in_root(machine, "states", RTC_IRQ) == "0\n"
+
+        # An alarm can be overtaken while it is being set, and then needs no interrupt.
+        alarm = "/sys/class/rtc/rtc0/wakealarm"
+        ring = f"echo 0 >{alarm}; echo +2 >{alarm}; sleep 2"
+        machine.run(f"n=$({count}); while [ $({count}) = $n ]; do {ring}; done", PATIENCE).check()
+
+
 def test_root_loses_no_interrupt_while_the_hypervisor_comes_and_goes(native):
     """Each line passes through every CPU, so it takes a device's interrupt and a chain of IPIs."""
     relay = " | ".join(f"taskset -c {cpu} cat" for cpu in range(native.cpus))

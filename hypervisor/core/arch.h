@@ -81,7 +81,7 @@ void arch_cpu_leave(struct cpu *cpu);
 
 /* Returns the CPU's private interrupts to their entry state, and lets go of shared ones. */
 void arch_cpu_stop(struct cpu *cpu);
-/* Masks an interrupt and gives it to another cell. NULL stands for nobody. */
+/* Gives an interrupt to another cell: masked, or to root as it had it. NULL stands for nobody. */
 void arch_irq_move(u32 irq, struct cell *from, struct cell *to);
 
 /* Registers the emulated devices. The cell has no CPUs yet. */

@@ -11,8 +11,10 @@ static struct lock config_lock;
 
 /* Linux sets these once, so an SPI that returns to it gets them back. */
 static struct {
+	u64 route;
 	u8 priority;
 	bool edge;
+	bool enabled;
 } root_settings[MAX_IRQS];
 
 void arch_cpu_kick(struct cpu *cpu)
@@ -112,19 +114,34 @@ static u8 *route_register(u32 irq)
 	return gic.distributor + GICD_IROUTER + irq * 8;
 }
 
+static void save_root_settings(u32 irq)
+{
+	root_settings[irq].route = io_read(route_register(irq), 8);
+	root_settings[irq].priority = gic.priorities[irq];
+	root_settings[irq].edge = gic_is_edge(NULL, irq);
+	root_settings[irq].enabled = bank_read(bank_of(NULL, irq), GIC_ISENABLER) & bit_of(irq);
+}
+
+static void restore_root_settings(u32 irq, const struct cell *root)
+{
+	struct cpu *cpu = cpu_by_mpidr(root, root_settings[irq].route);
+
+	io_write(route_register(irq), 8, (cpu ?: root->first_cpu)->arch.mpidr);
+	gic.priorities[irq] = root_settings[irq].priority;
+	gic_set_edge(NULL, irq, root_settings[irq].edge);
+	if (root_settings[irq].enabled)
+		bank_write(bank_of(NULL, irq), GIC_ISENABLER, bit_of(irq));
+}
+
 static void take_spi(u32 irq, struct cell *from, struct cell *to)
 {
+	if (from && cell_is_root(from))
+		save_root_settings(irq);
 	quiesce(bank_of(NULL, irq), bit_of(irq));
-	if (from && cell_is_root(from)) {
-		root_settings[irq].priority = gic.priorities[irq];
-		root_settings[irq].edge = gic_is_edge(NULL, irq);
-	}
-	if (to && cell_is_root(to)) {
-		gic.priorities[irq] = root_settings[irq].priority;
-		gic_set_edge(NULL, irq, root_settings[irq].edge);
-	} else if (to) {
+	if (to && cell_is_root(to))
+		restore_root_settings(irq, to);
+	else if (to)
 		gic.priorities[irq] = 0;
-	}
 }
 
 void arch_irq_move(u32 irq, struct cell *from, struct cell *to)

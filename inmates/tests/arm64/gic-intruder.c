@@ -194,6 +194,20 @@ static void test_route(void)
 	check(false, "a route to 0x%llx faults", route);
 }
 
+/* Takes irq=, and leaves it with other settings, active and pending. */
+static void test_abandon(void)
+{
+	unsigned int irq = cmdline_parse_int("irq", own_spi(0));
+
+	gic_init();
+	prepare(irq, 0x10);
+	raise(irq);
+	expect_take(irq);
+	raise(irq);
+	expect_state(irq, ACTIVE | PENDING);
+	verdict("it is never ended");
+}
+
 TEST_MAIN(TEST("distributor", test_distributor), TEST("redistributors", test_redistributors),
 	  TEST("end", test_end), TEST("sgis", test_sgis), TEST("own", test_own_redistributor),
-	  TEST_ON_REQUEST("route", test_route))
+	  TEST_ON_REQUEST("route", test_route), TEST_ON_REQUEST("abandon", test_abandon))
