@@ -21,7 +21,7 @@ from .gic_rig import (
 )
 
 CELL = Cell(name="gic", cpus=[1, 2, 3], irqs=[UART_IRQ, *range(96, 160)])
-INMATES = ["gic-priority", "gic-state", "gic-sgi", "gic-siblings"]
+INMATES = ["gic-priority", "gic-state", "gic-sgi", "gic-siblings", "gic-stress"]
 
 
 @pytest.fixture(scope="module")
