@@ -144,8 +144,8 @@ static int read_state(struct scope *scope, u64 state, u64 *value)
 		return MMIO_RETRY;
 	*value = physical_in(bank, waiting & scope->mask) | scope_taken(scope, state);
 	if (state == LR_PENDING)
-		for_each_irq_in(sgi, bank, sgis_in(bank, scope->mask)) *value |=
-			load_acquire(bank.cpu->arch.mail[sgi]) ? bit_of(sgi) : 0;
+		for_each_irq_in(sgi, bank, sgis_in(bank, scope->mask))
+			*value |= load_acquire(bank.cpu->arch.mail[sgi]) ? bit_of(sgi) : 0;
 	return scope_close(scope);
 }
 
@@ -153,8 +153,7 @@ static void set_sgis_enabled(const struct scope *scope, bool enabled)
 {
 	struct cpu *cpu = scope->bank.cpu;
 
-	for_each_irq_in(sgi, scope->bank, sgis_in(scope->bank, scope->mask))
-	{
+	for_each_irq_in(sgi, scope->bank, sgis_in(scope->bank, scope->mask)) {
 		cpu->arch.sgis_enabled &= ~bit_of(sgi);
 		cpu->arch.sgis_enabled |= enabled ? bit_of(sgi) : 0;
 		vgic_update_irq(cpu, sgi);
@@ -298,8 +297,7 @@ static int config_access(struct cpu *self, struct mmio *access, struct cpu *targ
 {
 	struct scope scope = scope_of(self, target, first, 16);
 
-	for_each_irq_in(irq, scope.bank, scope.mask)
-	{
+	for_each_irq_in(irq, scope.bank, scope.mask) {
 		u64 edge = 2ULL << 2 * (irq - first);
 
 		if (!access->is_write)
