@@ -15,6 +15,7 @@
 #define IMAGE	  (RAM | MEM(LOADABLE))
 #define DEVICE	  (RW | MEM(IO))
 #define SHARED	  MEM(ROOTSHARED)
+#define COMM	  (RW | MEM(COMM_REGION))
 
 #define SPEC_MAX_REGIONS 1100
 
