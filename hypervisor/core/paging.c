@@ -78,13 +78,9 @@ static bool leaf_for(struct walk *walk, u64 address, u32 shift, u64 *pte)
 {
 	struct extent extent = extent_at(walk, address);
 
-	if (extent.size < BIT(shift)) {
-		if (shift > PAGE_SHIFT)
-			return false;
-		extent = view_page(walk->view, GPA(address));
-	}
-
 	*pte = 0;
+	if (extent.size < BIT(shift))
+		return shift == PAGE_SHIFT;
 	if (!(extent.flags & (EXTENT_PRESENT | EXTENT_LATENT)))
 		return true;
 	if (shift > PAGE_SHIFT && (shift > ARCH_MAX_LEAF_SHIFT || extent.pa.raw % BIT(shift) ||

@@ -14,19 +14,35 @@ static u64 left_in(const struct holding *entry, u64 address)
 	return MIN(entry[1].key, ADDRESS_END) - address;
 }
 
+/* The keys are compared for a reader without the lock, whose ledger may be half written. */
+static bool root_goes_on(const struct holding *entry)
+{
+	return entry->owner == OWNER_ROOT && entry[1].owner == OWNER_ROOT &&
+	       entry[1].root_flags == entry->root_flags &&
+	       !((entry[1].marks ^ entry->marks) & MARK_ROOT_SUBPAGE) && entry[1].key > entry->key;
+}
+
 /* Root is identity-mapped, and the ledger has all that matters of its regions. */
 static struct extent root_at(const struct ledger *ledger, u64 address)
 {
 	const struct holding *entry = ledger_find(ledger, address);
+
+	/* Another cell's share cuts the ledger, but takes nothing away. */
+	while (root_goes_on(entry))
+		entry++;
+
 	struct extent extent = { PA(address), left_in(entry, address), entry->root_flags, 0 };
 
-	if (entry->marks & MARK_LENT)
+	if (entry->marks & MARK_LENT) {
 		extent.flags |= EXTENT_PRESENT | JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE;
-	else if (entry->owner == OWNER_ROOT)
+		/* A loan is of whole pages, wherever the ledger cuts them. */
+		extent.size = MAX(extent.size, PAGE_SIZE - page_offset(address));
+	} else if (entry->owner == OWNER_ROOT) {
 		extent.flags |=
 			EXTENT_PRESENT | (entry->marks & MARK_ROOT_SUBPAGE ? EXTENT_SUBPAGE : 0);
-	else if (entry->marks & (MARK_ROOT_LISTED | MARK_LOADABLE))
+	} else if (entry->marks & (MARK_ROOT_LISTED | MARK_LOADABLE)) {
 		extent.flags |= EXTENT_LATENT;
+	}
 	return extent;
 }
 
@@ -67,9 +83,11 @@ static struct extent cell_at(const struct view *view, u64 address)
 	u64 pa = region->phys_start + offset;
 	const struct holding *entry = ledger_find(view->ledger, pa);
 
-	size = MIN(size, left_in(entry, pa));
 	if (!holding_is_open_to(entry, view->id))
-		return nothing(size);
+		return nothing(MIN(size, left_in(entry, pa)));
+	while (left_in(entry, pa) < size && holding_is_open_to(entry + 1, view->id))
+		entry++;
+	size = MIN(size, left_in(entry, pa));
 	if (region_is_subpage(region))
 		flags |= EXTENT_SUBPAGE;
 	return (struct extent){ PA(pa), size, flags, region->virt_start };
@@ -85,20 +103,10 @@ struct extent view_at(const struct view *view, gpa_t address)
 
 struct extent view_page(const struct view *view, gpa_t page)
 {
-	struct extent first = view_at(view, page);
+	struct extent extent = view_at(view, page);
 
-	if (!extent_has(first, 0) || (first.flags & EXTENT_SUBPAGE))
-		return nothing(PAGE_SIZE);
-
-	/* Another cell's share in a page cuts the ledger, but takes nothing away. */
-	while (first.size < PAGE_SIZE) {
-		struct extent next = view_at(view, GPA(page.raw + first.size));
-
-		if (next.flags != first.flags || next.pa.raw != first.pa.raw + first.size)
-			return nothing(PAGE_SIZE);
-		first.size += next.size;
-	}
-	return first;
+	return extent.size < PAGE_SIZE || (extent.flags & EXTENT_SUBPAGE) ? nothing(PAGE_SIZE)
+									  : extent;
 }
 
 bool view_locate(const struct view *view, gpa_t address, u64 size, u32 *item,

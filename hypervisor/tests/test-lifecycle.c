@@ -71,6 +71,18 @@ TEST(a_life)
 	EXPECT_REFUSED(destroy(id, 0), ENOENT, NO_SUCH_CELL, .values = { id });
 }
 
+TEST(a_loan_is_mapped_however_root_lists_it)
+{
+	add_identity(&board.root, FREE_RAM + 0x10, 0x10, MEM(READ) | MEM(IO) | MEM(IO_32));
+	begin();
+	add_region(&spec, FREE_RAM, 0, 64 * KIB, IMAGE);
+	EXPECT_OK(load(must_create(&spec), 0));
+
+	struct fake_access access = fake_store(0, FREE_RAM + 0x10, 8, 1);
+
+	EXPECT(access.outcome == MMIO_DONE && !access.trapped);
+}
+
 static const struct {
 	u64 start;
 	u64 flags;

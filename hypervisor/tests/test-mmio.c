@@ -111,6 +111,18 @@ TEST(root_keeps_the_rest_of_the_page)
 	EXPECT(!fake_load(0, REGISTERS, 1).trapped);
 }
 
+TEST(a_share_in_a_register_takes_it_from_nobody)
+{
+	add_identity(&board.root, REGISTERS, 8, DEVICE | MEM(IO_32));
+	run_with(REGISTERS, SEEN_AT, 8, DEVICE | MEM(IO_32) | SHARED);
+	spec_init(&spec, "other", 2);
+	add_identity(&spec, REGISTERS + 1, 1, MEM(READ) | MEM(IO_8) | SHARED);
+	must_create(&spec);
+	EXPECT_EQ(fake_load(CPU, SEEN_AT, 4).outcome, MMIO_DONE);
+	EXPECT_EQ(fake_load(0, REGISTERS, 4).outcome, MMIO_DONE);
+	EXPECT_EQ(fake_load(0, REGISTERS, 2).outcome, WIDTH);
+}
+
 TEST(emulated_devices)
 {
 	const u64 last = FAKE_IRQCHIP_SIZE - 4;

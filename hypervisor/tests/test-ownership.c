@@ -235,6 +235,19 @@ TEST(blocks_split_and_come_back)
 	EXPECT_EQ(block_size(OWNER_ROOT, HIGH_RAM), GIB);
 }
 
+TEST(a_share_splits_nobody_elses_block)
+{
+	enable();
+	spec_init(&spec, "little", 1);
+	add_region(&spec, HIGH_RAM + 4 * KIB, 0, 4 * KIB, RW | SHARED);
+	must_create(&spec);
+	spec_init(&spec, "much", 2);
+	add_region(&spec, HIGH_RAM, 0, 2 * MIB, RW | SHARED);
+	must_create(&spec);
+	EXPECT_EQ(block_size(OWNER_ROOT, HIGH_RAM), GIB);
+	EXPECT_EQ(block_size(2, 0), 2 * MIB);
+}
+
 TEST(holdings)
 {
 	static const struct jailhouse_holding expected[] = {
