@@ -40,6 +40,7 @@ struct cell {
 	u32 message;  /* the last one posted, until its reply has been used */
 	bool waiting; /* for consent, until reply_by */
 	deadline_t reply_by;
+	bool condemned; /* a destroy has got past the locks, and waits for consent */
 
 	struct lock sibling_lock;
 

@@ -125,6 +125,7 @@ static bool shut_down(struct cpu *self, struct cell *cell, u32 flags, struct jai
 	enum consent consent =
 		is_forced(cell, flags) ? CONSENT_GIVEN : comm_ask_consent(cell, &reply);
 
+	cell->condemned = false;
 	if (consent == CONSENT_PENDING)
 		return REFUSE(why, AGAIN, .values = { REPLY_POLL_US });
 	if (consent == CONSENT_REFUSED)
@@ -200,9 +201,12 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 
 	if (cell->phase != CELL_DYING) {
 		/* Once the cell has been asked, a lock that comes later is too late. */
-		if ((!cell->waiting && !check_unlocked(cell, flags, why)) ||
-		    !shut_down(self, cell, flags, why))
+		if (!cell->condemned && !check_unlocked(cell, flags, why))
 			return false;
+		if (!shut_down(self, cell, flags, why)) {
+			cell->condemned = why->code == JAILHOUSE_DIAG_AGAIN;
+			return false;
+		}
 		enter_phase(cell, CELL_DYING);
 	}
 	if (!memory_sweep(cell, !(flags & JAILHOUSE_REQ_KEEP_MEMORY)))

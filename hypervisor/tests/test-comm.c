@@ -266,3 +266,19 @@ TEST(a_lock_after_the_question_is_too_late)
 	comm_of(locker)->cell_state = JAILHOUSE_CELL_RUNNING_LOCKED;
 	EXPECT_OK(destroy(id, 0));
 }
+
+TEST_EACH(a_lock_holds_whatever_was_asked_before, 3)
+{
+	u32 locker = run_cell(2, PASSIVE, SILENCE), id = run_cell(1, 0, DENY);
+
+	if (variant == 0) {
+		EXPECT_EQ(destroy(id, 0), -ERR_EPERM);
+		EXPECT_EQ(manage_once(JAILHOUSE_REQ_SET_LOADABLE, id, 0), -ERR_EAGAIN);
+	} else {
+		EXPECT_EQ(manage_once(JAILHOUSE_REQ_DESTROY, id, 0), -ERR_EAGAIN);
+		inmates_poll();
+		EXPECT_EQ(load(id, variant == 1 ? FORCE : 0), variant == 1 ? 0 : -ERR_EPERM);
+	}
+	comm_of(locker)->cell_state = JAILHOUSE_CELL_RUNNING_LOCKED;
+	EXPECT_REFUSED(destroy(id, 0), EPERM, LOCKED, .other_cell = locker);
+}
