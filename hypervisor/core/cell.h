@@ -37,6 +37,7 @@ struct cell {
 	/* Under hypervisor.lock. */
 	enum cell_phase phase;
 	u64 swept;    /* the physical address that the phase has reached */
+	bool scrub;   /* a destroy without KEEP_MEMORY has been seen */
 	u32 message;  /* the last one posted, until its reply has been used */
 	bool waiting; /* for consent, until reply_by */
 	deadline_t reply_by;

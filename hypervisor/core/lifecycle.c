@@ -209,7 +209,12 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 		}
 		enter_phase(cell, CELL_DYING);
 	}
-	if (!memory_sweep(cell, !(flags & JAILHOUSE_REQ_KEEP_MEMORY)))
+	/* An unfinished destroy that kept memory has passed over what this one must zero. */
+	if (!cell->scrub && !(flags & JAILHOUSE_REQ_KEEP_MEMORY)) {
+		cell->scrub = true;
+		cell->swept = 0;
+	}
+	if (!memory_sweep(cell, cell->scrub))
 		return REFUSE(why, AGAIN);
 
 	change_begin(&change);

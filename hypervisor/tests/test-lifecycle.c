@@ -145,6 +145,18 @@ TEST(scrubbing_passes_over_a_hole)
 	EXPECT_EQ(zeroed_pages(SRAM + SRAM_SIZE + 8 * KIB, 4 * KIB), 1);
 }
 
+TEST(scrubbing_makes_up_for_a_destroy_that_kept_memory)
+{
+	begin();
+	add_region(&spec, FREE_RAM, 0, MIB, IMAGE);
+
+	u32 id = must_run(&spec);
+
+	EXPECT_EQ(manage_once(JAILHOUSE_REQ_DESTROY, id, KEEP_MEMORY), -ERR_EAGAIN);
+	EXPECT_OK(destroy(id, 0));
+	EXPECT_EQ(zeroed_pages(FREE_RAM, MIB), 256);
+}
+
 TEST_EACH(an_unfinished_start_gives_way, 2)
 {
 	begin();
