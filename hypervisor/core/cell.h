@@ -36,6 +36,7 @@ struct cell {
 
 	/* Under hypervisor.lock. */
 	enum cell_phase phase;
+	u64 cleaned;  /* how much of its shared loadable regions the phase has done */
 	u64 swept;    /* the physical address that the phase has reached */
 	bool scrub;   /* a destroy without KEEP_MEMORY has been seen */
 	u32 message;  /* the last one posted, until its reply has been used */

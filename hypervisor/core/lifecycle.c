@@ -147,7 +147,7 @@ static bool shut_down(struct cpu *self, struct cell *cell, u32 flags, struct jai
 static void enter_phase(struct cell *cell, enum cell_phase phase)
 {
 	cell->phase = phase;
-	cell->swept = 0;
+	cell->swept = cell->cleaned = 0;
 }
 
 static bool check_alive(const struct cell *cell, struct jailhouse_diag *why)

@@ -58,6 +58,28 @@ static void sweep_page(pa_t address, bool zero)
 	arch_window_close();
 }
 
+/* Root may have loaded an image, through its caches, into memory that the cell only shares. */
+static bool clean_shared_images(struct cell *cell, u32 budget)
+{
+	const u64 wanted = JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_LOADABLE;
+	u64 offset = cell->cleaned;
+
+	for (u32 i = 0; i < cell->config.desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &cell->config.regions[i];
+
+		if (!region_is_physical(region) ||
+		    (region->flags & (wanted | JAILHOUSE_MEM_IO)) != wanted)
+			continue;
+		for (; offset < region->size; offset += PAGE_SIZE, cell->cleaned += PAGE_SIZE) {
+			if (!budget--)
+				return false;
+			sweep_page(PA(region->phys_start + offset), false);
+		}
+		offset -= region->size;
+	}
+	return true;
+}
+
 bool memory_sweep(struct cell *cell, bool scrub)
 {
 	struct span rest = { cell->swept, span_of_space(JAILHOUSE_SPACE_MEMORY).last };
@@ -75,5 +97,5 @@ bool memory_sweep(struct cell *cell, bool scrub)
 			sweep_page(PA(cell->swept), scrub && (entry->marks & MARK_SCRUB));
 		}
 	}
-	return true;
+	return clean_shared_images(cell, budget);
 }

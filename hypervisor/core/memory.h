@@ -14,7 +14,7 @@ bool memory_answers(pa_t address);
 
 /*
  * One bounded step of cleaning a stopped cell's RAM out of the caches, and of zeroing it if asked
- * to. Goes on from cell->swept, and returns true when all is done.
+ * to. Goes on from cell->swept and cell->cleaned, and returns true when all is done.
  */
 bool memory_sweep(struct cell *cell, bool scrub);
 

@@ -158,6 +158,7 @@ TEST_EACH(create, 2)
 			/* A region can be gigabytes long by now: pretend that it has been swept. */
 			hypervisor.cells[driver.created]->phase = CELL_DYING;
 			hypervisor.cells[driver.created]->swept = BIT(48);
+			hypervisor.cells[driver.created]->cleaned = BIT(60);
 			EXPECT_OK(destroy(driver.created, KEEP_MEMORY));
 			expect_restored(&before);
 			before = snapshot();

@@ -177,6 +177,31 @@ TEST_EACH(an_unfinished_start_gives_way, 2)
 	}
 }
 
+TEST_EACH(an_image_is_cleaned_out_of_the_caches, 4)
+{
+	const u64 memory = variant % 2 ? SRAM : FREE_RAM, part = 160 * KIB;
+
+	add_identity(&board.root, SRAM, SRAM_SIZE, RAM);
+	begin();
+	for (u64 at = 0; at < 3 * part; at += part)
+		add_region(&spec, memory + at, at, part, IMAGE | (variant / 2 ? SHARED : 0));
+
+	struct snapshot before = snapshot();
+	u32 id = must_create(&spec);
+
+	for (u8 run = 1; run <= 2; run++) {
+		EXPECT_OK(load(id, 0));
+		for (u64 at = 0; at < 3 * part; at += PAGE_SIZE)
+			EXPECT_EQ(fake_store(0, memory + at, 1, run).outcome, MMIO_DONE);
+		EXPECT_OK(start(id, 0));
+		EXPECT_EQ(driver.repeats, 1);
+		for (u64 at = 0; at < 3 * part; at += PAGE_SIZE)
+			EXPECT_EQ(fake_page(memory + at)->behind[0], run);
+	}
+	EXPECT_OK(destroy(id, 0));
+	expect_restored(&before);
+}
+
 static struct jailhouse_request located;
 
 static long locate(u64 address, u64 size)
