@@ -104,9 +104,17 @@ enum consent comm_ask_consent(struct cell *cell, u32 *reply)
 			*reply == JAILHOUSE_MSG_REQUEST_APPROVED ? CONSENT_GIVEN : CONSENT_REFUSED);
 }
 
+/* With two messages under way, there would be no telling which a reply is for. */
+static bool is_conversing(const struct cell *cell)
+{
+	return cell->waiting ||
+	       (cell->message != JAILHOUSE_MSG_NONE &&
+		read_word(&cell->comm_region->reply_from_cell) == JAILHOUSE_MSG_NONE);
+}
+
 void comm_announce_reconfiguration(void)
 {
 	for_each_cell(cell)
-		if (takes_messages(cell) && !cell->waiting)
+		if (takes_messages(cell) && !is_conversing(cell))
 			post(cell, JAILHOUSE_MSG_RECONFIG_COMPLETED);
 }

@@ -232,6 +232,24 @@ TEST(an_announcement_does_not_replace_a_request)
 	EXPECT_EQ(manage_once(JAILHOUSE_REQ_DESTROY, id, 0), -ERR_EPERM);
 }
 
+/* A cell clears the message and then writes its reply, and anything can come between the two. */
+TEST(a_slow_reply_to_an_announcement_is_no_veto)
+{
+	u32 id = run_cell(1, 0, APPROVE), other = run_cell(2, PASSIVE, SILENCE);
+	struct jailhouse_comm_region *region = comm_of(id);
+
+	region->msg_to_cell = JAILHOUSE_MSG_NONE;
+	EXPECT_OK(destroy(other, 0));
+	region->reply_from_cell = JAILHOUSE_MSG_RECEIVED;
+
+	u32 next = region->msg_to_cell;
+
+	EXPECT_EQ(manage_once(JAILHOUSE_REQ_DESTROY, id, 0), -ERR_EAGAIN);
+	if (next == RECONFIG)
+		jailhouse_send_reply_from_cell(region, JAILHOUSE_MSG_RECEIVED);
+	EXPECT_OK(destroy(id, 0));
+}
+
 TEST_EACH(locks, 2)
 {
 	u32 id = run_cell(1, PASSIVE, SILENCE);
