@@ -102,7 +102,9 @@ static long request_at(struct cpu *self, gpa_t address)
 	struct jailhouse_request request;
 	struct jailhouse_diag why;
 
-	if (!memory_read_root(&request, address, sizeof(request), &why))
+	/* Written back at once, so that nothing is done that could not be reported. */
+	if (!memory_read_root(&request, address, sizeof(request), &why) ||
+	    !memory_write_root(address, &request, sizeof(request), &why))
 		return diag_error(&why);
 
 	long result = request_run(self, &request);

@@ -244,6 +244,19 @@ TEST(buffers_must_be_roots_ram)
 	audit();
 }
 
+TEST(a_request_that_cannot_be_answered_is_not_run)
+{
+	begin_with_odd_memory();
+
+	struct jailhouse_request request = { .op = JAILHOUSE_REQ_SET_LOADABLE,
+					     .cell = must_run(&spec) };
+	struct snapshot before = snapshot();
+
+	fake_write(READ_ONLY, &request, sizeof(request));
+	EXPECT_EQ(call(HC(REQUEST), READ_ONLY), -ERR_EINVAL);
+	expect_unchanged(&before);
+}
+
 TEST(an_answer_is_cut_to_its_buffer)
 {
 	u8 whole[512], part[512];

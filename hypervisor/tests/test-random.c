@@ -97,8 +97,8 @@ static void meanwhile(void)
 {
 	static u64 windows;
 
-	/* Each repeat also reads and writes the request, on two pages, and may log. */
-	EXPECT(driver.repeats == 1 || fake_windows - windows <= MAX_STEP_PAGES + 5);
+	/* Each repeat also copies the request three times, on two pages, and may log. */
+	EXPECT(driver.repeats == 1 || fake_windows - windows <= MAX_STEP_PAGES + 7);
 	windows = fake_windows;
 	if (why.values[0] && one_in(2))
 		fake_clock += 300000;
