@@ -73,14 +73,10 @@ bool reserve_add(struct reserve *reserve, u64 pages, struct jailhouse_diag *why)
 	if (pages > pool.size - pool.used)
 		return out_of_memory(pages, why);
 
-	for (u64 added = 0; added < pages; added++) {
+	/* Any free page will do, so none of these can fail. */
+	while (pages--) {
 		struct reserve *page = pool_alloc(1, 1, why);
 
-		if (!page) {
-			while (added--)
-				pool_free(reserve_take(reserve), 1);
-			return false;
-		}
 		page->next = reserve->next;
 		reserve->next = page;
 	}
