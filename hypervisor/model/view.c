@@ -35,8 +35,9 @@ static struct extent root_at(const struct ledger *ledger, u64 address)
 
 	if (entry->marks & MARK_LENT) {
 		extent.flags |= EXTENT_PRESENT | JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE;
-		/* A loan is of whole pages, wherever the ledger cuts them. */
-		extent.size = MAX(extent.size, PAGE_SIZE - page_offset(address));
+		/* A loan is of whole pages. One that the ledger cuts is an extent of its own. */
+		extent.size =
+			MAX(entry[1].key & -PAGE_SIZE, (address | (PAGE_SIZE - 1)) + 1) - address;
 	} else if (entry->owner == OWNER_ROOT) {
 		extent.flags |=
 			EXTENT_PRESENT | (entry->marks & MARK_ROOT_SUBPAGE ? EXTENT_SUBPAGE : 0);

@@ -73,14 +73,29 @@ TEST(a_life)
 
 TEST(a_loan_is_mapped_however_root_lists_it)
 {
-	add_identity(&board.root, FREE_RAM + 0x10, 0x10, MEM(READ) | MEM(IO) | MEM(IO_32));
+	add_identity(&board.root, FREE_RAM + 0x1010, 0x10, MEM(READ) | MEM(IO) | MEM(IO_32));
 	begin();
 	add_region(&spec, FREE_RAM, 0, 64 * KIB, IMAGE);
 	EXPECT_OK(load(must_create(&spec), 0));
 
-	struct fake_access access = fake_store(0, FREE_RAM + 0x10, 8, 1);
+	struct fake_access access = fake_store(0, FREE_RAM + 0x1010, 8, 1);
 
 	EXPECT(access.outcome == MMIO_DONE && !access.trapped);
+}
+
+/* If the loan became a block, taking it back would need a table. */
+TEST(a_loan_keeps_its_tables)
+{
+	add_identity(&board.root, FREE_RAM + 2 * MIB - 8, 8, DEVICE | MEM(IO_32));
+	begin();
+	add_region(&spec, FREE_RAM, 0, 2 * MIB, IMAGE);
+
+	u32 id = must_create(&spec);
+	u64 tables = fake_walk(root_cell(), NULL, NULL);
+
+	EXPECT_OK(load(id, 0));
+	EXPECT_EQ(fake_walk(root_cell(), NULL, NULL), tables);
+	EXPECT(!fake_load(0, FREE_RAM + 2 * MIB - 8, 8).trapped);
 }
 
 static const struct {
