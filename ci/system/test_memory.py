@@ -17,12 +17,15 @@ from ci.descriptors import (
     READ,
     WRITE,
     Region,
+    device,
     shared,
 )
 from ci.system.puppet import IMAGE, SPARE, Stage
 
 LINUX_RAM = 0x40200000
 WINDOW = 0x90000000
+UPPER_HALF = 0xFFFF << 48
+NO_DEVICE = 0x0B000000
 SECRET = 0x5EC2E7
 RET = 0xD65F03C0
 BUS_ERROR, OOPS = -signal.SIGBUS, -signal.SIGSEGV
@@ -55,8 +58,9 @@ def test_foreign_memory_parks_one_cpu_at_a_time(stage, owner):
     cell.start()
     assert (cell.state, cell.show()["failed_cpus"]) == ("running", [])
     assert facts(cell[1].fault(at)) == ("unmapped", "execute", at, None, at)
-    walk = cell[2].fault("walk", page)
-    assert facts(walk) == ("unmapped", "read", page, None, action["walk_load"])
+    cell[2].call("use_table", page)
+    walk = cell[2].fault("load64", UPPER_HALF)
+    assert facts(walk) == ("unmapped", "read", page, None, action["load64"])
 
     cell.start()
     assert facts(cell[1].fault("store_pair", at))[:4] == ("unmapped", "write", at, None)
@@ -93,11 +97,11 @@ def test_a_region_ends_where_its_config_says(stage, flags):
 
 
 def test_permissions(stage):
-    read_only, write_only, device, code = (WINDOW + n * PAGE for n in range(4))
+    read_only, write_only, io, code = (WINDOW + n * PAGE for n in range(4))
     regions = [
         Region(SPARE, read_only, PAGE, READ),
         Region(SPARE + PAGE, write_only, PAGE, WRITE),
-        Region(SPARE + 2 * PAGE, device, PAGE, READ | WRITE | IO),
+        Region(SPARE + 2 * PAGE, io, PAGE, READ | WRITE | IO),
         Region(SPARE + 3 * PAGE, code, PAGE, READ | EXECUTE),
     ]
     for region in regions:
@@ -111,9 +115,23 @@ def test_permissions(stage):
     assert facts(record) == ("permission", "write", read_only + 10, 2, action["store16"])
     record = cell[2].fault("load8", write_only + 1)
     assert facts(record) == ("permission", "read", write_only + 1, 1, action["load8"])
-    assert facts(cell[3].fault(device)) == ("permission", "execute", device, None, device)
+    assert facts(cell[3].fault(io)) == ("permission", "execute", io, None, io)
     cell.start()
     assert cell[1].call("load64", read_only + 8) == SECRET
+
+
+def test_tables_that_change_under_a_fault(stage):
+    """The hypervisor walks them again for the address, and may then end up at no device."""
+    top, below, table, block = 0x80000, 0x81000, 0x3, 0x401
+    cell = stage.start("cell", [2, 3], [Region(SPARE, SPARE, PAGE, READ), device(NO_DEVICE)])
+    cell[2].call("store64", below + 8, 1 << 30 | block)
+    for _ in range(10):
+        cell[2].begin("flip", top, below | table, NO_DEVICE | table)
+        cell[3].call("use_table", top)
+        record = cell[3].fault("store_during_flips", top, UPPER_HALF + SPARE)
+        assert (record["cause"], record["pc"]) == ("permission", stage.root.actions["store64"])
+        assert record["address"] in (SPARE, UPPER_HALF + SPARE)
+        cell.start()
 
 
 def test_a_cell_has_nothing_of_a_neighbour_or_a_predecessor(stage):

@@ -16,8 +16,9 @@
 #define FSC_EXTERNAL	0x10
 #define FSC_ALIGNMENT	0x21
 
-#define XZR   31
-#define PAR_F BIT(0)
+#define XZR	 31
+#define PAR_F	 BIT(0)
+#define AT_S1E1R 0xd5087800 /* the instruction, with x0 */
 
 static u64 class_of(u64 esr)
 {
@@ -122,6 +123,38 @@ static gpa_t reported_address(u64 far)
 	return GPA(bits(read_sysreg(hpfar_el2), 43, 4) << PAGE_SHIFT | page_offset(far));
 }
 
+/*
+ * Walks the guest's tables, and returns PAR_EL1. The guest may have changed them to lead where the
+ * bus refuses: the abort then overwrites its return state, and fail_translation() goes on.
+ */
+static u64 translate(u64 virt)
+{
+	u64 elr = read_sysreg(elr_el2), spsr = read_sysreg(spsr_el2);
+	u64 guest_par = read_sysreg(par_el1);
+
+	__asm__ volatile("at s1e1r, %0" : : "r"(virt));
+	isb();
+
+	u64 par = read_sysreg(par_el1);
+
+	write_sysreg(par_el1, guest_par);
+	write_sysreg(elr_el2, elr);
+	write_sysreg(spsr_el2, spsr);
+	return par;
+}
+
+/* After a data abort at EL2. Returns false if it did not come from translate(). */
+static bool fail_translation(void)
+{
+	const u32 *instruction = (const u32 *)read_sysreg(elr_el2);
+
+	if ((*instruction & ~XZR) != AT_S1E1R)
+		return false;
+	write_sysreg(par_el1, PAR_F);
+	write_sysreg(elr_el2, instruction + 1);
+	return true;
+}
+
 /* HPFAR_EL2 is valid for few kinds of abort. Gives the virtual address if all else fails. */
 static gpa_t fault_address(u64 esr, u64 far)
 {
@@ -130,14 +163,8 @@ static gpa_t fault_address(u64 esr, u64 far)
 	if (is_translation_fault(esr))
 		return reported_address(far);
 
-	u64 guest_par = read_sysreg(par_el1);
+	u64 par = translate(far);
 
-	__asm__ volatile("at s1e1r, %0" : : "r"(far));
-	isb();
-
-	u64 par = read_sysreg(par_el1);
-
-	write_sysreg(par_el1, guest_par);
 	return GPA(par & PAR_F ? far : (par & PTE_ADDRESS) | page_offset(far));
 }
 
@@ -253,7 +280,7 @@ void arm64_firmware_exception(void)
 {
 	u64 esr = read_sysreg(esr_el2);
 
-	if (class_of(esr) == EC_DABT_SAME && mmu_fix_window())
+	if (class_of(esr) == EC_DABT_SAME && (mmu_fix_window() || fail_translation()))
 		return;
 	log_panic("CPU %u, ESR %#llx, PC %#llx, address %#llx", (u32)read_sysreg(tpidr_el2), esr,
 		  read_sysreg(elr_el2), read_sysreg(far_el2));

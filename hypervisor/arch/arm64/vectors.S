@@ -171,7 +171,7 @@ return_otherwise:
 	ldr	x2, [sp, #CPU_NATIVE_SCTLR]
 	b	leave_el2
 
-/* Returns only if the instruction can be run again. */
+/* Returns only if the exception was foreseen. */
 firmware_exception:
 	sub	sp, sp, #256
 	stp	x0, x1, [sp]

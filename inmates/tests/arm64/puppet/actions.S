@@ -20,6 +20,8 @@ function perform
 	export	\name
 	.endr
 	export	exception_loop
+	export	flip
+	export	store_during_flips
 	export	examine
 
 .macro single name, instruction:vararg
@@ -60,16 +62,13 @@ action \name
 	single	read_actlr, mrs x0, actlr_el1
 	single	write_actlr, msr actlr_el1, xzr
 
-/* Loads through a translation table at x0. */
-action walk
+/* Makes x0 the top table for the upper half of the address space. */
+action use_table
 	msr	ttbr1_el1, x0
 	mrs	x1, tcr_el1
 	bic	x1, x1, #TCR_EPD1
 	msr	tcr_el1, x1
 	isb
-	mov	x0, #-8
-action walk_load
-	ldr	x0, [x0]
 	ret
 
 /* Returns a bit for each of x4 to x30 that the instruction changed. */

@@ -108,12 +108,33 @@ long smc_together(u32 function, unsigned int cpus)
 	return smccc_call(function, 0, 0, 0);
 }
 
+static bool try_again(struct exception_frame *frame)
+{
+	return ESR_EC(frame->esr) == ESR_EC_DATA_ABORT;
+}
+
+/* Waits until flip() is at work on the word, and then stores for as long as that aborts. */
+void store_during_flips(const volatile u64 *word, void *address)
+{
+	exception_set_handler(try_again);
+	for (unsigned int flips = 0; flips < 20; flips++)
+		for (u64 seen = *word; *word == seen;)
+			;
+	store64(address, 0);
+}
+
 /* These never return. The mailbox's result moves once they are under way. */
 
 void spin(void)
 {
 	for (;;)
 		own_mailbox()->result++;
+}
+
+void flip(volatile u64 *word, u64 one, u64 other)
+{
+	for (;; own_mailbox()->result++)
+		*word = own_mailbox()->result % 2 ? one : other;
 }
 
 void sleep_masked(void)
