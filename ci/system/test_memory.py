@@ -59,8 +59,8 @@ def test_foreign_memory_parks_one_cpu_at_a_time(stage, owner):
     assert (cell.state, cell.show()["failed_cpus"]) == ("running", [])
     assert facts(cell[1].fault(at)) == ("unmapped", "execute", at, None, at)
     cell[2].call("use_table", page)
-    walk = cell[2].fault("load64", UPPER_HALF)
-    assert facts(walk) == ("unmapped", "read", page, None, action["load64"])
+    walk = cell[2].fault("store64", UPPER_HALF)
+    assert facts(walk) == ("unmapped", "read", page, None, action["store64"])
 
     cell.start()
     assert facts(cell[1].fault("store_pair", at))[:4] == ("unmapped", "write", at, None)

@@ -170,6 +170,9 @@ static gpa_t fault_address(u64 esr, u64 far)
 
 static enum jailhouse_access access_kind(u64 esr)
 {
+	/* WnR describes the instruction, but it is the walk that has failed to read its table. */
+	if ((esr & ISS_S1PTW) && is_translation_fault(esr))
+		return JAILHOUSE_ACCESS_READ;
 	if (class_of(esr) == EC_IABT_LOWER && !(esr & ISS_S1PTW))
 		return JAILHOUSE_ACCESS_EXECUTE;
 	return esr & ISS_WNR ? JAILHOUSE_ACCESS_WRITE : JAILHOUSE_ACCESS_READ;
