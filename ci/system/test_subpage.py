@@ -16,11 +16,12 @@ from ci.descriptors import (
     WRITE,
     Region,
 )
-from ci.system.puppet import SPARE
+from ci.system.puppet import REPORT_OFFSET, SPARE
 
 WINDOW = 0x90000000
 NO_DEVICE = 0x0B000000
 ANY_WIDTH = IO_8 | IO_16 | IO_32 | IO_64
+CPU_ON = 0xC4000003
 PATTERN = 0xF7E6D5C4B3A29180
 
 
@@ -72,6 +73,16 @@ def test_stores(stage):
     assert cpu.call("changed_by_store_of_x29", WINDOW + 0x128) == 0
     stored = [0x8000, 0x91800000, 0xB3A29180, PATTERN, 0, (1 << 64) - 29]
     assert stage.root.peek(SPARE + 0x100, 6) == stored
+
+
+def test_a_conditional_load_in_thumb_code(stage):
+    stage.root.poke(SPARE + 0x100, [PATTERN])
+    cell = stage.start("cell", [2, 3], [registers(0x100)], alone=True)
+    copy = cell.shared + REPORT_OFFSET
+    stage.root.poke(copy, [0])
+    assert cell[2].call("smc", CPU_ON, 3, stage.root.actions["thumb_copy"], WINDOW + 0x100) == 0
+    stage.root.wait_for_change(copy, 0)
+    assert stage.root.peek(copy, 1) == [PATTERN & 0xFFFFFFFF]
 
 
 def test_each_access_is_checked(stage):

@@ -101,6 +101,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define PSR_EL1	    BIT(2)
 #define PSR_AARCH32 BIT(4)
 #define PSR_DAIF    (0xfULL << 6)
+#define PSR_IT	    (0x3fULL << 10 | 3ULL << 25) /* AArch32 */
 #define PSR_SSBS    BIT(12)
 #define PSR_PAN	    BIT(22)
 #define PSR_DIT	    BIT(24)

@@ -46,9 +46,25 @@ static void set_register(struct cpu *self, u64 n, u64 value)
 		self->arch.x[n] = value;
 }
 
-static void skip_instruction(u64 esr)
+/* Thumb code: the next instruction of an IT block gets its own condition, or the block ends. */
+static void advance_it_block(u64 psr)
 {
-	guest_advance(esr & ESR_IL ? 4 : 2);
+	u64 it = bits(psr, 15, 10) << 2 | bits(psr, 26, 25);
+
+	it = it & 7 ? (it & 0xe0) | (it << 1 & 0x1f) : 0;
+	write_sysreg(spsr_el2, (psr & ~PSR_IT) | it >> 2 << 10 | (it & 3) << 25);
+}
+
+static inline __attribute__((always_inline)) void skip_instruction(u64 esr)
+{
+	u64 psr = read_sysreg(spsr_el2);
+
+	if (__builtin_expect(psr & PSR_AARCH32, 0)) {
+		advance_it_block(psr);
+		guest_advance(esr & ESR_IL ? 4 : 2);
+	} else {
+		guest_advance(4);
+	}
 }
 
 /* Takes a synchronous exception to the guest's EL1, as AArch64.TakeException() would. */

@@ -5,6 +5,8 @@
 #define X4_TO_X29 4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29
 #define TCR_EPD1  (1 << 23)
 
+#define PSR_THUMB_USER 0x1f0 /* and all exceptions masked */
+
 	.text
 
 function perform
@@ -96,6 +98,23 @@ action \name
 	changed_by changed_by_load_to_x18, ldr x18, [x0]
 	changed_by changed_by_load_to_x30, ldr x30, [x0]
 	changed_by changed_by_store_of_x29, str x29, [x0]
+
+/* An entry point, which runs Thumb code at EL0. It copies the word at x0 to SHARED_REPORT. */
+action thumb_copy
+	ldr	x2, =SHARED_REPORT
+	adr	x3, 1f
+	msr	elr_el1, x3
+	mov	x3, #PSR_THUMB_USER
+	msr	spsr_el1, x3
+	eret
+1:	.hword	0x4280		/* cmp r0, r0 */
+	.hword	0xbf0c		/* ite eq */
+	.hword	0x6801		/* ldreq r1, [r0] */
+	.hword	0x2101		/* movne r1, #1 */
+	.hword	0xbf00		/* nop */
+	.hword	0x6011		/* str r1, [r2] */
+	.hword	0xe7fe		/* b . */
+	.balign	4
 
 /* An entry point, which marks the last word of the first 64 KiB as early as can be. */
 action scribble
