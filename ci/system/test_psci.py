@@ -5,7 +5,7 @@ import pytest
 
 from ci.system.puppet import wait_until
 
-SMC64 = 0x40000000
+SMC64, SVE_HINT = 0x40000000, 0x10000
 SMCCC_VERSION, ARCH_FEATURES = 0x80000000, 0x80000001
 WORKAROUNDS = (0x80008000, 0x80007FFF, 0x80003FFF)
 VERSION, CPU_SUSPEND, CPU_OFF, CPU_ON, AFFINITY_INFO = range(0x84000000, 0x84000005)
@@ -29,7 +29,7 @@ UNKNOWN = sorted(
 
 def test_versions_and_features(stage):
     cpu = stage.start("cell", [3])[3]
-    for function in VERSION, SMCCC_VERSION, VERSION | HIGH_JUNK:
+    for function in VERSION, SMCCC_VERSION, VERSION | HIGH_JUNK, VERSION | SVE_HINT:
         assert cpu.call("smc", function) == 0x10001
     assert cpu.call("smc_1", VERSION) == NOT_SUPPORTED
 
@@ -65,11 +65,11 @@ def test_cpus_go_on_and_off(stage, size):
 
     assert (affinity(2), affinity(3), affinity(3, level=1)) == (ON, OFF, INVALID_PARAMETERS)
     assert switch_on(2) == ALREADY_ON
-    for _ in range(3):
+    for hint in 0, SVE_HINT:
         assert first.call("start_cpu", 3) == 0
         assert cell[3].responds()
         assert (affinity(3), switch_on(3)) == (ON, ALREADY_ON)
-        cell[3].post("smc", CPU_OFF)
+        cell[3].post("smc", CPU_OFF | hint)
         wait_until(lambda: affinity(3) == OFF)
     assert switch_on(3) == 0
     wait_until(lambda: first.call("load64", 0xFFF8) == 0x10000)

@@ -4,6 +4,7 @@
 #include "gic.h"
 
 #define SMC64	    0x40000000U
+#define SVE_HINT    0x10000U /* of SMCCC 1.3, which root may have found on the board */
 #define VERSION_1_1 0x10001
 
 #define SMCCC_VERSION		0x80000000
@@ -180,7 +181,7 @@ static __attribute__((noinline)) void dispatch(struct cpu *self, u32 function)
 void smccc_call(struct cpu *self, u64 esr)
 {
 	/* An SMC with another immediate is no SMCCC call, and so an unknown one. */
-	u32 function = (u16)esr ? 0 : self->arch.x[0];
+	u32 function = (u16)esr ? 0 : self->arch.x[0] & ~SVE_HINT;
 
 	if (function != PSCI_VERSION)
 		return dispatch(self, function);
