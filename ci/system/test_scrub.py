@@ -21,6 +21,7 @@ MARK = 0x5A
 
 CPU_ON_32, CPU_ON_64, AFFINITY_INFO, OFF = 0x84000003, 0xC4000003, 0xC4000004, 1
 EL1H_MASKED = 0x3C5
+WITHHELD = {"os lock", "osdlr_el1"}
 
 MODELS = {
     "cortex-a57": ({}, {"simd vectors", "dbgwvr", "pmxevcntr_el0"}),
@@ -99,7 +100,7 @@ def check_entry_state(lines, model, cpu, context=0):
     expected |= {"x0": context, "x1": context, "mpidr": cpu}
     assert {name: hex(found) for name, found, _ in lines if found != expected.get(name, 0)} == {}
     assert {name for name, _, _ in lines} >= MODELS[model][1]
-    assert {name for name, found, left in lines if left == found} == set()
+    assert {name for name, found, left in lines if left == found} == WITHHELD
 
 
 @pytest.fixture(scope="module", params=MODELS)

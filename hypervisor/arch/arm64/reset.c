@@ -7,12 +7,13 @@
 #define HCR_ALL (HCR_VM | HCR_IMO | HCR_FMO | HCR_TSC | HCR_SWIO)
 
 /*
- * Kept from all but root: controls that reach beyond the CPU, such as those of the shared caches
- * and the error records, and the tracing and profiling units, whose state is not erased below.
+ * Kept from all but root: controls that reach beyond the CPU, such as those of the shared caches,
+ * the error records and, behind the OS lock, an external debugger; and the tracing and profiling
+ * units, whose state is not erased below.
  */
 #define HCR_NONROOT    (HCR_TACR | HCR_TIDCP | HCR_TERR | HCR_TLOR)
 #define CPTR_NONROOT   (CPTR_TTA | CPTR_TAM)
-#define MDCR_NONROOT   (MDCR_TPMS | MDCR_TTRF)
+#define MDCR_NONROOT   (MDCR_TDOSA | MDCR_TPMS | MDCR_TTRF)
 #define MDCR_ROOT_ONLY (MDCR_E2PB | MDCR_E2TB)
 #define HCRX_ERASABLE  (HCRX_MSCEN | HCRX_TCR2EN | HCRX_ENFPM)
 
@@ -121,6 +122,8 @@ static void reset_vectors(const struct native_el2 *native)
 static void reset_debug(void)
 {
 	clear(osdlr_el1);
+	clear(osdtrrx_el1);
+	clear(osdtrtx_el1);
 	clear(oslar_el1);
 	isb();
 	clear(mdscr_el1);

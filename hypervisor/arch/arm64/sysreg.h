@@ -85,10 +85,11 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define CPTR_TTA BIT(20)
 #define CPTR_TAM BIT(30)
 
-#define MDCR_E2PB (3ULL << 12)
-#define MDCR_TPMS BIT(14)
-#define MDCR_TTRF BIT(19)
-#define MDCR_E2TB (3ULL << 24)
+#define MDCR_TDOSA BIT(10)
+#define MDCR_E2PB  (3ULL << 12)
+#define MDCR_TPMS  BIT(14)
+#define MDCR_TTRF  BIT(19)
+#define MDCR_E2TB  (3ULL << 24)
 
 #define SCTLR_EL1_RES1 0x30d00800
 #define SCTLR_SPAN     BIT(23)
