@@ -64,6 +64,18 @@ void cpu_set_traps(const struct cpu *self)
 	load(&state);
 }
 
+/*
+ * An SError stays pending while a guest masks it, and would hit the next one. This lets it through
+ * to arm64_firmware_exception() instead, and so changes ELR_EL2 and SPSR_EL2.
+ */
+static void discard_serror(void)
+{
+	dsb(sy);
+	write_sysreg(hcr_el2, read_sysreg(hcr_el2) | HCR_AMO);
+	isb();
+	__asm__ volatile("msr daifclr, #4; isb; msr daifset, #4" : : : "memory");
+}
+
 static void reset_el1(void)
 {
 	write_sysreg(sctlr_el1, SCTLR_EL1_RES1);
@@ -199,6 +211,7 @@ static void reset_memory_extensions(const struct native_el2 *native)
 
 void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 {
+	discard_serror();
 	reset_el1();
 	reset_timers();
 	reset_vectors(&self->arch.native);

@@ -65,6 +65,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define HCR_SWIO  BIT(1)
 #define HCR_FMO	  BIT(3)
 #define HCR_IMO	  BIT(4)
+#define HCR_AMO	  BIT(5)
 #define HCR_TSC	  BIT(19)
 #define HCR_TIDCP BIT(20)
 #define HCR_TACR  BIT(21)
@@ -120,6 +121,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define EC_IABT_LOWER 0x20
 #define EC_DABT_LOWER 0x24
 #define EC_DABT_SAME  0x25
+#define EC_SERROR     0x2f
 
 /* A trapped system register, as ESR_EL2 names it. */
 #define ISS_SYSREG(op0, op1, crn, crm, op2) \

@@ -301,6 +301,11 @@ void arm64_firmware_exception(void)
 
 	if (class_of(esr) == EC_DABT_SAME && (mmu_fix_window() || fail_translation()))
 		return;
+	if (class_of(esr) == EC_SERROR) {
+		/* Only discard_serror() unmasks them. Its source may still be asserted. */
+		write_sysreg(spsr_el2, read_sysreg(spsr_el2) | PSR_DAIF);
+		return;
+	}
 	log_panic("CPU %u, ESR %#llx, PC %#llx, address %#llx", (u32)read_sysreg(tpidr_el2), esr,
 		  read_sysreg(elr_el2), read_sysreg(far_el2));
 	for (;;)
