@@ -237,6 +237,9 @@ void arch_flush_tlb(const struct cell *cell)
 	isb();
 	tlbi(vmalls12e1is);
 	dsb(ish);
+	/* Some cores end accesses through old entries only now: Cortex-A55 erratum 2441007. */
+	tlbi(vmalls12e1is);
+	dsb(ish);
 	write_sysreg(vttbr_el2, own);
 	isb();
 }
