@@ -16,6 +16,7 @@ from ci.descriptors import (
     PAGE,
     READ,
     WRITE,
+    Cell,
     Region,
     device,
     shared,
@@ -180,21 +181,13 @@ def test_root_has_loadable_regions_only_between_load_and_start(stage):
     assert reachable() == [True, True]
 
 
-def test_root_cannot_watch_a_cell_start(stage):
-    """A process keeps the page in its TLB by reading it, and must never see the first store."""
-    small = Region(SPARE, 0, 64 * KIB, READ | WRITE | EXECUTE | LOADABLE)
-    last_word = SPARE + small.size - 8
-    stage.create("cell", [3], [small], reset_address=stage.root.actions["scribble"])
-    for _ in range(10):
-        stage.do(f"cell load cell {IMAGE}")
-        stage.root.poke(last_word, [0])
-        assert stage.root.watch_during(1, last_word, "cell", "start", "cell") == BUS_ERROR
-
-
 @pytest.fixture(scope="module")
 def reckless_machine(boot):
-    """Its /dev/mem includes what drivers have claimed, and its kernel will have had an oops."""
-    machine = boot(append="iomem=relaxed")
+    """Linux without two safeguards that would hide the hypervisor's. It will have had an oops.
+
+    Otherwise /dev/mem lacks what the driver has claimed, and each interrupt empties QEMU's TLB.
+    """
+    machine = boot(append="iomem=relaxed kpti=off")
     yield machine
     machine.close()
 
@@ -216,6 +209,20 @@ def test_root_takes_an_abort_and_keeps_its_cpu(reckless_machine, owner):
             assert stage.root.touch(cpu, SPARE, "read") == 0
         assert "synchronous external abort" in reckless_machine.run("dmesg -c").stdout
         assert cell[3].call("load64", 0x80000) == SECRET
+
+
+def test_root_cannot_watch_a_cell_start(reckless_machine):
+    """A process keeps the page in its TLB by reading it, and must never see the first store."""
+    small = Region(SPARE, 0, 64 * KIB, READ | WRITE | EXECUTE | LOADABLE)
+    last_word = SPARE + small.size - 8
+    with Stage(reckless_machine) as stage:
+        config = Cell(name="cell", regions=[small], reset_address=stage.root.actions["scribble"])
+        stage.root.write_file("/tmp/small.cell", bytes(config).hex())
+        stage.do("cell create /tmp/small.cell")
+        for _ in range(10):
+            stage.do(f"cell load cell {IMAGE}")
+            stage.root.poke(last_word, [0])
+            assert stage.root.watch_during(1, last_word, "cell", "start", "cell") == BUS_ERROR
 
 
 def test_forbidden_instructions(stage):
