@@ -111,6 +111,17 @@ TEST(root_keeps_the_rest_of_the_page)
 	EXPECT(!fake_load(0, REGISTERS, 1).trapped);
 }
 
+TEST(the_rest_of_a_comm_page_is_still_there)
+{
+	enable();
+	spec_init(&spec, "cell", CPU);
+	add_region(&spec, 0, 0, 4 * KIB, COMM);
+	add_region(&spec, REGISTERS, 0x800, 8, DEVICE | MEM(IO_8));
+	must_run(&spec);
+	EXPECT_EQ(fake_load(CPU, 0, 1).mmio.value, 'J');
+	EXPECT_EQ(fake_load(CPU, 0x800, 1).mmio.value, FAKE_FRESH_BYTE);
+}
+
 TEST(a_share_in_a_register_takes_it_from_nobody)
 {
 	add_identity(&board.root, REGISTERS, 8, DEVICE | MEM(IO_32));
@@ -170,6 +181,31 @@ static bool job_move_a_page(struct cpu *self, void *argument)
 	EXPECT(change_prepare(&change, root_cell(), &why));
 	change_commit(&change);
 	return true;
+}
+
+static bool job_take_from_the_cell(struct cpu *self, void *argument)
+{
+	struct change change;
+
+	(void)self, (void)argument;
+	change_begin(&change);
+	plan_move(change.next, span_of(JAILHOUSE_SPACE_MEMORY, FREE_RAM + MIB, PAGE_SIZE),
+		  OWNER_ROOT, 0);
+	ledger_merge(change.next);
+	EXPECT(change_prepare(&change, hypervisor.cells[1], &why));
+	EXPECT(change_prepare(&change, root_cell(), &why));
+	change_commit(&change);
+	return true;
+}
+
+TEST(the_ledger_counts_for_more_than_a_cells_config)
+{
+	run_with(FREE_RAM, 0, 2 * MIB, RAM);
+	fake_run(0, job_take_from_the_cell, NULL);
+	audit();
+	EXPECT_EQ(fake_load(0, FREE_RAM + MIB, 1).outcome, MMIO_DONE);
+	EXPECT(!fake_load(CPU, MIB - 1, 1).trapped && !fake_load(CPU, MIB + PAGE_SIZE, 1).trapped);
+	EXPECT_EQ(fake_load(CPU, MIB, 1).outcome, UNMAPPED);
 }
 
 /* No request does this yet: they hold a cell whose blocks they split. */

@@ -125,12 +125,22 @@ void fake_write(u64 address, const void *from, u64 size)
 	copy((void *)from, address, size, true);
 }
 
+/* A cell's accesses to its comm page are forwarded if a sub-page region covers part of that. */
+static bool may_open(u64 address)
+{
+	if (!is_in(own, address))
+		return !(address >> hypervisor.limits.address_bits);
+	return fake_self() < JAILHOUSE_MAX_CPUS &&
+	       arch_phys_to_virt(PA(address & -PAGE_SIZE)) ==
+		       hypervisor.cpus[fake_self()]->cell->comm_region;
+}
+
 void *arch_window_open(pa_t address, bool device)
 {
 	struct window *window = &windows[fake_self()];
 
 	EXPECT(!window->bytes);
-	if (is_in(own, address.raw) || address.raw >> hypervisor.limits.address_bits)
+	if (!may_open(address.raw))
 		FAIL("a window opens on %#llx", address.raw);
 	if (fake_before_window)
 		fake_before_window(address);
