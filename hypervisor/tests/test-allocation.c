@@ -91,6 +91,19 @@ TEST_EACH(only_create_needs_memory, ARRAY_SIZE(address_bits))
 	expect_restored(&before);
 }
 
+TEST(a_loan_of_what_root_does_not_list_needs_no_memory)
+{
+	fake_max_leaf_shift = 21;
+	fake_add_memory(HOLE, GIB);
+	enable();
+	spec_init(&spec, "large", 1);
+	add_identity(&spec, HOLE, GIB, IMAGE);
+	must_create(&spec);
+	pool_exhaust(0);
+	EXPECT_OK(load(1, 0));
+	EXPECT_EQ(fake_load(0, HOLE + GIB - 1, 1).outcome, MMIO_DONE);
+}
+
 TEST(no_memory_says_how_much)
 {
 	enable();

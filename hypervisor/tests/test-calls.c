@@ -180,6 +180,15 @@ TEST(disable)
 		EXPECT(fake_cpus[cpu].left);
 }
 
+TEST(disable_cannot_fail_once_a_cpu_has_left)
+{
+	enable();
+	EXPECT_EQ(fake_call(0, HC(DISABLE), 0, 0), 0);
+	fake_run(1, fake_job_cpu_off, NULL);
+	fake_settle();
+	EXPECT_EQ(fake_call(2, HC(DISABLE), 0, 0), 0);
+}
+
 TEST(bad_requests)
 {
 	begin();
@@ -242,6 +251,16 @@ TEST(buffers_must_be_roots_ram)
 		       .values = { WRITE_ONLY, 16 });
 	EXPECT(fake_page(FREE_RAM)->cached[0] == FAKE_FRESH_BYTE && !fake_page(DEVICES)->windows);
 	audit();
+}
+
+TEST(a_buffer_ends_where_a_cell_has_part_of_its_page)
+{
+	begin();
+	add_identity(&spec, HIGH_RAM + 8, 8, RW | MEM_WIDTHS);
+	must_create(&spec);
+	EXPECT_REFUSED(with_buffer(JAILHOUSE_REQ_INFO, HIGH_RAM, 9), EINVAL, BAD_BUFFER,
+		       .values = { HIGH_RAM, 9 });
+	EXPECT_EQ(fake_page(HIGH_RAM)->cached[8], FAKE_FRESH_BYTE);
 }
 
 TEST(a_request_that_cannot_be_answered_is_not_run)

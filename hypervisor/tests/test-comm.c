@@ -69,6 +69,15 @@ TEST(contents)
 	EXPECT_EQ(comm_of(run_cell(3, 0, 0))->flags, 0);
 }
 
+TEST(the_page_is_flushed_before_it_is_reused)
+{
+	struct jailhouse_comm_region *region = comm_of(run_cell(1, PASSIVE, SILENCE));
+
+	((u8 *)region)[PAGE_SIZE - 1] = 1;
+	EXPECT_OK(destroy(1, 0));
+	EXPECT_EQ(((u8 *)region)[PAGE_SIZE - 1], 0);
+}
+
 TEST_EACH(consent, ARRAY_SIZE(stoppers))
 {
 	static const u32 refusals[] = { DENY, JAILHOUSE_MSG_UNKNOWN, JAILHOUSE_MSG_RECEIVED, ~0U };
@@ -193,6 +202,7 @@ TEST(reconfiguration_is_announced)
 	u32 other = must_create(&spec);
 
 	EXPECT(comm_of(id)->msg_to_cell == RECONFIG && !driver.repeats);
+	EXPECT_EQ(root_cell()->message, JAILHOUSE_MSG_NONE);
 	inmates_poll();
 	EXPECT_OK(load(other, 0));
 	EXPECT_EQ(comm_of(id)->msg_to_cell, JAILHOUSE_MSG_NONE);

@@ -151,6 +151,15 @@ TEST(scrubbing_goes_in_steps_and_comes_before_the_return)
 	EXPECT_EQ(zeroed_pages(FREE_RAM, MIB), 256);
 }
 
+TEST(a_page_that_is_partly_known_as_ram_is_scrubbed_whole)
+{
+	board.boot.ram[board.boot.num_ram_ranges++] = (struct jailhouse_ram){ SRAM + 8, 8, 0 };
+	begin();
+	add_region(&spec, SRAM, 0, 8 * KIB, RAM);
+	EXPECT_OK(destroy(must_run(&spec), 0));
+	EXPECT_EQ(zeroed_pages(SRAM, 8 * KIB), 1);
+}
+
 TEST(scrubbing_passes_over_a_hole)
 {
 	fake_add_memory(SRAM + SRAM_SIZE + 8 * KIB, 4 * KIB);

@@ -160,6 +160,12 @@ TEST(accesses_that_cannot_be_emulated)
 	EXPECT_EQ(explain(~0ULL, JAILHOUSE_ACCESS_READ), UNMAPPED);
 }
 
+TEST(no_address_is_taken_for_the_key_of_a_cpu)
+{
+	enable();
+	EXPECT_EQ(fake_load(0, key_of(JAILHOUSE_SPACE_CPU, 0), 1).outcome, UNMAPPED);
+}
+
 static bool job_read_mapped(struct cpu *self, void *argument)
 {
 	struct fake_access *access = argument;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* CPUs that run at once, and lose their turn at any branch in the core. */
+#include <string.h>
+
 #include "audit.h"
 #include "inmate.h"
 
@@ -162,6 +164,68 @@ TEST_EACH(trapped_accesses_go_on_during_management, 4)
 		live(5);
 	wind_down();
 	EXPECT(!info_of(0).num_faults && !info_of(1).num_faults);
+}
+
+/* One that looks at a former ledger may find in it a plan that never came true. */
+TEST(a_trapped_access_stalls_at_each_point)
+{
+	enable();
+	spec_init(&spec, "neighbour", 4);
+	add_identity(&spec, REGISTERS + 0x40, 8, DEVICE | MEM(IO_32));
+
+	u32 id = must_create(&spec);
+
+	spec_init(&spec, "planned", 5);
+	add_identity(&spec, REGISTERS, 8, DEVICE | MEM(IO_32));
+	for (u32 turns = 1, finished = false; !finished; turns++) {
+		struct fake_access access = { .mmio = { GPA(REGISTERS), 0, 4, false } };
+
+		fake_post(1, fake_job_access, &access);
+		fake_preemption = 1;
+		let_run(turns);
+		fake_preemption = 0;
+		finished = !fake_cpus[1].job;
+
+		fake_cpus[1].stuck = true;
+		EXPECT_OK(load(id, 0));
+		EXPECT_OK(create(&spec, DRY_RUN));
+		fake_cpus[1].stuck = false;
+		fake_settle();
+		EXPECT_EQ(access.outcome, MMIO_DONE);
+	}
+}
+
+/* Under its lock, a CPU decides to run on. A hold must come wholly before that, or after. */
+TEST(a_hold_waits_for_the_cpus_lock)
+{
+	struct cpu *cpu;
+
+	enable();
+	cpu = hypervisor.cpus[2];
+	lock_take(&cpu->lock);
+	fake_post(1, job_hold_siblings, NULL);
+	let_run(100);
+	EXPECT(!cpu->holders);
+	lock_give(&cpu->lock);
+	wind_down();
+}
+
+static bool job_log(struct cpu *self, void *text)
+{
+	log_event(self->cell, "%s", (const char *)text);
+	return true;
+}
+
+TEST_EACH(lines_stay_whole, 3)
+{
+#define TWO_LINES "Cell \"root\": abcdefgh\nCell \"root\": abcdefgh\n"
+	begin(variant);
+	for (u32 round = 0; round < 20; round++) {
+		fake_post(1, job_log, "abcdefgh");
+		fake_post(2, job_log, "abcdefgh");
+		fake_settle();
+		EXPECT(!strcmp(log_of(OWNER_ROOT) + round * strlen(TWO_LINES), TWO_LINES));
+	}
 }
 
 TEST_EACH(two_managers_claim_the_same_memory, 4)
