@@ -161,7 +161,7 @@ void gic_set_edge(struct cpu *cpu, u32 irq, bool edge);
 
 /* vgic.c. Called from assembly: */
 void vgic_interrupt(struct cpu *self, u32 irq);
-void vgic_refill(struct cpu *self);
+void vgic_deliver_mail(struct cpu *self);
 
 bool vgic_has_pending(void);
 /* Emulates the register if it is the CPU interface's. */

@@ -46,6 +46,12 @@ struct arch_cpu {
 	u64 queue[FIRST_SPECIAL_INTID];
 	u32 queued;
 
+	/* What is in the queue while the guest runs, so that an arrival need not search it. */
+	struct {
+		u64 irqs[MAX_IRQS / 64];
+		u64 urgency; /* of the most urgent one that is pending */
+	} left_out;
+
 	/* The cell's view of its redistributor. */
 	u32 sgis_enabled;
 	u32 ppis_latched; /* made pending by a write, not by the line */

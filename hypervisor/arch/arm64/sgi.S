@@ -79,13 +79,23 @@ function sgi_send
 	b.ne	2b
 	b	4b
 
-/* SGI_MAIL, with its priority dropped. The fast path is open, and x0 is 0. */
-function sgi_receive
+/* x0 is SGI_MAIL, whose priority has been dropped. */
+.macro end_mail_sgi
 	isb
 	msr	icc_dir_el1, x0
 	/* The acknowledgement is complete before the mail is read, so later mail signals anew. */
 	dsb	sy
 	count	CPU_STAT_VSGI, x1
+.endm
+
+/* While the fast path is closed. Only x0 and x1 are saved. */
+function sgi_receive_slowly
+	stp	x2, x3, [sp, #16]
+	end_mail_sgi
+	b	mail_to_c
+
+function sgi_receive
+	end_mail_sgi
 	ldp	x0, x1, [sp, #CPU_MAIL]
 .Lnext_mail:
 	mov	x2, #0
@@ -98,7 +108,7 @@ function sgi_receive
 	add	x2, x2, x0, lsr #3
 	add	x3, sp, x2, lsl #3
 	ldr	x1, [x3, #CPU_SGI_LRS]
-	cbz	x1, refill_list_registers	/* disabled, so it stays in the mailbox */
+	cbz	x1, mail_to_c	/* disabled, so it stays in the mailbox */
 	add	x3, sp, x2
 	strb	wzr, [x3, #CPU_MAIL]
 	/* Mail that this store swallows was sent before the guest's handler reads anything. */
@@ -141,7 +151,7 @@ function sgi_receive
 	add	x3, sp, x2
 	mov	w1, #1
 	strb	w1, [x3, #CPU_MAIL]
-	b	refill_list_registers
+	b	mail_to_c
 
 	.irp	n, 0,1,2,3
 .Lmerge\n:

@@ -104,6 +104,7 @@ irq_beyond_limit:
 	cmp	x1, #4
 	b.lo	irq_slow
 	msr	icc_eoir1_el1, x0
+	cbz	x0, sgi_receive_slowly		/* SGI_MAIL */
 /* x0 is an INTID that has been acknowledged, and its priority dropped. */
 irq_slow:
 	stp	x2, x3, [sp, #16]
@@ -115,10 +116,10 @@ irq_slow_saved:
 	b	return_to_guest
 
 /* x0 to x3 are saved. */
-function refill_list_registers
+function mail_to_c
 	scratch_registers stp, str
 	mov	x0, sp
-	bl	vgic_refill
+	bl	vgic_deliver_mail
 	b	return_to_guest
 
 hvc_call:

@@ -5,7 +5,7 @@
  * Suspending moves every list register into the queue; resuming moves back what fits. If anything
  * stays behind, the fast paths are closed, and the hardware calls us whenever the choice may have
  * to change: when no list register is pending any more, or the guest ends an interrupt that is in
- * none.
+ * none. An interrupt that arrives meanwhile is admitted in constant time.
  */
 #include "arm64.h"
 #include "gic.h"
@@ -22,6 +22,12 @@
 static u32 lr_irq(u64 lr)
 {
 	return (u32)lr;
+}
+
+/* Lower is more urgent: unacknowledged ones last; otherwise by priority, then by INTID. */
+static u64 urgency(u64 lr)
+{
+	return lr & (UNACKNOWLEDGED | 0xffULL << LR_PRIORITY_SHIFT | ~0U);
 }
 
 /* With no state yet. */
@@ -71,12 +77,10 @@ static u64 dequeue(struct arch_cpu *arch, u64 *entry)
 /* The most urgent entry whose state, under the mask, is the one given; or NULL. */
 static u64 *most_urgent(struct arch_cpu *arch, u64 mask, u64 state)
 {
-	/* Unacknowledged ones last; otherwise by priority, then by INTID. */
-	const u64 order = UNACKNOWLEDGED | 0xffULL << LR_PRIORITY_SHIFT | ~0U;
 	u64 *best = NULL;
 
 	for (u64 *entry = arch->queue; entry < &arch->queue[arch->queued]; entry++)
-		if ((*entry & mask) == state && (!best || (*entry & order) < (*best & order)))
+		if ((*entry & mask) == state && (!best || urgency(*entry) < urgency(*best)))
 			best = entry;
 	return best;
 }
@@ -183,6 +187,11 @@ bool vgic_has_pending(void)
 	return pending;
 }
 
+static u32 eoi_count(u64 ich_hcr)
+{
+	return bits(ich_hcr, 31, 27);
+}
+
 /*
  * The hardware only counts the ends of interrupts that it did not find. Interrupts end in the
  * reverse of the order in which they nested, so those were the most urgent ones left out. With
@@ -200,7 +209,7 @@ static void end_unlisted(struct cpu *self, u32 count)
 
 void arch_cpu_suspend(struct cpu *self)
 {
-	u32 unlisted = bits(read_sysreg(ich_hcr_el2), 31, 27); /* EOIcount */
+	u32 unlisted = eoi_count(read_sysreg(ich_hcr_el2));
 	u64 lrs[NUM_LRS];
 
 	if (unlisted)
@@ -214,42 +223,70 @@ void arch_cpu_suspend(struct cpu *self)
 	isb();
 }
 
+/* The lowest SGI that has mail, from a given one on; NUM_SGIS if there is none. */
+static inline u32 mail_from(const struct arch_cpu *arch, u32 sgi)
+{
+	for (; sgi < NUM_SGIS; sgi = sgi / 8 * 8 + 8) {
+		u64 rest = load_acquire(arch->mail_words[sgi / 8]) >> sgi % 8 * 8;
+
+		if (rest)
+			return sgi + __builtin_ctzll(rest) / 8;
+	}
+	return NUM_SGIS;
+}
+
+#define for_each_mail(sgi, arch) \
+	for (u32 sgi = mail_from(arch, 0); sgi < NUM_SGIS; sgi = mail_from(arch, sgi + 1))
+
+/* A disabled SGI stays in the mailbox. */
+static bool take_mail(struct arch_cpu *arch, u32 sgi)
+{
+	if (!arch->sgi_lrs[sgi])
+		return false;
+	store_release(arch->mail[sgi], 0);
+	/* Mail that this store swallows was sent before the guest's handler reads anything. */
+	dmb(ish);
+	return true;
+}
+
 static void collect_mail(struct arch_cpu *arch)
 {
-	if (!(load_acquire(arch->mail_words[0]) | load_acquire(arch->mail_words[1])))
-		return;
-	for (u32 sgi = 0; sgi < NUM_SGIS; sgi++) {
-		if (load_acquire(arch->mail[sgi]) && arch->sgi_lrs[sgi]) {
-			store_release(arch->mail[sgi], 0);
+	for_each_mail(sgi, arch)
+		if (take_mail(arch, sgi))
 			enqueue(arch, arch->sgi_lrs[sgi]);
-		}
-	}
-	/* Mail that those stores swallowed was sent before the guest's handler reads anything. */
-	dmb(ish);
 }
 
 /*
- * Picks from a queue that does not fit, and returns how the hardware is to call us back.
+ * Picks from a queue that does not fit.
  *
- * The most urgent pending interrupt always gets a place, so that it can pre-empt. Active ones come
- * next, since leaving them out costs more. An SGI that is both would turn pending with no exit and
- * could then hide a more urgent one, so it is left out.
+ * The most urgent pending interrupt gets a place so that it can pre-empt, and the next so that
+ * acknowledging the first causes no exit. Active ones follow, since leaving them out costs more. An
+ * SGI that is both would turn pending with no exit and could then hide a more urgent one, so it is
+ * left out.
  */
-static u64 choose(struct arch_cpu *arch, u64 *lrs)
+static void choose(struct arch_cpu *arch, u64 *lrs)
 {
-	u64 *entry, callbacks = 0;
+	u64 *entry;
 	u32 n = 0;
 
-	if ((entry = most_urgent(arch, LR_STATE, LR_PENDING)))
+	while (n < 2 && (entry = most_urgent(arch, LR_STATE, LR_PENDING)))
 		lrs[n++] = dequeue(arch, entry);
-	while (n < NUM_LRS && ((entry = most_urgent(arch, LR_STATE | STAYS_QUEUED, LR_ACTIVE)) ||
-			       (entry = most_urgent(arch, LR_STATE, LR_PENDING))))
+	while (n < NUM_LRS && (entry = most_urgent(arch, LR_STATE | STAYS_QUEUED, LR_ACTIVE)))
 		lrs[n++] = dequeue(arch, entry);
+	while (n < NUM_LRS && (entry = most_urgent(arch, LR_STATE, LR_PENDING)))
+		lrs[n++] = dequeue(arch, entry);
+}
 
+/* Accounts for an entry of the queue. Returns the ICH_HCR_EL2 bits that have us called for it. */
+static u64 leave_out(struct arch_cpu *arch, u64 lr)
+{
+	arch->fast_limit = 0;
+	bitmap_set(arch->left_out.irqs, lr_irq(lr));
 	/* TC stands in for TDIR, which the first cores lack. */
-	for (entry = arch->queue; entry < &arch->queue[arch->queued]; entry++)
-		callbacks |= *entry & LR_ACTIVE ? ICH_HCR_LRENPIE | ICH_HCR_TC : ICH_HCR_NPIE;
-	return callbacks;
+	if (lr & LR_ACTIVE)
+		return ICH_HCR_LRENPIE | ICH_HCR_TC;
+	arch->left_out.urgency = MIN(arch->left_out.urgency, urgency(lr));
+	return ICH_HCR_NPIE;
 }
 
 static bool queue_fits(const struct arch_cpu *arch)
@@ -265,23 +302,96 @@ static bool queue_fits(const struct arch_cpu *arch)
 void arch_cpu_resume(struct cpu *self)
 {
 	struct arch_cpu *arch = &self->arch;
-	u64 lrs[NUM_LRS] = { 0 }, callbacks = 0;
+	u64 lrs[NUM_LRS] = { 0 }, control = ICH_HCR_EN;
 
 	collect_mail(arch);
 	if (!queue_fits(arch))
-		callbacks = choose(arch, lrs);
+		choose(arch, lrs);
 	else
 		for (u32 n = 0; arch->queued; n++)
 			lrs[n] = arch->queue[--arch->queued];
 	write_lrs(lrs);
-	write_sysreg(ich_hcr_el2, ICH_HCR_EN | callbacks);
-	arch->fast_limit = arch->queued ? 0 : FIRST_SPECIAL_INTID;
+
+	if (!arch->fast_limit) {
+		memset(arch->left_out.irqs, 0, sizeof(arch->left_out.irqs));
+		arch->left_out.urgency = ~0ULL;
+		arch->fast_limit = FIRST_SPECIAL_INTID;
+	}
+	for (u32 i = 0; i < arch->queued; i++)
+		control |= leave_out(arch, arch->queue[i]);
+	write_sysreg(ich_hcr_el2, control);
 }
 
-void vgic_refill(struct cpu *self)
+static void write_lr(u32 n, u64 lr)
+{
+	if (n == 0)
+		write_sysreg(ich_lr0_el2, lr);
+	else if (n == 1)
+		write_sysreg(ich_lr1_el2, lr);
+	else if (n == 2)
+		write_sysreg(ich_lr2_el2, lr);
+	else
+		write_sysreg(ich_lr3_el2, lr);
+}
+
+/*
+ * Places a newly pending interrupt without searching the queue. It takes a free list register, or
+ * that of the least urgent pending interrupt, or else that of an active one; but it never gets
+ * ahead of a more urgent one. Returns false, with nothing changed, where it takes choose().
+ */
+static inline bool admit(struct arch_cpu *arch, u64 lr)
+{
+	u64 control = read_sysreg(ich_hcr_el2), lrs[NUM_LRS], loser = 0, loser_rank = 0;
+	u32 place = 0;
+
+	if (eoi_count(control) || bitmap_test(arch->left_out.irqs, lr_irq(lr)))
+		return false;
+	read_lrs(lrs);
+#pragma GCC unroll 4
+	for (u32 n = 0; n < NUM_LRS; n++) {
+		u64 state = lrs[n] & LR_STATE;
+		/* Inverted, the states sort as: both, active, pending, free. */
+		u64 rank = (state ^ LR_STATE) | urgency(lrs[n]);
+
+		if (state == LR_STATE || (lr_irq(lrs[n]) == lr_irq(lr) && state))
+			return false;
+		if (rank > loser_rank) {
+			loser_rank = rank;
+			loser = lrs[n];
+			place = n;
+		}
+	}
+
+	if (urgency(lr) > arch->left_out.urgency ||
+	    ((loser & LR_PENDING) && urgency(lr) > urgency(loser)))
+		loser = lr;
+	else
+		write_lr(place, lr);
+	if (loser & LR_STATE) {
+		arch->queue[arch->queued++] = loser;
+		write_sysreg(ich_hcr_el2, control | leave_out(arch, loser));
+	}
+	return true;
+}
+
+static __attribute__((noinline)) void deliver_by_choosing(struct cpu *self, u64 lr)
 {
 	arch_cpu_suspend(self);
+	enqueue(&self->arch, lr);
 	arch_cpu_resume(self);
+}
+
+static __attribute__((noinline)) void deliver(struct cpu *self, u64 lr)
+{
+	if (!admit(&self->arch, lr))
+		deliver_by_choosing(self, lr);
+}
+
+void vgic_deliver_mail(struct cpu *self)
+{
+	for_each_mail(sgi, &self->arch)
+		if (take_mail(&self->arch, sgi))
+			deliver(self, self->arch.sgi_lrs[sgi]);
 }
 
 /* Returns whether to deactivate a PPI or SPI that is not this cell's. */
@@ -297,17 +407,22 @@ static bool pass_on_foreign(struct cpu *self, u32 irq)
 	return false;
 }
 
-/* Deals with an acknowledged interrupt whose priority has been dropped. The CPU is suspended. */
-static void accept(struct cpu *self, u32 irq)
+/* The list register value of a PPI or SPI that is the guest's, which is then counted; else 0. */
+static u64 claim_for_guest(struct cpu *self, u32 irq)
+{
+	u64 lr = irq < FIRST_SPECIAL_INTID ? self->arch.irq_lrs[irq] : 0;
+
+	if (lr)
+		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_VIRQ]++;
+	return lr;
+}
+
+/* Counts and ends any other interrupt. Its priority has been dropped. */
+static void dismiss(struct cpu *self, u32 irq)
 {
 	bool special = irq >= FIRST_SPECIAL_INTID && irq <= INTID_SPURIOUS;
-	u64 lr = irq < FIRST_SPECIAL_INTID ? self->arch.irq_lrs[irq] : 0;
 	u32 counter = JAILHOUSE_CPU_STAT_VMEXITS_TOTAL;
 
-	if (lr) {
-		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_VIRQ]++;
-		return enqueue(&self->arch, lr);
-	}
 	if (irq == SGI_MAIL)
 		counter = JAILHOUSE_CPU_STAT_VMEXITS_VSGI;
 	else if (irq == SGI_KICK)
@@ -316,6 +431,7 @@ static void accept(struct cpu *self, u32 irq)
 		counter = JAILHOUSE_CPU_STAT_VMEXITS_MAINTENANCE;
 	self->stats[counter]++;
 
+	isb();
 	if (irq < NUM_SGIS || irq == gic.maintenance_irq ||
 	    (!special && pass_on_foreign(self, irq)))
 		write_sysreg(icc_dir_el1, irq);
@@ -323,14 +439,26 @@ static void accept(struct cpu *self, u32 irq)
 	dsb(sy);
 }
 
-void vgic_interrupt(struct cpu *self, u32 irq)
+/* Not inlined: its stack frame would slow down the guest's interrupts. */
+static __attribute__((noinline)) void own_interrupt(struct cpu *self, u32 irq)
 {
+	/* This also lowers the maintenance interrupt's line. */
 	arch_cpu_suspend(self);
-	accept(self, irq);
+	dismiss(self, irq);
 	if (irq == SGI_KICK)
 		cpu_handle_events(self);
 	else
 		arch_cpu_resume(self);
+}
+
+void vgic_interrupt(struct cpu *self, u32 irq)
+{
+	u64 lr = claim_for_guest(self, irq);
+
+	if (lr)
+		deliver(self, lr);
+	else
+		own_interrupt(self, irq);
 }
 
 void arch_cpu_idle(struct cpu *self)
@@ -342,8 +470,13 @@ void arch_cpu_idle(struct cpu *self)
 	if (irq >= FIRST_SPECIAL_INTID && irq <= INTID_SPURIOUS)
 		return;
 	write_sysreg(icc_eoir1_el1, irq);
-	isb();
-	accept(self, irq);
+
+	u64 lr = claim_for_guest(self, irq);
+
+	if (lr)
+		enqueue(&self->arch, lr);
+	else
+		dismiss(self, irq);
 }
 
 static u32 preemption_bits(void)
