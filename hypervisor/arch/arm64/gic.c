@@ -160,10 +160,28 @@ void arch_irq_move(u32 irq, struct cell *from, struct cell *to)
 		take_spi(irq, from, to);
 }
 
+/*
+ * sgi.S computes the same. It tells all CPUs apart under Arm's usual numberings: by Aff0 and Aff1,
+ * by Aff1 and Aff2, or by Aff2 alone.
+ */
+static u32 sgi_slot(u64 route)
+{
+	return (__builtin_ctz(route) + bits(route, 19, 16) * 16 + (route >> 32)) % NUM_SGI_SLOTS;
+}
+
+static void link_sgi_targets(struct cpu *sender)
+{
+	sender->arch.sgi_next = sender->next;
+	for (u32 slot = 0; slot < NUM_SGI_SLOTS; slot++)
+		sender->arch.sgi_slots[slot] = sender;
+	for_each_cpu(cpu, sender->cell)
+		sender->arch.sgi_slots[sgi_slot(cpu->arch.sgi_route)] = cpu;
+}
+
 void arch_cell_update(struct cell *cell)
 {
 	for_each_cpu(cpu, cell) {
-		cpu->arch.sgi_next = cpu->next;
+		link_sgi_targets(cpu);
 		vgic_forget_foreign(cpu);
 		for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++)
 			vgic_update_irq(cpu, irq);

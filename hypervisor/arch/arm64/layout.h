@@ -25,4 +25,6 @@
 #define SGI_MAIL 0
 #define SGI_KICK 1
 
+#define NUM_SGI_SLOTS 256
+
 #endif

@@ -14,6 +14,7 @@ void offsets(void)
 	CPU_FIELD(CPU_FAST_LIMIT, arch.fast_limit);
 	CPU_FIELD(CPU_SGI_ROUTE, arch.sgi_route);
 	CPU_FIELD(CPU_SGI_NEXT, arch.sgi_next);
+	CPU_FIELD(CPU_SGI_SLOTS, arch.sgi_slots);
 	CPU_FIELD(CPU_MAIL, arch.mail);
 	CPU_FIELD(CPU_SGI_LRS, arch.sgi_lrs);
 	CPU_FIELD(CPU_IRQ_LRS, arch.irq_lrs);

@@ -42,6 +42,9 @@ struct arch_cpu {
 	u64 sgi_lrs[NUM_SGIS] CACHE_ALIGNED;
 	u64 irq_lrs[FIRST_SPECIAL_INTID];
 
+	/* The cell's CPUs by sgi_slot(). Where two collide or there is none, any of them. */
+	struct cpu *sgi_slots[NUM_SGI_SLOTS];
+
 	/* List register values that do not fit into the hardware; while suspended, all of them. */
 	u64 queue[FIRST_SPECIAL_INTID];
 	u32 queued;

@@ -4,7 +4,7 @@
  *
  * SGIs are virtual, because on most boards half of the physical ones belong to the secure world.
  * The sender sets the SGI's byte in the target's mailbox, and sends the physical SGI_MAIL. Only the
- * CPUs of the sender's own ring are ever looked at, so no value can reach another cell.
+ * CPUs of the sender's own cell are ever looked at, so no value can reach another cell.
  */
 #include "asm.inc"
 
@@ -21,6 +21,20 @@
 	mov	x0, x\n
 	.endif
 	b	.Lfetched
+.endm
+
+/* x1 is the target, x2 the SGI plus 1, and x3 the target's route. */
+.macro post_mail temp
+	add	\temp, x1, x2
+	strb	w2, [\temp, #CPU_MAIL - 1]
+	dsb	ishst				/* the target sees the mail before the SGI */
+	msr	icc_sgi1r_el1, x3
+.endm
+
+.macro restore_and_return
+	ldp	x2, x3, [sp, #16]
+	ldp	x0, x1, [sp]
+	exception_return
 .endm
 
 	.section .vectors, "ax"
@@ -53,10 +67,26 @@ function sgi_send
 	cbnz	x1, .Linject
 	b	.Lleave_to_c
 
-/* x1 walks the ring and ends on this CPU. x2 is made non-zero, to serve as the byte too. */
+/* One other CPU is found by sgi_slot(). x2 is made non-zero, to serve as the mail too. */
 .Lto_others:
-	str	x4, [sp, #32]
 	add	x2, x2, #1
+	rbit	w3, w0
+	clz	w3, w3
+	ubfx	x1, x0, #16, #4
+	add	x3, x3, x1, lsl #4
+	add	x3, x3, x0, lsr #32
+	and	x3, x3, #NUM_SGI_SLOTS - 1
+	add	x3, sp, x3, lsl #3
+	ldr	x1, [x3, #CPU_SGI_SLOTS]
+	ldr	x3, [x1, #CPU_SGI_ROUTE]
+	cmp	x3, x0
+	b.ne	.Lto_several
+	post_mail x1
+	restore_and_return
+
+/* x1 walks the ring and ends on this CPU. */
+.Lto_several:
+	str	x4, [sp, #32]
 	mov	x1, sp
 1:	ldr	x1, [x1, #CPU_SGI_NEXT]
 	ldp	x3, x4, [x1, #CPU_SGI_ROUTE]
@@ -64,16 +94,11 @@ function sgi_send
 	and	x4, x4, x0
 	cmp	x4, x3
 	b.ne	3f
-2:	add	x4, x1, x2
-	strb	w2, [x4, #CPU_MAIL - 1]
-	dsb	ishst				/* the target sees the mail before the SGI */
-	msr	icc_sgi1r_el1, x3
+2:	post_mail x4
 3:	cmp	sp, x1
 	b.ne	1b
 4:	ldr	x4, [sp, #32]
-	ldp	x2, x3, [sp, #16]
-	ldp	x0, x1, [sp]
-	exception_return
+	restore_and_return
 	/* To all but this CPU. */
 5:	cmp	sp, x1
 	b.ne	2b
@@ -126,9 +151,7 @@ function sgi_receive
 	orr	x2, x0, x1
 	cbnz	x2, 1f
 .Lreturn:
-	ldp	x2, x3, [sp, #16]
-	ldp	x0, x1, [sp]
-	exception_return
+	restore_and_return
 1:	isb					/* for ICH_ELRSR_EL2 to show the last write */
 	b	.Lnext_mail
 
