@@ -6,6 +6,7 @@
  *
  *   period-us=N  the timer's period
  *   samples=N    how many to take; 0 goes on for ever, and reports every second
+ *   delay-ms=N   how long to sleep first, so that "jailhouse cell start" can end
  *
  * Samples are taken in batches. Printing happens between them, with the timer stopped.
  */
@@ -16,7 +17,9 @@
 
 #define DEFAULT_PERIOD_US 1000
 #define DEFAULT_SAMPLES	  1000
+#define DEFAULT_DELAY_MS  50
 #define MAX_PERIOD_US	  (10 * US_PER_SEC)
+#define MAX_DELAY_MS	  60000
 #define MAX_SAMPLES	  1000000000000LL
 
 #define REPORTS_PER_HISTOGRAM 10
@@ -99,12 +102,26 @@ static void sample_until_shutdown(u64 samples_per_report)
 	}
 }
 
+/* A shutdown request cuts it short. */
+static void sleep_ms(u64 ms)
+{
+	u64 end = timer_get_virtual_ticks() + timer_ns_to_ticks(ms * NS_PER_MSEC);
+
+	arm_timer();
+	enable_irqs();
+	while (timer_get_virtual_ticks() < end && !shutdown_requested())
+		halt();
+	disable_irqs();
+}
+
 static void measure(void)
 {
 	long long period_us = DEFAULT_PERIOD_US, samples = DEFAULT_SAMPLES;
+	long long delay_ms = DEFAULT_DELAY_MS;
 
 	if (!cmdline_parse_range("period-us", 1, MAX_PERIOD_US, &period_us) ||
-	    !cmdline_parse_range("samples", 0, MAX_SAMPLES, &samples))
+	    !cmdline_parse_range("samples", 0, MAX_SAMPLES, &samples) ||
+	    !cmdline_parse_range("delay-ms", 0, MAX_DELAY_MS, &delay_ms))
 		return;
 	period = timer_ns_to_ticks(period_us * NS_PER_USEC);
 	if (!period) {
@@ -114,6 +131,7 @@ static void measure(void)
 
 	printk("Timer deadline to interrupt vector, every %lld us, on a %lu Hz counter\n",
 	       period_us, timer_get_frequency());
+	sleep_ms(delay_ms);
 	if (samples)
 		take_samples(samples);
 	else
