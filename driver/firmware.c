@@ -30,7 +30,8 @@ static bool image_is_valid(const struct firmware *file)
 	return file->size >= sizeof(*header) &&
 	       !memcmp(header->signature, JAILHOUSE_IMAGE_SIGNATURE, sizeof(header->signature)) &&
 	       header->revision == JAILHOUSE_IMAGE_REVISION && header->architecture == jh_arch_id &&
-	       header->entry_offset < file->size && file->size <= header->boot_offset &&
+	       header->file_size == file->size && header->entry_offset < file->size &&
+	       file->size <= header->boot_offset &&
 	       IS_ALIGNED(header->boot_offset, __alignof__(struct jailhouse_boot)) &&
 	       header->log_offset + (u64)sizeof(struct jailhouse_log) <= header->boot_offset;
 }

@@ -206,7 +206,7 @@ def test_missing_or_damaged_firmware(rig):
     try:
         rig.machine.run(f"rm {FIRMWARE}").check()
         assert_refused(rig, System(), "ENOENT", "install jailhouse.bin")
-        for image in damaged:
+        for image in [*damaged, good[: len(good) // 2]]:
             rig.machine.put(FIRMWARE, image)
             with rig.unchanged():
                 assert rig.enable(System()) == "EINVAL"

@@ -24,6 +24,7 @@
 	.long	boot_offset
 	.long	FIXED_SIZE
 	.long	CPU_SIZE
+	.long	file_size
 
 /* From the hyp stub, with the MMU off: x0 is the operation, x1 the CPU. */
 function entry

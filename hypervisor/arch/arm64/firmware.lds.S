@@ -30,6 +30,8 @@ SECTIONS {
 	. = ALIGN(64);
 	boot_info = .;
 
+	file_size = SIZEOF(.data) ? ADDR(.data) + SIZEOF(.data) - FIRMWARE_BASE
+				  : ADDR(.rodata) + SIZEOF(.rodata) - FIRMWARE_BASE;
 	log_offset = ABSOLUTE(shared_log - image_start);
 	boot_offset = ABSOLUTE(boot_info - image_start);
 

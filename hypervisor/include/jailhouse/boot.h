@@ -40,6 +40,7 @@ struct jailhouse_image {
 	/* Behind the system config, the firmware needs at least fixed_size + CPUs * cpu_size. */
 	__u32 fixed_size;
 	__u32 cpu_size;
+	__u32 file_size;
 };
 
 #define JAILHOUSE_MAX_HYPERVISOR_MEMORY 0x40000000
