@@ -32,7 +32,11 @@ bool jh_misc_device_exists(const char *name)
 	return device;
 }
 
-static int __init jailhouse_init(void)
+/*
+ * Neither is marked __init or __exit. That would make them cold, and GCC before version 14 does not
+ * align cold functions as the ftrace of a kernel built with a newer one needs.
+ */
+static int jailhouse_init(void)
 {
 	int err;
 
@@ -62,7 +66,7 @@ no_sysfs:
 	return err;
 }
 
-static void __exit jailhouse_exit(void)
+static void jailhouse_exit(void)
 {
 	misc_deregister(&misc_device);
 	jh_power_exit();
