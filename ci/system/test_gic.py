@@ -9,16 +9,8 @@ import pytest
 from ci.descriptors import Cell
 from ci.harness import build, run_bare
 
-from .gic_rig import (
-    PATIENCE,
-    UART_IRQ,
-    assert_passed,
-    await_verdict,
-    created,
-    enabled,
-    jailhouse,
-    start,
-)
+from .cli_rig import ENABLE, Shell
+from .gic_rig import PATIENCE, UART_IRQ, VERDICT, assert_passed, await_verdict, start
 
 CELL = Cell(name="gic", cpus=[1, 2, 3], irqs=[UART_IRQ, *range(96, 160)])
 INMATES = ["gic-priority", "gic-state", "gic-sgi", "gic-siblings", "gic-stress"]
@@ -30,26 +22,28 @@ def bare_images():
 
 
 @pytest.fixture(scope="module")
-def machine(boot):
-    with enabled(boot()) as machine, created(machine, CELL):
-        yield machine
+def shell(boot):
+    with Shell(boot()).restoring() as shell:
+        shell.do(ENABLE)
+        shell.create(CELL)
+        yield shell
 
 
 @pytest.mark.parametrize("inmate", INMATES)
 def test_on_the_bare_board(bare_images, inmate):
     image = bare_images / f"{inmate}.bin"
-    options = {"cmdline": "ms=200 race-ms=100", "until": r"^(SUMMARY|FAIL): .*\n"}
+    options = {"cmdline": "ms=200 race-ms=100", "until": VERDICT}
     assert_passed(run_bare(image, cpus=len(CELL.cpus), timeout=PATIENCE, **options))
 
 
 @pytest.mark.parametrize("inmate", INMATES)
-def test_in_a_cell(machine, inmate):
-    start(machine, CELL.name, inmate)
-    await_verdict(machine)
+def test_in_a_cell(shell, inmate):
+    start(shell, CELL, inmate)
+    await_verdict(shell)
 
 
-def test_a_restart_gives_the_entry_state_and_keeps_a_level_interrupt(machine):
-    start(machine, CELL.name, "gic-restart")
-    assert "the line is up, and its interrupt active" in await_verdict(machine)
-    jailhouse(machine, f"cell start {CELL.name}")
-    assert "the line that the last run left up is heard" in await_verdict(machine)
+def test_a_restart_gives_the_entry_state_and_keeps_a_level_interrupt(shell):
+    start(shell, CELL, "gic-restart")
+    assert "the line is up, and its interrupt active" in await_verdict(shell)
+    shell.do(f"cell start {CELL.name}")
+    assert "the line that the last run left up is heard" in await_verdict(shell)

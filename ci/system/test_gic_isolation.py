@@ -3,14 +3,15 @@
 
 import signal
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from ci.descriptors import CELL_RAM, COMM, GICD, MIB, UART, Cell, device, ram
-from ci.harness import CELLS
+from ci.descriptors import CELL_RAM, COMM, GICD, MIB, ROOT, UART, Cell, System, device, ram
 
-from .gic_rig import PATIENCE, UART_IRQ, await_verdict, created, enabled, show, start
+from .cli_rig import ENABLE, Shell, wait_until
+from .gic_rig import PATIENCE, UART_IRQ, await_verdict, created, start
 
 VICTIM = Cell(name="victim", cpus=[3], irqs=[UART_IRQ, *range(96, 128, 2)])
 INTRUDER = Cell(
@@ -20,122 +21,142 @@ ROOT_SPARE = range(128, 136)
 ROOT_IRQS = [*range(34, 96), *ROOT_SPARE]
 
 RTC, RTC_IRQ = device(0x09010000), 34
+RTC_STATUS = RTC.phys_start + 0x18
 IROUTER = GICD + 0x6000
 ANY_CPU = 1 << 31
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def native(boot):
-    machine = boot(append="iomem=relaxed")
-    machine.put("/tmp/gic_guest.py", Path(__file__).with_name("gic_guest.py").read_bytes())
-    yield machine
-    machine.close()
+    shell = Shell(boot(append="iomem=relaxed"))
+    shell.put("gic_guest.py", Path(__file__).with_name("gic_guest.py").read_bytes())
+    return shell
 
 
-@pytest.fixture(scope="class")
-def machine(native):
-    with enabled(native):
+@pytest.fixture
+def shell(native):
+    with native.restoring():
+        native.do(ENABLE)
         yield native
 
 
-@pytest.fixture(scope="class")
-def victim(machine):
-    with created(machine, VICTIM):
-        yield
+def try_in_root(shell, action, *numbers, cpu=0):
+    words = " ".join(map(str, numbers))
+    return shell.sh(f"taskset -c {cpu} python3 gic_guest.py {action} {words}")
 
 
-def try_in_root(machine, action, *numbers):
-    command = f"python3 /tmp/gic_guest.py {action} {' '.join(map(str, numbers))}"
-    return machine.run(command, timeout=PATIENCE)
-
-
-def in_root(machine, action, *numbers):
-    return try_in_root(machine, action, *numbers).check().stdout
+def in_root(shell, action, *numbers, cpu=0):
+    return try_in_root(shell, action, *numbers, cpu=cpu).check().stdout
 
 
 @contextmanager
-def undisturbed_victim(machine):
-    start(machine, VICTIM.name, "gic-victim")
-    machine.uart.wait_for(r"^Ready\n", PATIENCE)
+def undisturbed_victim(shell):
+    uart = shell.machine.uart
+    shell.create(VICTIM)
+    start(shell, VICTIM, "gic-victim")
+    assert uart.wait_for(r"^(Ready|FAIL.*)\n", PATIENCE)[1] == "Ready"
     yield
-    machine.uart.clear()
-    machine.write_uart(b".")
-    await_verdict(machine)
+    uart.clear()
+    shell.machine.write_uart(b".")
+    await_verdict(shell)
 
 
-def await_fault(machine, name):
-    until = f'until jailhouse cell show {name} --json | grep -q \'"state": "failed\'; do :; done'
-    machine.run(until, timeout=PATIENCE).check()
-    return show(machine, name)["last_fault"]
+def test_a_cell_changes_nothing_for_another_or_for_root(shell):
+    # The CPU that root gives up later must not end what it had active before the victim came.
+    in_root(shell, "hold", *VICTIM.irqs[1:], cpu=INTRUDER.cpus[0])
+    with undisturbed_victim(shell), created(shell, INTRUDER):
+        in_root(shell, "hold", *ROOT_SPARE)
+        before = in_root(shell, "settings", *ROOT_IRQS)
+        start(shell, INTRUDER, "gic-intruder")
+        await_verdict(shell)
+        assert in_root(shell, "settings", *ROOT_IRQS) == before
+        assert in_root(shell, "states", *ROOT_SPARE) == "0 1 2 3 0 1 2 3\n"
+        in_root(shell, "clear", *ROOT_SPARE)
 
 
-@pytest.mark.usefixtures("victim")
-class TestBesideAVictim:
-    def test_a_cell_changes_nothing_for_another_or_for_root(self, machine):
-        with undisturbed_victim(machine), created(machine, INTRUDER):
-            in_root(machine, "hold", *ROOT_SPARE)
-            before = in_root(machine, "settings", *ROOT_IRQS)
-            start(machine, INTRUDER.name, "gic-intruder")
-            await_verdict(machine)
-            assert in_root(machine, "settings", *ROOT_IRQS) == before
-            assert in_root(machine, "states", *ROOT_SPARE) == "0 1 2 3 0 1 2 3\n"
-            in_root(machine, "clear", *ROOT_SPARE)
-
-    def test_a_route_out_of_the_cell_faults(self, machine):
-        register, own = IROUTER + 8 * INTRUDER.irqs[0], INTRUDER.cpus[0]
-        routes = [
-            (f"route={VICTIM.cpus[0]}", register, 8),
-            ("route=0 half=0", register, 4),
-            (f"route={ANY_CPU | own}", register, 8),
-            (f"route={1 << 32 | own} half=1", register + 4, 4),
-        ]
-        with undisturbed_victim(machine), created(machine, INTRUDER):
-            for words, address, size in routes:
-                start(machine, INTRUDER.name, "gic-intruder", f"test=route {words}")
-                machine.uart.wait_for(r"^FAIL|interrupt aimed outside the cell", PATIENCE)
-                assert "FAIL" not in machine.uart.text
-                fault = await_fault(machine, INTRUDER.name)
-                assert (fault["cause"], fault["cpu"]) == ("irq_route", own)
-                assert (fault["address"], fault["size"]) == (address, size)
-
-    def test_root_changes_nothing_for_a_cell(self, machine):
-        irq, cpu = ROOT_SPARE[0], VICTIM.cpus[0]
-        with undisturbed_victim(machine):
-            assert in_root(machine, "intrude", cpu, *VICTIM.irqs) == ""
-
-            before = in_root(machine, "settings", irq)
-            assert try_in_root(machine, "route", irq, cpu).status == 128 + signal.SIGBUS
-            assert show(machine, "0")["last_fault"]["cause"] == "irq_route"
-            assert in_root(machine, "settings", irq) == before
+def test_a_route_out_of_the_cell_faults(shell):
+    register, own = IROUTER + 8 * INTRUDER.irqs[0], INTRUDER.cpus[0]
+    routes = [
+        (f"route={VICTIM.cpus[0]}", register, 8),
+        ("route=0 half=0", register, 4),
+        (f"route={ANY_CPU | own}", register, 8),
+        (f"route={1 << 32 | own} half=1", register + 4, 4),
+    ]
+    with undisturbed_victim(shell):
+        shell.create(INTRUDER)
+        for words, address, size in routes:
+            start(shell, INTRUDER, "gic-intruder", f"test=route {words}")
+            outcome = shell.machine.uart.wait_for(r"^FAIL.*\n|aimed outside the cell", PATIENCE)
+            assert "FAIL" not in outcome[0]
+            shell.wait_for_state(2, "failed")
+            fault = shell.json(f"cell show {INTRUDER.name}")["last_fault"]
+            assert (fault["cause"], fault["cpu"]) == ("irq_route", own)
+            assert (fault["address"], fault["size"]) == (address, size)
 
 
-class TestLending:
-    def test_an_interrupt_returns_to_root_in_working_order(self, machine):
-        """Root's driver has it enabled throughout, and never sets it up again."""
-        borrower = Cell(
-            name="borrower", regions=[ram(), UART, COMM, RTC], irqs=[RTC_IRQ, *INTRUDER.irqs]
-        )
-        count = "awk '/rtc-pl031/ { print $2 + $3 + $4 + $5 }' /proc/interrupts"
-        before = in_root(machine, "settings", *borrower.irqs)
-        with created(machine, borrower):
-            start(machine, borrower.name, "gic-intruder", f"test=abandon irq={RTC_IRQ}")
-            await_verdict(machine)
-        assert in_root(machine, "settings", *borrower.irqs) == before
-        assert in_root(machine, "states", RTC_IRQ) == "0\n"
+def test_root_changes_nothing_for_a_cell(shell):
+    irq, cpu = ROOT_SPARE[0], VICTIM.cpus[0]
+    in_root(shell, "route", irq, cpu)
+    with undisturbed_victim(shell):
+        assert in_root(shell, "intrude", cpu, *VICTIM.irqs) == ""
+        assert try_in_root(shell, "route", irq, cpu).status == 128 + signal.SIGBUS
+        assert shell.json("cell show 0")["last_fault"]["cause"] == "irq_route"
+        assert in_root(shell, "settings", irq).endswith(" route=0\n")
 
-        # An alarm can be overtaken while it is being set, and then needs no interrupt.
-        alarm = "/sys/class/rtc/rtc0/wakealarm"
-        ring = f"echo 0 >{alarm}; echo +2 >{alarm}; sleep 2"
-        machine.run(f"n=$({count}); while [ $({count}) = $n ]; do {ring}; done", PATIENCE).check()
+
+def rtc_interrupts(shell):
+    count = "awk '/rtc-pl031/ { print $2 + $3 + $4 + $5 }' /proc/interrupts"
+    return int(shell.sh(count).check().stdout)
+
+
+def rtc_line_is_up(shell):
+    return int(shell.sh(f"devmem {RTC_STATUS}").check().stdout, 16) == 1
+
+
+def ring_rtc_until(shell, condition):
+    """An alarm that falls due while it is being set raises no interrupt, so this sets several."""
+    alarm = "/sys/class/rtc/rtc0/wakealarm"
+
+    def ring():
+        shell.sh(f"echo 0 >{alarm}; echo +1 >{alarm}; sleep 1.1").check()
+        return condition()
+
+    wait_until(ring)
+
+
+def test_an_interrupt_returns_to_root_in_working_order(shell):
+    """Root's driver has it enabled throughout, and never sets it up again."""
+    borrower = Cell(regions=[ram(), UART, COMM, RTC], irqs=[RTC_IRQ, *INTRUDER.irqs])
+    before, count = in_root(shell, "settings", *borrower.irqs), rtc_interrupts(shell)
+    with created(shell, borrower):
+        start(shell, borrower, "gic-intruder", f"test=abandon irq={RTC_IRQ}")
+        await_verdict(shell)
+    assert in_root(shell, "settings", *borrower.irqs) == before
+    assert in_root(shell, "states", RTC_IRQ) == "0\n"
+    ring_rtc_until(shell, lambda: rtc_interrupts(shell) > count)
+
+
+def test_an_interrupt_of_no_cell_waits_until_the_hypervisor_is_gone(native):
+    root = replace(ROOT, irqs=[irq for irq in ROOT.irqs if irq != RTC_IRQ])
+    warning = f"interrupt {RTC_IRQ} is in no cell's irqchips"
+    native.put("system.cell", System(root=root))
+    with native.restoring():
+        native.do("enable system.cell")
+        count = rtc_interrupts(native)
+        ring_rtc_until(native, lambda: warning in native.output("console"))
+        assert rtc_interrupts(native) == count
+        ring_rtc_until(native, lambda: rtc_line_is_up(native))
+    wait_until(lambda: rtc_interrupts(native) > count)
 
 
 def test_root_loses_no_interrupt_while_the_hypervisor_comes_and_goes(native):
     """Each line passes through every CPU, so it takes a device's interrupt and a chain of IPIs."""
-    relay = " | ".join(f"taskset -c {cpu} cat" for cpu in range(native.cpus))
-    echo = native.start(relay)
-    load = native.start(f"while usleep 500; do echo; done | {relay} >/dev/null")
-    toggle = f"jailhouse enable {CELLS}/qemu-arm64.cell && jailhouse disable"
-    toggling = native.start(f"for n in $(seq 3); do {toggle} || exit; done")
+    machine = native.machine
+    relay = " | ".join(f"taskset -c {cpu} cat" for cpu in range(machine.cpus))
+    echo = machine.start(relay)
+    load = machine.start(f"while usleep 500; do echo; done | {relay} >/dev/null")
+    toggle = f"jailhouse {ENABLE} && jailhouse disable"
+    toggling = machine.start(f"for n in $(seq 3); do {toggle} || exit; done")
 
     lines = 0
     while toggling.running:
@@ -148,4 +169,4 @@ def test_root_loses_no_interrupt_while_the_hypervisor_comes_and_goes(native):
     load.kill()
     echo.close_input()
     assert echo.wait().stdout.split() == [str(n + 1) for n in range(lines)]
-    native.run("for cpu in 0 1 2 3; do taskset -c $cpu usleep 1000 || exit; done").check()
+    machine.run("for cpu in 0 1 2 3; do taskset -c $cpu usleep 1000 || exit; done").check()

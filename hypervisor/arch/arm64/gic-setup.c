@@ -220,13 +220,13 @@ void gic_leave(struct cpu *self)
 	arch_cpu_suspend(self);
 	gic_let_go(self);
 
-	if (gic.in_charge) {
+	if (gic.in_charge)
 		restore_priorities(self, FIRST_SPI, gic.num_irqs);
-		/* Those that were in no config have been left active, to silence them. */
-		for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq += 32)
-			bank_write(bank_of(self, irq), GIC_ICACTIVER, ~gic.owned[irq / 32]);
-	}
 	gic.in_charge = false;
+
+	/* Those in no config were left active. A CPU that has yet to leave may do that again. */
+	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq += 32)
+		bank_write(bank_of(self, irq), GIC_ICACTIVER, ~gic.owned[irq / 32]);
 
 	restore_priorities(self, 0, FIRST_SPI);
 	gic_disable(bank, (SGI_BITS & ~self->arch.sgis_enabled) | bit_of(gic.maintenance_irq));

@@ -397,12 +397,13 @@ void vgic_deliver_mail(struct cpu *self)
 /* Returns whether to deactivate a PPI or SPI that is not this cell's. */
 static bool pass_on_foreign(struct cpu *self, u32 irq)
 {
-	/* It changed hands on its way here, and its route is right by now. */
-	if (irq < FIRST_SPECIAL_INTID && (load_acquire(gic.owned[irq / 32]) & bit_of(irq))) {
+	if (irq < FIRST_SPECIAL_INTID) {
 		pend_again(self, irq);
-		return true;
+		/* It changed hands on its way here, and its route is right by now. */
+		if (load_acquire(gic.owned[irq / 32]) & bit_of(irq))
+			return true;
 	}
-	/* Left active, it comes no more. */
+	/* Left active, it waits until Linux is native again. */
 	log_event(self->cell, "warning: interrupt %u is in no cell's irqchips", irq);
 	return false;
 }
