@@ -118,17 +118,16 @@ bool cell_create(struct cpu *self, gpa_t descriptor, u64 size, u32 flags, u32 *i
 	return dry_run;
 }
 
-/* Stops the cell's CPUs and interrupts, if it agrees or has no say. */
+/* Stops the cell's CPUs and interrupts. One that has no say is still asked, so it can prepare. */
 static bool shut_down(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
 {
 	u32 reply = JAILHOUSE_MSG_NONE;
-	enum consent consent =
-		is_forced(cell, flags) ? CONSENT_GIVEN : comm_ask_consent(cell, &reply);
+	enum consent consent = comm_ask_consent(cell, &reply);
 
 	cell->condemned = false;
 	if (consent == CONSENT_PENDING)
 		return REFUSE(why, AGAIN, .values = { REPLY_POLL_US });
-	if (consent == CONSENT_REFUSED)
+	if (consent == CONSENT_REFUSED && !is_forced(cell, flags))
 		return cell_has_flag(cell, JAILHOUSE_CELL_NO_FORCE)
 			       ? REFUSE(why, VETO_FINAL, .other_cell = cell->id,
 					.values = { reply })

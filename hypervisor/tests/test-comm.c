@@ -102,8 +102,9 @@ TEST_EACH(force, ARRAY_SIZE(stoppers))
 {
 	u32 stubborn = run_cell(2, NO_FORCE, DENY), id = run_cell(1, 0, DENY);
 
+	EXPECT_EQ(manage_once(JAILHOUSE_REQ_START, id, FORCE), -ERR_EAGAIN);
+	EXPECT_EQ(comm_of(id)->msg_to_cell, SHUTDOWN);
 	EXPECT_OK(stoppers[variant](id, FORCE));
-	EXPECT_EQ(driver.repeats, 0);
 	for (u32 flags = 0; flags <= FORCE; flags += FORCE)
 		EXPECT_REFUSED(stoppers[variant](stubborn, flags), EPERM, VETO_FINAL,
 			       .other_cell = stubborn, .values = { DENY });

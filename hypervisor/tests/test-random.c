@@ -111,13 +111,13 @@ static bool manage(long (*operation)(u32 id, u32 flags), u32 id, u32 flags)
 	static const u32 replies[] = { APPROVE, APPROVE, DENY, SILENCE };
 	u32 cell_flags = reference[id].spec.desc.flags;
 	bool is_final = cell_flags & JAILHOUSE_CELL_NO_FORCE;
-	bool is_asked = hypervisor.cells[id]->state == JAILHOUSE_CELL_RUNNING &&
-			!(cell_flags & JAILHOUSE_CELL_PASSIVE_COMMREG) &&
-			(is_final || !(flags & FORCE));
+	bool has_a_say = hypervisor.cells[id]->state == JAILHOUSE_CELL_RUNNING &&
+			 !(cell_flags & JAILHOUSE_CELL_PASSIVE_COMMREG) &&
+			 (is_final || !(flags & FORCE));
 
 	inmate_replies[id] = PICK(replies);
 	operation(id, flags);
-	if (!is_asked || inmate_replies[id] != DENY) {
+	if (!has_a_say || inmate_replies[id] != DENY) {
 		EXPECT_DIAG(&why, NONE);
 		return true;
 	}
