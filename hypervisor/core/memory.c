@@ -67,8 +67,7 @@ static bool clean_shared_images(struct cell *cell, u32 budget)
 	for (u32 i = 0; i < cell->config.desc->num_memory_regions; i++) {
 		const struct jailhouse_memory *region = &cell->config.regions[i];
 
-		if (!region_is_physical(region) ||
-		    (region->flags & (wanted | JAILHOUSE_MEM_IO)) != wanted)
+		if (!region_is_physical(region) || (region->flags & wanted) != wanted)
 			continue;
 		for (; offset < region->size; offset += PAGE_SIZE, cell->cleaned += PAGE_SIZE) {
 			if (!budget--)

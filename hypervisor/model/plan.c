@@ -213,7 +213,8 @@ static bool check_irqs(const struct ledger *ledger, const struct config *config,
 
 static u32 marks_for(const struct jailhouse_memory *region, const struct holding *entry)
 {
-	u32 marks = region->flags & JAILHOUSE_MEM_LOADABLE ? MARK_LOADABLE : 0;
+	/* Root loads through its caches, however the cell maps the region. */
+	u32 marks = region->flags & JAILHOUSE_MEM_LOADABLE ? MARK_LOADABLE | MARK_CACHED : 0;
 
 	if ((region->flags & JAILHOUSE_MEM_IO) || region_is_subpage(region))
 		return marks;

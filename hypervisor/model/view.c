@@ -34,6 +34,8 @@ static struct extent root_at(const struct ledger *ledger, u64 address)
 	struct extent extent = { PA(address), left_in(entry, address), entry->root_flags, 0 };
 
 	if (entry->marks & MARK_LENT) {
+		/* Root's config may call it IO, but the driver copies into it as into any RAM. */
+		extent.flags &= ~(u64)JAILHOUSE_MEM_IO;
 		extent.flags |= EXTENT_PRESENT | JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE;
 		/* A loan is of whole pages. One that the ledger cuts is an extent of its own. */
 		extent.size =

@@ -134,8 +134,9 @@ static bool root_run(struct run *run)
 	struct reference_byte byte = reference_byte(run->start);
 
 	run->pa = run->start;
-	run->flags = byte.is_lent ? reference_byte(run->start & -PAGE_SIZE).root_flags | RW
-				  : byte.root_flags;
+	run->flags = byte.root_flags;
+	if (byte.is_lent)
+		run->flags = (reference_byte(run->start & -PAGE_SIZE).root_flags | RW) & ~MEM(IO);
 	run->is_subpage = byte.root_subpage && !byte.is_lent;
 	run->is_lent = byte.is_lent;
 	return byte.owner == OWNER_ROOT || byte.is_lent;

@@ -127,9 +127,10 @@ TEST_EACH(what_is_scrubbed, ARRAY_SIZE(scrub_cases))
 	EXPECT_EQ(zeroed_pages(start + 4 * KIB, 12 * KIB), scrub_cases[variant].is_scrubbed * 3);
 	EXPECT_EQ(zeroed_pages(start, 4 * KIB) + zeroed_pages(start + 16 * KIB, 4 * KIB), 0);
 
-	/* Cached accesses could upset a device. */
+	/* Cached accesses could upset a device. What can be loaded is none. */
 	if (scrub_cases[variant].flags & MEM(IO))
-		EXPECT_EQ(fake_page(start + 8 * KIB)->windows, 0);
+		EXPECT_EQ(fake_page(start + 8 * KIB)->windows > 0,
+			  !!(scrub_cases[variant].flags & MEM(LOADABLE)));
 }
 
 TEST(scrubbing_goes_in_steps_and_comes_before_the_return)
