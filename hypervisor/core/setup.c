@@ -104,6 +104,8 @@ bool hypervisor_setup(struct jailhouse_boot *boot, const struct platform *platfo
 	struct jailhouse_diag *why = &boot->diag;
 
 	pool_init(free, free_pages);
+	/* So that no instance number of an earlier enable comes again. */
+	hypervisor.num_created = arch_ticks();
 	if (build_root(platform, why))
 		return true;
 	if (why->code == JAILHOUSE_DIAG_NO_MEMORY) {

@@ -98,7 +98,7 @@ struct jailhouse_fault {
 struct jailhouse_cell_info {
 	__u32 id;
 	__u32 state;	/* JAILHOUSE_CELL_*, or any other value that a running cell wrote */
-	__u64 instance; /* tells apart the cells that have had this ID since enable */
+	__u64 instance; /* tells apart the cells that have had this ID; a later one's is larger */
 	char name[32];
 	__u64 cpus[JAILHOUSE_MAX_CPUS / 64];
 	__u64 failed_cpus[JAILHOUSE_MAX_CPUS / 64];
