@@ -167,7 +167,11 @@ def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
 
     # ftrace oopses on a function that is not aligned, wherever the loader happens to put it.
     with (output / "driver/jailhouse.ko").open("rb") as module:
-        assert ELFFile(module).get_section_by_name(".init.text")["sh_addralign"] >= 8
+        elf = ELFFile(module)
+        for name in ("init_module", "cleanup_module"):
+            [symbol] = elf.get_section_by_name(".symtab").get_symbol_by_name(name)
+            assert elf.get_section(symbol["st_shndx"])["sh_addralign"] >= 8
+            assert symbol["st_value"] % 8 == 0
 
     tree.make(*settings, "install", f"DESTDIR={destination}", "prefix=/opt", "firmwaredir=/fw")
     assert products() == built
