@@ -29,6 +29,7 @@ void mmu_load_stage2(const struct cell *cell);
 void cpu_save_native(struct cpu *self);
 void cpu_restore_native(const struct cpu *self);
 void cpu_set_traps(const struct cpu *self);
+void cpu_discard_serror(void);
 void scrub_fp(void);
 void scrub_sve(void);
 void scrub_debug(u32 breakpoints, u32 watchpoints);

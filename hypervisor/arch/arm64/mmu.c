@@ -12,6 +12,8 @@
 #define MAP_DATA   (MAP_PAGE | PTE_INNER_SHAREABLE | PTE_XN)
 #define MAP_DEVICE (MAP_PAGE | ATTR_DEVICE | PTE_XN)
 
+#define ISR_A BIT(8)
+
 #define VA_BITS	  48
 #define TCR_RES1  (BIT(31) | BIT(23))
 #define VTCR_RES1 BIT(31)
@@ -31,6 +33,7 @@ static struct window {
 	u64 spsr;
 	bool open;
 	bool aborted;
+	bool had_serror; /* pending before it opened, and so the guest's */
 } CACHE_ALIGNED windows[JAILHOUSE_MAX_CPUS];
 
 static void *at_offset(u64 offset)
@@ -174,11 +177,18 @@ static void set_window(u64 cpu, u64 pte)
 	isb();
 }
 
+static bool serror_is_pending(void)
+{
+	isb();
+	return read_sysreg(isr_el1) & ISR_A;
+}
+
 void *arch_window_open(pa_t address, bool device)
 {
 	u64 cpu = read_sysreg(tpidr_el2);
 
-	windows[cpu] = (struct window){ read_sysreg(elr_el2), read_sysreg(spsr_el2), true, false };
+	windows[cpu] = (struct window){ read_sysreg(elr_el2), read_sysreg(spsr_el2), true, false,
+					serror_is_pending() };
 	set_window(cpu, (address.raw & PTE_ADDRESS) | (device ? MAP_DEVICE : MAP_DATA));
 	return (void *)(WINDOWS_BASE + cpu * PAGE_SIZE + page_offset(address.raw));
 }
@@ -192,6 +202,11 @@ bool arch_window_close(void)
 	dsb(sy);
 	set_window(cpu, 0);
 	window->open = false;
+	/* A CPU may report a bus error this way, and the guest would take it on our return. */
+	if (!window->had_serror && serror_is_pending()) {
+		cpu_discard_serror();
+		window->aborted = true;
+	}
 	if (!window->aborted)
 		return true;
 	write_sysreg(elr_el2, window->elr);

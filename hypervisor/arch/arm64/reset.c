@@ -68,12 +68,15 @@ void cpu_set_traps(const struct cpu *self)
  * An SError stays pending while a guest masks it, and would hit the next one. This lets it through
  * to arm64_firmware_exception() instead, and so changes ELR_EL2 and SPSR_EL2.
  */
-static void discard_serror(void)
+void cpu_discard_serror(void)
 {
+	u64 hcr = read_sysreg(hcr_el2);
+
 	dsb(sy);
-	write_sysreg(hcr_el2, read_sysreg(hcr_el2) | HCR_AMO);
+	write_sysreg(hcr_el2, hcr | HCR_AMO);
 	isb();
 	__asm__ volatile("msr daifclr, #4; isb; msr daifset, #4" : : : "memory");
+	write_sysreg(hcr_el2, hcr);
 }
 
 static void reset_el1(void)
@@ -211,7 +214,7 @@ static void reset_memory_extensions(const struct native_el2 *native)
 
 void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 {
-	discard_serror();
+	cpu_discard_serror();
 	reset_el1();
 	reset_timers();
 	reset_vectors(&self->arch.native);

@@ -302,7 +302,7 @@ void arm64_firmware_exception(void)
 	if (class_of(esr) == EC_DABT_SAME && (mmu_fix_window() || fail_translation()))
 		return;
 	if (class_of(esr) == EC_SERROR) {
-		/* Only discard_serror() unmasks them. Its source may still be asserted. */
+		/* Only cpu_discard_serror() unmasks them. Its source may still be asserted. */
 		write_sysreg(spsr_el2, read_sysreg(spsr_el2) | PSR_DAIF);
 		return;
 	}
