@@ -64,6 +64,10 @@ def route(irq, cpu):
     gicd[IROUTER + irq * 8] = cpu
 
 
+def switch(irq, on):
+    gicd.put_bit(ISENABLER if on else ICENABLER, irq)
+
+
 def intrude(cpu, *irqs):
     """Write to all that belongs to that CPU and those interrupts, and print what reads as set."""
     for irq in irqs:

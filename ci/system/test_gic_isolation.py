@@ -136,6 +136,32 @@ def test_an_interrupt_returns_to_root_in_working_order(shell):
     ring_rtc_until(shell, lambda: rtc_interrupts(shell) > count)
 
 
+def test_an_interrupt_returns_to_where_linux_has_moved_it(shell):
+    find = "awk -F: '/rtc-pl031/ { print $1 + 0 }' /proc/interrupts"
+    affinity = f"/proc/irq/{int(shell.sh(find).check().stdout)}/smp_affinity_list"
+    online = "/sys/devices/system/cpu/cpu1/online"
+    shell.sh(f"echo 1 >{affinity}").check()
+    with created(shell, Cell(irqs=[RTC_IRQ])):
+        shell.sh(f"echo 2 >{affinity} && echo 0 >{online}").check()
+    assert in_root(shell, "settings", RTC_IRQ).endswith(" route=2\n")
+    shell.sh(f"echo 1 >{online} && echo 0-3 >{affinity}").check()
+
+
+def test_root_can_switch_an_interrupt_that_is_away(shell):
+    irq, online = ROOT_SPARE[0], "/sys/devices/system/cpu/cpu1/online"
+    in_root(shell, "route", irq, 1)
+    with created(shell, Cell(irqs=[irq])):
+        in_root(shell, "switch", irq, 1)
+        shell.sh(f"echo 0 >{online}").check()
+    settings = in_root(shell, "settings", irq)
+    assert "enabled=1" in settings
+    assert settings.endswith(" route=0\n"), "it is aimed at a CPU that is off"
+    with created(shell, Cell(irqs=[irq])):
+        in_root(shell, "switch", irq, 0)
+    assert "enabled=0" in in_root(shell, "settings", irq)
+    shell.sh(f"echo 1 >{online}").check()
+
+
 def test_an_interrupt_of_no_cell_waits_until_the_hypervisor_is_gone(native):
     root = replace(ROOT, irqs=[irq for irq in ROOT.irqs if irq != RTC_IRQ])
     warning = f"interrupt {RTC_IRQ} is in no cell's irqchips"

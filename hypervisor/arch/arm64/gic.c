@@ -9,7 +9,7 @@
 /* The interrupts of several cells share each ICFGR. */
 static struct lock config_lock;
 
-/* Linux sets these once, so an SPI that returns to it gets them back. */
+/* Linux sets these once, and may change them while the SPI is away. It gets them back. */
 static struct {
 	u64 route;
 	u8 priority;
@@ -122,11 +122,31 @@ static void save_root_settings(u32 irq)
 	root_settings[irq].enabled = bank_read(bank_of(NULL, irq), GIC_ISENABLER) & bit_of(irq);
 }
 
+void gic_note_root_route(u32 irq, u64 route)
+{
+	root_settings[irq].route = route & MPIDR_AFFINITY;
+}
+
+void gic_note_root_enables(u32 index, u32 mask, bool enabled)
+{
+	for (; mask; mask &= mask - 1)
+		root_settings[index * 32 + __builtin_ctz(mask)].enabled = enabled;
+}
+
+/* Routes it there if that is a running CPU of the cell, or else to one that is. */
+static void route_near(u32 irq, const struct cell *cell, u64 mpidr)
+{
+	struct cpu *target = cpu_by_mpidr(cell, mpidr) ?: cell->first_cpu;
+
+	for_each_cpu(cpu, cell)
+		if (target->power != CPU_ON && cpu->power == CPU_ON)
+			target = cpu;
+	io_write(route_register(irq), 8, target->arch.mpidr);
+}
+
 static void restore_root_settings(u32 irq, const struct cell *root)
 {
-	struct cpu *cpu = cpu_by_mpidr(root, root_settings[irq].route);
-
-	io_write(route_register(irq), 8, (cpu ?: root->first_cpu)->arch.mpidr);
+	route_near(irq, root, root_settings[irq].route);
 	gic.priorities[irq] = root_settings[irq].priority;
 	gic_set_edge(NULL, irq, root_settings[irq].edge);
 	if (root_settings[irq].enabled)
@@ -188,7 +208,7 @@ void arch_cell_update(struct cell *cell)
 	}
 	for (u32 irq = FIRST_SPI; gic.in_charge && irq < gic.num_irqs; irq++)
 		if (cell_has_spi(cell, irq) && !cpu_by_mpidr(cell, io_read(route_register(irq), 8)))
-			io_write(route_register(irq), 8, cell->first_cpu->arch.mpidr);
+			route_near(irq, cell, cell->first_cpu->arch.mpidr);
 	dsb(sy);
 }
 

@@ -158,6 +158,9 @@ void gic_clear_pending(struct irq_bank bank, u32 mask);
 void gic_let_go(struct cpu *cpu);
 bool gic_is_edge(struct cpu *cpu, u32 irq);
 void gic_set_edge(struct cpu *cpu, u32 irq, bool edge);
+/* For root's writes to SPIs that it does not have. They take effect if it gets them. */
+void gic_note_root_route(u32 irq, u64 route);
+void gic_note_root_enables(u32 index, u32 mask, bool enabled);
 
 /* vgic.c. Called from assembly: */
 void vgic_interrupt(struct cpu *self, u32 irq);

@@ -239,6 +239,9 @@ static __attribute__((noinline)) int state_access(struct cpu *self, struct mmio 
 	struct scope scope = { self, bank, owned_in(self, bank), REACH_NONE };
 	u64 state = reg < GIC_ISACTIVER ? LR_PENDING : LR_ACTIVE;
 
+	if (access->is_write && reg < GIC_ISPENDR && bank.index && cell_is_root(self->cell))
+		gic_note_root_enables(bank.index, access->value & ~scope.mask,
+				      reg == GIC_ISENABLER);
 	if (access->is_write)
 		scope.mask &= access->value;
 	if (!scope.mask)
@@ -344,8 +347,11 @@ static __attribute__((noinline)) int route_access(struct cpu *self, struct mmio 
 	struct scope scope = { self, bank_of(NULL, irq), bit_of(irq), REACH_NONE };
 	u8 *reg = gic.distributor + GICD_IROUTER + irq * 8;
 
-	if (!cell_has_spi(self->cell, irq))
+	if (!cell_has_spi(self->cell, irq)) {
+		if (access->is_write && access->size == 8 && cell_is_root(self->cell))
+			gic_note_root_route(irq, access->value);
 		return MMIO_DONE;
+	}
 	if (access->size < 4)
 		return JAILHOUSE_FAULT_WIDTH;
 
