@@ -12,6 +12,7 @@
 #define GICR_TYPER_VLPIS      BIT(1)
 #define GICR_TYPER_LAST	      BIT(4)
 
+#define IMPLEMENTER_ARM	       0x43b
 #define FRAME_SIZE	       0x10000
 #define MAX_REDISTRIBUTORS     512
 #define OWN_SGIS	       (1U << SGI_MAIL | 1U << SGI_KICK)
@@ -130,6 +131,11 @@ bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 		return false;
 	platform->irqchips[0] = (struct range){ gicd_base, GICD_SIZE };
 	platform->irqchips[1] = (struct range){ gicr_base, gic.redistributors_size };
+
+	/* Arm's GICs repeat the registers that raise and clear any SPI in the next frame. */
+	if ((io_read32(gic.distributor + GICD_TYPER) & GICD_TYPER_MBIS) &&
+	    bits(io_read32(gic.distributor + GICD_IIDR), 11, 0) == IMPLEMENTER_ARM)
+		platform->irqchips[0].size += FRAME_SIZE;
 
 	gic.maintenance_irq = hypervisor.config->platform_info.arm.maintenance_irq;
 	if (!maintenance_irq_works())
