@@ -147,6 +147,22 @@ static void reset_debug(void)
 	scrub_debug(feature(dfr0, 12) + 1, feature(dfr0, 20) + 1);
 }
 
+/* Their buffers are about to be EL2's, and root's pointers would lead past stage 2. */
+static void stop_profiling_and_tracing(const struct native_el2 *native)
+{
+	if (native->mdcr & MDCR_E2PB) {
+		clear(pmscr_el1);
+		__asm__ volatile("isb; hint #17; dsb sy" : : : "memory"); /* PSB CSYNC */
+		clear(pmblimitr_el1);
+	}
+	if (native->mdcr & MDCR_E2TB) {
+		clear(trfcr_el1);
+		__asm__ volatile("isb; hint #18; dsb sy" : : : "memory"); /* TSB CSYNC */
+		clear(trblimitr_el1);
+	}
+	isb();
+}
+
 static void reset_pmu(void)
 {
 	u64 version = feature(dfr0, 8);
@@ -215,6 +231,7 @@ static void reset_memory_extensions(const struct native_el2 *native)
 void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 {
 	cpu_discard_serror();
+	stop_profiling_and_tracing(&self->arch.native);
 	reset_el1();
 	reset_timers();
 	reset_vectors(&self->arch.native);

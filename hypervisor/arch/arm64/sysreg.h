@@ -49,6 +49,8 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define id_aa64pfr2_el1	 s3_0_c0_c4_2
 #define pir_el1		 s3_0_c10_c2_3
 #define pire0_el1	 s3_0_c10_c2_2
+#define pmblimitr_el1	 s3_0_c9_c10_0
+#define pmscr_el1	 s3_0_c9_c9_0
 #define por_el0		 s3_3_c10_c2_4
 #define por_el1		 s3_0_c10_c2_4
 #define rgsr_el1	 s3_0_c1_c0_5
@@ -59,6 +61,8 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define tfsr_el1	 s3_0_c5_c6_0
 #define tfsre0_el1	 s3_0_c5_c6_1
 #define tpidr2_el0	 s3_3_c13_c0_5
+#define trblimitr_el1	 s3_0_c9_c11_0
+#define trfcr_el1	 s3_0_c1_c2_1
 #define zcr_el1		 s3_0_c1_c2_0
 
 #define HCR_VM	  BIT(0)
