@@ -85,12 +85,24 @@ static void probe_cpu(void *argument)
 	probe->affinity = read_cpuid_mpidr() & MPIDR_HWID_BITMASK;
 }
 
-static unsigned int address_bits(void)
-{
-	u64 features = read_sanitised_ftr_reg(SYS_ID_AA64MMFR0_EL1);
+/* As Linux sees it: common to all CPUs, and after overrides such as arm64.nopauth. */
+#define feature(reg, field)                                                                  \
+	cpuid_feature_extract_unsigned_field(read_sanitised_ftr_reg(SYS_ID_AA64##reg##_EL1), \
+					     ID_AA64##reg##_EL1_##field##_SHIFT)
 
-	return id_aa64mmfr0_parange_to_phys_shift(
-		cpuid_feature_extract_unsigned_field(features, ID_AA64MMFR0_EL1_PARANGE_SHIFT));
+static u32 boot_flags(void)
+{
+	u32 flags = 0;
+
+	if (arm_smccc_1_1_get_conduit() == SMCCC_CONDUIT_SMC)
+		flags |= JAILHOUSE_BOOT_SMCCC;
+	if (feature(ISAR1, APA) || feature(ISAR1, API) || feature(ISAR2, APA3))
+		flags |= JAILHOUSE_BOOT_PAUTH;
+	if (feature(PFR1, MTE) >= ID_AA64PFR1_EL1_MTE_MTE2)
+		flags |= JAILHOUSE_BOOT_MTE;
+	if (system_uses_irq_prio_masking())
+		flags |= JAILHOUSE_BOOT_PSEUDO_NMI;
+	return flags;
 }
 
 int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *boot,
@@ -114,8 +126,7 @@ int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *
 	if (jh_misc_device_exists("kvm"))
 		return jh_refuse(why, KVM_ACTIVE);
 
-	boot->address_bits = address_bits();
-	if (arm_smccc_1_1_get_conduit() == SMCCC_CONDUIT_SMC)
-		boot->flags |= JAILHOUSE_BOOT_SMCCC;
+	boot->address_bits = id_aa64mmfr0_parange_to_phys_shift(feature(MMFR0, PARANGE));
+	boot->flags = boot_flags();
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 #define GICD_CTLR_ENABLE_GRP1 BIT(1)
 #define GICD_CTLR_ARE	      BIT(4)
+#define GICD_CTLR_DS	      BIT(6)
 #define GICD_TYPER_ESPI	      BIT(8)
 #define GICD_TYPER_NMI	      BIT(9)
 #define GICD_TYPER_MBIS	      BIT(16)
@@ -132,6 +133,10 @@ bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 	platform->irqchips[0] = (struct range){ gicd_base, GICD_SIZE };
 	platform->irqchips[1] = (struct range){ gicr_base, gic.redistributors_size };
 
+	/* Linux may then make up for a shift of priorities that the virtual interface lacks. */
+	if ((boot_info.flags & JAILHOUSE_BOOT_PSEUDO_NMI) &&
+	    !(io_read32(gic.distributor + GICD_CTLR) & GICD_CTLR_DS))
+		return REFUSE(why, GIC_PSEUDO_NMI);
 	/* Arm's GICs repeat the registers that raise and clear any SPI in the next frame. */
 	if ((io_read32(gic.distributor + GICD_TYPER) & GICD_TYPER_MBIS) &&
 	    bits(io_read32(gic.distributor + GICD_IIDR), 11, 0) == IMPLEMENTER_ARM)

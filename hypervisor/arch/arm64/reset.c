@@ -57,6 +57,10 @@ void cpu_set_traps(const struct cpu *self)
 	state.hcr |= HCR_ALL;
 	if (!cell_is_root(self->cell)) {
 		state.hcr |= HCR_NONROOT;
+		if (!(boot_info.flags & JAILHOUSE_BOOT_PAUTH))
+			state.hcr &= ~(HCR_APK | HCR_API);
+		if (!(boot_info.flags & JAILHOUSE_BOOT_MTE))
+			state.hcr &= ~HCR_ATA;
 		state.hcrx &= HCRX_ERASABLE;
 		state.cptr |= CPTR_NONROOT;
 		state.mdcr = (state.mdcr & ~MDCR_ROOT_ONLY) | MDCR_NONROOT;
@@ -188,8 +192,7 @@ static void reset_pmu(void)
 
 static void reset_pointer_authentication(void)
 {
-	/* APA, API and APA3. */
-	if (!feature(isar1, 4) && !feature(isar1, 8) && !feature(isar2, 12))
+	if (!(boot_info.flags & JAILHOUSE_BOOT_PAUTH))
 		return;
 	clear(apdakeyhi_el1);
 	clear(apdakeylo_el1);
@@ -210,7 +213,7 @@ static void reset_memory_extensions(const struct native_el2 *native)
 
 	if (feature(pfr0, 28)) /* RAS */
 		clear(disr_el1);
-	if (feature(pfr1, 8) >= 2 && (native->hcr & HCR_ATA)) { /* MTE */
+	if ((boot_info.flags & JAILHOUSE_BOOT_MTE) && (native->hcr & HCR_ATA)) {
 		clear(gcr_el1);
 		clear(rgsr_el1);
 		clear(tfsr_el1);

@@ -44,7 +44,6 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define gcr_el1		 s3_0_c1_c0_6
 #define hcrx_el2	 s3_4_c1_c2_2
 #define hfgwtr_el2	 s3_4_c1_c1_5
-#define id_aa64isar2_el1 s3_0_c0_c6_2
 #define id_aa64mmfr3_el1 s3_0_c0_c7_3
 #define id_aa64pfr2_el1	 s3_0_c0_c4_2
 #define pir_el1		 s3_0_c10_c2_3
@@ -76,6 +75,8 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define HCR_E2H	  BIT(34)
 #define HCR_TLOR  BIT(35)
 #define HCR_TERR  BIT(36)
+#define HCR_APK	  BIT(40)
+#define HCR_API	  BIT(41)
 #define HCR_ATA	  BIT(56)
 
 #define HCRX_MSCEN  BIT(11)

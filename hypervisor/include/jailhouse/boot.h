@@ -63,7 +63,11 @@ struct jailhouse_ram {
 	__u64 flags;
 };
 
-#define JAILHOUSE_BOOT_SMCCC 0x1 /* arm64: the board's firmware has SMCCC 1.1, through SMC */
+/* For arm64. A kernel parameter may deny a feature that the board's firmware has left trapped. */
+#define JAILHOUSE_BOOT_SMCCC	  0x1 /* the board's firmware has SMCCC 1.1, through SMC */
+#define JAILHOUSE_BOOT_PAUTH	  0x2 /* Linux takes all CPUs to have pointer authentication */
+#define JAILHOUSE_BOOT_MTE	  0x4 /* and memory tagging */
+#define JAILHOUSE_BOOT_PSEUDO_NMI 0x8 /* Linux masks interrupts by priority */
 
 struct jailhouse_boot {
 	__u64 memory_start;

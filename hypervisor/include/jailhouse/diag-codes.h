@@ -205,6 +205,9 @@ JAILHOUSE_DIAG(108, GIC_MAINTENANCE, EINVAL,
 JAILHOUSE_DIAG(109, CONSOLE_ABSENT, EINVAL,
 	"no device answers at debug_console.address {0:#x}",
 	"correct the address, or set the type to JAILHOUSE_CON_TYPE_NONE")
+JAILHOUSE_DIAG(110, GIC_PSEUDO_NMI, ENODEV,
+	"Linux masks interrupts by priority, which this hypervisor cannot carry over on a GIC with two security states",
+	"boot without irqchip.gicv3_pseudo_nmi=1")
 
 /* The driver */
 JAILHOUSE_DIAG(130, NOT_ENABLED, EINVAL,
