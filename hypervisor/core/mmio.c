@@ -50,7 +50,8 @@ static bool width_is_allowed(struct extent extent, const struct mmio *access)
 	       (aligned || (extent.flags & JAILHOUSE_MEM_IO_UNALIGNED));
 }
 
-static int forward(pa_t address, struct mmio *access)
+/* What the config does not call IO may be RAM, which another cell uses through its caches. */
+static int forward(pa_t address, struct mmio *access, bool is_io)
 {
 	/* Device memory takes no unaligned access, so such a one goes byte by byte. */
 	u32 step = address.raw % access->size ? 1 : access->size;
@@ -58,10 +59,14 @@ static int forward(pa_t address, struct mmio *access)
 	for (u32 done = 0; done < access->size; done += step) {
 		void *reg = arch_window_open(PA(address.raw + done), true);
 
+		if (!is_io)
+			arch_flush_cache(reg, step);
 		if (access->is_write)
 			io_write(reg, step, access->value >> done * 8);
 		else
 			access->value |= io_read(reg, step) << done * 8;
+		if (!is_io)
+			arch_flush_cache(reg, step);
 		if (!arch_window_close())
 			return JAILHOUSE_FAULT_BUS;
 	}
@@ -81,7 +86,7 @@ static __attribute__((noinline)) int region_access(struct cpu *self, struct mmio
 		return JAILHOUSE_FAULT_UNMAPPED;
 	if (!width_is_allowed(extent, access))
 		return JAILHOUSE_FAULT_WIDTH;
-	return forward(extent.pa, access);
+	return forward(extent.pa, access, extent.flags & JAILHOUSE_MEM_IO);
 }
 
 int mmio_access(struct cpu *self, struct mmio *access)

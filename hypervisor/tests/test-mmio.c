@@ -234,3 +234,15 @@ TEST(a_running_cell_retries_while_its_block_is_split)
 	audit();
 	EXPECT_EQ(fake_load(1, HIGH_RAM, 4).outcome, UNMAPPED);
 }
+
+TEST_EACH(a_piece_of_ram_is_kept_coherent, 2)
+{
+	static struct spec cell;
+
+	enable();
+	spec_init(&cell, "piece", 1);
+	add_identity(&cell, FREE_RAM, 8, RW | SHARED | MEM(IO_8) | (variant ? MEM(IO) : 0));
+	must_run(&cell);
+	EXPECT_EQ(fake_store(1, FREE_RAM + 3, 1, 7).outcome, MMIO_DONE);
+	EXPECT_EQ(fake_page(FREE_RAM)->behind[3], variant ? FAKE_FRESH_BYTE : 7);
+}

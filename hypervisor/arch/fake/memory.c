@@ -183,15 +183,18 @@ static void flush_page(struct fake_page *page)
 		memcpy(page->clean, page->cached, PAGE_SIZE);
 }
 
-/* Takes a whole page, which counts as written, or a part of one line of the hypervisor's own. */
+/* Takes any part of a window or a whole page, which count as written; or a part of one own line. */
 void arch_flush_cache(const volatile void *start, u64 size)
 {
 	const struct window *window = &windows[fake_self()];
+	u64 offset = (u64)start - (u64)window->bytes;
 
-	if (start == window->bytes) {
-		EXPECT(size == PAGE_SIZE);
-		if (window->page)
+	if (window->bytes && offset < PAGE_SIZE) {
+		EXPECT(offset + size <= PAGE_SIZE);
+		if (window->page && size == PAGE_SIZE)
 			flush_page(window->page);
+		else if (window->page)
+			memcpy(window->page->behind + offset, window->bytes + offset, size);
 		return;
 	}
 
