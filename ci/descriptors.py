@@ -2,7 +2,8 @@
 """System and cell descriptors for tests, good or bad, packed without the product's help.
 
     bytes(Cell())                       # as configs/arm64/qemu-arm64-inmate-demo.c
-    bytes(System())                     # as configs/arm64/qemu-arm64.c
+    bytes(LINKED_SYSTEM)                # as configs/arm64/qemu-arm64.c
+    bytes(System())                     # the same machine without ivshmem
     bytes(Cell(name="motor", cpus=[2], regions=[ram(0x7A000000), COMM], irqs=[100]))
     bytes(Cell(revision=13, counts={"num_memory_regions": 99}))
 
@@ -11,7 +12,7 @@ The classes are frozen; `dataclasses.replace` makes a variant. Nothing is valida
 
 import struct
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -47,11 +48,14 @@ VIRTUAL_CONSOLE_ACTIVE = 0x80000000
 
 VIRTUAL_DEBUG_CONSOLE = 0x1
 RECORD_OPTIONAL = 0x1
+RECORD_UART = 1
+IVSHMEM = 3
 
 CELL_RAM = 0x70000000
 HYPERVISOR_RAM = 0x7FC00000
 GICD = 0x08000000
 GICR = 0x080A0000
+ECAM = 0x0D000000
 
 
 @dataclass(frozen=True)
@@ -138,9 +142,43 @@ class PciDevice:
     bdf: int = 0
     type: int = 1
     domain: int = 0
+    bar_mask: tuple[int, int] = (0, 0)
+    num_msix_vectors: int = 0
+    regions_start: int = 0
+    id: int = 0
+    peers: int = 0
+    protocol: int = 0
 
     def __bytes__(self) -> bytes:
-        return struct.pack("<BxHH50x", self.type, self.domain, self.bdf)
+        head = struct.pack("<BxHH2I22x", self.type, self.domain, self.bdf, *self.bar_mask)
+        shmem = (self.regions_start, self.id, self.peers, self.protocol)
+        return head + struct.pack("<H10xIBBH", self.num_msix_vectors, *shmem)
+
+
+@dataclass(frozen=True)
+class Link:
+    """By default that of configs/arm64/qemu-arm64-link.h."""
+
+    address: int = 0x7FBC0000
+    common_size: int = 60 * KIB
+    output_size: int = 64 * KIB
+    peers: int = 3
+    bdf: int = 0
+
+    def output(self, peer: int) -> int:
+        return self.address + PAGE + self.common_size + peer * self.output_size
+
+    def regions(self, peer: int) -> list[Region]:
+        outputs = [
+            shared(self.output(n), self.output_size, READ | (WRITE if n == peer else 0))
+            for n in range(self.peers)
+        ]
+        common = shared(self.address + PAGE, self.common_size)
+        return [shared(self.address, flags=READ), common, *outputs]
+
+    def device(self, peer: int, regions_start: int = 0, vectors: int = 0) -> PciDevice:
+        masks = (0xFFFFF000, 0xFFFFF000 if vectors else 0)
+        return PciDevice(self.bdf, IVSHMEM, 1, masks, vectors, regions_start, peer, self.peers)
 
 
 @dataclass(frozen=True)
@@ -154,6 +192,10 @@ class Record:
     def __bytes__(self) -> bytes:
         length = len(self.payload) if self.length is None else self.length
         return struct.pack("<HHI", self.type, self.flags, length) + self.payload
+
+
+def emulated_uart(address: int = PL011.address, irq: int = 0) -> Record:
+    return Record(RECORD_UART, struct.pack("<QI", address, irq))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -274,3 +316,38 @@ class System:
             bytes(self.root),
         ]
         return b"".join(parts)
+
+
+LINK = Link()
+LINKED_SYSTEM = System(
+    root=replace(
+        ROOT,
+        regions=(
+            *LINK.regions(0),
+            device(0x09000000, ECAM - 0x09000000),
+            device(0x10000000, 0x30000000),
+            root_ram(0x40000000, LINK.address - 0x40000000),
+            *ROOT.regions[2:],
+        ),
+        pci_devices=[LINK.device(0)],
+        vpci_irq_base=156 - 32,
+    ),
+    pci_mmconfig_base=ECAM,
+    pci_is_virtual=1,
+    pci_domain=1,
+)
+
+
+def peer_cell(peer: int = 1, cpu: int = 3, irq: int = 144, vectors: int = 0) -> Cell:
+    """By default as configs/arm64/qemu-arm64-ivshmem-demo.c. The UART has the next interrupt."""
+    return Cell(
+        name="ivshmem-demo" if peer == 1 else f"peer{peer}",
+        flags=PASSIVE_COMMREG,
+        cpus=[cpu],
+        regions=[*LINK.regions(peer), ram(CELL_RAM + (peer - 1) * MIB), COMM],
+        irqchips=[Irqchip(128, 3 << (irq - 128))],
+        pci_devices=[LINK.device(peer, vectors=vectors)],
+        records=[emulated_uart(irq=irq + 1)],
+        console=PL011,
+        vpci_irq_base=irq - 32,
+    )

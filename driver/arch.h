@@ -28,4 +28,8 @@ void jh_arch_sync_memory(void *start, size_t size);
 /* Calls the firmware's entry on this CPU, whose interrupts are off. */
 long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu);
 
+/* A Linux interrupt for an edge on a line of the virtual PCI bus, as vpci_irq_base counts; or 0. */
+unsigned int jh_arch_map_irq(u32 line);
+void jh_arch_unmap_irq(unsigned int irq);
+
 #endif

@@ -58,12 +58,15 @@ int jh_disable(u32 flags, struct jailhouse_diag *why)
 	if (err)
 		return err;
 
+	jh_pci_remove();
 	/* Destroying cells needs hotplug, so a user may have taken a CPU offline meanwhile. */
 	cpu_hotplug_disable();
 	err = check_cpus(why) ?: jh_leave();
 	cpu_hotplug_enable();
-	if (err)
+	if (err) {
+		jh_pci_add();
 		return err;
+	}
 
 	jh_sysfs_update_cells();
 	jh_firmware_remove();

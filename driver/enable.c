@@ -59,6 +59,9 @@ static int take_over(const struct jh_sysconfig *config, struct jailhouse_boot *b
 	err = describe_machine(config, boot, why);
 	if (err)
 		return err;
+	err = jh_pci_prepare(config->header, why);
+	if (err)
+		return err;
 	err = jh_firmware_install(config, boot, why);
 	if (err)
 		return err;
@@ -105,6 +108,7 @@ int jh_enable(const void __user *source, u64 size, struct jailhouse_diag *why)
 	__module_get(THIS_MODULE);
 	jh_sysfs_update_core();
 	jh_sysfs_update_cells();
+	jh_pci_add();
 	pr_info("the hypervisor is enabled\n");
 	return 0;
 }

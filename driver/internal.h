@@ -82,6 +82,8 @@ bool jh_cell_next(u32 id, struct jailhouse_cell_info *info);
 /* Answers a JAILHOUSE_COMMAND with the request op. */
 int jh_query(u32 op, struct jailhouse_command *command, struct jailhouse_diag *why);
 
+int jh_input(struct jailhouse_command *command, struct jailhouse_diag *why);
+
 /* sysconfig.c */
 
 #define JH_SIZE_UNKNOWN U64_MAX
@@ -130,6 +132,21 @@ int jh_cpus_settle(struct jailhouse_diag *why);
 
 bool jh_cpu_borrowed(unsigned int cpu);
 int jh_cpu_bring_online(unsigned int cpu, struct jailhouse_diag *why);
+
+/* pci.c; all need jh_management_lock */
+
+#if IS_ENABLED(CONFIG_PCI)
+/* Notes root's ivshmem devices, which the next two add and remove while the hypervisor runs. */
+int jh_pci_prepare(const struct jailhouse_system *config, struct jailhouse_diag *why);
+void jh_pci_add(void);
+void jh_pci_remove(void);
+void jh_pci_exit(void);
+#else
+#define jh_pci_prepare(config, why) 0
+#define jh_pci_add()
+#define jh_pci_remove()
+#define jh_pci_exit()
+#endif
 
 /* enable.c, disable.c, cell.c, load.c: the commands, under jh_management_lock */
 

@@ -28,6 +28,7 @@ static const struct {
 	[JAILHOUSE_CMD_CELL_CONFIG] = { .query = JAILHOUSE_REQ_CONFIG },
 	[JAILHOUSE_CMD_CELL_HOLDINGS] = { .query = JAILHOUSE_REQ_HOLDINGS },
 	[JAILHOUSE_CMD_CELL_LOG] = { .query = JAILHOUSE_REQ_LOG },
+	[JAILHOUSE_CMD_CELL_INPUT] = { "cell input" },
 };
 
 static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag *why)
@@ -73,6 +74,8 @@ static int run(struct jailhouse_command *command, struct jailhouse_diag *why)
 		return jh_refuse(why, BAD_REQUEST, command->op, command->flags);
 	if (operations[command->op].query)
 		return jh_query(operations[command->op].query, command, why);
+	if (command->op == JAILHOUSE_CMD_CELL_INPUT)
+		return jh_input(command, why);
 
 	if (mutex_lock_interruptible(&jh_management_lock))
 		return -EINTR;

@@ -73,6 +73,7 @@ static void jailhouse_exit(void)
 	jh_hotplug_exit();
 	jh_sysfs_exit();
 	jh_firmware_exit();
+	jh_pci_exit();
 	root_device_unregister(jh_device);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finding cells and asking about them. None of this waits for a management command. */
+/* Finding cells, asking about them, and typing to them. None of this waits for a management
+ * command. */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -89,5 +90,28 @@ int jh_query(u32 op, struct jailhouse_command *command, struct jailhouse_diag *w
 	}
 out:
 	kfree(answer);
+	return err;
+}
+
+int jh_input(struct jailhouse_command *command, struct jailhouse_diag *why)
+{
+	struct jailhouse_request request = {
+		.op = JAILHOUSE_REQ_INPUT,
+		.size = min_t(u64, command->size, SZ_4K),
+	};
+	struct jailhouse_cell_info cell;
+	void *bytes;
+	int err = jh_cell_find(&command->cell, &cell, why);
+
+	if (err)
+		return err;
+	bytes = memdup_user(u64_to_user_ptr(command->buffer), request.size);
+	if (IS_ERR(bytes))
+		return PTR_ERR(bytes);
+	request.cell = cell.id;
+	err = jh_request(&request, request.size ? bytes : NULL, why);
+	if (!err)
+		command->size = request.size;
+	kfree(bytes);
 	return err;
 }

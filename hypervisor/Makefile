@@ -12,7 +12,7 @@ include $(PORT)/port.mk
 
 generators := $(PORT)/offsets.c $(PORT)/firmware.lds.S
 sources := $(filter-out $(generators), \
-	$(sort $(wildcard model/*.c core/*.c drivers/*.c $(PORT)/*.c $(PORT)/*.S)))
+	$(sort $(wildcard model/*.c core/*.c devices/*.c drivers/*.c $(PORT)/*.c $(PORT)/*.S)))
 objects := $(sources:%=$(OBJ)/%.o)
 
 CPPFLAGS := $(ABI_INCLUDE) -I. -I$(PORT) -I$(OBJ)

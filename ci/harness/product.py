@@ -50,14 +50,19 @@ def payload(arch: Arch) -> bytes:
 
 
 def driver(arch: Arch, kernel: Kernel) -> bytes:
-    """Return an archive of jailhouse.ko, building it if it is out of date."""
+    """Return an archive of our modules and of /boot/initrd-cell, building what is out of date."""
 
     def pack(output: Path) -> Cpio:
         progress(f"building jailhouse.ko for Linux {kernel.release}")
         archive = Cpio()
         _make(arch, output, ["driver", f"KDIR={kernel.build_directory}"])
-        name = f"{userland.module_directory(kernel)}/jailhouse.ko"
-        archive.copy(name, output / "driver/jailhouse.ko")
+        directory = userland.module_directory(kernel)
+        cell = Cpio()
+        for module in userland.OWN_MODULES:
+            archive.copy(f"{directory}/{module}.ko", output / f"driver/{module}.ko")
+        cell.copy(f"{directory}/uio_ivshmem.ko", output / "driver/uio_ivshmem.ko")
+        base = userland.kernel_files(arch, kernel).with_name("initrd-cell").read_bytes()
+        archive.file("boot/initrd-cell", base + bytes(cell))
         return archive
 
     return _up_to_date(arch, BUILD / arch.name / kernel.root.name, ["driver"], pack)

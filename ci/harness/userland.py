@@ -30,7 +30,9 @@ MERGED_DIRECTORIES = ("bin", "sbin", "lib")
 MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "run", "root", "mnt/share")
 
 ROOT_MODULES = ("virtio_mmio", "virtio_console", "9pnet_virtio", "9p", "uio_pci_generic")
-CELL_MODULES = ("virtio_mmio", "virtio_pci", "virtio_console", "virtio_blk", "virtio_net")
+CELL_MODULES = ("virtio_mmio", "virtio_pci", "virtio_console", "virtio_blk", "virtio_net", "uio")
+OWN_MODULES = {"jailhouse": "", "uio_ivshmem": "uio"}
+"""With what each depends on. They follow in the product's archive."""
 CELL_INIT = Path(__file__).with_name("guest") / "cell-init"
 
 
@@ -71,24 +73,28 @@ def programs(arch: Arch) -> Path:
 
 
 def kernel_files(arch: Arch, kernel: Kernel) -> Path:
-    """Return an archive of the kernel's modules and /boot."""
+    """Return an archive of the kernel and its modules. Beside it lies most of a cell's initrd."""
     busybox = programs(arch).with_name("root") / "usr/bin/busybox"
+
+    own = {
+        name: Module(name, f"\0depends={needs}\0".encode()) for name, needs in OWN_MODULES.items()
+    }
 
     def fill(entry: Path) -> None:
         cell = _skeleton()
         cell.copy("usr/bin/busybox", busybox)
         cell.copy("init", CELL_INIT)
-        _add_modules(cell, kernel, kernel.modules(CELL_MODULES))
+        _add_modules(
+            cell, kernel, {**kernel.modules(CELL_MODULES), "uio_ivshmem": own["uio_ivshmem"]}
+        )
+        (entry / "initrd-cell").write_bytes(bytes(cell))
 
         root = Cpio()
         root.copy("boot/vmlinuz", kernel.image)
-        root.file("boot/initrd-cell", bytes(cell))
-        # jailhouse.ko follows in the product's archive, under this name.
-        driver = Module("jailhouse", b"")
-        _add_modules(root, kernel, {**kernel.modules(ROOT_MODULES), driver.name: driver})
+        _add_modules(root, kernel, {**kernel.modules(ROOT_MODULES), **own})
         (entry / "initramfs").write_bytes(bytes(root))
 
-    recipe = (kernel, busybox, ROOT_MODULES, CELL_MODULES, CELL_INIT.read_bytes())
+    recipe = (kernel, busybox, ROOT_MODULES, CELL_MODULES, OWN_MODULES, CELL_INIT.read_bytes())
     return cached(f"boot-{kernel.release}", recipe, fill) / "initramfs"
 
 

@@ -4,12 +4,15 @@
  * booted with mem=768M.
  *
  *   0x40000000-0x6fffffff  Linux
- *   0x70000000-0x7fbfffff  free for cells
+ *   0x70000000-0x7fbbffff  free for cells
+ *   0x7fbc0000-0x7fbfffff  the ivshmem link
  *   0x7fc00000-0x7fffffff  hypervisor
  *   0x80000000-0xbfffffff  free for cells
  */
 #include <jailhouse/types.h>
 #include <jailhouse/cell-config.h>
+
+#include "qemu-arm64-link.h"
 
 #define RAM	(JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE | JAILHOUSE_MEM_DMA)
 #define DEVICES (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_IO)
@@ -17,8 +20,9 @@
 struct {
 	struct jailhouse_system header;
 	__u64 cpus[1];
-	struct jailhouse_memory mem_regions[4];
+	struct jailhouse_memory mem_regions[LINK_NUM_REGIONS + 5];
 	struct jailhouse_irqchip irqchips[1];
+	struct jailhouse_pci_device pci_devices[1];
 } __attribute__((packed)) config = {
 	.header = {
 		.signature = JAILHOUSE_SYSTEM_SIGNATURE,
@@ -36,6 +40,10 @@ struct {
 			.flags = JAILHOUSE_CON_ACCESS_MMIO | JAILHOUSE_CON_REGDIST_4,
 		},
 		.platform_info = {
+			/* The virtual PCI bus, and behind it the window for its BARs */
+			.pci_mmconfig_base = 0x0d000000,
+			.pci_is_virtual = 1,
+			.pci_domain = 1,
 			.arm = {
 				.gic_version = 3,
 				.gicd_base = 0x08000000,
@@ -48,27 +56,37 @@ struct {
 			.cpu_set_size = sizeof(config.cpus),
 			.num_memory_regions = ARRAY_SIZE(config.mem_regions),
 			.num_irqchips = ARRAY_SIZE(config.irqchips),
+			.num_pci_devices = ARRAY_SIZE(config.pci_devices),
+			.vpci_irq_base = 156 - 32,
 		},
 	},
 
 	.cpus = { 0xf },
 
 	.mem_regions = {
-		/* Devices, and the 32-bit PCI window */
+		LINK_REGIONS(0),
+		/* Devices */
 		{
 			.phys_start = 0x09000000,
 			.virt_start = 0x09000000,
-			.size = 0x37000000,
+			.size = 0x4000000,
 			.flags = DEVICES,
 		},
-		/* RAM below the hypervisor */
+		/* The 32-bit PCI window */
+		{
+			.phys_start = 0x10000000,
+			.virt_start = 0x10000000,
+			.size = 0x30000000,
+			.flags = DEVICES,
+		},
+		/* RAM below the link */
 		{
 			.phys_start = 0x40000000,
 			.virt_start = 0x40000000,
-			.size = 0x3fc00000,
+			.size = 0x3fbc0000,
 			.flags = RAM,
 		},
-		/* RAM above it */
+		/* RAM above the hypervisor */
 		{
 			.phys_start = 0x80000000,
 			.virt_start = 0x80000000,
@@ -92,4 +110,6 @@ struct {
 			.pin_bitmap = { 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff },
 		},
 	},
+
+	.pci_devices = { LINK_DEVICE(0) },
 };

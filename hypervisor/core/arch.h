@@ -77,6 +77,15 @@ void arch_cpu_reset(struct cpu *cpu, gpa_t entry, u64 context);
 /* On the way out, Linux goes on natively. */
 void arch_cpu_leave(struct cpu *cpu);
 
+/* Interrupts that an emulated device drives, from any CPU. */
+
+/* Whether it exists, is the cell's, and is one that a device can raise. */
+bool arch_cell_has_irq(const struct cell *cell, u32 irq);
+/* Makes it pending, after the calling CPU's earlier stores. */
+void arch_irq_raise(u32 irq);
+/* Takes that back, unless a CPU has it by now. */
+void arch_irq_lower(u32 irq);
+
 /* The rest are called while all CPUs concerned are suspended. */
 
 /* Returns the CPU's private interrupts to their entry state, and lets go of shared ones. */

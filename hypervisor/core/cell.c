@@ -4,6 +4,15 @@
 
 #define CELL_PAGES pages_for(sizeof(struct cell))
 
+static bool create_devices(struct cell *cell, struct jailhouse_diag *why)
+{
+	arch_cell_init(cell);
+	for_each_device_kind(kind)
+		if (!kind->create(cell, why))
+			return false;
+	return true;
+}
+
 struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag *why)
 {
 	struct cell *cell = pool_alloc(CELL_PAGES, 1, why);
@@ -14,16 +23,15 @@ struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag
 	cell->config = *config;
 	cell->state = JAILHOUSE_CELL_SHUT_DOWN;
 	cell->comm_region = pool_alloc(1, 1, why);
-	if (!cell->comm_region || !paging_init(cell, why)) {
-		cell_free(cell);
-		return NULL;
-	}
-	arch_cell_init(cell);
-	return cell;
+	if (cell->comm_region && paging_init(cell, why) && create_devices(cell, why))
+		return cell;
+	cell_free(cell);
+	return NULL;
 }
 
 void cell_free(struct cell *cell)
 {
+	devices_call(free, cell);
 	paging_free(cell);
 	/* The cell may have written past the caches, and the next user will not. */
 	if (cell->comm_region)
@@ -49,8 +57,6 @@ void cell_log_warnings(struct cell *cell)
 		    !(region->flags & MEM_WIDTHS))
 			log_event(cell, "warning: sub-page mem_regions[%u] has no access width", i);
 	}
-	if (cell->config.desc->num_pci_devices)
-		log_event(cell, "warning: pci_devices are ignored");
 }
 
 void cell_withdraw(struct cell *cell)

@@ -3,11 +3,12 @@
 #ifndef CORE_CELL_H
 #define CORE_CELL_H
 
+#include "core/device.h"
 #include "core/log.h"
 #include "core/mmio.h"
 #include "core/sync.h"
 
-#define CELL_LOG_SIZE 0x4000
+#define CELL_LOG_SIZE 0x10000 /* holds what Linux says as it boots */
 
 /* An operation that takes several calls. */
 enum cell_phase {
@@ -25,6 +26,9 @@ struct cell {
 	u64 descriptor_pages;
 	u64 *page_table;
 	struct jailhouse_comm_region *comm_region;
+	struct ivshmem *ivshmem[MAX_IVSHMEM + 1]; /* ends with NULL */
+	struct pl011 *uart;
+	u64 (*take_input)(struct cell *cell, const u8 *bytes, u64 size); /* or NULL */
 
 	/* These change only while all its CPUs are held. */
 	struct cpu *first_cpu; /* the lowest of a ring */
@@ -50,7 +54,10 @@ struct cell {
 	u64 num_faults;
 	struct jailhouse_fault last_fault;
 
-	u64 log_written; /* under the log's lock */
+	struct lock log_lock;
+	u64 log_written;
+	u64 log_seen;	 /* the furthest that any reader has come */
+	u64 log_dropped; /* before log_seen */
 	char log_text[CELL_LOG_SIZE];
 };
 

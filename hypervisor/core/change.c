@@ -105,8 +105,11 @@ void change_commit(struct change *change)
 
 		paging_update(cell, &view, affected(cell, before, after), &change->reserve);
 	}
-	if (move_cpus_and_irqs(before, after))
-		for (u32 i = 0; i < change->num_parties; i++)
-			arch_cell_update(change->parties[i]);
 	log_follow_ledger(after);
+	if (!move_cpus_and_irqs(before, after))
+		return;
+	for (u32 i = 0; i < change->num_parties; i++) {
+		arch_cell_update(change->parties[i]);
+		devices_call(update, change->parties[i]);
+	}
 }

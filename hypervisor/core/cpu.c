@@ -69,6 +69,7 @@ void cpus_stop(struct cell *cell)
 {
 	for_each_cpu(cpu, cell)
 		stop(cpu, CPU_OFF);
+	devices_call(reset, cell);
 	arch_cell_stop(cell);
 	store_release(cell->state, JAILHOUSE_CELL_SHUT_DOWN);
 }

@@ -11,6 +11,7 @@ struct hypervisor {
 	const struct jailhouse_boot *boot;
 	const struct jailhouse_system *config;
 	struct limits limits;
+	struct platform platform;
 	struct cpu *cpus[JAILHOUSE_MAX_CPUS]; /* NULL unless in the system config */
 	u32 num_cpus;
 
@@ -59,8 +60,7 @@ static inline const struct ledger *ledger_now(void)
  * system config, which lies behind boot, and the machine. The second builds the root cell from the
  * free pages. After a refusal, boot->diag says why and the firmware must be loaded afresh.
  */
-bool hypervisor_probe(struct jailhouse_boot *boot, struct platform *platform);
-bool hypervisor_setup(struct jailhouse_boot *boot, const struct platform *platform, void *free,
-		      u64 free_pages);
+bool hypervisor_probe(struct jailhouse_boot *boot);
+bool hypervisor_setup(struct jailhouse_boot *boot, void *free, u64 free_pages);
 
 #endif

@@ -38,11 +38,18 @@ static void append(char *ring, u64 ring_size, u64 *written, const char *text, u6
 		ring[(*written)++ % ring_size] = text[i];
 }
 
+void log_keep(struct cell *cell, const char *text, u64 size)
+{
+	lock_take(&cell->log_lock);
+	append(cell->log_text, CELL_LOG_SIZE, &cell->log_written, text, size);
+	lock_give(&cell->log_lock);
+}
+
 static void to_rings(struct cell *cell, const char *text, u64 size)
 {
+	log_keep(cell, text, size);
 	lock_take(&ring_lock);
 	append(shared_log.text, JAILHOUSE_LOG_SIZE, &shared_log.written, text, size);
-	append(cell->log_text, CELL_LOG_SIZE, &cell->log_written, text, size);
 	lock_give(&ring_lock);
 }
 
@@ -148,18 +155,24 @@ void log_panic(const char *format, ...)
 		uart_write(uart, line.text, end_for_uart(&line));
 }
 
-u64 log_read(const struct cell *cell, u64 *position, char *to, u64 size)
+u64 log_read(struct cell *cell, u64 *position, char *to, u64 size)
 {
 	const char *ring = cell ? cell->log_text : shared_log.text;
 	u64 ring_size = cell ? CELL_LOG_SIZE : JAILHOUSE_LOG_SIZE;
+	struct lock *lock = cell ? &cell->log_lock : &ring_lock;
 
-	lock_take(&ring_lock);
+	lock_take(lock);
 	u64 written = cell ? cell->log_written : shared_log.written;
+	u64 oldest = written - MIN(written, ring_size);
 
-	*position = MAX(MIN(*position, written), written - MIN(written, ring_size));
+	*position = MAX(MIN(*position, written), oldest);
 	size = MIN(size, written - *position);
 	for (u64 i = 0; i < size; i++)
 		to[i] = ring[(*position + i) % ring_size];
-	lock_give(&ring_lock);
+	if (cell) {
+		cell->log_dropped += oldest - MIN(oldest, cell->log_seen);
+		cell->log_seen = MAX(cell->log_seen, size ? *position + size : oldest);
+	}
+	lock_give(lock);
 	return size;
 }

@@ -16,6 +16,8 @@ bool log_use_uart(const struct jailhouse_console *console, struct jailhouse_diag
 void log_follow_ledger(const struct ledger *ledger);
 
 void log_putc(struct cell *cell, char c);
+/* To the cell's own ring alone, so that it waits for no device and no other cell. */
+void log_keep(struct cell *cell, const char *text, u64 size);
 
 /* One line. Knows %s, %u and %#llx; control characters in strings are replaced. */
 void log_event(struct cell *cell, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -24,8 +26,8 @@ void log_panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /*
  * Reads from a cell's ring, or with NULL from the shared one. Moves *position up to the oldest byte
- * that is left, and returns how many were read from there.
+ * that is left, and returns how many were read from there. Brings cell->log_dropped up to date.
  */
-u64 log_read(const struct cell *cell, u64 *position, char *to, u64 size);
+u64 log_read(struct cell *cell, u64 *position, char *to, u64 size);
 
 #endif

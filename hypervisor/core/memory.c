@@ -47,7 +47,18 @@ bool memory_answers(pa_t address)
 	return arch_window_close();
 }
 
-static void sweep_page(pa_t address, bool zero)
+void memory_write_word(pa_t address, u32 value)
+{
+	volatile u32 *word = arch_window_open(address, false);
+
+	/* Whoever sees the word also sees what this CPU's guest stored before. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	*word = value;
+	arch_flush_cache(word, sizeof(*word));
+	arch_window_close();
+}
+
+void memory_sweep_page(pa_t address, bool zero)
 {
 	void *page = arch_window_open(address, false);
 
@@ -72,7 +83,7 @@ static bool clean_shared_images(struct cell *cell, u32 budget)
 		for (; offset < region->size; offset += PAGE_SIZE, cell->cleaned += PAGE_SIZE) {
 			if (!budget--)
 				return false;
-			sweep_page(PA(region->phys_start + offset), false);
+			memory_sweep_page(PA(region->phys_start + offset), false);
 		}
 		offset -= region->size;
 	}
@@ -84,8 +95,7 @@ bool memory_sweep(struct cell *cell, bool scrub)
 	struct span rest = { cell->swept, span_of_space(JAILHOUSE_SPACE_MEMORY).last };
 	u32 budget = SWEEP_STEP_PAGES;
 
-	ledger_for_each(entry, ledger_now(), rest)
-	{
+	ledger_for_each(entry, ledger_now(), rest) {
 		if (entry->owner != cell->id || !(entry->marks & MARK_CACHED))
 			continue;
 		/* The cell owns whole pages of RAM, though the ledger may cut them. */
@@ -93,7 +103,7 @@ bool memory_sweep(struct cell *cell, bool scrub)
 		for (; cell->swept <= holding_last(entry); cell->swept += PAGE_SIZE) {
 			if (!budget--)
 				return false;
-			sweep_page(PA(cell->swept), scrub && (entry->marks & MARK_SCRUB));
+			memory_sweep_page(PA(cell->swept), scrub && (entry->marks & MARK_SCRUB));
 		}
 	}
 	return clean_shared_images(cell, budget);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The hypervisor's accesses to cells' memory. All of it needs hypervisor.lock. */
+/* The hypervisor's accesses to cells' memory. All but the last two need hypervisor.lock. */
 #ifndef CORE_MEMORY_H
 #define CORE_MEMORY_H
 
@@ -17,5 +17,9 @@ bool memory_answers(pa_t address);
  * to. Goes on from cell->swept and cell->cleaned, and returns true when all is done.
  */
 bool memory_sweep(struct cell *cell, bool scrub);
+
+/* Both go through to memory, for cells that have their caches off. */
+void memory_write_word(pa_t address, u32 value);
+void memory_sweep_page(pa_t address, bool zero);
 
 #endif

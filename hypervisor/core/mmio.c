@@ -2,12 +2,16 @@
 #include "core/hypervisor.h"
 #include "drivers/io.h"
 
-void mmio_register(struct cell *cell, gpa_t start, u64 size, mmio_handler_t *handler)
+struct mmio_device *mmio_register(struct cell *cell, gpa_t start, u64 size, mmio_handler_t *handler,
+				  void *context)
 {
-	cell->devices.entries[cell->devices.count++] = (struct mmio_device){ start, size, handler };
+	struct mmio_device *device = &cell->devices.entries[cell->devices.count++];
+
+	*device = (struct mmio_device){ start, size, handler, context };
+	return device;
 }
 
-static const struct mmio_device *device_at(const struct cell *cell, gpa_t address)
+inline const struct mmio_device *mmio_device_at(const struct cell *cell, gpa_t address)
 {
 	const struct mmio_device *device = cell->devices.entries;
 
@@ -91,12 +95,13 @@ static __attribute__((noinline)) int region_access(struct cpu *self, struct mmio
 
 int mmio_access(struct cpu *self, struct mmio *access)
 {
-	const struct mmio_device *device = device_at(self->cell, access->address);
+	const struct mmio_device *device = mmio_device_at(self->cell, access->address);
 
 	if (!device)
 		return region_access(self, access);
 	if (access->address.raw & (access->size - 1))
 		return JAILHOUSE_FAULT_WIDTH;
+	access->context = device->context;
 	return device->handler(self, access, access->address.raw - device->start.raw);
 }
 
@@ -105,7 +110,7 @@ int mmio_explain(struct cpu *self, gpa_t address, enum jailhouse_access kind)
 	struct extent extent;
 	int outcome = MMIO_DONE;
 
-	if (!device_at(self->cell, address))
+	if (!mmio_device_at(self->cell, address))
 		outcome = look_up(self->cell, address, 0, &extent);
 	if (outcome != MMIO_DONE)
 		return outcome;

@@ -5,7 +5,10 @@
 
 #include "core/arch.h"
 
-#define MAX_MMIO_DEVICES 8
+/* The interrupt controller, the PCI bus and a UART; and for each link two BARs and a function. */
+#define MAX_MMIO_DEVICES (MAX_IRQCHIP_RANGES + 2 + 3 * MAX_IVSHMEM)
+
+#define MMIO_NOWHERE GPA(BIT(63))
 
 /* An outcome is one of these two, or an enum jailhouse_fault_cause. */
 #define MMIO_DONE  JAILHOUSE_FAULT_NONE
@@ -16,6 +19,7 @@ struct mmio {
 	u64 value; /* in its low size bytes; starts as 0 for a read */
 	u32 size;  /* 1, 2, 4 or 8 */
 	bool is_write;
+	void *context; /* as registered, for the handler */
 };
 
 typedef int mmio_handler_t(struct cpu *self, struct mmio *access, u64 offset);
@@ -24,6 +28,7 @@ struct mmio_device {
 	gpa_t start;
 	u64 size;
 	mmio_handler_t *handler;
+	void *context;
 };
 
 /* Searched in order, so the busiest device goes first. */
@@ -32,7 +37,15 @@ struct mmio_table {
 	struct mmio_device entries[MAX_MMIO_DEVICES];
 };
 
-void mmio_register(struct cell *cell, gpa_t start, u64 size, mmio_handler_t *handler);
+struct mmio_device *mmio_register(struct cell *cell, gpa_t start, u64 size, mmio_handler_t *handler,
+				  void *context);
+const struct mmio_device *mmio_device_at(const struct cell *cell, gpa_t address);
+
+/* Safe while the cell runs. To a handler, an access that races with it may have any offset. */
+static inline void mmio_move(struct mmio_device *device, gpa_t start)
+{
+	__atomic_store_n(&device->start.raw, start.raw, __ATOMIC_RELAXED);
+}
 
 /* For an access to an unmapped page. */
 int mmio_access(struct cpu *self, struct mmio *access);

@@ -6,6 +6,7 @@
 
 #define KNOWN_FLAGS (JAILHOUSE_REQ_DRY_RUN | JAILHOUSE_REQ_FORCE | JAILHOUSE_REQ_KEEP_MEMORY)
 #define LOG_CHUNK   256
+#define LOG_STEP    0x4000 /* the caller's interrupts wait for this much */
 
 /* An answer on its way to the request's buffer. What does not fit is only counted. */
 struct answer {
@@ -31,7 +32,11 @@ static bool answer_info(struct answer *answer, struct cell *cell)
 		.state = comm_state(cell),
 		.instance = cell->instance,
 	};
+	u64 end = ~0ULL;
 
+	log_read(cell, &end, NULL, 0);
+	info.log_written = end;
+	info.log_dropped = cell->log_dropped;
 	memcpy(info.name, cell->config.name, sizeof(info.name));
 	lock_take(&cell->fault_lock);
 	for_each_cpu(cpu, cell) {
@@ -61,8 +66,7 @@ static struct jailhouse_holding describe(const struct holding *entry, u32 id)
 
 static bool answer_holdings(struct answer *answer, const struct cell *cell)
 {
-	ledger_for_each(entry, ledger_now(), SPAN_ALL)
-	{
+	ledger_for_each(entry, ledger_now(), SPAN_ALL) {
 		if (!holding_is_open_to(entry, cell->id))
 			continue;
 
@@ -78,10 +82,10 @@ static bool answer_holdings(struct answer *answer, const struct cell *cell)
 	return true;
 }
 
-static bool answer_log(struct answer *answer, const struct cell *cell)
+static bool answer_log(struct answer *answer, struct cell *cell)
 {
 	struct jailhouse_request *request = answer->request;
-	u64 limit = MIN(request->size, CELL_LOG_SIZE), size;
+	u64 limit = MIN(request->size, LOG_STEP), size;
 	char chunk[LOG_CHUNK];
 
 	if (!cell && !SYS_FLAGS_VIRTUAL_DEBUG_CONSOLE(hypervisor.config->flags))
@@ -136,6 +140,19 @@ static bool locate(struct jailhouse_request *request, const struct cell *cell)
 	return true;
 }
 
+static bool input(struct jailhouse_request *request, struct cell *cell)
+{
+	u8 chunk[LOG_CHUNK];
+	u64 size = MIN(request->size, sizeof(chunk));
+
+	if (!cell->take_input)
+		return REFUSE(&request->diag, NO_INPUT, .other_cell = cell->id);
+	if (!memory_read_root(chunk, GPA(request->buffer), size, &request->diag))
+		return false;
+	request->size = cell->take_input(cell, chunk, size);
+	return true;
+}
+
 static bool create(struct cpu *self, struct jailhouse_request *request)
 {
 	u32 id = ID_LOWEST_FREE;
@@ -153,13 +170,15 @@ static bool run(struct cpu *self, struct jailhouse_request *request)
 	u32 op = request->op, flags = request->flags, id = request->cell;
 	struct cell *cell = id < JAILHOUSE_MAX_CELLS ? hypervisor.cells[id] : NULL;
 
-	if (op > JAILHOUSE_REQ_LOG || (flags & ~KNOWN_FLAGS) ||
+	if (op > JAILHOUSE_REQ_INPUT || (flags & ~KNOWN_FLAGS) ||
 	    ((flags & JAILHOUSE_REQ_DRY_RUN) && op != JAILHOUSE_REQ_CREATE))
 		return REFUSE(why, BAD_REQUEST, .values = { op, flags });
 	if (op == JAILHOUSE_REQ_CREATE)
 		return create(self, request);
 	if (!cell && !(op == JAILHOUSE_REQ_LOG && id == JAILHOUSE_LOG_HYPERVISOR))
 		return REFUSE(why, NO_SUCH_CELL, .values = { id });
+	if (op == JAILHOUSE_REQ_INPUT)
+		return input(request, cell);
 	if (op >= JAILHOUSE_REQ_INFO)
 		return query(request, cell);
 	if (cell_is_root(cell))

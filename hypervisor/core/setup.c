@@ -8,8 +8,9 @@ struct hypervisor hypervisor;
 
 static struct config root_config;
 
-bool hypervisor_probe(struct jailhouse_boot *boot, struct platform *platform)
+bool hypervisor_probe(struct jailhouse_boot *boot)
 {
+	struct platform *platform = &hypervisor.platform;
 	const struct jailhouse_system *config = (const void *)(boot + 1);
 
 	hypervisor.boot = boot;
@@ -19,12 +20,11 @@ bool hypervisor_probe(struct jailhouse_boot *boot, struct platform *platform)
 				 &boot->diag))
 		return false;
 
-	*platform = (struct platform){ 0 };
-	if (config->platform_info.pci_mmconfig_base && !config->platform_info.pci_is_virtual)
-		platform->pci_config = (struct range){
-			config->platform_info.pci_mmconfig_base,
-			(config->platform_info.pci_mmconfig_end_bus + 1ULL) << 20,
-		};
+	platform->ecam.start = config->platform_info.pci_mmconfig_base;
+	if (platform->ecam.start)
+		platform->ecam.size =
+			(config->platform_info.pci_mmconfig_end_bus + 1) * PCI_BUS_SIZE;
+	platform->ecam_is_real = !config->platform_info.pci_is_virtual;
 	return arch_setup(platform, &boot->diag);
 }
 
@@ -51,10 +51,11 @@ static void warn_about_region(struct cell *root, u32 item)
 	if (region->virt_start != region->phys_start)
 		log_event(root, "warning: mem_regions[%u] is at phys_start, not virt_start", item);
 	ledger_for_each(entry, ledger_now(),
-			span_of(JAILHOUSE_SPACE_MEMORY, region->phys_start,
-				region->size)) if (entry->owner == OWNER_HYPERVISOR)
-		log_event(root, "warning: mem_regions[%u] loses %#llx-%#llx to the hypervisor",
-			  item, entry->key, holding_last(entry));
+			span_of(JAILHOUSE_SPACE_MEMORY, region->phys_start, region->size))
+		if (entry->owner != OWNER_ROOT)
+			log_event(root,
+				  "warning: mem_regions[%u] loses %#llx-%#llx to the hypervisor",
+				  item, entry->key, holding_last(entry));
 }
 
 static void warn_about_system(struct cell *root)
@@ -72,13 +73,13 @@ static void warn_about_system(struct cell *root)
 		log_event(root, "warning: iommu_units are not used, so DMA is not confined");
 }
 
-static bool build_root(const struct platform *platform, struct jailhouse_diag *why)
+static bool build_root(struct jailhouse_diag *why)
 {
 	struct change change;
 
 	ledger_init(&hypervisor.ledgers[0]);
 	change_begin(&change);
-	if (!plan_boot(change.next, &root_config, hypervisor.boot, platform, why) ||
+	if (!plan_boot(change.next, &root_config, hypervisor.boot, &hypervisor.platform, why) ||
 	    !log_use_uart(&hypervisor.config->debug_console, why))
 		return false;
 
@@ -98,15 +99,14 @@ static bool build_root(const struct platform *platform, struct jailhouse_diag *w
 	return true;
 }
 
-bool hypervisor_setup(struct jailhouse_boot *boot, const struct platform *platform, void *free,
-		      u64 free_pages)
+bool hypervisor_setup(struct jailhouse_boot *boot, void *free, u64 free_pages)
 {
 	struct jailhouse_diag *why = &boot->diag;
 
 	pool_init(free, free_pages);
 	/* So that no instance number of an earlier enable comes again. */
 	hypervisor.num_created = arch_ticks();
-	if (build_root(platform, why))
+	if (build_root(why))
 		return true;
 	if (why->code == JAILHOUSE_DIAG_NO_MEMORY) {
 		u64 missing = why->values[0] > why->values[1] ? why->values[0] - why->values[1] : 1;

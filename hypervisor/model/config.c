@@ -157,8 +157,22 @@ static bool parse_irqchip(struct config *config, u32 item, const struct limits *
 	return true;
 }
 
-/* No record type is defined yet, so each must be one that may be ignored. */
-static bool check_records(const u8 *list, u64 left, struct jailhouse_diag *why)
+static bool parse_record(struct config *config, const struct jailhouse_record *record, u32 item,
+			 struct jailhouse_diag *why)
+{
+	const u32 length = sizeof(*config->uart) - sizeof(*record);
+
+	if (record->type != JAILHOUSE_RECORD_UART)
+		return (record->flags & JAILHOUSE_RECORD_OPTIONAL) ||
+		       REFUSE(why, RECORD_UNKNOWN, .item = item, .values = { record->type });
+	if (config->uart || record->length != length)
+		return REFUSE(why, UART_RECORD, .item = item, .values = { record->length, length });
+	config->uart = (const void *)record;
+	return true;
+}
+
+static bool parse_records(struct config *config, const u8 *list, u64 left,
+			  struct jailhouse_diag *why)
 {
 	for (u32 item = 0; left; item++) {
 		const struct jailhouse_record *record = (const void *)list;
@@ -167,9 +181,8 @@ static bool check_records(const u8 *list, u64 left, struct jailhouse_diag *why)
 		if (size > left)
 			return REFUSE(why, RECORD_TRUNCATED, .item = item,
 				      .values = { left, size });
-		if (!(record->flags & JAILHOUSE_RECORD_OPTIONAL))
-			return REFUSE(why, RECORD_UNKNOWN, .item = item,
-				      .values = { record->type });
+		if (!parse_record(config, record, item, why))
+			return false;
 		list += size;
 		left -= size;
 	}
@@ -194,7 +207,8 @@ static bool measure(struct config *config, const u8 *bytes, u64 size, u64 desc_o
 	if (end > JAILHOUSE_CONFIG_MAX_SIZE)
 		return REFUSE(why, OVERSIZED, .values = { end, JAILHOUSE_CONFIG_MAX_SIZE });
 	config->size = end - desc_offset;
-	return need(size, end, why) && check_records(bytes + end - records_size, records_size, why);
+	return need(size, end, why) &&
+	       parse_records(config, bytes + end - records_size, records_size, why);
 }
 
 static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_offset,
@@ -229,7 +243,7 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 	for (u32 i = 0; i < desc->num_irqchips; i++)
 		if (!parse_irqchip(config, i, limits, why))
 			return false;
-	return true;
+	return config_check_devices(config, limits, why);
 }
 
 bool config_parse_cell(struct config *config, const void *bytes, u64 size,

@@ -3,12 +3,14 @@
 #ifndef MODEL_CONFIG_H
 #define MODEL_CONFIG_H
 
+#include <jailhouse/ivshmem.h>
 #include <jailhouse/request.h>
 
 #include "model/base.h"
 #include "model/refuse.h"
 
-#define MAX_IRQS 1024
+#define MAX_IRQS    1024
+#define MAX_IVSHMEM 16 /* in one cell */
 
 #define MEM_WIDTHS \
 	(JAILHOUSE_MEM_IO_8 | JAILHOUSE_MEM_IO_16 | JAILHOUSE_MEM_IO_32 | JAILHOUSE_MEM_IO_64)
@@ -29,6 +31,8 @@ struct config {
 	const struct jailhouse_memory *regions;
 	const struct jailhouse_irqchip *irqchips;
 	const struct jailhouse_pci_device *pci_devices;
+	const struct jailhouse_uart_record *uart; /* or NULL */
+	u32 num_ivshmem;
 	u64 size; /* from desc to the last array or record */
 	char name[JAILHOUSE_CELL_NAME_MAXLEN + 1];
 	u64 cpus[JAILHOUSE_MAX_CPUS / 64];
@@ -40,6 +44,15 @@ bool config_parse_cell(struct config *config, const void *bytes, u64 size,
 		       const struct limits *limits, struct jailhouse_diag *why);
 bool config_parse_system(struct config *root, const void *bytes, u64 size,
 			 const struct limits *limits, struct jailhouse_diag *why);
+
+/* The last step of both. */
+bool config_check_devices(struct config *config, const struct limits *limits,
+			  struct jailhouse_diag *why);
+
+#define for_each_ivshmem(device, config)                                                 \
+	for (const struct jailhouse_pci_device *device = (config)->pci_devices;          \
+	     device < (config)->pci_devices + (config)->desc->num_pci_devices; device++) \
+		if (device->type == JAILHOUSE_PCI_TYPE_IVSHMEM)
 
 /* The index of the first irqchips entry that grants an interrupt in config->irqs. */
 u32 config_irqchip_of(const struct config *config, const struct limits *limits, u32 irq);

@@ -30,7 +30,8 @@ static void hand_over(struct holding *entry, u32 owner, u32 marks)
 
 void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks)
 {
-	ledger_edit_each(entry, next, span) hand_over(entry, owner, marks);
+	ledger_edit_each(entry, next, span)
+		hand_over(entry, owner, marks);
 }
 
 static void move_cpus_and_irqs(struct ledger *next, const struct config *config, u32 id, u32 marks)
@@ -46,8 +47,7 @@ static void move_cpus_and_irqs(struct ledger *next, const struct config *config,
 /* Where root's regions overlap, the later one counts. */
 static void give_to_root(struct ledger *next, u64 start, u64 size, u64 flags)
 {
-	ledger_edit_each(entry, next, memory_span(start, size))
-	{
+	ledger_edit_each(entry, next, memory_span(start, size)) {
 		entry->marks &= ~MARK_ROOT_SUBPAGE;
 		hand_over(entry, OWNER_ROOT,
 			  MARK_ROOT_LISTED | (page_offset(start | size) ? MARK_ROOT_SUBPAGE : 0));
@@ -55,10 +55,36 @@ static void give_to_root(struct ledger *next, u64 start, u64 size, u64 flags)
 	}
 }
 
+/* So that root's accesses trap. The physical range stays open to other cells. */
+static void unlist(struct ledger *next, u64 start, u64 size)
+{
+	ledger_edit_each(entry, next, memory_span(start, size))
+		*entry = (struct holding){ .key = entry->key,
+					   .owner = OWNER_NOBODY,
+					   .marks = entry->marks & (MARK_RAM | MARK_LINUX) };
+}
+
+/* On a real bus, the emulated functions' pages; else bus 0 and the window for BARs behind it. */
+static void expose_virtual_pci(struct ledger *next, const struct config *root,
+			       const struct platform *platform)
+{
+	u64 size = PCI_BUS_SIZE;
+
+	for_each_ivshmem(device, root) {
+		size += 2ULL * ivshmem_bar_size(device);
+		if (device->bdf * PAGE_SIZE < platform->ecam.size)
+			unlist(next, platform->ecam.start + device->bdf * PAGE_SIZE, PAGE_SIZE);
+	}
+	if (root->num_ivshmem && !platform->ecam_is_real)
+		unlist(next, platform->ecam.start, pages_for(size) * PAGE_SIZE);
+}
+
 static void keep_for_hypervisor(struct ledger *next, u64 start, u64 size, u16 marks)
 {
-	ledger_edit_each(entry, next, memory_span(start, size)) *entry =
-		(struct holding){ .key = entry->key, .owner = OWNER_HYPERVISOR, .marks = marks };
+	ledger_edit_each(entry, next, memory_span(start, size))
+		*entry = (struct holding){ .key = entry->key,
+					   .owner = OWNER_HYPERVISOR,
+					   .marks = marks };
 }
 
 static bool check_root_cpus(const struct config *root, const struct jailhouse_boot *boot,
@@ -77,8 +103,7 @@ static bool check_root_cpus(const struct config *root, const struct jailhouse_bo
 /* Linux would die on its first use of RAM that it has lost. */
 static bool check_root_ram(const struct ledger *next, struct jailhouse_diag *why)
 {
-	ledger_for_each(entry, next, span_of_space(JAILHOUSE_SPACE_MEMORY))
-	{
+	ledger_for_each(entry, next, span_of_space(JAILHOUSE_SPACE_MEMORY)) {
 		bool usable = (entry->root_flags & (READ_WRITE | JAILHOUSE_MEM_IO)) == READ_WRITE &&
 			      !(entry->marks & MARK_ROOT_SUBPAGE);
 
@@ -94,41 +119,6 @@ static bool is_addressable(u64 start, u64 size, u32 address_bits)
 	return size && start < BIT(address_bits) && size <= BIT(address_bits) - start;
 }
 
-bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
-	       const struct platform *platform, struct jailhouse_diag *why)
-{
-	const struct range *pci = &platform->pci_config;
-
-	if (!check_root_cpus(root, boot, why))
-		return false;
-
-	ledger_init(next);
-	for (u32 i = 0; i < MIN(boot->num_ram_ranges, JAILHOUSE_MAX_RAM_RANGES); i++) {
-		const struct jailhouse_ram *ram = &boot->ram[i];
-
-		if (is_addressable(ram->start, ram->size, boot->address_bits))
-			plan_move(next, memory_span(ram->start, ram->size), OWNER_NOBODY,
-				  MARK_RAM | (ram->flags & JAILHOUSE_RAM_LINUX ? MARK_LINUX : 0));
-	}
-
-	if (is_addressable(pci->start, pci->size, boot->address_bits))
-		give_to_root(next, pci->start, pci->size, READ_WRITE | JAILHOUSE_MEM_IO);
-	for (u32 i = 0; i < root->desc->num_memory_regions; i++) {
-		const struct jailhouse_memory *region = &root->regions[i];
-
-		if (region_is_physical(region))
-			give_to_root(next, region->phys_start, region->size, region->flags);
-	}
-	move_cpus_and_irqs(next, root, OWNER_ROOT, MARK_ROOT_LISTED);
-
-	keep_for_hypervisor(next, boot->memory_start, boot->memory_size, 0);
-	for (u32 i = 0; i < MAX_IRQCHIP_RANGES && platform->irqchips[i].size; i++)
-		keep_for_hypervisor(next, platform->irqchips[i].start, platform->irqchips[i].size,
-				    MARK_IRQCHIP);
-
-	return finish(next, why) && check_root_ram(next, why);
-}
-
 static bool is_nonroot_cell(u32 owner)
 {
 	return owner != OWNER_ROOT && owner < JAILHOUSE_MAX_CELLS;
@@ -140,9 +130,9 @@ static bool check_cpus(const struct ledger *ledger, const struct config *config,
 	u32 highest = 0, last_wanted = 0;
 	bool root_keeps_one = false;
 
-	ledger_for_each(entry, ledger,
-			span_of_space(JAILHOUSE_SPACE_CPU)) if (entry->owner != OWNER_NOBODY)
-		highest = key_value(holding_last(entry));
+	ledger_for_each(entry, ledger, span_of_space(JAILHOUSE_SPACE_CPU))
+		if (entry->owner != OWNER_NOBODY)
+			highest = key_value(holding_last(entry));
 
 	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++) {
 		u32 owner = holding_of(ledger, JAILHOUSE_SPACE_CPU, cpu)->owner;
@@ -180,8 +170,7 @@ static bool check_region(const struct ledger *ledger, const struct jailhouse_mem
 {
 	struct span span = memory_span(region->phys_start, region->size);
 
-	ledger_for_each(entry, ledger, span)
-	{
+	ledger_for_each(entry, ledger, span) {
 		if (check_holding(entry, region->flags & JAILHOUSE_MEM_ROOTSHARED, why))
 			continue;
 		why->item = item;
@@ -225,13 +214,65 @@ static u32 marks_for(const struct jailhouse_memory *region, const struct holding
 
 static void take_region(struct ledger *next, const struct jailhouse_memory *region, u32 id)
 {
-	ledger_edit_each(entry, next, memory_span(region->phys_start, region->size))
-	{
+	ledger_edit_each(entry, next, memory_span(region->phys_start, region->size)) {
 		if (region->flags & JAILHOUSE_MEM_ROOTSHARED)
 			entry->sharers |= BIT(id);
 		else
 			hand_over(entry, id, marks_for(region, entry));
 	}
+}
+
+/* The hypervisor writes to them for root, so no cell may have one for itself. */
+static bool share_state_tables(struct ledger *next, const struct config *root,
+			       struct jailhouse_diag *why)
+{
+	for_each_ivshmem(device, root) {
+		struct jailhouse_memory table = root->regions[device->shmem_regions_start];
+
+		table.flags |= JAILHOUSE_MEM_ROOTSHARED;
+		if (!check_region(next, &table, device->shmem_regions_start, why))
+			return false;
+		take_region(next, &table, OWNER_ROOT);
+	}
+	return true;
+}
+
+bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
+	       const struct platform *platform, struct jailhouse_diag *why)
+{
+	const struct range *pci = &platform->ecam;
+
+	if (!check_root_cpus(root, boot, why))
+		return false;
+
+	ledger_init(next);
+	for (u32 i = 0; i < MIN(boot->num_ram_ranges, JAILHOUSE_MAX_RAM_RANGES); i++) {
+		const struct jailhouse_ram *ram = &boot->ram[i];
+
+		if (is_addressable(ram->start, ram->size, boot->address_bits))
+			plan_move(next, memory_span(ram->start, ram->size), OWNER_NOBODY,
+				  MARK_RAM | (ram->flags & JAILHOUSE_RAM_LINUX ? MARK_LINUX : 0));
+	}
+
+	if (platform->ecam_is_real && is_addressable(pci->start, pci->size, boot->address_bits))
+		give_to_root(next, pci->start, pci->size, READ_WRITE | JAILHOUSE_MEM_IO);
+	for (u32 i = 0; i < root->desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &root->regions[i];
+
+		if (region_is_physical(region))
+			give_to_root(next, region->phys_start, region->size, region->flags);
+	}
+	move_cpus_and_irqs(next, root, OWNER_ROOT, MARK_ROOT_LISTED);
+	if (is_addressable(pci->start, pci->size, boot->address_bits))
+		expose_virtual_pci(next, root, platform);
+
+	keep_for_hypervisor(next, boot->memory_start, boot->memory_size, 0);
+	for (u32 i = 0; i < MAX_IRQCHIP_RANGES && platform->irqchips[i].size; i++)
+		keep_for_hypervisor(next, platform->irqchips[i].start, platform->irqchips[i].size,
+				    MARK_IRQCHIP);
+
+	return share_state_tables(next, root, why) && finish(next, why) &&
+	       check_root_ram(next, why);
 }
 
 bool plan_create(struct ledger *next, const struct config *config, u32 id,

@@ -12,6 +12,7 @@
 #include "model/ledger.h"
 
 #define MAX_IRQCHIP_RANGES 4
+#define PCI_BUS_SIZE	   BIT(20)
 
 struct range {
 	u64 start;
@@ -21,7 +22,8 @@ struct range {
 /* What the port found, beyond what the driver and root's config say. */
 struct platform {
 	struct range irqchips[MAX_IRQCHIP_RANGES]; /* the hypervisor's own */
-	struct range pci_config;		   /* root's, though its config does not list it */
+	struct range ecam; /* PCI configuration space, the same in every cell */
+	bool ecam_is_real; /* then it is root's, though its config does not list it */
 };
 
 /* The first ledger. The hypervisor's memory and devices are carved out of root's regions. */

@@ -132,8 +132,7 @@ bool view_locate(const struct view *view, gpa_t address, u64 size, u32 *item,
 		return true;
 
 	/* What the cell owns is lent to root. What it only shares, root must have already. */
-	ledger_for_each(entry, view->ledger, span_of(JAILHOUSE_SPACE_MEMORY, extent.pa.raw, size))
-	{
+	ledger_for_each(entry, view->ledger, span_of(JAILHOUSE_SPACE_MEMORY, extent.pa.raw, size)) {
 		bool root_writes = entry->owner == OWNER_ROOT &&
 				   (entry->root_flags & JAILHOUSE_MEM_WRITE) &&
 				   !(entry->marks & MARK_ROOT_SUBPAGE);

@@ -12,7 +12,7 @@ include ../../tools/build/common.mk
 OBJ := $(O)/hypervisor/.objects/fake
 
 sources := $(patsubst ../%,%,$(sort $(wildcard \
-	$(addsuffix /*.c,../model ../core ../drivers ../arch/fake ../tests))))
+	$(addsuffix /*.c,../model ../core ../devices ../drivers ../arch/fake ../tests))))
 objects := $(sources:%=$(OBJ)/%.o)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -25,7 +25,7 @@ LDFLAGS := -no-pie $(SANITIZERS) $(WRAPPED:%=-Wl,--wrap=%) $(EXTRA_CFLAGS)
 
 # Another CPU may get a turn at any branch in the core.
 PREEMPTIBLE := -fsanitize-coverage=trace-pc
-$(OBJ)/core/%.o: private FILE_CFLAGS := $(PREEMPTIBLE)
+$(OBJ)/core/%.o $(OBJ)/devices/%.o: private FILE_CFLAGS := $(PREEMPTIBLE)
 # These loop a lot, and only under hypervisor.lock.
 $(OBJ)/core/paging.c.o $(OBJ)/core/pool.c.o: private FILE_CFLAGS :=
 # Everything else uses the sanitizer's versions, which check their arguments.

@@ -44,8 +44,7 @@ static void audit_leaf(const struct fake_leaf *leaf, void *context)
 		EXPECT_EQ(leaf->pa, leaf->address);
 	else if (leaf->pa == arch_virt_to_phys(cell->comm_region).raw && leaf->size == PAGE_SIZE)
 		return;
-	ledger_for_each(entry, ledger_now(), span)
-	{
+	ledger_for_each(entry, ledger_now(), span) {
 		if (entry->owner != cell->id && !(entry->sharers & BIT(cell->id)) &&
 		    !(cell_is_root(cell) && (entry->marks & MARK_LENT)))
 			FAIL("cell %u reaches %#llx of owner %u", cell->id,
@@ -131,8 +130,7 @@ struct snapshot snapshot(void)
 
 	struct snapshot now = { .pool_used = pool.used - pool_hoarded() };
 
-	ledger_for_each(entry, ledger_now(), SPAN_ALL)
-	{
+	ledger_for_each(entry, ledger_now(), SPAN_ALL) {
 		mix(&now.ledger, entry->key);
 		mix(&now.ledger, entry->sharers);
 		mix(&now.ledger, (u64)entry->root_flags << 32 | entry->marks << 8 | entry->owner);

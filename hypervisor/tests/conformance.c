@@ -39,8 +39,7 @@ static void compare_ledger(void)
 
 	for (u32 i = reference_cuts(cuts); i--;)
 		compare_byte(cuts[i]);
-	ledger_for_each(entry, ledger_now(), span_of_space(JAILHOUSE_SPACE_MEMORY))
-	{
+	ledger_for_each(entry, ledger_now(), span_of_space(JAILHOUSE_SPACE_MEMORY)) {
 		compare_byte(entry->key);
 	}
 	for (u32 cpu = 0; cpu < NUM_CPUS; cpu++)

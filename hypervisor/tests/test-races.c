@@ -88,7 +88,7 @@ static void post_mischief(u32 cpu)
 
 	if (fake_cpus[cpu].job)
 		return;
-	accesses[cpu].mmio = (struct mmio){ GPA(GIB), 0, 1, false };
+	accesses[cpu].mmio = (struct mmio){ .address = GPA(GIB), .size = 1 };
 	fake_post(cpu, PICK(jobs), &accesses[cpu]);
 }
 

@@ -233,7 +233,7 @@ static u64 address_near_an_edge(u32 id)
 static void step_access(u32 id)
 {
 	struct mmio access = { GPA(address_near_an_edge(id)), random_bits(), 1 << random_below(4),
-			       one_in(2) };
+			       one_in(2), NULL };
 	u64 address = access.address.raw, pa = 0, in_memory = 0;
 	u32 cpu = running_cpu_of(id);
 

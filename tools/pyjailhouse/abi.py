@@ -42,6 +42,7 @@ CMD_CELL_INFO = 6
 CMD_CELL_CONFIG = 7
 CMD_CELL_HOLDINGS = 8
 CMD_CELL_LOG = 9
+CMD_CELL_INPUT = 10
 
 CMD_FORCE = 0x2
 CMD_KEEP_MEMORY = 0x4
@@ -84,7 +85,8 @@ Diag = Layout(
 )
 CellInfo = Layout(
     "jailhouse_cell_info",
-    "id:I state:I instance:Q name:32s cpus:32s failed_cpus:32s num_faults:Q last_fault:40s",
+    "id:I state:I instance:Q name:32s cpus:32s failed_cpus:32s num_faults:Q last_fault:40s "
+    "log_written:Q log_dropped:Q",
 )
 Fault = Layout("jailhouse_fault", "cause:I cpu:I access:I size:I pc:Q address:Q syndrome:Q")
 Holding = Layout("jailhouse_holding", "space:I flags:I first:Q last:Q")
@@ -124,6 +126,9 @@ MEM_IO_8 = 0x10000
 MEM_IO_16 = 0x20000
 MEM_IO_32 = 0x40000
 MEM_IO_64 = 0x80000
+
+PCI_TYPE_IVSHMEM = 3
+RECORD_UART = 1
 
 architectures = {X86: "x86", ARM: "arm", ARM64: "arm64"}
 old_signatures = (b"JHSYST", b"JHCELL")

@@ -24,7 +24,14 @@ MEMORY = Layout("jailhouse_memory", "phys_start:Q virt_start:Q size:Q flags:Q")
 CACHE = Layout("jailhouse_cache", "12x")
 IRQCHIP = Layout("jailhouse_irqchip", "address:Q id:I pin_base:I pin_bitmap:16s")
 PIO = Layout("jailhouse_pio", "base:H length:H")
-PCI_DEVICE = Layout("jailhouse_pci_device", "56x")
+PCI_DEVICE = Layout(
+    "jailhouse_pci_device",
+    "type:B 1x domain:H bdf:H bar_mask:24s 6x num_msix_vectors:H 10x shmem_regions_start:I "
+    "shmem_dev_id:B shmem_peers:B shmem_protocol:H",
+)
+CONSOLE = Layout("jailhouse_console", "address:Q size:I type:H flags:H 16x")
+RECORD = Layout("jailhouse_record", "type:H flags:H length:I")
+UART_RECORD = Layout("jailhouse_uart_record", "header:8s address:Q irq:I")
 PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
 IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
 
@@ -94,6 +101,28 @@ class PIORegion:
         self.base, self.length = fields
 
 
+class PciDevice:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, int, int, bytes, int, int, int, int, int] = PCI_DEVICE.unpack_from(data)
+        self.type, self.domain, self.bdf, masks, self.num_msix_vectors = fields[:5]
+        self.shmem_regions_start, self.shmem_dev_id, self.shmem_peers = fields[5:8]
+        self.shmem_protocol = fields[8]
+        self.bar_mask: tuple[int, ...] = struct.unpack("<6I", masks)
+
+
+class Console:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, ...] = CONSOLE.unpack_from(data)
+        self.address, self.size, self.type, self.flags = fields
+
+
+class EmulatedUart:
+    def __init__(self, record: bytes) -> None:
+        _require(record, UART_RECORD.size)
+        fields: tuple[bytes, int, int] = UART_RECORD.unpack_from(record)
+        _, self.address, self.irq = fields
+
+
 class IOMMU:
     def __init__(self, data: bytes) -> None:
         fields: tuple[int, int, int, bytes] = IOMMU_UNIT.unpack_from(data)
@@ -111,7 +140,7 @@ class CellConfig:
         self.data = data
         self.arch = "" if root_cell else _identify(data, abi.CELL_DESC_SIGNATURE, "cell")
         _require(data, CELL_DESC.size)
-        _, _, _, name, _, *fields, _ = CELL_DESC.unpack_from(data)
+        _, _, _, name, _, *fields, console = CELL_DESC.unpack_from(data)
         numbers: list[int] = fields
         self.name = abi.c_string(name).decode(errors="surrogateescape")
         (
@@ -128,13 +157,22 @@ class CellConfig:
             self.cpu_reset_address,
             self.msg_reply_timeout,
         ) = numbers
-        cpu_set, memory, _, irqchips, pio, *_ = self._arrays()
+        cpu_set, memory, _, irqchips, pio, pci, _, _, rest = self._arrays()
         self.cpus = abi.set_bits(cpu_set)
         self.memory_regions = [MemRegion(entry) for entry in _split(memory, MEMORY)]
         self.irqchips = [Irqchip(entry) for entry in _split(irqchips, IRQCHIP)]
         self.pio_regions = [PIORegion(entry) for entry in _split(pio, PIO)]
+        self.pci_devices = [PciDevice(entry) for entry in _split(pci, PCI_DEVICE)]
+        self.ivshmem_devices = [
+            device for device in self.pci_devices if device.type == abi.PCI_TYPE_IVSHMEM
+        ]
+        self.console = Console(console)
+        records = _records(rest) if self.flags & abi.CELL_RECORDS else {}
+        uart = records.get(abi.RECORD_UART)
+        self.uart = EmulatedUart(uart) if uart else None
 
     def _arrays(self) -> list[bytes]:
+        """Return each array, and then what follows them."""
         sizes = [
             self.cpu_set_size,
             self.num_memory_regions * MEMORY.size,
@@ -150,7 +188,7 @@ class CellConfig:
         for size in sizes:
             arrays.append(self.data[offset : offset + size])
             offset += size
-        return arrays
+        return [*arrays, self.data[offset:]]
 
 
 class SystemConfig:
@@ -198,6 +236,21 @@ def _identify(data: bytes, signature: bytes, kind: str) -> str:
     if data[5] not in abi.architectures:
         raise DescriptorError(f"the descriptor's architecture is unknown: {data[5]}")
     return abi.architectures[data[5]]
+
+
+def _records(data: bytes) -> dict[int, bytes]:
+    """Split the length-prefixed list, and return each record with its header, by type."""
+    _require(data, 4)
+    end = 4 + int.from_bytes(data[:4], "little")
+    _require(data, end)
+    records, rest = {}, data[4:end]
+    while rest:
+        _require(rest, RECORD.size)
+        kind, _, length = RECORD.unpack_from(rest)
+        size = RECORD.size + length
+        _require(rest, size)
+        records[kind], rest = rest[:size], rest[size:]
+    return records
 
 
 def _require(data: bytes, size: int) -> None:

@@ -24,9 +24,10 @@ class Fault:
 
 class CellInfo:
     def __init__(self, data: bytes) -> None:
-        fields: tuple[int, int, int, bytes, bytes, bytes, int, bytes]
+        fields: tuple[int, int, int, bytes, bytes, bytes, int, bytes, int, int]
         fields = abi.CellInfo.unpack_from(data)
-        self.id, self.state, self.instance, name, cpus, failed, self.num_faults, fault = fields
+        self.id, self.state, self.instance, name, cpus, failed, self.num_faults, fault = fields[:8]
+        self.log_written, self.log_dropped = fields[8:]
         self.name = abi.c_string(name)
         self.cpus = abi.set_bits(cpus)
         self.failed_cpus = abi.set_bits(failed)
@@ -89,10 +90,14 @@ class Driver:
         return [Holding(*fields) for fields in abi.Holding.iter_unpack(data)]
 
     def read_log(self, cell: CellKey, position: int) -> tuple[int, bytes]:
-        """Return the cell's log from the first position, at or after this one, that is kept."""
+        """Return a piece of the cell's log, and where it starts: here, or later if that is gone."""
         buffer = array("B", bytes(QUERY_SIZE))
         _, size, position = self._command(abi.CMD_CELL_LOG, cell, 0, buffer, position)
         return position, buffer[:size].tobytes()
+
+    def send_input(self, cell: CellKey, data: bytes) -> int:
+        """Offer bytes to the cell's emulated UART, and return how many it had room for."""
+        return self._command(abi.CMD_CELL_INPUT, cell, 0, array("B", data))[1]
 
     def read_console(self) -> bytes:
         """Return what is new in the hypervisor's log, without waiting."""

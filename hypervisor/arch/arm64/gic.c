@@ -48,6 +48,27 @@ void gic_clear_pending(struct irq_bank bank, u32 mask)
 	bank_write(bank, GIC_ICPENDR, mask);
 }
 
+bool arch_cell_has_irq(const struct cell *cell, u32 irq)
+{
+	return irq < MAX_IRQS && cell_has_spi(cell, irq);
+}
+
+void arch_irq_raise(u32 irq)
+{
+	if (!(gic.latched[irq / 32] & bit_of(irq)))
+		__atomic_fetch_or(&gic.latched[irq / 32], bit_of(irq), __ATOMIC_RELAXED);
+	dsb(st);
+	io_write32(gic.distributor + GIC_ISPENDR + irq / 32 * 4, bit_of(irq));
+	/* The caller's lock keeps the interrupt from changing hands only until it is released. */
+	dsb(st);
+}
+
+void arch_irq_lower(u32 irq)
+{
+	gic_clear_pending(bank_of(NULL, irq), bit_of(irq));
+	dsb(st);
+}
+
 static void quiesce(struct irq_bank bank, u32 mask)
 {
 	gic_disable(bank, mask);

@@ -16,13 +16,12 @@ struct limits arch_limits(const struct jailhouse_system *config)
 
 long arm64_setup(void)
 {
-	struct platform platform;
 	u64 pages;
 
-	if (hypervisor_probe(&boot_info, &platform)) {
+	if (hypervisor_probe(&boot_info)) {
 		void *free = mmu_free_memory(&pages);
 
-		if (hypervisor_setup(&boot_info, &platform, free, pages))
+		if (hypervisor_setup(&boot_info, free, pages))
 			return 0;
 	}
 	return diag_error(&boot_info.diag);

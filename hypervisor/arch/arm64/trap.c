@@ -218,7 +218,9 @@ static void fail_access(struct cpu *self, u64 esr, u64 far, gpa_t address, int o
 static void emulate_access(struct cpu *self, u64 esr)
 {
 	u64 far = read_sysreg(far_el2), reg = bits(esr, 20, 16);
-	struct mmio access = { reported_address(far), 0, access_size(esr), esr & ISS_WNR };
+	struct mmio access = { .address = reported_address(far),
+			       .size = access_size(esr),
+			       .is_write = esr & ISS_WNR };
 
 	if (access.is_write)
 		access.value = get_register(self, reg) & (~0ULL >> (64 - 8 * access.size));

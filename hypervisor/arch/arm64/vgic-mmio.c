@@ -430,7 +430,7 @@ static int redistributor_access(struct cpu *self, struct mmio *access, u64 offse
 void arch_cell_init(struct cell *cell)
 {
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicd_base), GICD_SIZE,
-		      distributor_access);
+		      distributor_access, NULL);
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicr_base),
-		      gic.redistributors_size, redistributor_access);
+		      gic.redistributors_size, redistributor_access, NULL);
 }

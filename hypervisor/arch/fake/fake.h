@@ -43,6 +43,17 @@ static inline bool one_in(u64 count)
 /* Which owner each interrupt reaches. */
 extern u8 fake_irq_owners[MAX_IRQS];
 
+/* What emulated devices have done to each. They can drive none beyond this one. */
+#define FAKE_LAST_WIRED_IRQ 287
+
+struct fake_irq {
+	u64 raised;
+	bool pending;
+	u8 raised_for; /* its owner, the last time */
+};
+
+extern struct fake_irq fake_irqs[MAX_IRQS];
+
 /* Sets the hypervisor up as a port would. Once in a process, as the firmware is loaded once. */
 bool fake_boot(const struct jailhouse_boot *boot, const void *config, struct jailhouse_diag *why);
 bool fake_is_booted(void);

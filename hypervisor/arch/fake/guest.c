@@ -97,10 +97,10 @@ static struct fake_access run_access(u32 cpu, struct mmio mmio)
 
 struct fake_access fake_load(u32 cpu, u64 address, u32 size)
 {
-	return run_access(cpu, (struct mmio){ GPA(address), 0, size, false });
+	return run_access(cpu, (struct mmio){ GPA(address), 0, size, false, NULL });
 }
 
 struct fake_access fake_store(u32 cpu, u64 address, u32 size, u64 value)
 {
-	return run_access(cpu, (struct mmio){ GPA(address), value, size, true });
+	return run_access(cpu, (struct mmio){ GPA(address), value, size, true, NULL });
 }

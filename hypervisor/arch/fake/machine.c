@@ -3,6 +3,7 @@
 #include "fake.h"
 
 u8 fake_irq_owners[MAX_IRQS];
+struct fake_irq fake_irqs[MAX_IRQS];
 
 static bool booted;
 
@@ -38,16 +39,14 @@ bool fake_boot(const struct jailhouse_boot *boot, const void *config, struct jai
 	struct jailhouse_boot *copy =
 		fake_add_hypervisor_memory(boot->memory_start, boot->memory_size);
 	u64 used = pages_for(sizeof(*boot) + boot->config_size);
-	struct platform platform;
 
 	EXPECT(used < boot->memory_size / PAGE_SIZE);
 	memset(fake_irq_owners, OWNER_NOBODY, sizeof(fake_irq_owners));
 	*copy = *boot;
 	memcpy(copy + 1, config, boot->config_size);
 
-	booted = hypervisor_probe(copy, &platform) &&
-		 hypervisor_setup(copy, &platform, (u8 *)copy + used * PAGE_SIZE,
-				  boot->memory_size / PAGE_SIZE - used);
+	booted = hypervisor_probe(copy) && hypervisor_setup(copy, (u8 *)copy + used * PAGE_SIZE,
+							    boot->memory_size / PAGE_SIZE - used);
 	*why = copy->diag;
 	if (!booted)
 		return false;
@@ -78,6 +77,24 @@ void arch_irq_move(u32 irq, struct cell *from, struct cell *to)
 	fake_irq_owners[irq] = to ? to->id : OWNER_NOBODY;
 }
 
+bool arch_cell_has_irq(const struct cell *cell, u32 irq)
+{
+	return irq <= FAKE_LAST_WIRED_IRQ && fake_irq_owners[irq] == cell->id;
+}
+
+void arch_irq_raise(u32 irq)
+{
+	EXPECT(irq >= FAKE_FIRST_IRQ && irq <= FAKE_LAST_WIRED_IRQ);
+	fake_irqs[irq].raised++;
+	fake_irqs[irq].pending = true;
+	fake_irqs[irq].raised_for = fake_irq_owners[irq];
+}
+
+void arch_irq_lower(u32 irq)
+{
+	fake_irqs[irq].pending = false;
+}
+
 static int irqchip_access(struct cpu *self, struct mmio *access, u64 offset)
 {
 	(void)self;
@@ -89,7 +106,7 @@ static int irqchip_access(struct cpu *self, struct mmio *access, u64 offset)
 void arch_cell_init(struct cell *cell)
 {
 	EXPECT(!cell->first_cpu);
-	mmio_register(cell, GPA(FAKE_IRQCHIP), FAKE_IRQCHIP_SIZE, irqchip_access);
+	mmio_register(cell, GPA(FAKE_IRQCHIP), FAKE_IRQCHIP_SIZE, irqchip_access, NULL);
 }
 
 void arch_cell_update(struct cell *cell)

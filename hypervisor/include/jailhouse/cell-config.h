@@ -165,6 +165,12 @@ struct jailhouse_pci_device {
 	__u16 shmem_protocol;
 } __attribute__((packed));
 
+/* Of an ivshmem device's BAR 0. Root's virtual host bridge has a window of twice that for each. */
+static inline __u32 ivshmem_bar_size(const struct jailhouse_pci_device *device)
+{
+	return device->bar_mask[0] & -device->bar_mask[0];
+}
+
 #define JAILHOUSE_PCI_EXT_CAP	0x8000
 #define JAILHOUSE_PCICAPS_WRITE 0x0001
 
@@ -194,6 +200,20 @@ struct jailhouse_record {
 	__u16 flags;
 	__u32 length; /* of the payload */
 } __attribute__((packed));
+
+#define JAILHOUSE_RECORD_UART 1
+
+/* An emulated PL011, which "jailhouse cell console" reads and writes. */
+struct jailhouse_uart_record {
+	struct jailhouse_record header;
+	__u64 address; /* of its one page, as the cell sees it */
+	__u32 irq;     /* an SPI's INTID that no device uses and irqchips grants; or 0 */
+} __attribute__((packed));
+
+#define JAILHOUSE_UART(at, intid)                                    \
+	{ .header = { .type = JAILHOUSE_RECORD_UART, .length = 12 }, \
+	  .address = (at),                                           \
+	  .irq = (intid) }
 
 #define JAILHOUSE_MAX_IOMMU_UNITS 8
 

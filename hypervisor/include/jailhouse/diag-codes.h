@@ -73,6 +73,38 @@ JAILHOUSE_DIAG(20, PCI_DEVICE, EINVAL,
 JAILHOUSE_DIAG(21, CPU_LIMIT, EINVAL,
 	"CPU {0} does not exist: the hypervisor handles {1} CPUs",
 	"clear its bit in .cpus")
+JAILHOUSE_DIAG(22, IVSHMEM_ID, EINVAL,
+	"pci_devices[{item}] has shmem_dev_id {0}", "use one below {1}")
+JAILHOUSE_DIAG(23, IVSHMEM_VECTORS, EINVAL,
+	"pci_devices[{item}] has {0} MSI-X vectors", "use at most {1}")
+JAILHOUSE_DIAG(24, IVSHMEM_REGIONS, EINVAL,
+	"pci_devices[{item}] needs mem_regions[{0}] to [{1}], and there are {2} regions",
+	"list a state table, a common section and one output section per peer from shmem_regions_start")
+JAILHOUSE_DIAG(25, IVSHMEM_STATE_TABLE, EINVAL,
+	"mem_regions[{0}], the state table of pci_devices[{item}], is not whole pages of memory",
+	"correct that region, or shmem_regions_start")
+JAILHOUSE_DIAG(26, IVSHMEM_TWICE, EINVAL,
+	"pci_devices[{item}] is the cell's second device with bdf {0:#x}", "give each link its own bdf")
+JAILHOUSE_DIAG(27, IVSHMEM_TOO_MANY, E2BIG,
+	"the cell has more than {0} ivshmem devices", "let several peers share a link")
+JAILHOUSE_DIAG(28, NO_IVSHMEM, EINVAL,
+	"the cell has an ivshmem device, and this firmware was built with CONFIG_NO_IVSHMEM",
+	"remove the one or the other")
+JAILHOUSE_DIAG(29, UART_RECORD, EINVAL,
+	"records[{item}] is a second UART, or has {0} bytes and not {1}", "use one JAILHOUSE_UART()")
+JAILHOUSE_DIAG(30, UART_ADDRESS, EINVAL,
+	"the emulated UART's address {0:#x} is unaligned, or beyond this machine's {1}-bit addresses",
+	"use a multiple of 0x1000")
+JAILHOUSE_DIAG(31, UART_IRQ, EINVAL,
+	"the emulated UART has interrupt {0}, which the cell's irqchips do not grant",
+	"choose an SPI that no device uses, and set its bit in .pin_bitmap")
+JAILHOUSE_DIAG(32, UART_ON_REGION, EINVAL,
+	"mem_regions[{item}] covers the emulated UART at {0:#x}", "move one of them")
+JAILHOUSE_DIAG(33, UART_ON_DEVICE, EINVAL,
+	"the emulated UART at {0:#x} lies in the GIC or the PCI configuration space", "move it")
+JAILHOUSE_DIAG(34, NO_EMULATED_UART, EINVAL,
+	"the cell has an emulated UART, and this firmware was built with CONFIG_NO_EMULATED_UART",
+	"remove the one or the other")
 
 /* Ownership */
 JAILHOUSE_DIAG(40, NAME_TAKEN, EEXIST,
@@ -123,6 +155,9 @@ JAILHOUSE_DIAG(54, NO_MEMORY, ENOMEM,
 JAILHOUSE_DIAG(55, MEM_ABSENT, EINVAL,
 	"mem_regions[{item}] {0:#x}-{1:#x} is loadable, and no memory answers at {2:#x}",
 	"correct its phys_start and size")
+JAILHOUSE_DIAG(56, IVSHMEM_ID_TAKEN, EBUSY,
+	"pci_devices[{item}] is peer {0} of the link with bdf {1:#x}, and so is cell \"{cell}\"",
+	"destroy that cell, or choose another shmem_dev_id")
 
 /* Life cycle */
 JAILHOUSE_DIAG(70, NO_SUCH_CELL, ENOENT,
@@ -173,6 +208,9 @@ JAILHOUSE_DIAG(84, LOG_FORBIDDEN, EPERM,
 JAILHOUSE_DIAG(85, AGAIN, EAGAIN,
 	"the operation is not finished",
 	"repeat the request")
+JAILHOUSE_DIAG(86, NO_INPUT, ENODEV,
+	"cell \"{cell}\" has no emulated UART, so it takes no input",
+	"add a JAILHOUSE_UART() record to its config")
 
 /* The system config and the machine */
 JAILHOUSE_DIAG(100, ROOT_CPU_OFFLINE, EINVAL,
@@ -270,3 +308,6 @@ JAILHOUSE_DIAG(148, DISABLE_CPU_STAYS_OFFLINE, EBUSY,
 JAILHOUSE_DIAG(149, IMAGE_LIST, EINVAL,
 	"the list of images has {0} bytes, and must be up to {1} entries of {2} bytes",
 	"load fewer images at a time")
+JAILHOUSE_DIAG(150, PCI_FUNCTION_EXISTS, EBUSY,
+	"pci_devices[{0}] is an ivshmem device with bdf {1:#x}, where the machine has a real device",
+	"choose a bdf that lspci does not list")

@@ -47,6 +47,8 @@ enum jailhouse_request_op {
 	 * byte, which is larger than the one asked for if bytes were overwritten unread.
 	 */
 	JAILHOUSE_REQ_LOG,
+	/* buffer, size: bytes for the cell's emulated UART. Returns in size how many it took. */
+	JAILHOUSE_REQ_INPUT,
 };
 
 #define JAILHOUSE_REQ_DRY_RUN	  0x1 /* CREATE: only tell whether it would succeed */
@@ -104,6 +106,8 @@ struct jailhouse_cell_info {
 	__u64 failed_cpus[JAILHOUSE_MAX_CPUS / 64];
 	__u64 num_faults; /* since it was created */
 	struct jailhouse_fault last_fault;
+	__u64 log_written; /* bytes */
+	__u64 log_dropped; /* of those, overwritten before anyone had read them */
 };
 
 enum jailhouse_space {

@@ -3,9 +3,10 @@
 INMATES_LIB ?= ../../lib
 include $(INMATES_LIB)/Makefile.lib
 
-INMATES := hello.bin gic-demo.bin
+INMATES := hello.bin gic-demo.bin ivshmem-demo.bin
 
 hello-y    := ../hello.o
 gic-demo-y := gic-demo.o ../latency-stats.o
+ivshmem-demo-y := ../ivshmem-demo.o
 
 $(eval $(call DECLARE_TARGETS,$(INMATES)))

@@ -41,7 +41,9 @@ void pci_write_config(u16 bdf, unsigned int address, u32 value, unsigned int siz
 int pci_find_device(u16 vendor, u16 device, u16 start_bdf);
 int pci_find_cap(u16 bdf, u16 cap);
 
-/* Aim a message-signalled interrupt at the calling CPU. An arm64 cell has none: there they panic.
+/*
+ * Aim a message-signalled interrupt at the calling CPU. On arm64 the first panics, and the second
+ * is for ivshmem alone: the vector is an SPI's INTID, which goes where irq_route() sends it.
  */
 void pci_msi_set_vector(u16 bdf, unsigned int vector);
 void pci_msix_set_vector(u16 bdf, unsigned int vector, u32 index);

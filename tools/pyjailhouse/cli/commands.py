@@ -4,6 +4,7 @@
 from .grammar import CELL, IMAGES, Command, Operand, Option
 
 FOLLOW = Option("-f --follow", "keep waiting for more")
+ATTACH = Option("--attach", "connect the terminal to the cell's emulated UART; Ctrl-] detaches")
 FORCE = Option("--force", "override cells' vetoes and locks, unless their configs forbid it")
 KEEP_MEMORY = Option("--keep-memory", "do not zero the RAM of a cell that is destroyed")
 JSON = Option("--json", "print JSON")
@@ -88,8 +89,8 @@ COMMANDS = [
     Command(
         "cell console",
         "console.cell_console",
-        "print a cell's log",
+        "print a cell's log, or talk to it",
         [CELL],
-        [FOLLOW],
+        [FOLLOW, ATTACH],
     ),
 ]

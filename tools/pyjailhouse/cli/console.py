@@ -3,7 +3,7 @@
 
 from ..driver import CellInfo, Driver
 from . import terminal
-from .commands import FOLLOW
+from .commands import ATTACH, FOLLOW
 from .grammar import Arguments
 
 POLL_MILLISECONDS = 100
@@ -35,13 +35,19 @@ def hypervisor_console(arguments: Arguments) -> None:
 
 def cell_console(arguments: Arguments) -> None:
     with Driver() as driver:
-        copy_log(driver, driver.info(arguments.cell), FOLLOW in arguments.options)
+        cell = driver.info(arguments.cell)
+        if ATTACH in arguments.options:
+            from .attach import attach
+
+            attach(driver, cell)
+        else:
+            copy_log(driver, cell, FOLLOW in arguments.options)
 
 
 def copy_log(driver: Driver, cell: CellInfo, follow: bool) -> None:
     """Print the cell's log: to its present end or, to follow it, until the cell is destroyed."""
     text, position, total = terminal.LogFilter(), 0, 0
-    while (follow or total < READ_LIMIT) and (answer := _read(driver, cell, position)):
+    while (follow or total < READ_LIMIT) and (answer := read_log(driver, cell, position)):
         start, data = answer
         if start > position:
             rest = text.feed(b"", final=True) + ("" if text.at_line_start else "\n")
@@ -58,7 +64,7 @@ def copy_log(driver: Driver, cell: CellInfo, follow: bool) -> None:
     terminal.write(text.feed(b"", final=True))
 
 
-def _read(driver: Driver, cell: CellInfo, position: int) -> tuple[int, bytes] | None:
+def read_log(driver: Driver, cell: CellInfo, position: int) -> tuple[int, bytes] | None:
     """Return None if the cell is gone, even if another has its ID by now."""
     try:
         answer = driver.read_log(cell.id, position)

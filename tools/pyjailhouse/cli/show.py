@@ -2,7 +2,7 @@
 """`jailhouse cell show`."""
 
 from .. import abi
-from ..descriptor import CellConfig
+from ..descriptor import CellConfig, PciDevice
 from ..driver import CellKey, Driver, Holding
 from . import faults, terminal
 from .commands import JSON
@@ -76,6 +76,12 @@ def to_json(cell: Snapshot) -> dict[str, object]:
             }
             for holding in cell.holdings
         ],
+        "uart": vars(config.uart) if config.uart else None,
+        "links": [
+            {"bdf": device.bdf, "id": device.shmem_dev_id, "peers": device.shmem_peers}
+            for device in config.ivshmem_devices
+        ],
+        "log": {"written": info.log_written, "dropped": info.log_dropped},
         "num_faults": info.num_faults,
         "last_fault": faults.to_json(cell.fault) if cell.fault else None,
     }
@@ -92,6 +98,9 @@ def to_lines(cell: Snapshot) -> list[str]:
         "Interrupts": number_list(cell.interrupts),
         "Flags": " ".join(flag_names(config.flags, "CELL_")),
         "Reset address": hex(config.cpu_reset_address),
+        "Emulated UART": _uart(config),
+        "ivshmem": ", ".join(map(_link, config.ivshmem_devices)),
+        "Log": f"{info.log_written} bytes written, {info.log_dropped} dropped unread",
         "Faults": str(info.num_faults),
         "Last fault": terminal.paint(faults.describe(cell.fault), terminal.RED)
         if cell.fault
@@ -102,6 +111,17 @@ def to_lines(cell: Snapshot) -> list[str]:
         *_section("Regions in its config", _regions(config)),
         *_section("Holds now", table([_holding(item) for item in cell.holdings], "<<<")),
     ]
+
+
+def _uart(config: CellConfig) -> str:
+    if not config.uart:
+        return ""
+    return f"PL011 at {config.uart.address:#x}, interrupt {config.uart.irq or 'none'}"
+
+
+def _link(device: PciDevice) -> str:
+    bus, slot, function = device.bdf >> 8, device.bdf >> 3 & 31, device.bdf & 7
+    return f"{bus:02x}:{slot:02x}.{function} as peer {device.shmem_dev_id} of {device.shmem_peers}"
 
 
 def _section(title: str, lines: list[str]) -> list[str]:

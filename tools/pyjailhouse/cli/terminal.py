@@ -79,8 +79,13 @@ def paint(text: str, style: str, fd: int = STDOUT) -> str:
 
 def write(text: str) -> None:
     """Write text that is already safe to standard output, unbuffered."""
+    write_raw(_encode(text))
+
+
+def write_raw(data: bytes) -> None:
+    """Only for a user who has asked to give a cell the terminal."""
     try:
-        _write(STDOUT, text)
+        _write(STDOUT, data)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -95,7 +100,7 @@ def write_json(value: object) -> None:
 
 def complain(message: str, style: str = RED) -> None:
     try:
-        _write(STDERR, f"{paint('jailhouse:', style, STDERR)} {escape(message)}\n")
+        _write(STDERR, _encode(f"{paint('jailhouse:', style, STDERR)} {escape(message)}\n"))
     except OSError:
         return  # there is nowhere left to say it
 
@@ -114,8 +119,11 @@ def pause(milliseconds: int) -> None:
         raise BrokenPipeError
 
 
-def _write(fd: int, text: str) -> None:
-    data = text.encode(sys.getfilesystemencoding(), "backslashreplace")
+def _encode(text: str) -> bytes:
+    return text.encode(sys.getfilesystemencoding(), "backslashreplace")
+
+
+def _write(fd: int, data: bytes) -> None:
     while data:
         try:
             data = data[os.write(fd, data) :]

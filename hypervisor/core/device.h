@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the core asks of each kind of emulated device. devices/ has them. */
+#ifndef CORE_DEVICE_H
+#define CORE_DEVICE_H
+
+#include "core/arch.h"
+
+struct device_kind {
+	/* Allocates and registers what the config asks for. No other cell notices it yet. */
+	bool (*create)(struct cell *cell, struct jailhouse_diag *why);
+	/* Also after a create that failed or never ran. */
+	void (*free)(struct cell *cell);
+	/* After each change of what the cell owns, the first included. */
+	void (*update)(struct cell *cell);
+	/* While the cell's CPUs are held. Afterwards it raises no interrupt until told to. */
+	void (*reset)(struct cell *cell);
+};
+
+/* Ends with NULL. */
+extern const struct device_kind *const device_kinds[];
+
+#define for_each_device_kind(kind) \
+	for (const struct device_kind *const *at = device_kinds, *kind; (kind = *at); at++)
+
+#define devices_call(hook, cell)   \
+	for_each_device_kind(kind) \
+		if (kind->hook)    \
+	kind->hook(cell)
+
+#endif

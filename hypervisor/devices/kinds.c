@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The emulated devices of this build. The linker drops what is not named here. */
+#include "core/hypervisor.h"
+
+extern const struct device_kind ivshmem_kind, pci_bus_kind, pl011_kind;
+
+static bool refuse_if_left_out(struct cell *cell, struct jailhouse_diag *why)
+{
+	if (cell->config.num_ivshmem && !cell->ivshmem[0])
+		return REFUSE(why, NO_IVSHMEM);
+	return !cell->config.uart || cell->uart || REFUSE(why, NO_EMULATED_UART);
+}
+
+/* This is also the order in which a trapped access finds them. */
+const struct device_kind *const device_kinds[] = {
+#ifndef CONFIG_NO_IVSHMEM
+	&ivshmem_kind,
+	&pci_bus_kind,
+#endif
+#ifndef CONFIG_NO_EMULATED_UART
+	&pl011_kind,
+#endif
+	&(const struct device_kind){ .create = refuse_if_left_out },
+	NULL,
+};

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "devices/pci.h"
+
+#define HEADER_SIZE 0x40
+
+/* One bit for each byte of the header that may be written: command, cache line to BARs, ROM, line.
+ */
+#define HEADER_WRITES (0xfULL << 0x04 | 0xfffffffULL << 0x0c | 0xfULL << 0x30 | 1ULL << 0x3c)
+
+static int absent_access(struct cpu *self, struct mmio *access, u64 offset)
+{
+	(void)self, (void)offset;
+	if (access->size > 4)
+		return JAILHOUSE_FAULT_WIDTH;
+	access->value = BIT(8 * access->size) - 1;
+	return access->is_write ? JAILHOUSE_FAULT_PERMISSION : MMIO_DONE;
+}
+
+int pci_space_access(struct pci_space *space, struct mmio *access, u64 offset)
+{
+	if (offset >= sizeof(space->value) || access->size > 4)
+		return absent_access(NULL, access, offset);
+
+	u32 *word = &space->value[offset / 4], shift = offset % 4 * 8;
+	u32 lanes = (BIT(8 * access->size) - 1) << shift;
+
+	if (!access->is_write) {
+		access->value = (*word & lanes) >> shift;
+		return MMIO_DONE;
+	}
+	if (offset < HEADER_SIZE && ((BIT(access->size) - 1) << offset & ~HEADER_WRITES))
+		return JAILHOUSE_FAULT_PERMISSION;
+	lanes &= space->writable[offset / 4];
+	*word = (*word & ~lanes) | (access->value << shift & lanes);
+	return MMIO_DONE;
+}
+
+bool pci_register(struct cell *cell, u16 bdf, mmio_handler_t *handler, void *context)
+{
+	struct range ecam = hypervisor.platform.ecam;
+
+	if (bdf * PAGE_SIZE >= ecam.size)
+		return false;
+	mmio_register(cell, GPA(ecam.start + bdf * PAGE_SIZE), PAGE_SIZE, handler, context);
+	return true;
+}
+
+/* Comes after the functions, and answers for the rest. What root has mapped does not trap. */
+static bool create(struct cell *cell, struct jailhouse_diag *why)
+{
+	struct range ecam = hypervisor.platform.ecam;
+
+	(void)why;
+	mmio_register(cell, GPA(ecam.start), ecam.size, absent_access, NULL);
+	return true;
+}
+
+const struct device_kind pci_bus_kind = { .create = create };

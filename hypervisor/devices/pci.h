@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The configuration space of emulated PCI functions. */
+#ifndef DEVICES_PCI_H
+#define DEVICES_PCI_H
+
+#include "core/hypervisor.h"
+
+/* Indexes of 32-bit words. */
+enum pci_word {
+	PCI_IDS,
+	PCI_COMMAND,
+	PCI_CLASS,
+	PCI_BAR0 = 0x10 / 4,
+	PCI_BAR1,
+	PCI_SUBSYSTEM_IDS = 0x2c / 4,
+	PCI_FIRST_CAPABILITY = 0x34 / 4,
+	PCI_INTERRUPT = 0x3c / 4,
+	PCI_WORDS = 0x80 / 4,
+};
+
+#define PCI_COMMAND_MEMORY   BIT(1)
+#define PCI_COMMAND_MASTER   BIT(2)
+#define PCI_COMMAND_NO_INTX  BIT(10)
+#define PCI_HAS_CAPABILITIES BIT(20)
+
+struct pci_space {
+	u32 value[PCI_WORDS];
+	u32 writable[PCI_WORDS];
+};
+
+int pci_space_access(struct pci_space *space, struct mmio *access, u64 offset);
+
+/* Returns false if the system's configuration space does not reach that far. */
+bool pci_register(struct cell *cell, u16 bdf, mmio_handler_t *handler, void *context);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A message queue in each direction between two sections, of which each side writes only its own.
+ * pyjailhouse/ring.py is the same; Documentation/ivshmem.md has the format. link.h puts it to use.
+ */
+#ifndef INMATE_RING_H
+#define INMATE_RING_H
+
+#include <jailhouse/types.h>
+
+#define RING_WANTS_DATA 1
+#define RING_WANTS_ROOM 2
+
+struct ring_section {
+	u64 head; /* where this side's next message goes */
+	u64 base; /* what lies before it has been received or given up */
+	u64 tail; /* where this side reads next in the other's section */
+	u32 wants;
+	u8 reserved[36];
+	u8 bytes[];
+};
+
+struct ring {
+	struct ring_section *own;
+	const struct ring_section *peer;
+	u64 capacity;
+	u64 head, base, tail;
+	u64 errors;	/* how often the peer's messages made no sense, and were skipped */
+	bool ring_bell; /* the last call did something that the peer waits for */
+};
+
+/* The first of two steps. Between them, the caller finds out whether the peer is there. */
+void ring_attach(struct ring *ring, void *own, const void *peer, unsigned long section_size);
+/* If it is, both queues go on where they were. If not, they start empty. */
+void ring_start(struct ring *ring, bool peer_is_there);
+
+static inline unsigned long ring_max_size(const struct ring *ring)
+{
+	return ring->capacity - sizeof(u32);
+}
+
+/* As link_send() and link_receive(). */
+bool ring_send(struct ring *ring, const void *message, unsigned long size);
+long ring_receive(struct ring *ring, void *buffer, unsigned long size);
+
+#endif

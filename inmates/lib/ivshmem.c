@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include <ivshmem.h>
+
+#define PCI_CFG_CLASS 0x08
+#define BUS_SIZE      0x100000
+#define BAR_ROOM      0x10000 /* the largest that configs ask for */
+#define FIRST_SPI     32
+
+/* For a configuration space that 32-bit BARs cannot follow. */
+#define FALLBACK_BARS 0xfe000000
+
+static u64 read_config64(u16 bdf, unsigned int address)
+{
+	return (u64)pci_read_config(bdf, address + 4, 4) << 32 | pci_read_config(bdf, address, 4);
+}
+
+static int find(unsigned int index)
+{
+	int bdf = -1;
+
+	do
+		bdf = pci_find_device(IVSHMEM_VENDOR_ID, IVSHMEM_DEVICE_ID, bdf + 1);
+	while (bdf >= 0 && index--);
+	return bdf;
+}
+
+static void place_bars(struct ivshmem *device, unsigned int index)
+{
+	u64 behind_bus = comm_region->pci_mmconfig_base + BUS_SIZE;
+	unsigned long address =
+		cmdline_parse_int("ivshmem-bars", behind_bus >> 32 ? FALLBACK_BARS : behind_bus) +
+		index * 2 * BAR_ROOM;
+
+	device->registers = (void *)address;
+	map_range(device->registers, 2 * BAR_ROOM, MAP_UNCACHED);
+	pci_write_config(device->bdf, PCI_CFG_COMMAND, 0, 2);
+	pci_write_config(device->bdf, PCI_CFG_BAR, address, 4);
+	pci_write_config(device->bdf, PCI_CFG_BAR + 4, address + BAR_ROOM, 4);
+	pci_write_config(device->bdf, PCI_CFG_COMMAND, PCI_CMD_MEM | PCI_CMD_MASTER, 2);
+}
+
+static void map_sections(struct ivshmem *device)
+{
+	int capability = pci_find_cap(device->bdf, PCI_CAP_VENDOR);
+	u8 *start = (u8 *)read_config64(device->bdf, capability + IVSHMEM_CAP_ADDRESS);
+
+	device->states = (u32 *)start;
+	device->common =
+		start + pci_read_config(device->bdf, capability + IVSHMEM_CAP_STATE_SIZE, 4);
+	device->common_size = read_config64(device->bdf, capability + IVSHMEM_CAP_COMMON_SIZE);
+	device->outputs = (u8 *)device->common + device->common_size;
+	device->output_size = read_config64(device->bdf, capability + IVSHMEM_CAP_OUTPUT_SIZE);
+	map_range(start, (u8 *)ivshmem_output(device, device->peers) - start, MAP_CACHED);
+}
+
+bool ivshmem_open(struct ivshmem *device, unsigned int index)
+{
+	pci_init();
+
+	int bdf = find(index);
+
+	if (bdf < 0)
+		return false;
+	device->bdf = bdf;
+	device->protocol = pci_read_config(bdf, PCI_CFG_CLASS, 4) >> 8;
+	device->irq = FIRST_SPI + comm_region->vpci_irq_base + bdf / 8 % 4;
+	place_bars(device, index);
+	device->id = mmio_read32((u8 *)device->registers + IVSHMEM_REG_ID);
+	device->peers = mmio_read32((u8 *)device->registers + IVSHMEM_REG_PEERS);
+	map_sections(device);
+
+	if (pci_find_cap(bdf, PCI_CAP_MSIX) >= 0)
+		pci_msix_set_vector(bdf, device->irq, 0);
+	mmio_write32((u8 *)device->registers + IVSHMEM_REG_INT_CONTROL, 1);
+	return true;
+}

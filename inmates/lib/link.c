@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include <link.h>
+
+/* The state of a peer that has a link open to the one with this ID. */
+#define OPEN_TO(id) (0x524e4700U | (id))
+
+bool link_peer_is_there(const struct link *link)
+{
+	return __atomic_load_n(&link->device.states[link->peer], __ATOMIC_ACQUIRE) ==
+	       OPEN_TO(link->device.id);
+}
+
+bool link_open(struct link *link, unsigned int index, unsigned int peer)
+{
+	struct ivshmem *device = &link->device;
+
+	if (!ivshmem_open(device, index)) {
+		printk("link: the cell has no ivshmem device %u; add one to its pci_devices\n",
+		       index);
+		return false;
+	}
+	if (peer == device->id || peer >= device->peers || device->id >= device->peers ||
+	    !device->output_size) {
+		printk("link: peers %u and %u each need an output section; there are %u, of %lu bytes\n",
+		       device->id, peer, device->peers, device->output_size);
+		return false;
+	}
+	link->peer = peer;
+	ring_attach(&link->ring, ivshmem_output(device, device->id), ivshmem_output(device, peer),
+		    device->output_size);
+	ring_start(&link->ring, link_peer_is_there(link));
+	ivshmem_set_state(device, OPEN_TO(peer));
+	return true;
+}
+
+void link_close(struct link *link)
+{
+	ivshmem_set_state(&link->device, 0);
+}
+
+bool link_send(struct link *link, const void *message, unsigned long size)
+{
+	bool sent = ring_send(&link->ring, message, size);
+
+	if (link->ring.ring_bell)
+		ivshmem_ring(&link->device, link->peer, 0);
+	return sent;
+}
+
+long link_receive(struct link *link, void *buffer, unsigned long size)
+{
+	long length = ring_receive(&link->ring, buffer, size);
+
+	if (link->ring.ring_bell)
+		ivshmem_ring(&link->device, link->peer, 0);
+	return length;
+}
