@@ -10,7 +10,8 @@ static void audit_entry(const struct holding *entry)
 	EXPECT(entry[1].key == ~0ULL || !holdings_agree(entry, entry + 1));
 	EXPECT(!has_cell || hypervisor.cells[entry->owner]);
 	for (u64 left = entry->sharers; left; left &= left - 1)
-		EXPECT(__builtin_ctzll(left) && hypervisor.cells[__builtin_ctzll(left)]);
+		EXPECT(hypervisor.cells[__builtin_ctzll(left)]);
+	EXPECT(!(entry->sharers & BIT(OWNER_ROOT)) || root_cell()->config.num_ivshmem);
 
 	if (has_cell)
 		EXPECT_EQ(entry->sharers & ~BIT(entry->owner), 0);
@@ -83,9 +84,21 @@ static u32 audit_cpus(const struct cell *cell)
 	return count;
 }
 
+/* Each link takes three pages, which count for the first cell that has it. */
+static u64 link_pages(const struct cell *cell, u64 *bdfs_seen)
+{
+	u64 pages = 0;
+
+	for_each_ivshmem(device, &cell->config) {
+		pages += bitmap_test(bdfs_seen, device->bdf) ? 0 : 3;
+		bitmap_set(bdfs_seen, device->bdf);
+	}
+	return pages;
+}
+
 void audit(void)
 {
-	u64 pages = pool_hoarded(), taken = 0;
+	u64 pages = pool_hoarded(), taken = 0, bdfs_seen[0x10000 / 64] = { 0 };
 	u32 num_cells = 0, num_cpus = 0;
 
 	fake_settle();
@@ -97,6 +110,7 @@ void audit(void)
 		EXPECT(is_free(&cell->sibling_lock) && is_free(&cell->fault_lock));
 		pages += fake_walk(cell, audit_leaf, cell);
 		pages += pages_for(sizeof(*cell)) + 1 + cell->descriptor_pages;
+		pages += link_pages(cell, bdfs_seen) + !!cell->config.uart;
 		num_cpus += audit_cpus(cell);
 		num_cells++;
 	}

@@ -48,6 +48,35 @@ void add_record(struct spec *spec, u16 type, u16 flags, u32 length)
 	spec->records_size += sizeof(record) + length;
 }
 
+void add_uart(struct spec *spec, u64 address, u32 irq)
+{
+	const struct jailhouse_uart_record record = JAILHOUSE_UART(address, irq);
+
+	spec->desc.flags |= JAILHOUSE_CELL_RECORDS;
+	memcpy(spec->records + spec->records_size, &record, sizeof(record));
+	spec->records_size += sizeof(record);
+}
+
+struct jailhouse_pci_device *add_link(struct spec *spec, u16 bdf, u64 address, u32 id, u32 peers)
+{
+	struct jailhouse_pci_device *device = &spec->pci_devices[spec->desc.num_pci_devices++];
+
+	*device = (struct jailhouse_pci_device){
+		.type = JAILHOUSE_PCI_TYPE_IVSHMEM,
+		.bdf = bdf,
+		.bar_mask = JAILHOUSE_IVSHMEM_BAR_MASK_MSIX,
+		.shmem_regions_start = spec->desc.num_memory_regions,
+		.shmem_dev_id = id,
+		.shmem_peers = peers,
+	};
+	add_identity(spec, address, 4 * KIB, MEM(READ) | SHARED);
+	add_identity(spec, address + 4 * KIB, 8 * KIB, RW | SHARED);
+	for (u32 peer = 0; peer < peers; peer++)
+		add_identity(spec, address + (peer + 1) * 12 * KIB, 12 * KIB,
+			     (peer == id ? RW : MEM(READ)) | SHARED);
+	return device;
+}
+
 /* With NULL, appends filler that would be refused if it were taken for another array. */
 static void append(struct blob *blob, const void *bytes, u64 size)
 {

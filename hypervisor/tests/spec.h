@@ -23,7 +23,7 @@ struct spec {
 	struct jailhouse_cell_desc desc; /* its counts say how much of the arrays is used */
 	u64 cpus[8];
 	struct jailhouse_irqchip irqchips[8];
-	struct jailhouse_pci_device pci_devices[2];
+	struct jailhouse_pci_device pci_devices[MAX_IVSHMEM + 1];
 	u32 records_size;
 	u8 records[64];
 	struct jailhouse_memory regions[SPEC_MAX_REGIONS];
@@ -42,6 +42,9 @@ void add_identity(struct spec *spec, u64 start, u64 size, u64 flags);
 /* One irqchips entry, for interrupts within 128 of each other. */
 void add_irqs(struct spec *spec, u32 first, u32 last);
 void add_record(struct spec *spec, u16 type, u16 flags, u32 length);
+void add_uart(struct spec *spec, u64 address, u32 irq);
+/* With INTx. From the state table on, the sections have one, two, and three pages each. */
+struct jailhouse_pci_device *add_link(struct spec *spec, u16 bdf, u64 address, u32 id, u32 peers);
 
 struct blob cell_blob(const struct spec *spec);
 struct blob system_blob(const struct jailhouse_system *header, const struct spec *root);

@@ -38,7 +38,7 @@ static long create_as(u32 id)
 TEST(a_life_by_the_old_calls)
 {
 	begin();
-	add_record(&spec, 1, JAILHOUSE_RECORD_OPTIONAL, 5);
+	add_record(&spec, 99, JAILHOUSE_RECORD_OPTIONAL, 5);
 	spec.desc.flags &= ~JAILHOUSE_CELL_PASSIVE_COMMREG;
 	fake_relax_ticks = 10000;
 
@@ -196,8 +196,8 @@ TEST(bad_requests)
 	u32 id = must_run(&spec);
 	struct snapshot before = snapshot();
 
-	EXPECT_REFUSED(manage_once(JAILHOUSE_REQ_LOG + 1, id, 0), EINVAL, BAD_REQUEST,
-		       .values = { JAILHOUSE_REQ_LOG + 1, 0 });
+	EXPECT_REFUSED(manage_once(JAILHOUSE_REQ_INPUT + 1, id, 0), EINVAL, BAD_REQUEST,
+		       .values = { JAILHOUSE_REQ_INPUT + 1, 0 });
 	EXPECT_REFUSED(destroy(id, 8), EINVAL, BAD_REQUEST, .values = { JAILHOUSE_REQ_DESTROY, 8 });
 	EXPECT_REFUSED(destroy(id, DRY_RUN), EINVAL, BAD_REQUEST,
 		       .values = { JAILHOUSE_REQ_DESTROY, DRY_RUN });

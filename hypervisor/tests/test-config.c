@@ -28,8 +28,8 @@ static long create_with(u64 phys, u64 virt, u64 size, u64 flags)
 static void use_every_array(void)
 {
 	spec.desc.num_cache_regions = spec.desc.num_pio_regions = 1;
-	spec.desc.num_pci_caps = spec.desc.num_stream_ids = spec.desc.num_pci_devices = 1;
-	spec.pci_devices[0].type = JAILHOUSE_PCI_TYPE_IVSHMEM;
+	spec.desc.num_pci_caps = spec.desc.num_stream_ids = 1;
+	add_link(&spec, 0, HIGH_RAM, 0, 1);
 	add_irqs(&spec, 40, 41);
 	add_record(&spec, 9, JAILHOUSE_RECORD_OPTIONAL, 3);
 }
@@ -254,12 +254,12 @@ TEST(irqchips)
 TEST(pci_devices)
 {
 	begin();
+	add_link(&spec, 0, HIGH_RAM, 0, 1);
 	spec.desc.num_pci_devices = 2;
-	spec.pci_devices[0].type = JAILHOUSE_PCI_TYPE_IVSHMEM;
 	spec.pci_devices[1] = (struct jailhouse_pci_device){ .type = 1, .bdf = 0x310 };
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, PCI_DEVICE, .item = 1, .values = { 0x310 });
 	spec.desc.num_pci_devices = 1;
-	EXPECT(strstr(log_of(must_create(&spec)), "warning: pci_devices are ignored"));
+	must_create(&spec);
 }
 
 static struct blob versions[2];

@@ -49,6 +49,15 @@ static void resize(struct blob *blob, u64 size)
 	*blob = (struct blob){ bytes, size };
 }
 
+static void generate_cell_with_devices(void)
+{
+	generate_cell(&spec);
+	for (u32 left = one_in(2) * random_below(3); left; left--)
+		add_link(&spec, random_below(3), HIGH_RAM + random_below(2) * MIB, random_below(4), random_below(3));
+	if (one_in(4))
+		add_uart(&spec, random_below(4) * GIB, one_in(4) * 60);
+}
+
 /* desc_at is where the struct jailhouse_cell_desc begins. */
 static struct blob mutate(struct blob blob, u64 desc_at)
 {
@@ -98,6 +107,11 @@ static void expect_sound(const struct config *config, struct blob blob, const st
 	EXPECT(config->cpus[0] | config->cpus[1] | config->cpus[2] | config->cpus[3]);
 	for (u32 i = 0; i < config->desc->num_memory_regions; i++)
 		expect_sound_region(&config->regions[i], limits->address_bits);
+	for_each_ivshmem(device, config) {
+		EXPECT(device->shmem_regions_start + 2ULL + device->shmem_peers <= config->desc->num_memory_regions);
+		EXPECT(device->shmem_dev_id < 12 && device->num_msix_vectors <= 16);
+	}
+	EXPECT(!config->uart || (const u8 *)(config->uart + 1) <= blob.bytes + blob.size);
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
 		if (bitmap_test(config->irqs, irq))
 			EXPECT(irq >= limits->first_irq && irq <= limits->last_irq &&
@@ -113,7 +127,7 @@ TEST_EACH(parser, 2)
 	for (u32 round = 0; round < 15000; round++) {
 		struct config config;
 
-		generate_cell(&spec);
+		generate_cell_with_devices();
 
 		struct blob blob = mutate(
 			variant ? system_blob(&board.system, &spec) : cell_blob(&spec), desc_at);
@@ -123,7 +137,7 @@ TEST_EACH(parser, 2)
 									blob.size, &limits, &why))
 			expect_sound(&config, blob, &limits);
 		else
-			EXPECT(why.code && why.code <= JAILHOUSE_DIAG_CPU_LIMIT);
+			EXPECT(why.code && why.code <= JAILHOUSE_DIAG_UART_ON_REGION);
 		outcomes |= BIT(why.code);
 		free(blob.bytes);
 	}
@@ -146,7 +160,7 @@ TEST_EACH(create, 2)
 	struct snapshot before = snapshot();
 
 	for (u32 round = 0; round < 800; round++) {
-		generate_cell(&spec);
+		generate_cell_with_devices();
 
 		struct blob blob = mutate(cell_blob(&spec), 0);
 
@@ -181,7 +195,7 @@ static void random_request(void)
 	};
 
 	if (one_in(4)) {
-		generate_cell(&spec);
+		generate_cell_with_devices();
 		create(&spec, 0);
 	} else {
 		/* Once only: the next request finds this one half done. */

@@ -58,6 +58,8 @@ static u8 byte_at(u64 position)
 	return position % 251;
 }
 
+#define STEP 0x4000 /* the most that one request reads */
+
 static void write_more(u64 count)
 {
 	while (count--)
@@ -88,10 +90,10 @@ TEST_EACH(a_ring_wraps, 2)
 
 	enable();
 	write_more(ring);
-	expect_read(id, 0, ~0ULL, 0, ring);
+	expect_read(id, 0, ~0ULL, 0, MIN(ring, STEP));
 	expect_read(id, 5, 300, 5, 300);
 	write_more(700);
-	expect_read(id, 0, ~0ULL, 700, ring);
+	expect_read(id, 0, ~0ULL, 700, MIN(ring, STEP));
 	expect_read(id, 699, 1, 700, 1);
 	expect_read(id, ring - 10, ring, ring - 10, 710);
 	expect_read(id, ring + 700, 10, ring + 700, 0);
@@ -126,7 +128,7 @@ TEST(reading_ends_though_the_writer_keeps_up)
 	write_more(1000);
 	fake_before_window = write_meanwhile;
 	written_meanwhile = 256;
-	expect_read(OWNER_ROOT, 0, ~0ULL, 0, CELL_LOG_SIZE);
+	expect_read(OWNER_ROOT, 0, ~0ULL, 0, STEP);
 }
 
 TEST(a_name_cannot_drive_the_terminal)

@@ -139,7 +139,6 @@ TEST(what_has_no_effect_is_named)
 	enable_and_compare();
 	expect_warning("sub-page mem_regions[3] has no access width");
 	expect_warning("mem_regions[4] is at phys_start, not virt_start");
-	expect_warning("pci_devices are ignored");
 	expect_warning("no driver for debug_console type 8");
 	expect_warning("DMA is not confined");
 	EXPECT(!*uart_text);

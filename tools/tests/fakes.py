@@ -117,5 +117,6 @@ class FakeKernel:
         cpus = sum(1 << cpu for cpu in cell.config.cpus).to_bytes(32, "little")
         faults = (int(any(cell.fault)), abi.Fault.pack(*cell.fault))
         failed = cpus if cell.state == 3 else b""
+        log = (len(cell.log), max(0, len(cell.log) - cell.log_kept))
         head = (cell_id, cell.state, cell.instance, cell.name)
-        return abi.CellInfo.pack(*head, cpus, failed, *faults), 0
+        return abi.CellInfo.pack(*head, cpus, failed, *faults, *log), 0

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ci.descriptors import Cell, Region, System, irqchips_for
+from ci.descriptors import RECORDS, Record, peer_cell, Cell, Region, System, irqchips_for
 from pyjailhouse import abi
 from pyjailhouse.cell import JailhouseCell
 from pyjailhouse.config_parser import JAILHOUSE_MEM, CellConfig, MemRegion, SystemConfig
@@ -19,7 +19,7 @@ U64 = st.integers(0, 2**64 - 1)
 CELLS = st.builds(
     Cell,
     name=st.binary(max_size=32),
-    flags=st.integers(0, 2**32 - 1),
+    flags=st.integers(0, 2**32 - 1).map(lambda flags: flags & ~RECORDS),
     cpus=st.lists(st.integers(0, 300), unique=True, max_size=4).map(sorted),
     regions=st.lists(st.builds(Region, U64, U64, U64, U64), max_size=3),
     irqs=st.lists(st.integers(32, 1019), unique=True, max_size=4).map(sorted),
@@ -46,7 +46,18 @@ def test_what_is_packed_is_parsed(cell):
         assert [pin for chip in config.irqchips for pin in chip.pins()] == cell.irqs
 
 
-@pytest.mark.parametrize(("parser", "good"), [(CellConfig, Cell()), (SystemConfig, System())])
+def test_devices_are_parsed():
+    cell = peer_cell(peer=2, vectors=4)
+    config = CellConfig(bytes(replace(cell, records=[Record(9, b"odd"), *cell.records])))
+    [link] = config.ivshmem_devices
+    assert (link.shmem_dev_id, link.shmem_peers, link.num_msix_vectors) == (2, 3, 4)
+    assert (config.uart.address, config.uart.irq, config.console.type) == (0x09000000, 145, 3)
+    assert CellConfig(bytes(Cell())).uart is None
+
+
+@pytest.mark.parametrize(
+    ("parser", "good"), [(CellConfig, Cell()), (CellConfig, peer_cell()), (SystemConfig, System())]
+)
 def test_a_cut_anywhere_is_a_runtime_error(parser, good):
     for size in range(len(bytes(good))):
         with pytest.raises(RuntimeError, match="truncated"):
