@@ -84,13 +84,13 @@ static u32 audit_cpus(const struct cell *cell)
 	return count;
 }
 
-/* Each link takes three pages, which count for the first cell that has it. */
+/* Each link takes two pages, which count for the first cell that has it. */
 static u64 link_pages(const struct cell *cell, u64 *bdfs_seen)
 {
 	u64 pages = 0;
 
 	for_each_ivshmem(device, &cell->config) {
-		pages += bitmap_test(bdfs_seen, device->bdf) ? 0 : 3;
+		pages += bitmap_test(bdfs_seen, device->bdf) ? 0 : 2;
 		bitmap_set(bdfs_seen, device->bdf);
 	}
 	return pages;

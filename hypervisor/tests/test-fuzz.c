@@ -53,7 +53,8 @@ static void generate_cell_with_devices(void)
 {
 	generate_cell(&spec);
 	for (u32 left = one_in(2) * random_below(3); left; left--)
-		add_link(&spec, random_below(3), HIGH_RAM + random_below(2) * MIB, random_below(4), random_below(3));
+		add_link(&spec, random_below(3), HIGH_RAM + random_below(2) * MIB, random_below(4),
+			 random_below(3));
 	if (one_in(4))
 		add_uart(&spec, random_below(4) * GIB, one_in(4) * 60);
 }
@@ -108,7 +109,8 @@ static void expect_sound(const struct config *config, struct blob blob, const st
 	for (u32 i = 0; i < config->desc->num_memory_regions; i++)
 		expect_sound_region(&config->regions[i], limits->address_bits);
 	for_each_ivshmem(device, config) {
-		EXPECT(device->shmem_regions_start + 2ULL + device->shmem_peers <= config->desc->num_memory_regions);
+		EXPECT(device->shmem_regions_start + 2ULL + device->shmem_peers <=
+		       config->desc->num_memory_regions);
 		EXPECT(device->shmem_dev_id < 12 && device->num_msix_vectors <= 16);
 	}
 	EXPECT(!config->uart || (const u8 *)(config->uart + 1) <= blob.bytes + blob.size);

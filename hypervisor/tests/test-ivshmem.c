@@ -13,7 +13,13 @@
 #define TABLE (HIGH_RAM + 8 * MIB)
 #define PEERS 3
 
-enum { ID = 0x00, MAX_PEERS = 0x04, CONTROL = 0x08, DOORBELL = 0x0c, STATE = 0x10 };
+enum {
+	ID = 0x00,
+	MAX_PEERS = 0x04,
+	CONTROL = 0x08,
+	DOORBELL = 0x0c,
+	STATE = 0x10
+};
 
 #define MEMORY	0x0002
 #define MASTER	0x0004
@@ -160,7 +166,8 @@ TEST_EACH(what_can_be_written, 2)
 
 	for (u32 at = 0; at < sizeof(changes); at++) {
 		bool allowed = (at >= 0x04 && at <= 0x07) || (at >= 0x0c && at <= 0x27) ||
-			       (at >= 0x30 && at <= 0x33) || at == 0x3c || (at >= 0x40 && at < 0x80);
+			       (at >= 0x30 && at <= 0x33) || at == 0x3c ||
+			       (at >= 0x40 && at < 0x80);
 		u8 before = get(0, SPACE + at, 1);
 
 		EXPECT_EQ(fake_store(0, SPACE + at, 1, (u8)~before).outcome,
@@ -276,9 +283,12 @@ static const struct {
 } msix_faults[] = {
 	{ 0x08, 8, 100, JAILHOUSE_FAULT_IRQ_ROUTE }, /* root's */
 	{ 0x08, 8, 117, JAILHOUSE_FAULT_IRQ_ROUTE }, /* peer 2's */
-	{ 0x08, 8, 27, JAILHOUSE_FAULT_IRQ_ROUTE },  { 0x08, 8, 0x10000 + 108, JAILHOUSE_FAULT_IRQ_ROUTE },
-	{ 0x20, 4, 0, JAILHOUSE_FAULT_PERMISSION },  { 0x100, 4, 0, JAILHOUSE_FAULT_PERMISSION },
-	{ 0x02, 4, 0, JAILHOUSE_FAULT_WIDTH },	     { 0x08, 2, 0, JAILHOUSE_FAULT_WIDTH },
+	{ 0x08, 8, 27, JAILHOUSE_FAULT_IRQ_ROUTE },
+	{ 0x08, 8, 0x10000 + 108, JAILHOUSE_FAULT_IRQ_ROUTE },
+	{ 0x20, 4, 0, JAILHOUSE_FAULT_PERMISSION },
+	{ 0x100, 4, 0, JAILHOUSE_FAULT_PERMISSION },
+	{ 0x02, 4, 0, JAILHOUSE_FAULT_WIDTH },
+	{ 0x08, 2, 0, JAILHOUSE_FAULT_WIDTH },
 	{ 0x200, 4, 0, JAILHOUSE_FAULT_UNMAPPED },
 };
 
@@ -288,7 +298,9 @@ TEST_EACH(msix_faults, ARRAY_SIZE(msix_faults))
 	run_peer(2, 0);
 	put(1, SPACE + 0x62, 2, 0x8000);
 	EXPECT_EQ(fake_store(1, BAR1 + msix_faults[variant].offset, msix_faults[variant].size,
-			     msix_faults[variant].value).outcome, msix_faults[variant].outcome);
+			     msix_faults[variant].value)
+			  .outcome,
+		  msix_faults[variant].outcome);
 	expect_ring(2, 1, 0, 0);
 }
 
@@ -386,10 +398,12 @@ TEST(the_first_peer_alone_cleans_the_state_table)
 		EXPECT_OK(create(&spec, DRY_RUN));
 		EXPECT_EQ(table->cached[0], 0xee);
 		run_peer(1, 0);
-		EXPECT(!memcmp(table->cached, zeros, PAGE_SIZE) && !memcmp(table->behind, zeros, PAGE_SIZE));
+		EXPECT(!memcmp(table->cached, zeros, PAGE_SIZE) &&
+		       !memcmp(table->behind, zeros, PAGE_SIZE));
 		put(1, BAR0 + STATE, 4, 9);
 		run_peer(2, 0);
-		EXPECT(state_of(1) == 9 && fake_page(TABLE + 4 * KIB)->cached[0] == FAKE_FRESH_BYTE);
+		EXPECT(state_of(1) == 9 &&
+		       fake_page(TABLE + 4 * KIB)->cached[0] == FAKE_FRESH_BYTE);
 		EXPECT_OK(destroy(1, 0));
 		expect_raised(intx(2), 0);
 		EXPECT_OK(destroy(2, 0));
@@ -404,7 +418,8 @@ TEST(refusals)
 	describe(2)->shmem_dev_id = 12;
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, IVSHMEM_ID, .values = { 12, 12 });
 	describe(2)->shmem_dev_id = 1;
-	EXPECT_REFUSED(create(&spec, 0), EBUSY, IVSHMEM_ID_TAKEN, .other_cell = holder, .values = { 1, BDF });
+	EXPECT_REFUSED(create(&spec, 0), EBUSY, IVSHMEM_ID_TAKEN, .other_cell = holder,
+		       .values = { 1, BDF });
 	describe(2)->shmem_dev_id = 0;
 	EXPECT_REFUSED(create(&spec, 0), EBUSY, IVSHMEM_ID_TAKEN, .values = { 0, BDF });
 	describe(2)->num_msix_vectors = 17;
@@ -412,7 +427,8 @@ TEST(refusals)
 	describe(2)->shmem_peers++;
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, IVSHMEM_REGIONS, .values = { 0, 5, 5 });
 	describe(2)->shmem_regions_start = ~0U;
-	EXPECT_REFUSED(create(&spec, 0), EINVAL, IVSHMEM_REGIONS, .values = { ~0U, BIT(32) + 3, 5 });
+	EXPECT_REFUSED(create(&spec, 0), EINVAL, IVSHMEM_REGIONS,
+		       .values = { ~0U, BIT(32) + 3, 5 });
 
 	const struct jailhouse_memory tables[] = {
 		{ HYPERVISOR, 0, 0, MEM(READ) },
@@ -556,9 +572,11 @@ TEST(random_accesses)
 	bring_up(0);
 	for (u32 round = 0; round < 20000; round++) {
 		u32 size = one_in(4) ? 1 << random_below(4) : 4;
-		const u64 values[] = { random_bits(), random_below(130), random_below(4) << 16, 1U << 31, 6 };
-		struct fake_access access = fake_store(1, PICK(bases) + (random_below(0x40) & -size), size,
-						       PICK(values) & ~0ULL >> (64 - 8 * size));
+		const u64 values[] = { random_bits(), random_below(130), random_below(4) << 16,
+				       1U << 31, 6 };
+		struct fake_access access =
+			fake_store(1, PICK(bases) + (random_below(0x40) & -size), size,
+				   PICK(values) & ~0ULL >> (64 - 8 * size));
 
 		done += access.outcome == MMIO_DONE;
 		if (access.outcome == MMIO_DONE)
@@ -568,7 +586,8 @@ TEST(random_accesses)
 	}
 	EXPECT(done > 10000 && fake_irqs[intx(0)].raised && fake_irqs[intx(2)].raised);
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
-		EXPECT(!fake_irqs[irq].raised || irq == intx(0) || irq == intx(2) || fake_irq_owners[irq] == 1);
+		EXPECT(!fake_irqs[irq].raised || irq == intx(0) || irq == intx(2) ||
+		       fake_irq_owners[irq] == 1);
 	EXPECT(state_of(0) == 0 && state_of(2) == 0);
 	audit();
 }

@@ -7,9 +7,26 @@
 #define AT  0x1c090000ULL
 #define IRQ 70
 
-enum { DR = 0x00, FR = 0x18, IBRD = 0x24, CR = 0x30, IMSC = 0x38, RIS = 0x3c, MIS = 0x40, ICR = 0x44 };
-enum { RXFE = 0x10, RXFF = 0x40, TXFE = 0x80 };
-enum { RXI = 0x10, TXI = 0x20, RTI = 0x40 };
+enum {
+	DR = 0x00,
+	FR = 0x18,
+	IBRD = 0x24,
+	CR = 0x30,
+	IMSC = 0x38,
+	RIS = 0x3c,
+	MIS = 0x40,
+	ICR = 0x44
+};
+enum {
+	RXFE = 0x10,
+	RXFF = 0x40,
+	TXFE = 0x80
+};
+enum {
+	RXI = 0x10,
+	TXI = 0x20,
+	RTI = 0x40
+};
 
 static struct spec spec;
 
@@ -44,7 +61,9 @@ static void put(u32 offset, u32 value)
 /* Returns how many bytes were taken. */
 static u64 type(const void *bytes, u64 size)
 {
-	struct jailhouse_request input = { .op = JAILHOUSE_REQ_INPUT, .cell = 1, .buffer = BUFFER_AT, .size = size };
+	struct jailhouse_request input = {
+		.op = JAILHOUSE_REQ_INPUT, .cell = 1, .buffer = BUFFER_AT, .size = size
+	};
 
 	fake_write(BUFFER_AT, bytes, size);
 	EXPECT_OK(request(&input));
@@ -146,7 +165,8 @@ TEST(what_nobody_has_read_is_counted_when_it_is_overwritten)
 	query(JAILHOUSE_REQ_LOG, 1, text, 100);
 	log_keep(hypervisor.cells[1], text, 130);
 	for (u32 again = 0; again < 2; again++)
-		EXPECT(info_of(1).log_dropped == 30 && info_of(1).log_written == sizeof(text) + 130);
+		EXPECT(info_of(1).log_dropped == 30 &&
+		       info_of(1).log_written == sizeof(text) + 130);
 	query(JAILHOUSE_REQ_LOG, 1, text, 10);
 	log_keep(hypervisor.cells[1], text, sizeof(text));
 	EXPECT_EQ(info_of(1).log_dropped, 30 + sizeof(text) - 10);
@@ -176,7 +196,8 @@ TEST(refusals)
 	describe(AT, ~0U);
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, UART_IRQ, .values = { ~0U });
 	describe(FAKE_IRQCHIP + 4 * KIB, IRQ);
-	EXPECT_REFUSED(create(&spec, 0), EINVAL, UART_ON_DEVICE, .values = { FAKE_IRQCHIP + 4 * KIB });
+	EXPECT_REFUSED(create(&spec, 0), EINVAL, UART_ON_DEVICE,
+		       .values = { FAKE_IRQCHIP + 4 * KIB });
 	describe(AT, IRQ);
 	add_region(&spec, FREE_RAM, AT - 4 * KIB, 4 * KIB, RAM);
 	add_region(&spec, DEVICES, AT + 0xff8, 8, DEVICE | MEM(IO_32));

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ci.descriptors import RECORDS, Record, peer_cell, Cell, Region, System, irqchips_for
+from ci.descriptors import RECORDS, Cell, Record, Region, System, irqchips_for, peer_cell
 from pyjailhouse import abi
 from pyjailhouse.cell import JailhouseCell
 from pyjailhouse.config_parser import JAILHOUSE_MEM, CellConfig, MemRegion, SystemConfig
