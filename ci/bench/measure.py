@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ci.descriptors import PASSIVE_COMMREG, PL011, Cell
+from ci.descriptors import COMM, LINK, PASSIVE_COMMREG, PL011, UART, Cell, ram
 from ci.harness import (
     BUILD,
     CELLS,
@@ -29,10 +29,19 @@ from . import paths
 MAX_SAMPLES = 2048
 SETTLE_MS = 3000
 TIMEOUT = 600
-UART_IRQ = 33
+UART_IRQ, LINK_IRQ = 33, 144
 
 MODULE_SOURCE = Path(__file__).with_name("root")
-CELL = Cell(name="bench", flags=PASSIVE_COMMREG, cpus=[2, 3], irqs=[UART_IRQ], console=PL011)
+CELL = Cell(
+    name="bench",
+    flags=PASSIVE_COMMREG,
+    cpus=[2, 3],
+    regions=[*LINK.regions(1), ram(), UART, COMM],
+    irqs=[UART_IRQ, LINK_IRQ],
+    pci_devices=[LINK.device(1)],
+    vpci_irq_base=LINK_IRQ - 32,
+    console=PL011,
+)
 SYSFS_COUNTERS = {"virt_irq": "virq", "virt_sgi": "vsgi"}
 LAST_LINE = r"^(bench: |Unhandled |GIC: ).*\n"
 

@@ -21,6 +21,7 @@ class Path:
 TIMER = Path("timer", "Virtual timer, deadline to handler", "virq", 207, 25)
 SGI_SELF = Path("sgi-self", "SGI to self, to the handler", "vsgi", 1401, 80)
 SGI_OTHER = Path("sgi-other", "SGI to another CPU, to its handler", "vsgi", None, 180, True)
+DOORBELL = Path("doorbell", "ivshmem doorbell, to another CPU's handler", "mmio", None, 200)
 
 CELL = (
     TIMER,
@@ -28,6 +29,7 @@ CELL = (
     Path("spi", "SPI, from its line to the handler", "virq", None, 25),
     SGI_SELF,
     SGI_OTHER,
+    DOORBELL,
     Path("hypercall", "Hypercall", "hypercall", 139, 70),
     Path("psci", "PSCI_VERSION", "psci", 138, 70),
     Path("typer", "Read GICD_TYPER", "mmio", 286, 140),

@@ -18,14 +18,16 @@ HEADINGS = {
 class Row:
     path: paths.Path
     samples: int
-    native: Count
+    native: Count | None
+    """None if only a hypervisor has that path."""
     count: Count
 
     @property
     def target(self) -> int | None:
         if self.path.target is None:
             return None
-        return self.path.target + (self.native.median if self.path.target_is_extra else 0)
+        extra = self.native.median if self.native and self.path.target_is_extra else 0
+        return self.path.target + extra
 
     @property
     def exits(self) -> int:
@@ -43,7 +45,7 @@ Results = Mapping[str, Sequence[Row]]
 
 def evaluate(found: Measurements) -> Results:
     def rows(group: Sequence[paths.Path], native: Counts, counts: Counts) -> list[Row]:
-        return [Row(path, found.samples, native[path.name], counts[path.name]) for path in group]
+        return [Row(path, found.samples, native.get(path.name), counts[path.name]) for path in group]
 
     return {
         "cell": rows(paths.CELL, found.bare, found.cell),
@@ -67,7 +69,7 @@ def _columns(row: Row) -> dict[str, str]:
 
     return {
         "Path": row.path.title,
-        "No hypervisor": number(row.native.median),
+        "No hypervisor": number(row.native.median if row.native else None),
         "Median": number(row.count.median),
         "Min": number(row.count.min),
         "Max": number(row.count.max),
@@ -101,7 +103,7 @@ def as_json(results: Results) -> dict[str, object]:
             row.path.name: {
                 "title": row.path.title,
                 "samples": row.samples,
-                "no_hypervisor": asdict(row.native),
+                "no_hypervisor": asdict(row.native) if row.native else None,
                 "cellblock": asdict(row.count),
                 "jailhouse": row.path.jailhouse,
                 "target": row.target,

@@ -48,7 +48,7 @@ def test_with_no_hypervisor_only_the_measuring_is_counted(found):
 @each(paths.CELL)
 def test_a_cell_meets_the_target(found, path):
     measured = row(found, "cell", path)
-    assert measured.native.median < measured.count.median <= measured.target
+    assert NO_HYPERVISOR.get(path.name, 0) < measured.count.median <= measured.target
 
 
 @each(paths.CELL)
@@ -59,6 +59,8 @@ def test_each_sample_is_counted_as_an_exit(found, path):
         assert SAMPLES <= exits["virq"] < 2 * SAMPLES
     elif path == paths.SGI_OTHER:  # an exit at each end, for each SGI and each "ready" in return
         assert exits["vsgi"] == 2 * SAMPLES + 2 * (SAMPLES + 1)
+    elif path == paths.DOORBELL:  # the receiver also sets up its GIC
+        assert exits["mmio"] >= SAMPLES and exits["virq"] >= SAMPLES
     elif path == paths.SGI_SELF:
         assert exits["vsgi"] == SAMPLES
     else:

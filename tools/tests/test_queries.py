@@ -30,6 +30,9 @@ Failed CPUs:   2-3
 Interrupts:    40-42,200
 Flags:         PASSIVE_COMMREG VIRTUAL_CONSOLE_ACTIVE
 Reset address: 0x0
+Emulated UART: none
+ivshmem:       none
+Log:           0 bytes written, 0 dropped unread
 Faults:        1
 Last fault:    CPU 3 at PC 0x1234, 4-byte write to 0x7a000000: \
 the address is in none of the cell's regions (syndrome 0x93810046)

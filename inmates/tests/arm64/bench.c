@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * Times the paths through the hypervisor, in ticks of the counter. Under QEMU's -icount a tick is
- *an instruction. Documentation/performance.md has the method. For each path it prints
+ * an instruction. Documentation/performance.md has the method. For each path it prints
  *
  *	count: NAME min=N median=N max=N [exit counter=increase ...]
  *
- * It needs two CPUs, and QEMU's first UART with its interrupt.
+ * It needs two CPUs, QEMU's first UART with its interrupt, and in a cell an ivshmem device.
  *
  *   samples=N    per path
  *   settle-ms=N  sleep first, until root has gone idle
  */
 #include <gic.h>
+#include <ivshmem.h>
 #include <psci.h>
 
 #define MAX_SAMPLES	 2048
@@ -36,8 +37,7 @@
 #define LEAD_NS	  2000 /* enough to arm a timer and fall asleep */
 #define REPEAT_NS 1000000
 
-/* The interrupts that a CPU holds, and with them list registers, while it takes the measured one.
- */
+/* What a CPU holds, and with it list registers, while it takes the measured interrupt. */
 struct load {
 	const char *suffix;
 	unsigned int active;
@@ -49,6 +49,7 @@ struct path {
 	u64 (*sample)(void);
 	bool with_loads;
 	bool to_other_cpu;
+	bool needs_link;
 };
 
 struct exits {
@@ -63,6 +64,7 @@ static const struct load loads[] = {
 static const struct load *load;
 static unsigned int num_samples;
 static unsigned long first_cpu, second_cpu;
+static struct ivshmem link;
 
 static volatile unsigned int awaited = GIC_SPURIOUS;
 static volatile u64 entered;
@@ -204,15 +206,15 @@ static u64 sgi_to_self(void)
 	return await_entry() - start;
 }
 
-static void receive_sgis(void *unused)
+static void receive(void *argument)
 {
-	(void)unused;
+	const struct path *path = argument;
 
 	init_cpu();
 	set_held_priorities();
 	for (unsigned int i = 0; i < num_samples; i++) {
 		hold_interrupts();
-		awaited = SGI_MEASURED;
+		awaited = path->needs_link ? link.irq : SGI_MEASURED;
 		irq_send_sgi(first_cpu, SGI_READY);
 		await_entry();
 		release_interrupts();
@@ -240,6 +242,19 @@ static u64 sgi_to_other(void)
 	__asm__ volatile("mrs %0, cntvct_el0; msr icc_sgi1r_el1, %1; wfi"
 			 : "=&r"(start)
 			 : "r"(gic_sgi_value(second_cpu, SGI_MEASURED))
+			 : "memory");
+	await_receiver();
+	return entered - start;
+}
+
+/* The cell rings itself, on its other CPU. The hypervisor does the same for any peer. */
+static u64 doorbell(void)
+{
+	u64 start;
+
+	__asm__ volatile("mrs %0, cntvct_el0; str %w1, [%2]; wfi"
+			 : "=&r"(start)
+			 : "r"(link.id << 16), "r"(link.registers + IVSHMEM_REG_DOORBELL)
 			 : "memory");
 	await_receiver();
 	return entered - start;
@@ -313,6 +328,7 @@ static const struct path paths[] = {
 	{ .name = "spi", .sample = device_spi },
 	{ .name = "sgi-self", .sample = sgi_to_self, .with_loads = true },
 	{ .name = "sgi-other", .sample = sgi_to_other, .with_loads = true, .to_other_cpu = true },
+	{ .name = "doorbell", .sample = doorbell, .to_other_cpu = true, .needs_link = true },
 	{ .name = "hypercall", .sample = hypercall },
 	{ .name = "psci", .sample = psci_version },
 	{ .name = "typer", .sample = read_typer },
@@ -361,7 +377,7 @@ static void sample_across(const struct path *path, u32 *ticks)
 	long result;
 
 	disable_irqs();
-	result = smp_start(second_cpu, receive_sgis, NULL);
+	result = smp_start(second_cpu, receive, (void *)path);
 	expect(result == PSCI_SUCCESS, "CPU_ON", result);
 	await_receiver();
 	for (unsigned int i = 0; i < num_samples; i++)
@@ -432,14 +448,24 @@ void inmate_main(void)
 	irq_enable(PHYS_TIMER_IRQ);
 	irq_route(UART_IRQ, first_cpu);
 	irq_enable(UART_IRQ);
+	if (hypervisor_present) {
+		if (!ivshmem_open(&link, 0))
+			panic("bench: this needs an ivshmem device\n");
+		irq_route(link.irq, second_cpu);
+		irq_enable(link.irq);
+	}
 
 	awaited = TIMER_IRQ;
 	timer_start(timer_ns_to_ticks(settle_ms * NS_PER_MSEC));
 	await_entry();
 
-	for (const struct path *path = paths; path < paths + ARRAY_SIZE(paths); path++)
-		for (load = loads; load < loads + (path->with_loads ? ARRAY_SIZE(loads) : 1);
-		     load++)
+	for (const struct path *path = paths; path < paths + ARRAY_SIZE(paths); path++) {
+		unsigned int num_loads = path->with_loads ? ARRAY_SIZE(loads) : 1;
+
+		if (path->needs_link && !hypervisor_present)
+			continue;
+		for (load = loads; load < loads + num_loads; load++)
 			measure(path);
+	}
 	printk("bench: done\n");
 }
