@@ -11,11 +11,18 @@ PORT := arch/$(ARCH)
 include $(PORT)/port.mk
 
 generators := $(PORT)/offsets.c $(PORT)/firmware.lds.S
-sources := $(filter-out $(generators), \
+
+# Set one of these to y to leave its files out.
+OPTIONS := CONFIG_NO_IVSHMEM CONFIG_NO_EMULATED_UART
+CONFIG_NO_IVSHMEM-files := devices/ivshmem.c devices/pci.c
+CONFIG_NO_EMULATED_UART-files := devices/pl011.c
+chosen := $(foreach option,$(OPTIONS),$(if $(filter y,$($(option))),$(option)))
+
+sources := $(filter-out $(generators) $(foreach option,$(chosen),$($(option)-files)), \
 	$(sort $(wildcard model/*.c core/*.c devices/*.c drivers/*.c $(PORT)/*.c $(PORT)/*.S)))
 objects := $(sources:%=$(OBJ)/%.o)
 
-CPPFLAGS := $(ABI_INCLUDE) -I. -I$(PORT) -I$(OBJ)
+CPPFLAGS := $(ABI_INCLUDE) -I. -I$(PORT) -I$(OBJ) $(chosen:%=-D%)
 CFLAGS := -std=gnu11 -O2 -g $(FREESTANDING_CFLAGS) $(PORT_CFLAGS) $(WARNINGS) -Wshadow -Wundef \
 	-Wmissing-prototypes -Wstack-usage=1024 -fno-strict-aliasing -ffunction-sections \
 	-fno-tree-loop-distribute-patterns $(EXTRA_CFLAGS)
@@ -61,8 +68,8 @@ size: $(OUT)/jailhouse.bin
 		xargs realpath | grep -v '/offsets\.h$$' | sort -u >$(OBJ)/counted
 	$(Q)cloc --quiet --hide-rate --skip-uniqueness --force-lang=C,h --force-lang=C,S \
 		--force-lang=C,inc --csv --list-file=$(OBJ)/counted --out=$(OBJ)/counted.csv
-	@echo "firmware: $$(wc -c <$<) bytes"
-	@awk -F, '$$2 == "SUM" { print "code:", $$5, "lines in", $$1, "files" }' $(OBJ)/counted.csv
+	@awk -F, -v bytes=$$(wc -c <$<) '$$2 == "SUM" { print "$(or $(LABEL),firmware):", bytes, \
+		"bytes, from", $$5, "lines of code in", $$1, "files" }' $(OBJ)/counted.csv
 
 clean:
 	$(Q)rm -rf $(OUT)/.objects $(OUT)/jailhouse.bin $(OUT)/jailhouse.elf

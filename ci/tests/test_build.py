@@ -185,6 +185,20 @@ def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
     assert products() == {}
 
 
+@pytest.mark.parametrize(
+    ("option", "prefix"), [("CONFIG_NO_IVSHMEM", "ivshmem_"), ("CONFIG_NO_EMULATED_UART", "pl011_")]
+)
+def test_an_emulated_device_compiles_out(tree, option, prefix):
+    def is_built_in(*settings):
+        tree.make("firmware", *settings)
+        with (tree.root / "hypervisor/jailhouse.elf").open("rb") as firmware:
+            symbols = ELFFile(firmware).get_section_by_name(".symtab").iter_symbols()
+            return any(symbol.name.startswith(prefix) for symbol in symbols)
+
+    assert is_built_in()
+    assert not is_built_in(f"{option}=y")
+
+
 def test_firmware_and_inmates_ignore_hardening_and_the_build_path(tree, tmp_path):
     def images(root):
         return {file.relative_to(root): file.read_bytes() for file in root.rglob("*.bin")}

@@ -19,6 +19,15 @@ struct device_kind {
 /* Ends with NULL. */
 extern const struct device_kind *const device_kinds[];
 
+#ifdef CONFIG_NO_IVSHMEM
+#define HAS_IVSHMEM false
+#else
+#define HAS_IVSHMEM true
+#endif
+
+/* A short cut past mmio_access() for a 32-bit store. Returns false if it is to no doorbell. */
+bool ivshmem_doorbell(const struct cell *cell, gpa_t address, u32 value);
+
 #define for_each_device_kind(kind) \
 	for (const struct device_kind *const *at = device_kinds, *kind; (kind = *at); at++)
 

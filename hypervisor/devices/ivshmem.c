@@ -84,15 +84,37 @@ static void set_state(struct ivshmem *end, u32 state)
 			interrupt(&end->link->ends[peer], 0);
 }
 
-/* Not inlined: its stack frame would slow down the doorbell. */
-static __attribute__((noinline)) int other_register(struct ivshmem *end, struct mmio *access,
-						    u64 offset)
+static inline void ring(const struct ivshmem *end, u16 vector, u16 target)
 {
+	if (vector < end->num_vectors && target < IVSHMEM_MAX_PEERS)
+		interrupt(&end->link->ends[target], vector);
+}
+
+bool ivshmem_doorbell(const struct cell *cell, gpa_t address, u32 value)
+{
+	for_each_end(end, cell) {
+		if (address.raw == end->bars[0]->start.raw + IVSHMEM_REG_DOORBELL) {
+			ring(end, value, value >> 16);
+			return true;
+		}
+	}
+	return false;
+}
+
+static int register_access(struct cpu *self, struct mmio *access, u64 offset)
+{
+	struct ivshmem *end = access->context;
+
+	(void)self;
+	if (access->size != 4)
+		return JAILHOUSE_FAULT_WIDTH;
 	if (!access->is_write) {
 		const u32 values[] = { end->config->shmem_dev_id, end->config->shmem_peers,
 				       load_acquire(end->accepts), 0, load_acquire(end->state) };
 
 		access->value = offset < sizeof(values) ? values[offset / 4] : 0;
+	} else if (offset == IVSHMEM_REG_DOORBELL) {
+		ring(end, access->value, access->value >> 16);
 	} else if (offset == IVSHMEM_REG_STATE) {
 		set_state(end, access->value);
 	} else if (offset == IVSHMEM_REG_INT_CONTROL) {
@@ -100,21 +122,6 @@ static __attribute__((noinline)) int other_register(struct ivshmem *end, struct 
 		end->accepts = access->value & 1;
 		lock_give(&end->lock);
 	}
-	return MMIO_DONE;
-}
-
-static int register_access(struct cpu *self, struct mmio *access, u64 offset)
-{
-	struct ivshmem *end = access->context;
-	u32 vector = (u16)access->value, target = access->value >> 16;
-
-	(void)self;
-	if (access->size != 4)
-		return JAILHOUSE_FAULT_WIDTH;
-	if (offset != IVSHMEM_REG_DOORBELL || !access->is_write)
-		return other_register(end, access, offset);
-	if (vector < end->num_vectors && target < IVSHMEM_MAX_PEERS)
-		interrupt(&end->link->ends[target], vector);
 	return MMIO_DONE;
 }
 
@@ -304,6 +311,9 @@ static struct ivshmem *claim_end(struct cell *cell, u32 item, struct jailhouse_d
 	end->joined = false;
 	end->bars[0] =
 		mmio_register(cell, MMIO_NOWHERE, ivshmem_bar_size(config), register_access, end);
+	end->bars[1] = mmio_register(cell, MMIO_NOWHERE, config->num_msix_vectors ? MSIX_BAR_SIZE : 0,
+				     msix_access, end);
+	end->reachable = pci_register(cell, config->bdf, config_access, end);
 	return end;
 }
 
@@ -318,13 +328,6 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 			return REFUSE(why, IVSHMEM_STATE_TABLE, .item = item, .values = { first });
 		if (!(*next++ = claim_end(cell, item, why)))
 			return false;
-	}
-	/* Behind all doorbells, so that those are found sooner. */
-	for_each_end(end, cell) {
-		u64 size = end->config->num_msix_vectors ? MSIX_BAR_SIZE : 0;
-
-		end->bars[1] = mmio_register(cell, MMIO_NOWHERE, size, msix_access, end);
-		end->reachable = pci_register(cell, end->config->bdf, config_access, end);
 	}
 	return true;
 }

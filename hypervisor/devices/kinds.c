@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The emulated devices of this build. The linker drops what is not named here. */
+/* The emulated devices of this build. */
 #include "core/hypervisor.h"
 
 extern const struct device_kind ivshmem_kind, pci_bus_kind, pl011_kind;

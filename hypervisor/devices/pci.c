@@ -3,8 +3,7 @@
 
 #define HEADER_SIZE 0x40
 
-/* One bit for each byte of the header that may be written: command, cache line to BARs, ROM, line.
- */
+/* The header's writable bytes, a bit each: command, cache line to BARs, ROM, interrupt line. */
 #define HEADER_WRITES (0xfULL << 0x04 | 0xfffffffULL << 0x0c | 0xfULL << 0x30 | 1ULL << 0x3c)
 
 static int absent_access(struct cpu *self, struct mmio *access, u64 offset)

@@ -215,7 +215,7 @@ static void fail_access(struct cpu *self, u64 esr, u64 far, gpa_t address, int o
 }
 
 /* A load or store of one register, without writeback, to a page that is not mapped. */
-static void emulate_access(struct cpu *self, u64 esr)
+static __attribute__((noinline)) void emulate_access(struct cpu *self, u64 esr)
 {
 	u64 far = read_sysreg(far_el2), reg = bits(esr, 20, 16);
 	struct mmio access = { .address = reported_address(far),
@@ -274,7 +274,6 @@ static void sysreg_access(struct cpu *self, u64 esr)
 	skip_instruction(esr);
 }
 
-/* Not inlined: its stack frame would slow down the emulated accesses. */
 static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 esr)
 {
 	self->stats[is_abort(esr) ? JAILHOUSE_CPU_STAT_VMEXITS_MMIO
@@ -287,6 +286,7 @@ static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 esr)
 		forbidden_instruction(self, esr);
 }
 
+/* The other ways are not inlined: their stack frames would slow down a doorbell. */
 void arm64_trap(struct cpu *self, u64 esr)
 {
 	const u32 mask = 0x3fU << ESR_EC_SHIFT | ISS_ISV | ISS_S1PTW | FSC_KIND;
@@ -294,6 +294,10 @@ void arm64_trap(struct cpu *self, u64 esr)
 	if ((esr & mask) != ((u32)EC_DABT_LOWER << ESR_EC_SHIFT | ISS_ISV | FSC_TRANSLATION))
 		return rare_trap(self, esr);
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_MMIO]++;
+	if (HAS_IVSHMEM && (esr & ISS_WNR) && access_size(esr) == 4 &&
+	    ivshmem_doorbell(self->cell, reported_address(read_sysreg(far_el2)),
+			     get_register(self, bits(esr, 20, 16))))
+		return skip_instruction(esr);
 	emulate_access(self, esr);
 }
 

@@ -39,7 +39,7 @@
 	cmp	x1, #CLASS_SYSREG
 	b.eq	sysreg_trap
 	scratch_registers stp, str
-	b.hi	other_trap
+	b.hi	abort_trap
 	cmp	x1, #CLASS_HVC
 	b.eq	hvc_call
 	b.lo	other_trap
@@ -144,6 +144,14 @@ return_to_guest:
 	mov	x1, x3
 	bl	arm64_bad_hvc
 	b	return_to_guest
+
+/* No class from here up names a register but a data abort, which seldom names one from x16 up. */
+abort_trap:
+	tbnz	x3, #20, other_trap
+	mov	x0, sp
+	mov	x1, x3
+	bl	arm64_trap
+	return_from_c
 
 sysreg_trap:
 	ldr	w1, =ESR_SGI1R_WRITE
