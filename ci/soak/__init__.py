@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Many cell lives and enables, with root under load and a second cell counting timer ticks."""
+"""Long runs: of cell lives and enables, and of messages over ivshmem."""
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ci import descriptors
-from ci.descriptors import COMM, MIB, Cell, System, ram
+from ci.descriptors import COMM, LINKED_SYSTEM, MIB, Cell, ram
 from ci.harness import HarnessError, Machine, MachineEnded
 
 HERE = Path(__file__).parent
@@ -20,6 +20,7 @@ LONGEST_REPLY = 10**9
 CPU_SETS = ((1,), (2,), (0,), (1, 2), (0, 2))
 
 Totals = dict[str, int]
+OnRound = Callable[[Totals], None]
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def _descriptors() -> dict[str, bytes]:
         irqs=[TICKER_SPI],
         reply_timeout=LONGEST_REPLY,
     )
-    files = {"system": bytes(System(console=descriptors.NO_CONSOLE)), "ticker": bytes(ticker)}
+    system = replace(LINKED_SYSTEM, console=descriptors.NO_CONSOLE)
+    files = {"system": bytes(system), "ticker": bytes(ticker)}
     # Root's blocks are split, and joined again, beside the ticker's and elsewhere.
     for n, cpus in enumerate(CPU_SETS):
         regions = [ram((0x70000000, 0x801FF000)[n % 2], MIB), COMM]
@@ -53,8 +55,25 @@ def _descriptors() -> dict[str, bytes]:
     return files | {"greedy": bytes(greedy)}
 
 
-def soak(plan: Plan, on_round: Callable[[Totals], None]) -> Totals:
+def _follow(machine: Machine, command: str, rounds: int, on_round: OnRound) -> Totals:
     """Return the totals, or raise an error that says what went wrong first."""
+    guest = machine.start(f"modprobe uio_ivshmem && cd /tmp && {command}")
+    totals: Totals = {}
+    try:
+        for _ in range(rounds):
+            totals = json.loads(guest.stdout.wait_for(r"^\{.*\n", HANG_SECONDS).group())
+            on_round(totals)
+    except MachineEnded:
+        if guest.status is None:
+            raise
+    result = guest.wait(HANG_SECONDS)
+    if result.status:
+        raise HarnessError(f"after {totals}: {result.stderr}{machine.kernel_log[-2000:]}")
+    return totals
+
+
+def soak(plan: Plan, on_round: OnRound) -> Totals:
+    """Cell lives, with root under load and a second cell counting timer ticks."""
     settings = asdict(plan) | {
         "period_us": plan.period_us,
         "ticker_spi": TICKER_SPI,
@@ -66,19 +85,12 @@ def soak(plan: Plan, on_round: Callable[[Totals], None]) -> Totals:
             machine.put(f"/tmp/{name}.cell", data)
         machine.put("/tmp/settings.json", json.dumps(settings).encode())
         machine.put("/tmp/soak.py", (HERE / "guest.py").read_bytes())
+        return _follow(machine, "python3 soak.py", plan.enables, on_round)
 
-        guest = machine.start("cd /tmp && python3 soak.py")
-        totals: Totals = {}
-        try:
-            for _ in range(plan.enables):
-                totals = json.loads(guest.stdout.wait_for(r"^\{.*\n", HANG_SECONDS).group())
-                on_round(totals)
-        except MachineEnded:
-            if guest.status is None:
-                raise
-        result = guest.wait(HANG_SECONDS)
-        if result.status:
-            raise HarnessError(
-                f"with seed {plan.seed}: {result.stderr}{machine.kernel_log[-2000:]}"
-            )
-        return totals
+
+def exchange(messages: int, restarts: int, seed: int, on_round: OnRound) -> Totals:
+    """Messages between root and a cell, half of them each way."""
+    with Machine(timeout=HANG_SECONDS * (restarts + 2)) as machine:
+        machine.put("/tmp/messages.py", (HERE / "messages_guest.py").read_bytes())
+        command = f"python3 messages.py {messages // 2} {restarts} {seed}"
+        return _follow(machine, command, restarts + 1, on_round)

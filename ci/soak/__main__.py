@@ -2,25 +2,41 @@
 """make soak. For other numbers: ci/run python3 -m ci.soak --help"""
 
 import argparse
+import itertools
 import time
 
 from ci.harness import progress, run_main
 
-from . import Plan, Totals, soak
+from . import Plan, Totals, exchange, soak
+
+MESSAGES_PER_RESTART = 5000
 
 
-def run(plan: Plan) -> None:
+def show(title: str, started: float, totals: Totals) -> None:
+    print(f"Emulated, {title}, {time.monotonic() - started:.0f} s:")
+    for name, value in totals.items():
+        print(f"  {name.replace('_', ' '):32}{value:12}", flush=True)
+
+
+def run_lives(plan: Plan) -> None:
     clock = "one instruction clock" if plan.counted else "CPUs in parallel"
-    started = time.monotonic()
 
     def report(totals: Totals) -> None:
         if totals["enables"] % 10 == 0:
             progress(f"{clock}: {totals['enables']} of {plan.enables} enables")
 
-    totals = soak(plan, report)
-    print(f"Emulated, with {clock}, seed {plan.seed}, {time.monotonic() - started:.0f} s:")
-    for name, value in totals.items():
-        print(f"  {name.replace('_', ' '):32}{value:12}", flush=True)
+    show(f"with {clock}, seed {plan.seed}", time.monotonic(), soak(plan, report))
+
+
+def run_messages(messages: int, seed: int) -> None:
+    rounds = itertools.count(1)
+
+    def report(totals: Totals) -> None:
+        if next(rounds) % 20 == 0:
+            progress(f"ivshmem: {2 * totals['messages_to_root']} of {messages} messages")
+
+    restarts = messages // MESSAGES_PER_RESTART
+    show(f"ivshmem, seed {seed}", time.monotonic(), exchange(messages, restarts, seed, report))
 
 
 def main() -> int:
@@ -28,13 +44,16 @@ def main() -> int:
     parser.add_argument("--enables", type=int, default=200, help="with CPUs in parallel")
     parser.add_argument("--counted-enables", type=int, default=10, help="on the instruction clock")
     parser.add_argument("--lives-per-enable", type=int, default=10)
+    parser.add_argument("--messages", type=int, default=1_000_000, help="over ivshmem")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
     for enables, counted in (options.enables, False), (options.counted_enables, True):
         if enables > 0:
-            run(Plan(enables, options.lives_per_enable, options.seed, counted))
-    print("No hang, leak, lost CPU or missed tick.")
+            run_lives(Plan(enables, options.lives_per_enable, options.seed, counted))
+    if options.messages > 1:
+        run_messages(options.messages, options.seed)
+    print("No hang, leak, lost CPU, missed tick or wrong message.")
     return 0
 
 

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The emulated UART, and `jailhouse cell console`."""
+
+from ci.descriptors import PL011, emulated_uart
+from ci.harness import INMATES
+from ci.system.puppet import PATIENCE, wait_until
+
+DATA, FLAGS = PL011.address, PL011.address + 0x18
+RECEIVE_EMPTY = 0x10
+LOG_SIZE = 0x10000
+ATTACH = "jailhouse cell console guest --attach"
+TITLE = b"\x1b]0;mine\x07"
+
+
+def start_guest(stage):
+    return stage.start("guest", [3], flags=1, records=[emulated_uart()])[3]
+
+
+def print_bytes(cpu, data):
+    for byte in data:
+        cpu.call("store8", DATA, byte)
+
+
+def read_bytes(cpu, count):
+    data = bytearray()
+    while len(data) < count:
+        wait_until(lambda: not cpu.call("load32", FLAGS) & RECEIVE_EMPTY)
+        data.append(cpu.call("load32", DATA))
+    assert cpu.call("load32", FLAGS) & RECEIVE_EMPTY
+    return data
+
+
+def test_output_goes_to_the_log_and_stays_text(stage):
+    print_bytes(start_guest(stage), b"hi " + TITLE + b"\x9b2J\r\n")
+    log = stage.output("cell console guest")
+    assert log.startswith("hi ") and "mine" in log
+    assert log.removesuffix("\n").isprintable()
+    assert "mine" not in stage.machine.uart.text
+
+
+def test_attach_is_interactive_and_restores_the_terminal(stage):
+    cpu = start_guest(stage)
+    print_bytes(cpu, TITLE + b"old\n")
+    session = stage.machine.start(f"stty -g; {ATTACH}; echo status $?; stty -g", terminal="xterm")
+    session.stdout.wait_for("old", PATIENCE)
+    assert TITLE.decode() not in session.stdout.text
+
+    session.write(b"a\x03\r\xff")
+    assert read_bytes(cpu, 4) == b"a\x03\r\xff"
+    print_bytes(cpu, b"\x1b[1mnew")
+    session.stdout.wait_for("\x1b\\[1mnew", PATIENCE)
+
+    session.write(b"z\x1d")
+    lines = session.wait().check().stdout.splitlines()
+    assert lines[-2:] == ["status 0", lines[0]]
+    assert read_bytes(cpu, 1) == b"z"
+
+
+def test_attach_from_a_script_to_a_cell_that_reads_nothing(stage):
+    start_guest(stage)
+    result = stage.machine.run(ATTACH, input=bytes(1500)).check()
+    assert "the cell has not read the last 476 bytes" in result.stderr
+
+
+def test_attach_ends_with_the_cell(stage):
+    start_guest(stage)
+    session = stage.machine.start(ATTACH, terminal="xterm")
+    session.stdout.wait_for("Ctrl-] detaches", PATIENCE)
+    stage.do("cell destroy guest")
+    assert "the cell is gone" in session.wait().check().stdout
+
+
+def test_attach_needs_a_uart(stage):
+    stage.start("guest", [3])
+    assert "add a JAILHOUSE_UART() record" in stage.refusal("cell console guest --attach")
+
+
+def test_a_cell_waits_for_no_reader_and_dropped_bytes_are_counted(stage):
+    stage.create("guest", [3], flags=1, records=[emulated_uart()], console=PL011)
+    stage.do(f"cell load guest {INMATES}/tests/chatter.bin -s lines=10000 -a 0x1000")
+    stage.do("cell start guest")
+    wait_until(lambda: stage.show("guest")["state"] == "shut down")
+
+    text = "".join(f"line {number}\r\n" for number in range(10000))
+    dropped = len(text) - LOG_SIZE
+    assert stage.show("guest")["log"] == {"written": len(text), "dropped": dropped}
+    kept = text[dropped:].replace("\r", "")
+    assert stage.output("cell console guest") == f"<missed {dropped} bytes of console log>\n{kept}"
