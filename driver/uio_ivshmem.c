@@ -305,6 +305,11 @@ static int ivshmem_probe(struct pci_dev *pci, const struct pci_device_id *id)
 	device = new_device(pci);
 	if (!device)
 		return -ENOMEM;
+	if (readl(device->registers + IVSHMEM_REG_ID) >= IVSHMEM_MAX_PEERS)
+		return dev_err_probe(
+			&pci->dev, -ENODEV,
+			"nothing answers at %pR; take that out of the cell's regions\n",
+			&pci->resource[0]);
 	if (!add_maps(device, pci, capability))
 		return dev_err_probe(&pci->dev, -EINVAL,
 				     "BAR 0 and each section must be a multiple of %lu bytes\n",

@@ -45,7 +45,9 @@ Results = Mapping[str, Sequence[Row]]
 
 def evaluate(found: Measurements) -> Results:
     def rows(group: Sequence[paths.Path], native: Counts, counts: Counts) -> list[Row]:
-        return [Row(path, found.samples, native.get(path.name), counts[path.name]) for path in group]
+        return [
+            Row(path, found.samples, native.get(path.name), counts[path.name]) for path in group
+        ]
 
     return {
         "cell": rows(paths.CELL, found.bare, found.cell),

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The emulated UART, and `jailhouse cell console`."""
 
-from ci.descriptors import PL011, emulated_uart
+from ci.descriptors import PASSIVE_COMMREG, PL011, emulated_uart
 from ci.harness import INMATES
 from ci.system.puppet import PATIENCE, wait_until
 
@@ -13,7 +13,9 @@ TITLE = b"\x1b]0;mine\x07"
 
 
 def start_guest(stage):
-    return stage.start("guest", [3], flags=1, records=[emulated_uart()])[3]
+    cpu = stage.start("guest", [3], flags=PASSIVE_COMMREG, records=[emulated_uart()])[3]
+    cpu.call("map_page", DATA)
+    return cpu
 
 
 def print_bytes(cpu, data):
@@ -58,8 +60,9 @@ def test_attach_is_interactive_and_restores_the_terminal(stage):
 
 def test_attach_from_a_script_to_a_cell_that_reads_nothing(stage):
     start_guest(stage)
-    result = stage.machine.run(ATTACH, input=bytes(1500)).check()
-    assert "the cell has not read the last 476 bytes" in result.stderr
+    result = stage.machine.run(ATTACH, input=bytes(1500))
+    assert result.status == 1
+    assert "the cell has stopped reading its UART" in result.stderr
 
 
 def test_attach_ends_with_the_cell(stage):
@@ -76,7 +79,7 @@ def test_attach_needs_a_uart(stage):
 
 
 def test_a_cell_waits_for_no_reader_and_dropped_bytes_are_counted(stage):
-    stage.create("guest", [3], flags=1, records=[emulated_uart()], console=PL011)
+    stage.create("guest", [3], flags=PASSIVE_COMMREG, records=[emulated_uart()], console=PL011)
     stage.do(f"cell load guest {INMATES}/tests/chatter.bin -s lines=10000 -a 0x1000")
     stage.do("cell start guest")
     wait_until(lambda: stage.show("guest")["state"] == "shut down")

@@ -77,6 +77,8 @@ def start_puppet(stage):
     cell = stage.start(
         "puppet", [2], LINK.regions(1), pci_devices=[device], irqs=[144], vpci_irq_base=144 - 32
     )
+    for address in ECAM, REGISTERS:
+        cell[2].call("map_page", address)
     cell[2].call("store32", ECAM + 0x10, REGISTERS)
     cell[2].call("store16", ECAM + 0x04, 2)
     return cell
@@ -119,11 +121,16 @@ def test_the_bus_where_jailhouses_configs_have_it(stage, python):
 
 
 def test_on_the_machines_own_bus(stage, python):
-    def system(bdf):
+    def system(bdf, left_out=0x10000000):
         device = replace(LINK.device(0), bdf=bdf, domain=0)
-        root = replace(LINKED_SYSTEM.root, pci_devices=[device], vpci_irq_base=3)
+        regions = [each for each in LINKED_SYSTEM.root.regions if each.phys_start != left_out]
+        root = replace(LINKED_SYSTEM.root, regions=regions, pci_devices=[device], vpci_irq_base=3)
         bus = {"pci_mmconfig_base": 0x4010000000, "pci_mmconfig_end_bus": 0xFF}
         return replace(LINKED_SYSTEM, root=root, pci_is_virtual=0, pci_domain=0, **bus)
+
+    enable_instead(stage, system(0x80, left_out=None))
+    assert '"dmesg"' in python.error("Link()")
+    assert "take that out of the cell's regions" in stage.machine.run("dmesg | tail").stdout
 
     enable_instead(stage, system(0x80))
     assert stage.machine.run(DEVICES).stdout == "0000:00:10.0\n"
@@ -232,8 +239,9 @@ def test_a_program_cannot_map_for_writing_what_root_may_only_read(python):
 def test_a_hostile_cell_and_its_honest_successor(stage, python):
     python("link = Link()")
     cell = start_puppet(stage)
+    cell[2].call("store64", LINK.output(1) + 24, 0)
     for head, base, length in (100, 0, 5000), (1 << 63, 200, 4), (1 << 20, 300, 0xFFFFFFFF):
-        cell[2].call("store32", LINK.output(1) + 64 + base, length)
+        cell[2].call("store32", LINK.output(1) + 128 + base, length)
         cell[2].call("store64", LINK.output(1) + 8, base)
         cell[2].call("store64", LINK.output(1), head)
         assert python.error("link.receive(0)").startswith("TimeoutError")

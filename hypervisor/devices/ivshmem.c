@@ -311,8 +311,8 @@ static struct ivshmem *claim_end(struct cell *cell, u32 item, struct jailhouse_d
 	end->joined = false;
 	end->bars[0] =
 		mmio_register(cell, MMIO_NOWHERE, ivshmem_bar_size(config), register_access, end);
-	end->bars[1] = mmio_register(cell, MMIO_NOWHERE, config->num_msix_vectors ? MSIX_BAR_SIZE : 0,
-				     msix_access, end);
+	end->bars[1] = mmio_register(
+		cell, MMIO_NOWHERE, config->num_msix_vectors ? MSIX_BAR_SIZE : 0, msix_access, end);
 	end->reachable = pci_register(cell, config->bdf, config_access, end);
 	return end;
 }

@@ -19,15 +19,15 @@ bool link_open(struct link *link, unsigned int index, unsigned int peer)
 		       index);
 		return false;
 	}
-	if (peer == device->id || peer >= device->peers || device->id >= device->peers ||
-	    !device->output_size) {
+	if (peer == device->id || peer >= device->peers || peer >= IVSHMEM_MAX_PEERS ||
+	    device->id >= device->peers || !device->output_size) {
 		printk("link: peers %u and %u each need an output section; there are %u, of %lu bytes\n",
 		       device->id, peer, device->peers, device->output_size);
 		return false;
 	}
 	link->peer = peer;
-	ring_attach(&link->ring, ivshmem_output(device, device->id), ivshmem_output(device, peer),
-		    device->output_size);
+	ring_attach(&link->ring, device->id, ivshmem_output(device, device->id), peer,
+		    ivshmem_output(device, peer), device->output_size);
 	ring_start(&link->ring, link_peer_is_there(link));
 	ivshmem_set_state(device, OPEN_TO(peer));
 	return true;

@@ -9,9 +9,10 @@
 #define store(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define fence()		    __atomic_thread_fence(__ATOMIC_SEQ_CST)
 
-void ring_attach(struct ring *ring, void *own, const void *peer, unsigned long section_size)
+void ring_attach(struct ring *ring, u32 id, void *own, u32 peer_id, const void *peer,
+		 unsigned long section_size)
 {
-	*ring = (struct ring){ .own = own, .peer = peer };
+	*ring = (struct ring){ .own = own, .peer = peer, .id = id, .peer_id = peer_id };
 	ring->capacity = section_size - sizeof(struct ring_section);
 	/* If the peer turns out to be absent after this, all before here is left over. */
 	ring->tail = load(ring->peer->head);
@@ -24,21 +25,23 @@ static u64 sensible(u64 position)
 
 void ring_start(struct ring *ring, bool peer_is_there)
 {
-	u64 received = sensible(load(ring->peer->tail));
+	u64 received = sensible(load(ring->peer->tails[ring->id]));
 
 	ring->head = sensible(ring->own->head);
 	ring->base = ring->own->base;
 	if (received > ring->head)
 		ring->base = ring->head = received;
-	if (!peer_is_there || ring->base > ring->head || ring->head - ring->base > ring->capacity)
+	if (!peer_is_there || ring->own->receiver != ring->peer_id || ring->base > ring->head ||
+	    ring->head - ring->base > ring->capacity)
 		ring->base = ring->head;
 	if (peer_is_there)
-		ring->tail = ring->own->tail;
+		ring->tail = ring->own->tails[ring->peer_id];
 
 	store(ring->own->base, ring->base);
 	store(ring->own->head, ring->head);
-	store(ring->own->tail, ring->tail);
+	store(ring->own->tails[ring->peer_id], ring->tail);
 	store(ring->own->wants, RING_WANTS_DATA);
+	store(ring->own->receiver, ring->peer_id);
 	fence();
 }
 
@@ -68,7 +71,7 @@ static void want(struct ring *ring, u32 what)
 }
 
 /* Follows a published change: we no longer wait for one thing, and the peer may for another. */
-static void conclude(struct ring *ring, u32 got, u32 given)
+static void conclude(struct ring *ring, u64 got, u64 given)
 {
 	store(ring->own->wants, ring->own->wants & ~got);
 	fence();
@@ -77,7 +80,7 @@ static void conclude(struct ring *ring, u32 got, u32 given)
 
 static bool has_room(struct ring *ring, u64 needed)
 {
-	u64 received = load(ring->peer->tail);
+	u64 received = load(ring->peer->tails[ring->id]);
 
 	if (received > ring->base && received <= ring->head) {
 		ring->base = received;
@@ -112,7 +115,7 @@ static u64 waiting(struct ring *ring)
 {
 	u64 head = load(ring->peer->head), base = load(ring->peer->base);
 
-	if (base > head)
+	if (base > head || load(ring->peer->receiver) != ring->id)
 		return 0;
 	if (ring->tail < base || ring->tail > head)
 		ring->tail = base;
@@ -139,7 +142,7 @@ static long take(struct ring *ring, void *buffer, u64 size)
 
 	ring->errors += !fits;
 	ring->tail += fits ? sizeof(length) + length : available;
-	store(ring->own->tail, ring->tail);
+	store(ring->own->tails[ring->peer_id], ring->tail);
 	conclude(ring, fits ? RING_WANTS_DATA : 0, RING_WANTS_ROOM);
 	return fits ? (long)length : -1;
 }

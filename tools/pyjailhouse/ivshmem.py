@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar
 
-from .ring import Ring
+from .ring import MAX_PEERS, Ring
 from .uio import Device
 
 __all__ = ["Device", "Link"]
@@ -41,7 +41,10 @@ class Link:
             self.peer = int(self.device.id == 0) if peer is None else peer
             self._check()
             theirs = resources.enter_context(self.device.input(self.peer))
-            self._ring = Ring(self.device.output, theirs, self.peer_is_there, self._ring_bell)
+            ours = self.device.output
+            self._ring = Ring(
+                self.device.id, ours, self.peer, theirs, self.peer_is_there, self._ring_bell
+            )
             resources.callback(self._ring.release)
             self.max_size = self._ring.max_size
             self.device.set_state(OPEN_TO | self.peer)
@@ -53,7 +56,7 @@ class Link:
         if not device.output:
             advice = "give each peer one in the configs"
             raise OSError(errno.EINVAL, f"{device.address} has no output section; {advice}")
-        others = [peer for peer in range(device.peers) if peer != device.id]
+        others = [peer for peer in range(min(device.peers, MAX_PEERS)) if peer != device.id]
         if self.peer not in others:
             raise ValueError(f"{device.address} has no other peer {self.peer}; it has {others}")
         try:

@@ -8,8 +8,9 @@ the peer's is read once and checked, and nothing here waits or loops.
 import threading
 from collections.abc import Callable
 
-HEADER_SIZE = 64
-HEAD, BASE, TAIL, WANTS = range(4)
+MAX_PEERS = 12
+HEADER_SIZE = 128
+HEAD, BASE, WANTS, RECEIVER, TAILS = range(5)
 WANTS_DATA, WANTS_ROOM = 1, 2
 LENGTH_SIZE = 4
 POSITION_LIMIT = 1 << 62
@@ -21,7 +22,9 @@ class Ring:
 
     def __init__(
         self,
+        own_id: int,
         own: memoryview,
+        peer_id: int,
         peer: memoryview,
         peer_is_there: Callable[[], bool],
         ring_bell: Callable[[], None],
@@ -29,6 +32,7 @@ class Ring:
         # An item of such a view is read or written with one instruction.
         self._own, self._peer = own[:HEADER_SIZE].cast("Q"), peer[:HEADER_SIZE].cast("Q")
         self._own_bytes, self._peer_bytes = own[HEADER_SIZE:], peer[HEADER_SIZE:]
+        self._id, self._peer_id = own_id, peer_id
         self._capacity = len(self._own_bytes)
         self._ring_bell = ring_bell
         self._lock = threading.Lock()
@@ -42,20 +46,22 @@ class Ring:
         self._fence()
         there = peer_is_there()
         self._fence()
-        self._tail = self._own[TAIL] if there else left_over
+        self._tail = self._own[TAILS + self._peer_id] if there else left_over
         self._start(there)
 
     def _start(self, peer_is_there: bool) -> None:
-        received, head = (_sensible(word) for word in (self._peer[TAIL], self._own[HEAD]))
+        received, head = _sensible(self._peer[TAILS + self._id]), _sensible(self._own[HEAD])
         base = self._own[BASE]
         if received > head:
             base = head = received
-        if not peer_is_there or not 0 <= head - base <= self._capacity:
+        resumes = peer_is_there and self._own[RECEIVER] == self._peer_id
+        if not resumes or not 0 <= head - base <= self._capacity:
             base = head
         self._head, self._base = head, base
         self._own[BASE] = base
         self._fence()
-        self._own[HEAD], self._own[TAIL], self._own[WANTS] = head, self._tail, WANTS_DATA
+        self._own[HEAD], self._own[TAILS + self._peer_id] = head, self._tail
+        self._own[WANTS], self._own[RECEIVER] = WANTS_DATA, self._peer_id
         self._fence()
 
     def release(self) -> None:
@@ -78,7 +84,7 @@ class Ring:
             self._ring_bell()
 
     def _has_room(self, needed: int) -> bool:
-        received = self._peer[TAIL]
+        received = self._peer[TAILS + self._id]
         if self._base < received <= self._head:
             self._base = self._own[BASE] = received
             self._fence()  # before the bytes behind it are overwritten
@@ -116,7 +122,7 @@ class Ring:
         head = self._peer[HEAD]
         self._fence()
         base = self._peer[BASE]
-        if base > head:  # the peer is just starting
+        if base > head or self._peer[RECEIVER] != self._id:  # just starting, or not for us
             return None
         if not base <= self._tail <= head:
             self._tail = base
@@ -132,7 +138,8 @@ class Ring:
             return None
 
         self.errors += not fits
-        self._tail = self._own[TAIL] = start + LENGTH_SIZE + length if fits else head
+        self._tail = start + LENGTH_SIZE + length if fits else head
+        self._own[TAILS + self._peer_id] = self._tail
         self._conclude(WANTS_DATA if fits else 0, WANTS_ROOM)
         return message
 

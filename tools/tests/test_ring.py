@@ -26,7 +26,7 @@ pairs = pytest.mark.parametrize(
 
 class CRingState(ctypes.Structure):
     _fields_ = (
-        ("private", ctypes.c_uint64 * 6),
+        ("private", ctypes.c_uint64 * 7),
         ("errors", ctypes.c_uint64),
         ("ring_bell", ctypes.c_bool),
     )
@@ -60,9 +60,11 @@ def section():
 class CRing:
     """With the interface of Ring."""
 
-    def __init__(self, library, own, peer, peer_is_there, ring_bell):
+    def __init__(self, library, own_id, own, peer_id, peer, peer_is_there, ring_bell):
         self.library, self.ring_bell, self.state = library, ring_bell, CRingState()
-        self.call("attach", address_of(own), address_of(peer), ctypes.c_ulong(SIZE))
+        self.call(
+            "attach", own_id, address_of(own), peer_id, address_of(peer), ctypes.c_ulong(SIZE)
+        )
         self.call("start", ctypes.c_bool(peer_is_there()))
 
     def call(self, name, *arguments):
@@ -87,21 +89,24 @@ class CRing:
 
 
 class Side:
-    def __init__(self, library, language):
-        self.library, self.language = library, language
+    def __init__(self, library, language, number):
+        self.library, self.language, self.id = library, language, number
         self.section, self.bell = section(), threading.Event()
         self.ring = self.other = None
 
     def open(self):
-        arguments = (self.section, self.other.section, lambda: bool(self.other.ring))
-        arguments += (self.other.bell.set,)
+        def peer_is_there():
+            return bool(other.ring) and other.other is self
+
+        other = self.other
+        arguments = (self.id, self.section, other.id, other.section, peer_is_there, other.bell.set)
         self.ring = CRing(self.library, *arguments) if self.language == "c" else Ring(*arguments)
         return self.ring
 
 
 @pytest.fixture
 def sides(library, pair):
-    one, other = (Side(library, language) for language in pair)
+    one, other = Side(library, pair[0], 0), Side(library, pair[1], 1)
     one.other, other.other = other, one
     return one, other
 
@@ -118,9 +123,11 @@ def scribble(rng, view):
     elif kind < 4:
         struct.pack_into("<I", view, rng.randrange(SIZE - 4), rng.choice([0, 9, SIZE, 2**32 - 1]))
     else:
-        words = view[:32].cast("Q")
+        words = view[:48].cast("Q")
         near = rng.choice([*words, 0, 2**62, 2**63]) + rng.choice([0, 1, -1, 7, SIZE, -SIZE])
-        words[rng.randrange(4)] = near % 2**64
+        words[rng.randrange(6)] = near % 2**64
+    if rng.randrange(8):
+        struct.pack_into("<Q", view, 24, 0)  # it is for the victim
 
 
 @pairs
@@ -128,9 +135,9 @@ def test_the_format(sides):
     one, other = (side.open() for side in sides)
     assert one.send(b"abc") and one.send(b"")
     assert other.receive() == b"abc"
-    assert struct.unpack_from("<3QI", sides[0].section) == (11, 0, 0, 1)
-    assert struct.unpack_from("<3QI", sides[1].section) == (0, 0, 7, 0)
-    assert sides[0].section[64:75] == b"\3\0\0\0abc\0\0\0\0"
+    assert struct.unpack_from("<6Q", sides[0].section) == (11, 0, 1, 1, 0, 0)
+    assert struct.unpack_from("<6Q", sides[1].section) == (0, 0, 0, 0, 7, 0)
+    assert sides[0].section[128:139] == b"\3\0\0\0abc\0\0\0\0"
 
 
 @pairs
@@ -172,6 +179,27 @@ def test_what_is_left_when_both_have_gone_is_not_delivered(sides):
     assert sides[0].open().receive() is None
     assert sides[0].ring.send(b"early")
     assert [sides[1].open().receive(), sides[1].ring.receive()] == [b"early", None]
+
+
+@pairs
+def test_a_side_that_turns_to_a_third_and_back(sides):
+    root, first = sides
+    third = Side(first.library, first.language, 11)
+    third.other = root
+    for side in root, first, third:
+        side.open()
+    assert first.ring.send(b"taken") and root.ring.receive() == b"taken"
+    assert first.ring.send(b"kept") and root.ring.send(b"given up")
+
+    root.other = third
+    assert root.open().send(b"for the third")
+    assert [first.ring.receive(), third.ring.receive()] == [None, b"for the third"]
+    assert third.ring.send(bytes(9)) and root.ring.receive() == bytes(9)
+
+    root.other = first
+    assert root.open().send(b"back")
+    assert [root.ring.receive(), root.ring.receive()] == [b"kept", None]
+    assert [third.ring.receive(), first.ring.receive()] == [None, b"back"]
 
 
 @pairs
@@ -241,7 +269,7 @@ def test_a_hostile_peer_harms_nothing_and_an_honest_one_can_follow(sides, seed):
 def test_a_message_that_is_too_large(sides):
     c, python = (side.open() for side in sides)
     assert not c.send(bytes(MAX_SIZE + 1))
-    with pytest.raises(ValueError, match=f"has {MAX_SIZE + 1} bytes, and this link takes 4028;"):
+    with pytest.raises(ValueError, match=f"has {MAX_SIZE + 1} bytes, and this link takes 3964;"):
         python.send(bytes(MAX_SIZE + 1))
     assert python.send(b"too long") and python.send(b"next")
     assert [c.receive(room=3), c.receive()] == [b"too", b"next"]

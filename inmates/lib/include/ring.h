@@ -6,6 +6,7 @@
 #ifndef INMATE_RING_H
 #define INMATE_RING_H
 
+#include <jailhouse/ivshmem.h>
 #include <jailhouse/types.h>
 
 #define RING_WANTS_DATA 1
@@ -14,9 +15,9 @@
 struct ring_section {
 	u64 head; /* where this side's next message goes */
 	u64 base; /* what lies before it has been received or given up */
-	u64 tail; /* where this side reads next in the other's section */
-	u32 wants;
-	u8 reserved[36];
+	u64 wants;
+	u64 receiver;		      /* the ID of the peer that the messages are for */
+	u64 tails[IVSHMEM_MAX_PEERS]; /* where this side reads next in each other's section */
 	u8 bytes[];
 };
 
@@ -25,12 +26,14 @@ struct ring {
 	const struct ring_section *peer;
 	u64 capacity;
 	u64 head, base, tail;
+	u32 id, peer_id;
 	u64 errors;	/* how often the peer's messages made no sense, and were skipped */
 	bool ring_bell; /* the last call did something that the peer waits for */
 };
 
 /* The first of two steps. Between them, the caller finds out whether the peer is there. */
-void ring_attach(struct ring *ring, void *own, const void *peer, unsigned long section_size);
+void ring_attach(struct ring *ring, u32 id, void *own, u32 peer_id, const void *peer,
+		 unsigned long section_size);
 /* If it is, both queues go on where they were. If not, they start empty. */
 void ring_start(struct ring *ring, bool peer_is_there);
 

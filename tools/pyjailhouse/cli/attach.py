@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from ..driver import CellInfo, Driver
 from . import terminal
 from .console import GONE, read_log
+from .failure import Failure
 
 STDIN = 0
 DETACH = b"\x1d"  # Ctrl-]
@@ -21,6 +22,8 @@ REPLAY = 0x1000
 BUSY_POLL, IDLE_POLL = 0.005, 0.05
 QUIET = 1.0
 """Seconds without output, after which polling slows down, and a script's session is over."""
+STALLED = 5.0
+"""Seconds after which a script gives up on a silent cell that takes no more input."""
 TYPE_AHEAD = 0x10000
 
 # Normal attributes and character set, the cursor shown, no bracketed paste or mouse reports.
@@ -76,12 +79,12 @@ class _Session:
     def run(self) -> None:
         self.replay()
         while self.show() and self.send():
-            quiet = time.monotonic() - self.last_activity > QUIET
-            if quiet and not self.input_open:
-                if self.typed:
-                    terminal.warn(f"the cell has not read the last {len(self.typed)} bytes")
+            idle = time.monotonic() - self.last_activity
+            if self.typed and not self.interactive and idle > STALLED:
+                raise Failure("the cell has stopped reading its UART; see whether it still runs")
+            if not self.typed and not self.input_open and idle > QUIET:
                 return
-            if not self.listen(IDLE_POLL if quiet else BUSY_POLL):
+            if not self.listen(IDLE_POLL if idle > QUIET else BUSY_POLL):
                 return
 
     def replay(self) -> None:
