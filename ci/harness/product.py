@@ -36,12 +36,14 @@ def payload(arch: Arch) -> bytes:
 
     def pack(output: Path) -> Cpio:
         progress("building the firmware, configs and inmates")
-        _make(arch, output, ["firmware", "configs", "inmates"])
+        make(arch, output, ["firmware", "configs", "inmates"])
         archive = Cpio()
         archive.copy("usr/lib/firmware/jailhouse.bin", output / "hypervisor/jailhouse.bin")
         archive.directory(CELLS)
         for cell in (output / "configs" / arch.name).glob("*.cell"):
             archive.copy(f"{CELLS}/{cell.name}", cell)
+        for tree in (output / "configs" / arch.name).glob("dts/*.dtb"):
+            archive.copy(f"{CELLS}/dts/{tree.name}", tree)
         _add_inmates(archive, arch, output)
         _add_python(archive)
         return archive
@@ -55,7 +57,7 @@ def driver(arch: Arch, kernel: Kernel) -> bytes:
     def pack(output: Path) -> Cpio:
         progress(f"building jailhouse.ko for Linux {kernel.release}")
         archive = Cpio()
-        _make(arch, output, ["driver", f"KDIR={kernel.build_directory}"])
+        make(arch, output, ["driver", f"KDIR={kernel.build_directory}"])
         directory = userland.module_directory(kernel)
         cell = Cpio()
         for module in userland.OWN_MODULES:
@@ -68,7 +70,7 @@ def driver(arch: Arch, kernel: Kernel) -> bytes:
     return _up_to_date(arch, BUILD / arch.name / kernel.root.name, ["driver"], pack)
 
 
-def _make(arch: Arch, output: Path, arguments: Sequence[str]) -> None:
+def make(arch: Arch, output: Path, arguments: Sequence[str]) -> None:
     settings = [f"ARCH={arch.name}", f"CROSS_COMPILE={arch.triplet}-", f"O={output}"]
     result = host.attempt(["make", "-s", f"-j{os.cpu_count()}", *settings, *arguments], SOURCE)
     if result.returncode:
