@@ -5,6 +5,7 @@ Build
   all, modules     the firmware, jailhouse.ko, the cell configs and the inmates (default)
   firmware, driver, configs, inmates
                    one of those
+  freertos         the FreeRTOS applications; fetches the kernel, unless FREERTOS_DIR names one
   install          modules_install, firmware_install, tool_inmates_install and the command
   clean            remove what the build made
 
@@ -61,13 +62,17 @@ endif
 components := hypervisor driver configs inmates
 settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' KDIR=$(KDIR)
 
-.PHONY: all modules firmware clean help $(components) $(CI_GOALS)
+.PHONY: all modules firmware freertos clean help $(components) $(CI_GOALS)
 
 all modules: $(components)
 firmware: hypervisor
 
 $(components):
 	$(Q)$(MAKE) -C $@ $(settings)
+
+# Another goal may build the inmate library too, and must not do so at the same time.
+freertos: $(if $(filter-out freertos,$(goals)),inmates)
+	$(Q)$(MAKE) -C inmates $(settings) FREERTOS_DIR='$(abspath $(FREERTOS_DIR))' rtos/apps
 
 clean:
 	$(Q)set -e; for dir in $(components); do $(MAKE) -C $$dir $(settings) clean; done

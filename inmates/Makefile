@@ -6,13 +6,13 @@ programs := demos/$(ARCH) tests/$(ARCH)
 settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' INMATES_LIB=$(SRC)/inmates/lib \
 	INMATE_WARNINGS='$(WARNINGS)'
 
-.PHONY: all clean lib $(programs)
+.PHONY: all clean lib rtos/apps $(programs)
 all: $(programs)
 
 # Each directory could build the library, and in parallel they would do so at once.
 $(programs): lib
 
-lib $(programs):
+lib rtos/apps $(programs):
 	$(Q)$(MAKE) -C $@ $(settings)
 
 clean:

@@ -43,6 +43,13 @@ def linters() -> Path:
     return _toolbox("linters", ["clang-format-19", "shellcheck"], programs)
 
 
+def cargo() -> list[str]:
+    """Return the start of a command line for cargo, which does nothing without a rustc."""
+    host.require({"/etc/ssl/certs/ca-certificates.crt": "ca-certificates"})
+    launchers = _toolbox("cargo", ["cargo"], {"cargo": "usr/bin/cargo", "rustc": "usr/bin/rustc"})
+    return ["env", f"RUSTC={launchers / 'rustc'}", str(launchers / "cargo")]
+
+
 def compile_python(root: Path, directory: str) -> None:
     """Write the guest's .pyc files for `directory` in the tree `root`. They last for ever."""
     python = _toolbox("python", [PYTHON], {PYTHON: f"usr/bin/{PYTHON}"}) / PYTHON
