@@ -31,7 +31,9 @@ def _cargo() -> list[str]:
 
 def _download(directory: Path) -> list[Path]:
     """Return cargo's copies of the crate, one for each mirror that it has been fetched from."""
-    result = host.attempt([*_cargo(), "info", f"{CRATE}@{VERSION}"], directory)
+    # Unless the registry is named, cargo refuses to use a mirror that is configured for it.
+    query = ["info", "--registry", "crates-io", f"{CRATE}@{VERSION}"]
+    result = host.attempt([*_cargo(), *query], directory)
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
     copies = sorted(home.glob(f"registry/cache/*/{CRATE}-{VERSION}.crate"))
     if not copies:
