@@ -68,24 +68,22 @@ def machine(boot):
     machine.run("jailhouse disable --force && rmmod uio_ivshmem").check()
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def start(machine):
-    """`start(image, cmdline)` runs it in a new cell, and returns the process that follows its log."""
-    consoles = []
+    """`start(image, cmdline)` runs it, and returns the process that follows the cell's log."""
+    machine.run(f"jailhouse cell create {CELLS}/qemu-arm64-freertos.cell").check()
+    console = machine.start("jailhouse cell console freertos --follow")
 
     def start(image, cmdline):
+        console.stdout.clear()
         machine.run(
-            f"jailhouse cell create {CELLS}/qemu-arm64-freertos.cell && "
-            f"jailhouse cell load freertos /tmp/freertos-{image}.bin -s '{cmdline}' -a 0x1000"
+            f"jailhouse cell load freertos /tmp/freertos-{image}.bin -s '{cmdline}' -a 0x1000 && "
+            "jailhouse cell start freertos"
         ).check()
-        consoles.append(machine.start("jailhouse cell console freertos --follow"))
-        machine.run("jailhouse cell start freertos").check()
-        return consoles[-1]
+        return console
 
     yield start
-    machine.run("jailhouse cell destroy freertos").check()
-    for console in consoles:
-        console.wait().check()
+    console.kill()
 
 
 def until_summary(console):
@@ -124,7 +122,7 @@ def test_tasks_sleep_until_the_doorbell_for_messages_and_for_room(machine, start
 
 
 def test_the_demo_starts_afresh_and_answers_what_was_sent_meanwhile(machine, start):
-    start("demo", "").stdout.wait_for("^FreeRTOS V")
+    start("demo", "").stdout.wait_for(r"^FreeRTOS V.*\n")
     answers = machine.run("python3", 120, input=RESTART.encode()).check().stdout.splitlines()
     assert answers == ["ok", "0 of 0 rpm"] * 3 + ['say "status"'] * 5
 
@@ -139,6 +137,6 @@ def test_the_demo_starts_afresh_and_answers_what_was_sent_meanwhile(machine, sta
     ],
 )
 def test_a_mistake_is_named_and_fails_the_cell(machine, start, case, message):
-    start("test", f"test={case}").stdout.wait_for(message)
+    start("test", f"test={case}").stdout.wait_for(rf"{message}.*\n")
     state = "/sys/devices/jailhouse/cells/*/state"
     machine.run(f"until grep -qx failed {state}; do sleep 0.05; done").check()
