@@ -90,7 +90,8 @@ class _Session:
     def replay(self) -> None:
         """Escaped, since the terminal would answer old questions in it, such as for its size."""
         start, data = read_log(self.driver, self.cell, self.position) or (0, b"")
-        data = data[: max(0, self.cell.log_written - start)]
+        # A line's end may be half written. It then belongs to what is shown live.
+        data = data[: max(0, self.cell.log_written - start)].rstrip(b"\r")
         self.position = start + len(data)
         if start:
             data = data.partition(b"\n")[2]
