@@ -28,8 +28,8 @@ struct ivshmem {
 	unsigned int num_vectors;
 	atomic_t users;
 
-	struct mutex lock;     /* guards the rest */
-	struct page *stand_in; /* what is mapped once the device is gone */
+	struct mutex lock;	/* guards the rest */
+	struct page *stand_ins; /* once the device is gone: a page of zeros, and one to write to */
 	bool gone;
 	struct list_head nodes;
 };
@@ -49,8 +49,8 @@ static void free_device(struct kref *references)
 		iput(node->inode);
 		kfree(node);
 	}
-	if (device->stand_in)
-		__free_page(device->stand_in);
+	if (device->stand_ins)
+		__free_pages(device->stand_ins, 1);
 	kfree(device);
 }
 
@@ -86,7 +86,8 @@ static vm_fault_t area_fault(struct vm_fault *fault)
 
 	mutex_lock(&device->lock);
 	if (device->gone)
-		page = page_to_pfn(device->stand_in);
+		page = page_to_pfn(device->stand_ins) +
+		       test_bit(area->vm_pgoff, &device->writable_maps);
 	else if (area->vm_pgoff == REGISTERS_MAP)
 		protection = pgprot_device(protection);
 	result = vmf_insert_pfn_prot(area, fault->address, page, protection);
@@ -288,10 +289,10 @@ static struct ivshmem *new_device(struct pci_dev *pci)
 		.release = ivshmem_release,
 		.irqcontrol = ivshmem_irqcontrol,
 	};
-	device->stand_in = alloc_page(GFP_KERNEL | __GFP_ZERO);
+	device->stand_ins = alloc_pages(GFP_KERNEL | __GFP_ZERO, 1);
 	device->registers = pcim_iomap(pci, 0, 0);
 	pci_set_drvdata(pci, device);
-	return device->stand_in && device->registers ? device : NULL;
+	return device->stand_ins && device->registers ? device : NULL;
 }
 
 static int ivshmem_probe(struct pci_dev *pci, const struct pci_device_id *id)

@@ -65,6 +65,24 @@ def test_attach_from_a_script_to_a_cell_that_reads_nothing(stage):
     assert "the cell has stopped reading its UART" in result.stderr
 
 
+def test_a_script_cannot_type_to_a_stopped_cell(stage):
+    start_guest(stage)
+    stage.do("cell shutdown guest")
+    result = stage.machine.run(ATTACH, input=b"version\n")
+    assert (result.status, "the cell is shut down" in result.stderr) == (1, True)
+
+
+def test_a_terminal_that_gives_no_input_gets_text(stage):
+    cpu = start_guest(stage)
+    print_bytes(cpu, b"old\n")
+    session = stage.machine.start(f"sleep 1000 | {ATTACH}", terminal="xterm")
+    session.stdout.wait_for("old", PATIENCE)
+    print_bytes(cpu, TITLE + b"new\n")
+    session.stdout.wait_for("new", PATIENCE)
+    session.kill()
+    assert "\x1b" not in session.stdout.text
+
+
 def test_attach_ends_with_the_cell(stage):
     start_guest(stage)
     session = stage.machine.start(ATTACH, terminal="xterm")

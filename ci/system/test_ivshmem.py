@@ -108,7 +108,9 @@ def test_messages_and_the_bridge_on_each_kernel(boot, kernel):
 
         # It was open when the hypervisor went.
         assert machine.run(DEVICES).stdout == ""
-        assert "is gone: the hypervisor was disabled" in python.error("link.receive(60)")
+        assert "is gone: the hypervisor was disabled" in python.error(
+            "link.send(b'own'); link.receive(60)"
+        )
         python("link.close()")
     assert "no ivshmem device; enable the hypervisor" in python.error("Link()")
     finish(python, machine)

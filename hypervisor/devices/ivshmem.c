@@ -59,10 +59,9 @@ static const struct jailhouse_memory *sections_of(const struct ivshmem *end)
 static inline void interrupt(struct ivshmem *end, u32 vector)
 {
 	lock_take(&end->lock);
-	if (end->accepts) {
+	if (end->accepts && end->irqs[vector]) {
 		end->accepts = !(end->pci.value[VENDOR_CAP / 4] & ONE_SHOT);
-		if (end->irqs[vector])
-			arch_irq_raise(end->irqs[vector]);
+		arch_irq_raise(end->irqs[vector]);
 	}
 	lock_give(&end->lock);
 }
@@ -288,6 +287,23 @@ static struct link *find_link(u16 bdf)
 	return NULL;
 }
 
+/* A link zeroes its state table when it begins. */
+static bool check_table(const struct config *asked, u32 item, struct jailhouse_diag *why)
+{
+	const struct jailhouse_pci_device *config = &asked->pci_devices[item];
+	u64 table = asked->regions[config->shmem_regions_start].phys_start;
+
+	for_each_cell(cell)
+		for_each_end(end, cell)
+			if (end->config->bdf != config->bdf &&
+			    sections_of(end)->phys_start == table)
+				return REFUSE(why, IVSHMEM_TABLE_TAKEN, .item = item,
+					      .other_cell = cell->id,
+					      .values = { config->bdf, end->config->bdf });
+	return memory_answers(PA(table)) || REFUSE(why, IVSHMEM_STATE_TABLE, .item = item,
+						   .values = { config->shmem_regions_start });
+}
+
 static struct ivshmem *claim_end(struct cell *cell, u32 item, struct jailhouse_diag *why)
 {
 	const struct jailhouse_pci_device *config = &cell->config.pci_devices[item];
@@ -322,11 +338,10 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 	struct ivshmem **next = cell->ivshmem;
 
 	for_each_ivshmem(device, &cell->config) {
-		u32 item = device - cell->config.pci_devices, first = device->shmem_regions_start;
+		u32 item = device - cell->config.pci_devices;
 
-		if (!memory_answers(PA(cell->config.regions[first].phys_start)))
-			return REFUSE(why, IVSHMEM_STATE_TABLE, .item = item, .values = { first });
-		if (!(*next++ = claim_end(cell, item, why)))
+		if (!check_table(&cell->config, item, why) ||
+		    !(*next++ = claim_end(cell, item, why)))
 			return false;
 	}
 	return true;

@@ -50,7 +50,7 @@ static void settle(struct pl011 *uart)
 	u16 *reg = uart->registers;
 
 	reg[FR] = FR_TXFE | (waiting ? 0 : FR_RXFE) | (waiting == FIFO_SIZE ? FR_RXFF : 0);
-	reg[RIS] = (reg[RIS] & INT_TX) | (waiting ? INT_RX : 0);
+	reg[RIS] &= waiting ? INT_TX | INT_RX : INT_TX;
 	reg[MIS] = reg[RIS] & reg[IMSC];
 	if (uart->irq && reg[MIS])
 		arch_irq_raise(uart->irq);
@@ -91,6 +91,9 @@ static int uart_access(struct cpu *self, struct mmio *access, u64 offset)
 		access->value = uart->registers[index] & (BIT(8 * access->size) - 1);
 	else if (index >= IDS)
 		access->value = ids[index - IDS];
+	/* What a read leaves behind times out anew. */
+	if (!access->is_write && index == DR)
+		uart->registers[RIS] |= INT_RX;
 	if (access->is_write || index == DR)
 		settle(uart);
 	lock_give(&uart->lock);
@@ -105,6 +108,7 @@ static u64 receive(struct cell *cell, const u8 *bytes, u64 size)
 	size = MIN(size, FIFO_SIZE - (uart->received - uart->taken));
 	for (u64 i = 0; i < size; i++)
 		uart->fifo[uart->received++ % FIFO_SIZE] = bytes[i];
+	uart->registers[RIS] |= size ? INT_RX : 0;
 	settle(uart);
 	lock_give(&uart->lock);
 	return size;

@@ -17,7 +17,8 @@ static bool check_ivshmem(const struct config *config, const struct jailhouse_pc
 	if (last >= count)
 		return REFUSE(why, IVSHMEM_REGIONS, .item = item, .values = { first, last, count });
 	if (!region_is_physical(&config->regions[first]) ||
-	    region_is_subpage(&config->regions[first]))
+	    region_is_subpage(&config->regions[first]) ||
+	    (config->regions[first].flags & JAILHOUSE_MEM_IO))
 		return REFUSE(why, IVSHMEM_STATE_TABLE, .item = item, .values = { first });
 
 	for_each_ivshmem(other, config)

@@ -240,6 +240,9 @@ TEST(links_are_told_apart_by_bdf)
 	run_peer(1, 0);
 	describe(2)->bdf = BDF + 4 * 8;
 	spec.pci_devices[0].shmem_dev_id = 1;
+	EXPECT_REFUSED(create(&spec, 0), EBUSY, IVSHMEM_TABLE_TAKEN,
+		       .values = { BDF + 4 * 8, BDF });
+	spec.regions[0].phys_start += MIB;
 	must_run(&spec);
 	EXPECT_EQ(get(2, SPACE, 4), ~0U);
 	put(2, SPACE + 32 * 4 * KIB + 0x10, 4, BAR0);
@@ -270,6 +273,8 @@ TEST(msix)
 	put(2, SPACE + 0x62, 2, 0x8000);
 	expect_ring(1, 2, 2, 0);
 	expect_ring(2, 2, 2, irq + 1);
+	/* What is not delivered does not use up the one shot. */
+	put(0, SPACE + 0x43, 1, 1);
 	expect_ring(1, 0, 1, 0);
 	expect_ring(1, 0, 0, intx(0));
 	EXPECT_EQ(get(2, BAR1 + 0x100, 8), 0);
@@ -434,6 +439,7 @@ TEST(refusals)
 		{ HYPERVISOR, 0, 0, MEM(READ) },
 		{ HYPERVISOR, 0, 4 * KIB, COMM },
 		{ DEVICES, DEVICES, 2, DEVICE | MEM(IO_8) },
+		{ DEVICES, DEVICES, 4 * KIB, DEVICE },
 		{ HOLE, 0, 4 * KIB, MEM(READ) },
 	};
 
@@ -518,6 +524,7 @@ TEST(on_a_real_bus_only_the_function_traps)
 TEST(a_device_beyond_the_bus_is_named)
 {
 	describe(1)->bdf = 0x100;
+	spec.regions[0].phys_start += MIB;
 	EXPECT(strstr(log_of(must_run(&spec)), "pci_devices[0] is beyond"));
 	EXPECT_EQ(fake_load(1, ECAM + MIB, 4).outcome, JAILHOUSE_FAULT_UNMAPPED);
 }

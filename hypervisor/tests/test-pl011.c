@@ -138,6 +138,17 @@ TEST(input_interrupts_until_it_is_read)
 	EXPECT_EQ(fake_cpus[1].kicks, kicks);
 }
 
+TEST(a_handler_can_acknowledge_input_and_leave_it_to_a_task)
+{
+	begin();
+	put(IMSC, RXI | RTI);
+	type("abc", 3);
+	put(ICR, RXI | RTI);
+	put(DR, 'x');
+	EXPECT(!take_interrupt() && !get(MIS) && !(get(FR) & RXFE));
+	EXPECT(get(DR) == 'a' && take_interrupt());
+}
+
 TEST(input_that_does_not_fit_is_left_with_root)
 {
 	u8 bytes[3000];

@@ -23,6 +23,7 @@ static void await_doorbell(void)
 	enable_irqs();
 	instruction_barrier();
 	disable_irqs();
+	ivshmem_arm(&link.device);
 }
 
 void inmate_main(void)
@@ -31,6 +32,7 @@ void inmate_main(void)
 
 	if (!link_open(&link, 0, cmdline_parse_int("peer", 0)))
 		panic("ivshmem-demo needs a link\n");
+	ivshmem_set_one_shot(&link.device);
 	irq_init(on_doorbell);
 	disable_irqs();
 	irq_enable(link.device.irq);

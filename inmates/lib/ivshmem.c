@@ -71,6 +71,13 @@ bool ivshmem_open(struct ivshmem *device, unsigned int index)
 
 	if (pci_find_cap(bdf, PCI_CAP_MSIX) >= 0)
 		pci_msix_set_vector(bdf, device->irq, 0);
-	mmio_write32((u8 *)device->registers + IVSHMEM_REG_INT_CONTROL, 1);
+	ivshmem_arm(device);
 	return true;
+}
+
+void ivshmem_set_one_shot(const struct ivshmem *device)
+{
+	pci_write_config(device->bdf,
+			 pci_find_cap(device->bdf, PCI_CAP_VENDOR) + IVSHMEM_CAP_CONTROL,
+			 IVSHMEM_CONTROL_ONE_SHOT, 1);
 }

@@ -66,7 +66,9 @@ void arch_irq_raise(u32 irq)
 void arch_irq_lower(u32 irq)
 {
 	gic_clear_pending(bank_of(NULL, irq), bit_of(irq));
-	dsb(st);
+	/* The write may be posted, and must not arrive after another CPU's raise. */
+	bank_read(bank_of(NULL, irq), GIC_ISPENDR);
+	dsb(sy);
 }
 
 static void quiesce(struct irq_bank bank, u32 mask)

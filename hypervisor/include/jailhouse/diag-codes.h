@@ -81,7 +81,7 @@ JAILHOUSE_DIAG(24, IVSHMEM_REGIONS, EINVAL,
 	"pci_devices[{item}] needs mem_regions[{0}] to [{1}], and there are {2} regions",
 	"list a state table, a common section and one output section per peer from shmem_regions_start")
 JAILHOUSE_DIAG(25, IVSHMEM_STATE_TABLE, EINVAL,
-	"mem_regions[{0}], the state table of pci_devices[{item}], is not whole pages of memory",
+	"mem_regions[{0}], the state table of pci_devices[{item}], is not whole pages of RAM",
 	"correct that region, or shmem_regions_start")
 JAILHOUSE_DIAG(26, IVSHMEM_TWICE, EINVAL,
 	"pci_devices[{item}] is the cell's second device with bdf {0:#x}", "give each link its own bdf")
@@ -158,6 +158,9 @@ JAILHOUSE_DIAG(55, MEM_ABSENT, EINVAL,
 JAILHOUSE_DIAG(56, IVSHMEM_ID_TAKEN, EBUSY,
 	"pci_devices[{item}] is peer {0} of the link with bdf {1:#x}, and so is cell \"{cell}\"",
 	"destroy that cell, or choose another shmem_dev_id")
+JAILHOUSE_DIAG(57, IVSHMEM_TABLE_TAKEN, EBUSY,
+	"pci_devices[{item}] has bdf {0:#x}, and the state table of the link that cell \"{cell}\" has as bdf {1:#x}",
+	"use that bdf to join the link, or other memory for a new one")
 
 /* Life cycle */
 JAILHOUSE_DIAG(70, NO_SUCH_CELL, ENOENT,

@@ -27,6 +27,15 @@ struct ivshmem {
  */
 bool ivshmem_open(struct ivshmem *device, unsigned int index);
 
+/* Each interrupt then blocks further ones until ivshmem_arm(), so no peer can flood the cell. */
+void ivshmem_set_one_shot(const struct ivshmem *device);
+
+/* A doorbell before this is lost, so look for work afterwards. */
+static inline void ivshmem_arm(const struct ivshmem *device)
+{
+	mmio_write32((u8 *)device->registers + IVSHMEM_REG_INT_CONTROL, 1);
+}
+
 /* Only the cell's own may be written. */
 static inline void *ivshmem_output(const struct ivshmem *device, unsigned int peer)
 {

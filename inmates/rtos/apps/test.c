@@ -375,6 +375,10 @@ static void test_link(void)
 	check(!rtos_link_send(&link, &byte, link_max_size(&link.link) + 1, portMAX_DELAY),
 	      "a message that can never fit is refused");
 
+	ivshmem_ring(&link.link.device, link.link.device.id, 0);
+	check(!mmio_read32((u8 *)link.link.device.registers + IVSHMEM_REG_INT_CONTROL),
+	      "a doorbell that no task waits for is the last");
+
 	relay = xMessageBufferCreate(2 * MAX_MESSAGE);
 	spawn(send_task, NULL, ABOVE);
 	spawn(receive_task, NULL, ABOVE);

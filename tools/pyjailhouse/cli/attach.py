@@ -14,6 +14,7 @@ from ..driver import CellInfo, Driver
 from . import terminal
 from .console import GONE, read_log
 from .failure import Failure
+from .wording import state_name
 
 STDIN = 0
 DETACH = b"\x1d"  # Ctrl-]
@@ -70,6 +71,9 @@ class _Session:
     def __init__(self, driver: Driver, cell: CellInfo) -> None:
         self.driver, self.cell = driver, cell
         self.interactive = os.isatty(STDIN)
+        # Without the terminal's input, what the cell makes it answer would go to the shell.
+        exposed = os.isatty(terminal.STDOUT) and not self.interactive
+        self.filter = terminal.LogFilter() if exposed else None
         self.gone = False
         self.position = max(0, cell.log_written - REPLAY)
         self.typed = b""
@@ -103,14 +107,19 @@ class _Session:
         start, data = answer or (self.position, b"")
         if start > self.position:
             terminal.write(f"\n<missed {start - self.position} bytes of console log>\n")
-        if data:
+        if data and self.filter:
+            terminal.write(self.filter.feed(data))
+        elif data:
             terminal.write_raw(data)
+        if data:
             self.last_activity = time.monotonic()
         self.position = start + len(data)
         return not self.gone
 
     def send(self) -> bool:
         try:
+            if self.typed and not self.interactive:
+                self.require_running()
             while self.typed and (taken := self.driver.send_input(self.cell.id, self.typed)):
                 self.typed = self.typed[taken:]
                 self.last_activity = time.monotonic()
@@ -119,6 +128,12 @@ class _Session:
             if not self.gone:
                 raise
         return not self.gone
+
+    def require_running(self) -> None:
+        """The UART would take the bytes, and the next start would drop them."""
+        state = state_name(self.driver.info(self.cell.id).state)
+        if not state.startswith("running"):
+            raise Failure(f'the cell is {state}, so it reads nothing; use "jailhouse cell start"')
 
     def listen(self, seconds: float) -> bool:
         """Return False if the user detaches."""
