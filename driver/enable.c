@@ -101,10 +101,12 @@ int jh_enable(const void __user *source, u64 size, struct jailhouse_diag *why)
 		err = -ENOMEM;
 	}
 	kvfree(boot);
-	kvfree(config.header);
-	if (err)
+	if (err) {
+		kvfree(config.header);
 		return err;
+	}
 
+	jh_sysconfig_keep(&config);
 	__module_get(THIS_MODULE);
 	jh_sysfs_update_core();
 	jh_sysfs_update_cells();

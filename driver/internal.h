@@ -96,6 +96,11 @@ struct jh_sysconfig {
 int jh_sysconfig_fetch(struct jh_sysconfig *config, const void __user *source, u64 size,
 		       struct jailhouse_diag *why);
 
+/* From enable to disable, the fetched config is kept for JAILHOUSE_CMD_SYSTEM_CONFIG. */
+void jh_sysconfig_keep(const struct jh_sysconfig *config);
+void jh_sysconfig_drop(void);
+int jh_sysconfig_answer(struct jailhouse_command *command);
+
 /* ram.c */
 
 int jh_ram_list(struct jailhouse_boot *boot, struct jailhouse_diag *why);

@@ -29,6 +29,7 @@ static const struct {
 	[JAILHOUSE_CMD_CELL_HOLDINGS] = { .query = JAILHOUSE_REQ_HOLDINGS },
 	[JAILHOUSE_CMD_CELL_LOG] = { .query = JAILHOUSE_REQ_LOG },
 	[JAILHOUSE_CMD_CELL_INPUT] = { "cell input" },
+	[JAILHOUSE_CMD_SYSTEM_CONFIG] = { "system config" },
 };
 
 static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag *why)
@@ -57,6 +58,8 @@ static int manage(struct jailhouse_command *command, struct jailhouse_diag *why)
 		return jh_enable(buffer, command->size, why);
 	if (!jh_enabled())
 		return jh_refuse(why, NOT_ENABLED);
+	if (command->op == JAILHOUSE_CMD_SYSTEM_CONFIG)
+		return jh_sysconfig_answer(command);
 	if (command->op == JAILHOUSE_CMD_DISABLE)
 		return jh_disable(command->flags, why);
 	if (command->op == JAILHOUSE_CMD_CELL_CREATE)

@@ -66,6 +66,8 @@ enum jailhouse_command_op {
 	JAILHOUSE_CMD_CELL_HOLDINGS,
 	JAILHOUSE_CMD_CELL_LOG,
 	JAILHOUSE_CMD_CELL_INPUT,
+	/* Fills buffer with as much of the running system config as fits, and returns its size. */
+	JAILHOUSE_CMD_SYSTEM_CONFIG,
 };
 
 #define JAILHOUSE_CMD_FORCE	  0x2 /* DISABLE, and CREATE to DESTROY */

@@ -102,3 +102,27 @@ int jh_sysconfig_fetch(struct jh_sysconfig *config, const void __user *source, u
 		kvfree(config->header);
 	return err;
 }
+
+/* That of the running hypervisor, under jh_management_lock. */
+static struct jh_sysconfig kept;
+
+void jh_sysconfig_keep(const struct jh_sysconfig *config)
+{
+	kept = *config;
+}
+
+void jh_sysconfig_drop(void)
+{
+	kvfree(kept.header);
+	kept = (struct jh_sysconfig){};
+}
+
+int jh_sysconfig_answer(struct jailhouse_command *command)
+{
+	size_t size = min_t(u64, command->size, kept.size);
+
+	if (copy_to_user(u64_to_user_ptr(command->buffer), kept.header, size))
+		return -EFAULT;
+	command->size = kept.size;
+	return 0;
+}

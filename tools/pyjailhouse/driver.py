@@ -85,6 +85,10 @@ class Driver:
     def config(self, cell: CellKey) -> bytes:
         return self._query(abi.CMD_CELL_CONFIG, cell, QUERY_SIZE)
 
+    def system_config(self) -> bytes:
+        """Return the descriptor that the hypervisor was enabled with."""
+        return self._query(abi.CMD_SYSTEM_CONFIG, abi.ROOT_CELL, QUERY_SIZE)
+
     def holdings(self, cell: CellKey) -> list[Holding]:
         data = self._query(abi.CMD_CELL_HOLDINGS, cell, QUERY_SIZE)
         return [Holding(*fields) for fields in abi.Holding.iter_unpack(data)]
