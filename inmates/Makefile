@@ -2,7 +2,7 @@
 
 include ../tools/build/common.mk
 
-programs := demos/$(ARCH) tests/$(ARCH)
+programs := demos/$(ARCH) tests/$(ARCH) tools/$(ARCH)
 settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' INMATES_LIB=$(SRC)/inmates/lib \
 	INMATE_WARNINGS='$(WARNINGS)'
 

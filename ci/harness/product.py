@@ -39,6 +39,8 @@ def payload(arch: Arch) -> bytes:
         make(arch, output, ["firmware", "configs", "inmates"])
         archive = Cpio()
         archive.copy("usr/lib/firmware/jailhouse.bin", output / "hypervisor/jailhouse.bin")
+        for tool in (output / "inmates/tools" / arch.name).glob("*.bin"):
+            archive.copy(f"usr/libexec/jailhouse/{tool.name}", tool)
         archive.directory(CELLS)
         for cell in (output / "configs" / arch.name).glob("*.cell"):
             archive.copy(f"{CELLS}/{cell.name}", cell)

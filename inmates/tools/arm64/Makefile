@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: BSD-2-Clause
+#
+# Inmates that the command itself loads.
+
+INMATES_LIB ?= ../../lib
+include $(INMATES_LIB)/Makefile.lib
+
+loader := $(inmate_out)/linux-loader
+
+all: $(loader).bin
+
+$(eval $(call inmate_object_rule,$(loader).o,$(abspath linux-loader.S),$$(INMATE_WARNINGS)))
+
+# It runs at any address and without the library, so there is nothing to link.
+$(loader).bin: $(loader).o
+	$(call say,OBJCOPY,$@)
+	$(Q)$(OBJCOPY) -O binary -j .text $< $@
