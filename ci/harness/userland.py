@@ -20,6 +20,7 @@ PACKAGES = (
     *("busybox-static", "libc6", "libgcc-s1", "ncurses-base", "python3-pyelftools"),
     *(f"{PYTHON}-minimal", f"lib{PYTHON}-minimal", f"lib{PYTHON}-stdlib"),
     *("libbz2-1.0", "libexpat1", "libffi8", "liblzma5", "libncursesw6", "libtinfo6", "zlib1g"),
+    *("libfdt1", "libzstd1"),
 )
 UNUSED = (
     *("etc", "usr/share/doc", "usr/share/man", "usr/share/lintian", "usr/share/initramfs-tools"),

@@ -9,8 +9,24 @@ FORCE = Option("--force", "override cells' vetoes and locks, unless their config
 KEEP_MEMORY = Option("--keep-memory", "do not zero the RAM of a cell that is destroyed")
 JSON = Option("--json", "print JSON")
 
+DTB = Option("-d --dtb", "the cell's device tree (default: generate one)", "FILE")
+INITRD = Option("-i --initrd", "the initial RAM disk", "FILE")
+CMDLINE = Option("-c --cmdline", "the kernel's command line", "TEXT")
+WRITE_PARAMS = Option(
+    "-w --write-params", "touch no cell: write the tree, and print the commands to boot it", "FILE"
+)
+ARCH = Option("-a --arch", "the architecture that the config must have", "ARCH")
+FACTOR = Option(
+    "-k --kernel-decomp-factor", "leave N times the kernel's size free after it (default: 1)", "N"
+)
+DUMP_DTB = Option("--dump-dtb", "also write the tree that the kernel gets", "FILE")
+BOARD_DTB = Option("--board-dtb", "generate the tree from this one, not the running board's", "FILE")
+SYSTEM = Option("--sysconfig", "generate it for this system config, not the enabled one", "FILE")
+LOADER = Option("--loader", "linux-loader.bin, if it is not installed with the command", "FILE")
+
 SYSCONFIG = Operand("SYSCONFIG", "file", "the system's compiled .cell file")
 CELLCONFIG = Operand("CELLCONFIG", "file", "the cell's compiled .cell file")
+KERNEL = Operand("KERNEL", "file", "Linux's Image, plain, compressed or as EFI zboot")
 
 COMMANDS = [
     Command(
@@ -65,6 +81,17 @@ COMMANDS = [
         "stop a cell and return its resources to Linux",
         [CELL],
         [FORCE, KEEP_MEMORY],
+    ),
+    Command(
+        "cell linux",
+        "linux.run",
+        "create a cell unless it exists, and boot Linux in it",
+        [CELLCONFIG, KERNEL],
+        [
+            *(DTB, INITRD, CMDLINE, WRITE_PARAMS, ARCH, FACTOR),
+            *(DUMP_DTB, BOARD_DTB, SYSTEM, LOADER, FORCE),
+        ],
+        short_forms=True,
     ),
     Command(
         "cell list",

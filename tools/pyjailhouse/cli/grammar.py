@@ -36,7 +36,10 @@ class Operand:
 
 
 class Command:
-    """`handler` is MODULE.FUNCTION in this package; the function takes Arguments."""
+    """`handler` is MODULE.FUNCTION in this package; the function takes Arguments.
+
+    `short_forms` admits -k2 and --init for -k 2 and --initrd, where Jailhouse's command does.
+    """
 
     def __init__(
         self,
@@ -45,12 +48,14 @@ class Command:
         summary: str,
         operands: Sequence[Operand] = (),
         options: Sequence[Option] = (),
+        short_forms: bool = False,
     ) -> None:
         self.name = name
         self.words = name.split()
         self.summary = summary
         self.operands = operands
         self.options = options
+        self.short_forms = short_forms
         self._handler = handler
 
     def all_options(self) -> list[Option]:
@@ -132,6 +137,8 @@ def _scan(command: Command, words: Sequence[str]) -> Iterator[tuple[Option | Non
     rest = iter(words)
     for word in rest:
         name, equals, value = word.partition("=") if word.startswith("--") else (word, "", "")
+        if command.short_forms and name not in options:
+            name, equals, value = _spell_out(options, name, equals, value)
         option = options.get(name)
         if word == "--":
             yield from ((None, operand) for operand in rest)
@@ -147,6 +154,15 @@ def _scan(command: Command, words: Sequence[str]) -> Iterator[tuple[Option | Non
             yield option, following
         else:
             raise UsageError(f"{option.value} is missing after {name}")
+
+
+def _spell_out(
+    options: dict[str, Option], name: str, equals: str, value: str
+) -> tuple[str, str, str]:
+    if name[:2] in options:
+        return name[:2], "=", name[2:].removeprefix("=")
+    matches = [known for known in options if name.startswith("--") and known.startswith(name)]
+    return matches[0] if len(matches) == 1 else name, equals, value
 
 
 def _take(arguments: Arguments, operand: Operand, option: Option | None, word: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .. import abi
 from ..descriptor import CellConfig
-from ..driver import Driver
+from ..driver import CellKey, Driver
 from .failure import About, Failure
 from .files import ELF_MAGIC, Source, open_source
 from .grammar import Arguments, Image
@@ -28,19 +28,23 @@ def load(arguments: Arguments) -> None:
 
             raise refusal("ROOT_CELL", cell=info.name)
         config = CellConfig(driver.config(arguments.cell))
-        for batch in batches(plan(config, arguments.images, sources)):
-            images = []
-            for piece in batch:
-                with About(piece.label):
-                    images.append((piece.address, piece.read()))
-            try:
-                driver.load(arguments.cell, images, flags(arguments))
-            except OSError as error:
-                from ..diag import Refusal
+        copy(driver, arguments.cell, plan(config, arguments.images, sources), flags(arguments))
 
-                if isinstance(error, Refusal) and error.name.startswith("IMAGE_"):
-                    raise Failure(f"{batch[error.position].label}: {error.strerror}") from None
-                raise
+
+def copy(driver: Driver, cell: CellKey, pieces: Sequence[Piece], command_flags: int) -> None:
+    for batch in batches(pieces):
+        images = []
+        for piece in batch:
+            with About(piece.label):
+                images.append((piece.address, piece.read()))
+        try:
+            driver.load(cell, images, command_flags)
+        except OSError as error:
+            from ..diag import Refusal
+
+            if isinstance(error, Refusal) and error.name.startswith("IMAGE_"):
+                raise Failure(f"{batch[error.position].label}: {error.strerror}") from None
+            raise
 
 
 def plan(config: CellConfig, images: Sequence[Image], sources: Sequence[Source]) -> list[Piece]:

@@ -10,11 +10,14 @@ OPERAND_SYNTAX = {
     CELL: "{ID | [--name] NAME}",
     IMAGES: "{IMAGE [--raw] | -s TEXT} [-a ADDRESS] ...",
 }
+MOST_OPTIONS_LISTED = 4
 
 
 def synopsis(command: Command) -> str:
     operands = [OPERAND_SYNTAX.get(operand, operand.name) for operand in command.operands]
     options = [f"[{_spell(option, ' | ')}]" for option in command.options]
+    if len(options) > MOST_OPTIONS_LISTED:
+        options = ["[OPTION]..."]
     return " ".join([command.name, *operands, *options])
 
 

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Debian's kernel boots a second time, in a cell, with a generated device tree."""
+
+from ci.harness import CELLS, Machine, progress
+from ci.linux_cell import PATIENCE, CellShell
+
+from . import expect, say, show
+
+CELL = "linux-demo"
+CPUS = "/sys/devices/system/cpu"
+
+
+def inside(shell: CellShell, command: str) -> str:
+    print(f"cell$ {command}", flush=True)
+    output = shell.run(command).check().stdout
+    print(output, end="", flush=True)
+    return output
+
+
+def main(arch: str) -> None:
+    progress("booting Debian's unmodified kernel in QEMU")
+    with Machine(arch=arch, timeout=3 * PATIENCE) as machine:
+        say("Boot the same kernel again, on two of the four CPUs. Its device tree is generated.")
+        show(machine, f"jailhouse enable {CELLS}/qemu-{arch}.cell")
+        config = f"{CELLS}/qemu-{arch}-{CELL}.cell"
+        show(machine, f"jailhouse cell linux {config} /boot/vmlinuz -i /boot/initrd-cell")
+        shell = CellShell.attach(machine, CELL)
+        shell.wait_for_boot()
+        show(machine, "jailhouse cell list")
+        show(machine, f"jailhouse cell console {CELL} | grep -E 'model|smp:|Memory:|ttyAMA0 at'")
+
+        say(f'"jailhouse cell console {CELL} --attach" leads to its shell.')
+        release = machine.run("uname -r").stdout
+        expect(inside(shell, "uname -r") == release, "the cell runs another kernel")
+        expect(inside(shell, "nproc") == "2\n", "the cell does not have two CPUs")
+        driver = inside(shell, "cat /sys/class/uio/uio0/name")
+        expect(driver == "uio_ivshmem\n", "the cell has no ivshmem device")
+
+        say("It unplugs a CPU and plugs it in again.")
+        for online, cpus in ((0, "0\n"), (1, "0-1\n")):
+            inside(shell, f"echo {online} >{CPUS}/cpu1/online")
+            expect(inside(shell, f"cat {CPUS}/online") == cpus, "CPU hotplug did not work")
+
+        say("Powering off ends only the cell, and root takes its CPUs back.")
+        print("cell$ poweroff", flush=True)
+        shell.type("poweroff")
+        stopped = f"until jailhouse cell list | grep -q '{CELL} *shut down'; do sleep 1; done"
+        machine.run(stopped, PATIENCE).check()
+        show(machine, "jailhouse cell list")
+        show(machine, f"jailhouse cell destroy {CELL}")
+        expect(show(machine, "nproc").stdout == "4\n", "root does not have its CPUs back")

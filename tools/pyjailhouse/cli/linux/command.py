@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Boots a Plan, or writes it out."""
+
+import os
+from contextlib import suppress
+
+from ... import abi
+from ...descriptor import CellConfig
+from ...diag import Refusal, refusal
+from ...driver import Driver
+from .. import terminal
+from ..commands import BOARD_DTB, DUMP_DTB, INITRD, LOADER, SYSTEM, WRITE_PARAMS
+from ..failure import About, Failure
+from ..grammar import Arguments
+from ..lifecycle import flags
+from ..load import copy
+from . import inputs
+from .plan import Plan
+
+CELL_ID = slice(40, 44)
+"""The part of a descriptor that the hypervisor fills in."""
+
+
+def run(arguments: Arguments) -> None:
+    config = inputs.cell_config(arguments)
+    if WRITE_PARAMS in arguments.options:
+        _write_out(arguments, Plan(arguments, config))
+    else:
+        with Driver() as driver:
+            _boot(arguments, driver, config)
+
+
+def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
+    existing = _existing_cell(driver, config)
+    if existing is not None:
+        config = _config_in_force(driver, existing, config, arguments.files[0])
+    plan = Plan(arguments, config)
+    pieces = plan.pieces(*inputs.loader(arguments))
+    _dump(arguments, plan)
+
+    cell, force = existing, flags(arguments)
+    if cell is None:
+        with About(plan.config_path):
+            cell = driver.create(config.data, force)
+    try:
+        copy(driver, cell, pieces, force)
+        driver.start(cell, force)
+    except BaseException:
+        if existing is None:
+            _undo(driver, cell, force)
+        raise
+
+
+def _existing_cell(driver: Driver, config: CellConfig) -> int | None:
+    try:
+        cell = driver.info(config.name.encode(errors="surrogateescape"))
+    except Refusal as error:
+        if error.name == "NO_SUCH_NAME":
+            return None
+        raise
+    if cell.id == abi.ROOT_CELL:
+        raise refusal("ROOT_CELL", cell=cell.name)
+    return cell.id
+
+
+def _config_in_force(driver: Driver, cell: int, given: CellConfig, path: str) -> CellConfig:
+    actual, expected = driver.config(cell), bytearray(given.data)
+    expected[CELL_ID] = actual[CELL_ID]
+    if not expected.startswith(actual):
+        terminal.warn(
+            f'cell "{given.name}" exists with another config, and keeps that; '
+            f"destroy it first to use {path}"
+        )
+    return CellConfig(actual)
+
+
+def _undo(driver: Driver, cell: int, force: int) -> None:
+    try:
+        driver.destroy(cell, force)
+    except OSError as error:
+        terminal.warn(f"the new cell, {cell}, could not be destroyed again: {error.strerror}")
+
+
+def _write_out(arguments: Arguments, plan: Plan) -> None:
+    from .script import commands
+
+    tree, kernel = arguments.options[WRITE_PARAMS], plan.kernel_path
+    _write(arguments, tree, plan.blob)
+    _dump(arguments, plan)
+    if plan.kernel.was_packed:
+        kernel = f"{tree}.Image"
+        _write(arguments, kernel, plan.kernel.image.read(0, plan.kernel.image.size))
+    loader = inputs.find_loader(arguments) or inputs.LOADER_NAME
+    terminal.write(commands(plan, loader, kernel, tree))
+
+
+def _dump(arguments: Arguments, plan: Plan) -> None:
+    if DUMP_DTB in arguments.options:
+        _write(arguments, arguments.options[DUMP_DTB], plan.blob)
+
+
+def _write(arguments: Arguments, path: str, data: bytes) -> None:
+    """Only a tree from --dtb may be replaced, by its completed self."""
+    others = [arguments.options.get(option, "") for option in (INITRD, BOARD_DTB, SYSTEM, LOADER)]
+    with About(path):
+        for other in (*arguments.files, *others):
+            with suppress(OSError):
+                if os.path.samefile(path, other):
+                    raise Failure("this is one of the inputs; write to another file")
+        try:
+            with open(path, "wb") as file:
+                file.write(data)
+        except OSError as error:
+            raise Failure(f"cannot write it ({error.strerror}); choose another path") from None

@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Finding and reading what the command line names, or leaves to the running system."""
+
+import os
+import sys
+
+from ... import abi
+from ...descriptor import CellConfig, DescriptorError, SystemConfig
+from ...diag import refusal
+from ...driver import Driver
+from ..commands import ARCH, BOARD_DTB, DTB, FACTOR, LOADER, SYSTEM
+from ..failure import About, Failure
+from ..files import Source, open_source, read_descriptor
+from ..grammar import Arguments
+from . import board
+from .boot_tree import check_tree
+from .fdt import read_tree
+from .generate import generate
+from .layout import LOADER_SIZE
+from .tree import Tree
+
+PIPE_LIMIT = 256 << 20
+LOADER_NAME = "linux-loader.bin"
+LIBEXEC = ("/usr/local/libexec", "/usr/libexec", "/usr/lib")
+
+
+def open_file(path: str) -> Source:
+    return open_source(path, PIPE_LIMIT)
+
+
+def cell_config(arguments: Arguments) -> CellConfig:
+    with About(arguments.files[0]):
+        data = read_descriptor(arguments.files[0])
+        if data.startswith(abi.SYSTEM_SIGNATURE):
+            raise refusal("IS_SYSTEM")
+        try:
+            config = CellConfig(data)
+        except DescriptorError as error:
+            raise Failure(f"{error}; pass a compiled .cell file") from None
+        if config.arch != "arm64":
+            raise Failure(f"this config is for {config.arch}; use one for arm64, the only port")
+        if (wanted := arguments.options.get(ARCH, config.arch)) != config.arch:
+            raise Failure(f'this config is for {config.arch}, not "{wanted}"; correct --arch')
+    return config
+
+
+def factor(arguments: Arguments) -> int | None:
+    word = arguments.options.get(FACTOR)
+    if word is None:
+        return None
+    if not word.strip().isdecimal() or len(word) > 20:
+        raise Failure(f'-k is "{word}"; give a whole number, such as 0 or 2')
+    return int(word)
+
+
+def find_loader(arguments: Arguments) -> str | None:
+    """Beside the installed command, in a checkout that was built in place, or in the system."""
+    if LOADER in arguments.options:
+        return arguments.options[LOADER]
+    prefix = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
+    directories = [f"{prefix}/libexec/jailhouse", f"{prefix}/inmates/tools/arm64"]
+    directories += [f"{directory}/jailhouse" for directory in LIBEXEC]
+    paths = (os.path.join(directory, LOADER_NAME) for directory in directories)
+    return next(filter(os.path.exists, paths), None)
+
+
+def loader(arguments: Arguments) -> tuple[str, Source]:
+    path = find_loader(arguments)
+    if path is None:
+        raise Failure(f'cannot find {LOADER_NAME}; run "make install", or name it with --loader')
+    with About(path):
+        source = open_file(path)
+        if source.size > LOADER_SIZE:
+            raise Failure(f"it has {source.size} bytes, and {LOADER_SIZE} fit; use {LOADER_NAME}")
+    return path, source
+
+
+def tree(arguments: Arguments, config: CellConfig) -> Tree:
+    options = arguments.options
+    if DTB in options:
+        if BOARD_DTB in options or SYSTEM in options:
+            raise Failure("--board-dtb and --sysconfig are for generating a tree; leave out --dtb")
+        with About(options[DTB]):
+            given = read_tree(open_file(options[DTB]))
+            check_tree(given)
+        return given
+
+    running = BOARD_DTB not in options
+    path = options.get(BOARD_DTB, board.RUNNING_TREE)
+    if running and not os.path.exists(path):
+        raise Failure(
+            f"there is no {path} to generate a tree from; "
+            "pass the cell's tree with --dtb, or the board's with --board-dtb"
+        )
+    with About(path):
+        description = board.Board(read_tree(open_file(path)), running)
+    system = _system_config(arguments) if config.ivshmem_devices or SYSTEM in options else None
+    with About(arguments.files[0]):
+        return generate(config, description, system)
+
+
+def _system_config(arguments: Arguments) -> SystemConfig:
+    if (path := arguments.options.get(SYSTEM)) is None:
+        try:
+            with Driver() as driver:
+                return SystemConfig(driver.system_config())
+        except OSError as error:
+            reason = str(error.strerror).partition(";")[0]
+            raise Failure(
+                f"the cell's PCI bus is in the system config, and {reason}; "
+                "name that config with --sysconfig"
+            ) from None
+    with About(path):
+        try:
+            return SystemConfig(read_descriptor(path))
+        except DescriptorError as error:
+            raise Failure(f"{error}; pass the system's compiled .cell file") from None

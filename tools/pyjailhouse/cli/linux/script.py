@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The commands that boot a Plan by hand."""
+
+import shlex
+
+from .. import terminal
+from ..grammar import c_integer
+from .layout import PARAMETERS
+from .plan import Plan
+
+
+def commands(plan: Plan, loader: str, kernel: str, tree: str) -> str:
+    """The last three are paths."""
+    name, reset, layout = plan.config.name, plan.config.cpu_reset_address, plan.layout
+    cell = ["--name", name] if name.startswith("-") or c_integer(name) is not None else [name]
+    images = [
+        ([_path(loader)], reset),
+        (["-s", plan.parameters], reset + PARAMETERS),
+        ([_path(tree)], layout.tree),
+        ([_path(kernel)], layout.kernel),
+        *([([_path(plan.initrd_path)], layout.initrd)] if plan.initrd.size else []),
+    ]
+    lines = [
+        ["create", _path(plan.config_path)],
+        ["load", *cell, *(word for image, at in images for word in (*image, "-a", f"{at:#x}"))],
+        ["start", *cell],
+    ]
+    return "".join(f"jailhouse cell {' '.join(map(_quote, words))}\n" for words in lines)
+
+
+def _path(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _quote(word: str) -> str:
+    """One word for a shell, which cannot drive a terminal either."""
+    if terminal.escape(word) == word:
+        return shlex.quote(word)
+    data = word.encode(errors="surrogateescape")
+    return "$'{}'".format("".join(f"\\x{byte:02x}" for byte in data))
