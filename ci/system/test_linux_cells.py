@@ -119,7 +119,10 @@ def test_bad_files_create_nothing(root):
     root.sh("head -c 1000000 /boot/vmlinuz >short && head -c 99999 /boot/initrd-cell >cut").check()
     assert "truncated: it has 1000000 bytes" in root.error("cell linux peer.cell short")
     assert "cut: it is truncated" in root.error("cell linux peer.cell /boot/vmlinuz -i cut")
-    root.put("small.cell", replace(PEER, regions=[*PEER.regions[:-1], replace(PEER.regions[-1], size=16 * d.MIB)]))
+    root.put(
+        "small.cell",
+        replace(PEER, regions=[*PEER.regions[:-1], replace(PEER.regions[-1], size=16 * d.MIB)]),
+    )
     assert "(16 MiB); enlarge it" in root.error("cell linux small.cell /boot/vmlinuz")
     assert names(root) == ["qemu-arm64"]
 
@@ -185,7 +188,9 @@ def test_a_passed_through_device_interrupts_the_cell(cells):
     shell = cells[1]
     assert shell.run("cat /sys/class/rtc/rtc0/name").stdout == "rtc-pl031 1c010000.pl031\n"
     shell.run("echo +2 >/sys/class/rtc/rtc0/wakealarm").check()
-    shell.run("until grep -q ' [1-9][0-9]* .* 34 .*pl031' /proc/interrupts; do sleep 1; done").check()
+    shell.run(
+        "until grep -q ' [1-9][0-9]* .* 34 .*pl031' /proc/interrupts; do sleep 1; done"
+    ).check()
 
 
 def ask(root, **settings):

@@ -20,7 +20,9 @@ FACTOR = Option(
     "-k --kernel-decomp-factor", "leave N times the kernel's size free after it (default: 1)", "N"
 )
 DUMP_DTB = Option("--dump-dtb", "also write the tree that the kernel gets", "FILE")
-BOARD_DTB = Option("--board-dtb", "generate the tree from this one, not the running board's", "FILE")
+BOARD_DTB = Option(
+    "--board-dtb", "generate the tree from this one, not the running board's", "FILE"
+)
 SYSTEM = Option("--sysconfig", "generate it for this system config, not the enabled one", "FILE")
 LOADER = Option("--loader", "linux-loader.bin, if it is not installed with the command", "FILE")
 

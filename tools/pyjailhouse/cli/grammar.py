@@ -161,7 +161,8 @@ def _spell_out(
 ) -> tuple[str, str, str]:
     if name[:2] in options:
         return name[:2], "=", name[2:].removeprefix("=")
-    matches = [known for known in options if name.startswith("--") and known.startswith(name)]
+    long = [known for known, option in options.items() if name[:2] == "--" and option is not HELP]
+    matches = [known for known in long if known.startswith(name)]
     return matches[0] if len(matches) == 1 else name, equals, value
 
 

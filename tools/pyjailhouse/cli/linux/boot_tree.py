@@ -24,8 +24,9 @@ def check_tree(tree: Tree) -> None:
         for name in (*cpu.strings("compatible"), cpu.name):
             others = [arch for prefix, arch in OTHER_CPUS.items() if name.startswith(prefix)]
             if others or name in CPUS_32_BIT:
+                arch = others[0] if others else "32-bit Arm"
                 raise Failure(
-                    f'this tree is for {others[0] if others else "32-bit Arm"}: {cpu.path} is "{name}"; '
+                    f'this tree is for {arch}: {cpu.path} is "{name}"; '
                     "use one for arm64, or leave out --dtb"
                 )
     for node in root.walk():

@@ -149,7 +149,10 @@ class Devices:
             cells = [
                 cell
                 for controller, specifier in interrupts
-                for cell in (controller.cell("phandle"), *specifier[: 3 if controller is gic else None])
+                for cell in (
+                    controller.cell("phandle"),
+                    *specifier[: 3 if controller is gic else None],
+                )
             ]
             node.update({"interrupts-extended": cells})
         elif interrupts:

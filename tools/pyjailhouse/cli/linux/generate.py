@@ -100,7 +100,9 @@ def _per_cpu_device(board: Board, original: Node, name: str) -> Node:
 def _pmu(board: Board) -> Node | None:
     """Only one that all CPUs signal with the same PPI."""
     for node in board.root.children:
-        if node.is_enabled() and any(n.endswith(("-pmu", "-pmuv3")) for n in node.strings("compatible")):
+        if node.is_enabled() and any(
+            n.endswith(("-pmu", "-pmuv3")) for n in node.strings("compatible")
+        ):
             interrupts = [cells for _, cells in board.interrupts(node)]
             if len(interrupts) == 1 and interrupts[0][0] == PPI and not any(interrupts[0][3:]):
                 return Node("pmu", {**node.pick("compatible"), "interrupts": interrupts[0][:3]})
@@ -131,7 +133,9 @@ def _add_devices(root: Node, config: CellConfig, board: Board, spare_phandle: in
     is_boards = line_settings and any(
         node is uarts[0] and device is board.find(stdout) for device, node in nodes.items()
     )
-    root.add(Node("chosen", {"stdout-path": f"serial0:{line_settings}" if is_boards else "serial0"}))
+    root.add(
+        Node("chosen", {"stdout-path": f"serial0:{line_settings}" if is_boards else "serial0"})
+    )
 
 
 def _named_console(config: CellConfig, board: Board) -> Node | None:

@@ -109,7 +109,7 @@ def lay_out(
     other_fix = ", or lower -k" if factor and initrd_size else ""
     raise Failure(
         f"{', '.join(parts[:-1])} and {parts[-1]} need {_mib(needed)} in one region, and the "
-        f"largest RAM of cell \"{config.name}\" is {span(bank.start, bank.end - bank.start)} "
+        f'largest RAM of cell "{config.name}" is {span(bank.start, bank.end - bank.start)} '
         f"({byte_size(bank.end - bank.start)}); enlarge it{other_fix}"
     )
 

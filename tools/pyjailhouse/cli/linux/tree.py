@@ -4,8 +4,6 @@
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..failure import Failure
-
 Value = bytes | str | int | Sequence[int]
 """Bytes as they are, a string, one cell, or several."""
 
@@ -73,13 +71,13 @@ class Node:
         return self.cell("#address-cells", 2), self.cell("#size-cells", 1)
 
     def rows(self, name: str, *widths: int) -> list[list[int]]:
-        """A property that is a table of numbers, each column so many cells wide."""
+        """A table of numbers, each column so many cells wide. Like Linux, ignore a partial row."""
         data, size = self.properties.get(name, b""), 4 * sum(widths)
-        if data and (not size or len(data) % size):
-            raise Failure(f"{name} of {self.path} has a bad length, {len(data)}; correct the tree")
+        if not size:
+            return []
         ends = [4 * sum(widths[: n + 1]) for n in range(len(widths))]
         columns = [slice(end - 4 * width, end) for width, end in zip(widths, ends, strict=True)]
-        rows = [data[at : at + size] for at in range(0, len(data), size or 1)]
+        rows = [data[at : at + size] for at in range(0, len(data) - size + 1, size)]
         return [[int.from_bytes(row[column], "big") for column in columns] for row in rows]
 
 
