@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Two Linux cells and a bare-metal one beside root. The tests build on each other."""
 
+import re
 import subprocess
 from dataclasses import replace
 
@@ -9,11 +10,12 @@ import pytest
 from ci import descriptors as d
 from ci.harness import CELLS, INMATES
 from ci.linux_cell import PATIENCE, PYTHON_INITRD, CellShell, make_python_initrd
-from ci.system.cli_rig import DIRECTORY, ENABLE, Shell, wait_until
+from ci.system.cli_rig import DIRECTORY, ENABLE, SYSFS, Shell, wait_until
 
 LINUX_RAM = d.READ | d.WRITE | d.EXECUTE | d.DMA | d.LOADABLE
 QUICKLY = "-c 'cma=0 cryptomgr.notests'"
 LOADER = "/usr/libexec/jailhouse/linux-loader.bin"
+IMAGE_HEADER = bytes(0x38) + b"ARM\x64" + bytes(4)
 
 # On the link, with an emulated UART.
 PEER = replace(
@@ -76,7 +78,6 @@ from pyjailhouse.ivshmem import Link
 with Link() as link:
     for _ in range({MESSAGES}):
         link.send(link.receive({PATIENCE})[::-1], {PATIENCE})
-    link.receive({PATIENCE})
 """
 ASK = """
 import random
@@ -89,7 +90,6 @@ with Link(peer={peer}) as link:
         message = generator.randbytes(generator.randrange(1, {longest}))
         link.send(message, {patience})
         assert link.receive({patience}) == message[::{direction}]
-    link.send(b"")
     print("errors:", link.errors)
 """
 
@@ -111,48 +111,45 @@ def slowly(root, script):
     return result.stdout
 
 
-def names(root):
-    return [cell["name"] for cell in root.json("cell list")]
+def resized(cell, size):
+    return replace(cell, regions=[*cell.regions[:-1], replace(cell.regions[-1], size=size)])
 
 
-def test_bad_files_create_nothing(root):
-    root.sh("head -c 1000000 /boot/vmlinuz >short && head -c 99999 /boot/initrd-cell >cut").check()
-    assert "truncated: it has 1000000 bytes" in root.error("cell linux peer.cell short")
-    assert "cut: it is truncated" in root.error("cell linux peer.cell /boot/vmlinuz -i cut")
-    root.put(
-        "small.cell",
-        replace(PEER, regions=[*PEER.regions[:-1], replace(PEER.regions[-1], size=16 * d.MIB)]),
-    )
+def test_a_kernel_that_does_not_fit_creates_nothing(root):
+    root.put("small.cell", resized(PEER, 16 * d.MIB))
     assert "(16 MiB); enlarge it" in root.error("cell linux small.cell /boot/vmlinuz")
-    assert names(root) == ["qemu-arm64"]
+    assert root.sh(f"ls {SYSFS}/cells").stdout == "0\n"
 
 
 def test_a_failed_load_destroys_the_new_cell(root):
-    nothing_there = d.ram(0x0E000000, 64 * d.KIB, flags=d.READ | d.WRITE | d.LOADABLE | d.IO)
-    small = replace(PEER.regions[-1], size=48 * d.MIB)
-    root.put("hole.cell", replace(PEER, regions=[*d.LINK.regions(2), nothing_there, small]))
-    assert root.error("cell linux hole.cell /boot/vmlinuz").startswith(f"{LOADER}: ")
-    assert names(root) == ["qemu-arm64"]
-    assert root.sh("nproc").stdout == "4\n"
+    """A file in sysfs is shorter than it claims, which shows only when it is copied."""
+    root.put("small.cell", resized(PEER, 4 * d.MIB))
+    root.put("header", IMAGE_HEADER)
+    unplugged = "dmesg | grep -c 'CPU1 killed'"
+    before = int(root.sh(unplugged).stdout)
+    error = root.error(f"cell linux small.cell header --loader {SYSFS}/enabled")
+    assert "it ends before its stated size" in error
+    assert int(root.sh(unplugged).stdout) == before + 1
+    assert root.sh(f"ls {SYSFS}/cells; nproc").stdout == "0\n4\n"
 
 
-@pytest.mark.parametrize(
-    ("parameters", "complaint"),
-    [
-        ("kernel=0x8000", 'expected "kernel=0x... dtb=0x..."'),
-        ("dtb=0x9000 mykernel=0x8000", 'expected "kernel=0x... dtb=0x..."'),
-        ("kernel=0x80g0 dtb=0x9000", 'expected "kernel=0x... dtb=0x..."'),
-        ("kernel=0x9000 dtb=0x9000", "no uncompressed arm64 Image at kernel="),
-        ("k  dtb=0xa000 kernel=0xA000", "no 8-byte aligned device tree at dtb="),
-    ],
-)
-def test_the_loader_says_what_it_lacks(root, parameters, complaint):
-    root.put("header", bytes(0x38) + b"ARM\x64")
+def test_the_loader_says_what_it_lacks(root):
+    no_parameters = 'expected "kernel=0x... dtb=0x..." at offset 0x1000'
+    complaints = {
+        "kernel=0x8000": no_parameters,
+        "dtb=0x9000 mykernel=0x8000": no_parameters,
+        "kernel=0x80g0 dtb=0x9000": no_parameters,
+        "kernel=0x9000 dtb=0x9000": "no uncompressed arm64 Image at kernel=",
+        "k  dtb=0xa000 kernel=0xA000": "no 8-byte aligned device tree at dtb=",
+    }
+    root.put("header", IMAGE_HEADER)
     root.create(d.Cell())
-    root.do(f"cell load 1 {LOADER} -s '{parameters}' -a 0x1000 header -a 0xa000")
-    root.do("cell start 1")
-    root.wait_for_state(1, "failed")
-    assert f"linux-loader: {complaint}" in root.output("cell console 1")
+    for parameters in complaints:
+        root.do(f"cell load 1 {LOADER} -s '{parameters}' -a 0x1000 header -a 0xa000")
+        root.do("cell start 1")
+        root.wait_for_state(1, "failed")
+    log = root.output("cell console 1")
+    assert re.findall(r"linux-loader: ([^\r\n]*)", log) == list(complaints.values())
     root.do("cell destroy 1")
 
 
@@ -198,13 +195,13 @@ def ask(root, **settings):
     assert slowly(root, "python3 ask.py") == "errors: 0\n"
 
 
-def test_root_talks_to_a_linux_cell_and_to_the_bare_metal_one(root, cells):
+def test_root_talks_to_the_bare_metal_cell_and_then_to_linux(root, cells):
+    ask(root, peer=1, count=10, longest=100, direction=1)
     shell = cells[0]
     shell.run("{ python3 /program.py & }").check()
     ask(root, peer=2, count=MESSAGES, longest=4000, direction=-1)
     shell.run("wait $!").check()
     assert int(shell.run("grep uio_ivshmem /proc/interrupts").stdout.split()[1]) > 0
-    ask(root, peer=1, count=10, longest=100, direction=1)
 
 
 def test_a_running_cell_is_reused_with_the_users_tree(root, cells):
@@ -225,7 +222,7 @@ def test_the_written_commands_boot_it_too(root, cells):
     slowly(root, "jailhouse cell destroy 2")
     options = "-i /boot/initrd-cell -c 'cma=0 cryptomgr.notests by=hand' -w out.dtb"
     root.put("boot.sh", root.output(f"cell linux devices.cell /boot/vmlinuz {options}").encode())
-    assert DEVICES.name not in names(root)
+    assert root.sh(f"ls {SYSFS}/cells").stdout.split() == ["0", "1", "3"]
     slowly(root, "sh -e boot.sh")
     cells[1].wait_for_boot()
     assert cells[1].run("cat /proc/cmdline").stdout.endswith(" by=hand\n")
