@@ -39,16 +39,17 @@ class _File(Source):
 
     def read(self, offset: int, size: int) -> bytes:
         size = min(size, self.size - offset)
-        data = b""
-        while len(data) < size:
+        pieces, done = [], 0
+        while done < size:
             try:
-                piece = os.pread(self._fd, size - len(data), offset + len(data))
+                piece = os.pread(self._fd, size - done, offset + done)
             except OSError as error:
                 raise Failure(f"cannot read it ({error.strerror})") from None
             if not piece:
                 raise Failure(f"it ends before its stated size of {self.size} bytes; copy it first")
-            data += piece
-        return data
+            pieces.append(piece)
+            done += len(piece)
+        return b"".join(pieces)
 
 
 def open_source(path: str, pipe_limit: int) -> Source:
