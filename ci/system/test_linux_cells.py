@@ -71,6 +71,14 @@ OWN_TREE = """/dts-v1/;
 };
 """
 
+SYSTEM_CONFIG = b"""
+from pyjailhouse import driver
+
+for driver.QUERY_SIZE in (0x4000, 7):
+    with driver.Driver() as device:
+        print(device.system_config().hex())
+"""
+
 MESSAGES = 300
 REVERSE = f"""
 from pyjailhouse.ivshmem import Link
@@ -113,6 +121,12 @@ def slowly(root, script):
 
 def resized(cell, size):
     return replace(cell, regions=[*cell.regions[:-1], replace(cell.regions[-1], size=size)])
+
+
+def test_the_driver_returns_the_system_config(root):
+    root.put("config.py", SYSTEM_CONFIG)
+    expected = root.machine.get(f"{CELLS}/qemu-arm64.cell").hex()
+    assert root.sh("python3 config.py").check().stdout == f"{expected}\n{expected}\n"
 
 
 def test_a_kernel_that_does_not_fit_creates_nothing(root):
