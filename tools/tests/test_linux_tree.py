@@ -112,6 +112,15 @@ def test_the_configs_console_is_the_first_uart(rig, console, first):
     assert "spi@a002000" not in rig.tree.children()
 
 
+def test_a_wakeup_controller_is_bypassed(rig):
+    changes = """
+        / { gpc: gpc { compatible = "fsl,imx8mq-gpc"; #interrupt-cells = <3>; }; };
+        &uart1 { interrupt-parent = <&gpc>; interrupts = <0 26 4>; };"""
+    rig.put(board=dtb(samples.BOARD + changes))
+    assert rig.generate(having(UART1, irqs=[58])) == []
+    assert rig.tree.cells("/serial@a001000", "interrupts") == [0, 26, 4]
+
+
 def test_a_disabled_device_with_all_that_it_needs(rig):
     assert rig.generate(having(CCM, GPIO, I2C, irqs=[44, 45])) == []
     tree, i2c = rig.tree, "/i2c@a004000"

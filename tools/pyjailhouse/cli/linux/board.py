@@ -13,6 +13,8 @@ RUNNING_CPUS = "/sys/devices/system/cpu"
 
 SPI, PPI = 0, 1
 FIRST_SPI = 32
+WAKEUP_CONTROLLERS = ("fsl,imx8mq-gpc",)
+"""They stand in front of the GIC with its numbers, and its inputs work without them."""
 
 
 class Range(NamedTuple):
@@ -87,6 +89,12 @@ class Board:
             cells = cells[end:]
 
     def interrupts(self, node: Node) -> list[Reference]:
+        return [
+            Reference(self.gic if parent.is_compatible(*WAKEUP_CONTROLLERS) else parent, cells)
+            for parent, cells in self._stated_interrupts(node)
+        ]
+
+    def _stated_interrupts(self, node: Node) -> list[Reference]:
         if "interrupts-extended" in node.properties:
             return list(self.references(node, "interrupts-extended", "#interrupt-cells"))
         cells = node.cells("interrupts")
