@@ -209,13 +209,13 @@ def ask(root, **settings):
     assert slowly(root, "python3 ask.py") == "errors: 0\n"
 
 
-def test_root_talks_to_the_bare_metal_cell_and_then_to_linux(root, cells):
-    ask(root, peer=1, count=10, longest=100, direction=1)
+def test_root_talks_to_linux_and_then_to_the_bare_metal_cell(root, cells):
     shell = cells[0]
     shell.run("{ python3 /program.py & }").check()
     ask(root, peer=2, count=MESSAGES, longest=4000, direction=-1)
     shell.run("wait $!").check()
     assert int(shell.run("grep uio_ivshmem /proc/interrupts").stdout.split()[1]) > 0
+    ask(root, peer=1, count=10, longest=100, direction=1)
 
 
 def test_a_running_cell_is_reused_with_the_users_tree(root, cells):

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* A link whose calls sleep until the doorbell rings. */
+#include <gic.h>
 #include "internal.h"
 
 /* The doorbell does not say what has changed, so both sides look. */
