@@ -24,7 +24,7 @@ Variables
   O                where outputs go (default: beside the sources)
   CONFIG_NO_IVSHMEM=y, CONFIG_NO_EMULATED_UART=y
                    leave that out of the firmware
-  CC, EXTRA_CFLAGS, PYTHON3, V=1, DESTDIR, INSTALL_MOD_PATH, prefix, firmwaredir
+  CC, EXTRA_CFLAGS, PYTHON3, V=1, DESTDIR, INSTALL_MOD_PATH, prefix, firmwaredir, pythondir
 endef
 
 PORTS := arm64

@@ -41,6 +41,10 @@ class CellShell:
     def type(self, line: str) -> None:
         self._write(f"{line}\n".encode())
 
+    def interrupt(self) -> None:
+        self._write(b"\x03")
+        self.output.wait_for("# ", PATIENCE)
+
     def run(self, command: str) -> Result:
         """Its errors are part of `stdout`."""
         self.type(f"printf '\\074\\074'; {command}; printf '\\076\\076%d\\n' $?")

@@ -49,3 +49,4 @@ def main(arch: str) -> None:
         show(machine, "jailhouse cell list")
         show(machine, f"jailhouse cell destroy {CELL}")
         expect(show(machine, "nproc").stdout == "4\n", "root does not have its CPUs back")
+        show(machine, "jailhouse disable")

@@ -212,7 +212,7 @@ def test_following_ends_quietly_on_ctrl_c_or_with_its_reader(shell, words):
 def test_an_overrun_log_says_so_and_drives_no_terminal(shell):
     name = b"m\x1b[2J\xff\n"
     shell.create(Cell(name=name))
-    shell.run_parrot("1", b"filler\n" * 3000 + "é\x1b]0;x\x07\u202e\x9b\rend\r\n".encode())
+    shell.run_parrot("1", b"filler\n" * 10000 + "é\x1b]0;x\x07\u202e\x9b\rend\r\n".encode())
     shell.machine.uart.wait_for("end\n")
     for words in ("cell console 1", "console"):
         text = shell.output(words)

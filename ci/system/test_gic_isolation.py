@@ -147,6 +147,29 @@ def test_an_interrupt_returns_to_where_linux_has_moved_it(shell):
     shell.sh(f"echo 1 >{online} && echo 0-3 >{affinity}").check()
 
 
+def test_root_keeps_nothing_of_an_interrupt_that_it_held(shell):
+    """Its priority is below Linux's mask, so it stays in a list register of root's."""
+    irq = ROOT_SPARE[1]
+    bit, word = 1 << irq % 32, GICD + irq // 32 * 4
+    enable, disable, pend, activate, deactivate = (word + n * 0x80 for n in (2, 3, 4, 6, 7))
+
+    def is_pending():
+        return bool(int(shell.sh(f"devmem {pend}").check().stdout, 16) & bit)
+
+    def write(*registers):
+        shell.sh(" && ".join(f"devmem {at} 32 {bit}" for at in registers)).check()
+
+    shell.sh(f"devmem {GICD + 0x400 + irq} 8 0xf8").check()
+    write(enable, pend)
+    assert is_pending()
+    with created(shell, Cell(irqs=[irq])):
+        pass
+    write(activate)  # which has the hypervisor look for it in the list registers
+    pending = is_pending()
+    write(disable, deactivate)
+    assert not pending
+
+
 def test_root_can_switch_an_interrupt_that_is_away(shell):
     irq, online = ROOT_SPARE[0], "/sys/devices/system/cpu/cpu1/online"
     in_root(shell, "route", irq, 1)

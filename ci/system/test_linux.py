@@ -43,6 +43,13 @@ def test_it_reaches_a_shell_on_two_cpus(root, cell):
     assert root.sh(f"cat {CPUS}/online").stdout == "0,3\n"
 
 
+def test_ctrl_c_interrupts_a_command(cell):
+    cell.type("sh -c 'echo as''leep; exec sleep 10000'")
+    cell.output.wait_for("asleep", PATIENCE)
+    cell.interrupt()
+    assert cell.run("echo awake").stdout == "awake\n"
+
+
 def test_each_cpu_is_unplugged_and_comes_back(cell):
     for cpu in (1, 0, 1):
         cell.run(f"echo 0 >{CPUS}/cpu{cpu}/online").check()

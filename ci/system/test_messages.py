@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ci.descriptors import GICD, GICR, NO_FORCE, PAGE, PASSIVE_COMMREG, PL011
+from ci.descriptors import ECAM, GICD, GICR, NO_FORCE, PAGE, PASSIVE_COMMREG, PL011
 from ci.system.puppet import IMAGE, wait_until
 
 COMM = 0x80000000
@@ -32,7 +32,7 @@ def answering(stage, reply, name="cell", cpu=3, flags=0):
 def test_the_comm_region_is_filled_afresh_at_each_start(stage):
     cell = stage.start("cell", [3], flags=PASSIVE_COMMREG, console=PL011, vpci_irq_base=108)
     expected = struct.pack("<6sH4I", b"JHCOMM", 2, RUNNING, 0, 0, 0) + bytes(PL011)
-    expected += struct.pack("<QB7x3QI4xQ", 0, 3, GICD, 0, GICR, 108, 0)
+    expected += struct.pack("<QB7x3QI4xQ", ECAM, 3, GICD, 0, GICR, 108, 0)
     offsets = [*range(0, len(expected) - 8, 8), PAGE - 8]
     for _ in range(2):
         words = [cell[3].call("load64", COMM + offset) for offset in offsets]

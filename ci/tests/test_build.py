@@ -4,6 +4,7 @@
 import shutil
 import struct
 import subprocess
+import sys
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -177,9 +178,10 @@ def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
     assert products() == built
     assert (destination / "fw/jailhouse.bin").is_file()
     assert list(destination.glob(f"lib/modules/{kernel.release}/*/jailhouse.ko*"))
-    (site,) = destination.glob("opt/lib/python3*/site-packages")
-    command = [destination / "opt/sbin/jailhouse", "--version"]
-    subprocess.run(command, env={**clean_environment(), "PYTHONPATH": str(site)}, check=True)
+    tree.make(*settings, "install", f"DESTDIR={destination}")
+    for prefix in ("opt", "usr/local"):
+        command = [sys.executable, "-S", destination / prefix / "sbin/jailhouse", "--version"]
+        subprocess.run(command, env={}, check=True)
 
     tree.make(*settings, "clean")
     assert products() == {}

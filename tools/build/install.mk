@@ -2,11 +2,11 @@
 #
 # The install targets of the top Makefile.
 
-ifeq ($(origin prefix),undefined)
+# This machine's Python says nothing of another's. The command also looks in the second place.
+ifeq ($(origin prefix)$(DESTDIR),undefined)
 python_site = $(shell $(PYTHON3) -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 else
-python_site = $(prefix)/lib/$(shell $(PYTHON3) -c \
-	'import sys; print("python%d.%d" % sys.version_info[:2])')/site-packages
+python_site = $(prefix)/lib/python3/dist-packages
 endif
 
 prefix           ?= /usr/local

@@ -2,7 +2,9 @@
 """`cell linux`: its layout, its requests to the driver, and the commands of -w."""
 
 import itertools
+import os
 import shlex
+import signal
 import subprocess
 from dataclasses import replace
 
@@ -94,8 +96,8 @@ def test_the_gap_gives_way_unless_it_was_asked_for(rig):
     assert rig.addresses()["initrd"] == KERNEL + MIB
     assert refusal == (
         f"the kernel (1.0 MiB in memory), tree ({len(rig.get('out'))} bytes) and initrd (0.1 MiB) "
-        'need 4.1 MiB in one region, and the largest RAM of cell "linux" is 0x90000000-0x903fffff '
-        "(4 MiB); enlarge it, or lower -k"
+        'need 4.1 MiB in one region, and the largest LOADABLE RAM of cell "linux" is '
+        "0x90000000-0x903fffff (4 MiB); enlarge it, or lower -k"
     )
 
 
@@ -264,6 +266,31 @@ def test_a_failure_destroys_only_a_cell_that_it_created(rig, driver, step, exist
     driver.failures[step] = refuse("NO_SUCH_NAME", cell=b"x")
     assert 'no cell named "x"' in rig.run(BOOT).error
     assert ((abi.CMD_CELL_DESTROY, 1) in operations(driver)) == (not existed)
+
+
+def test_ctrl_c_during_create_leaves_no_cell(rig, driver):
+    change = driver._change
+
+    def interrupted(op, *details):
+        change(op, *details)
+        if op == CREATE:
+            signal.raise_signal(signal.SIGINT)
+
+    driver._change = interrupted
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        rig.run(BOOT)
+    signal.signal(signal.SIGINT, previous)
+    assert operations(driver) == [(CREATE, 0), (abi.CMD_CELL_DESTROY, 1)]
+
+
+def test_swapped_arguments_and_a_pipe_for_w(rig):
+    assert "this is a kernel;" in rig.jailhouse("cell", "linux", "Image", "config").error
+    reader, writer = os.pipe()
+    with open(writer, "wb") as pipe:
+        pipe.write(samples.cpio())
+    assert "save it to a file" in rig.refusal(f"-d own -i /dev/fd/{reader}")
+    os.close(reader)
 
 
 def test_ctrl_c_destroys_it_too(rig, driver):

@@ -112,6 +112,28 @@ def test_the_configs_console_is_the_first_uart(rig, console, first):
     assert "spi@a002000" not in rig.tree.children()
 
 
+def test_a_device_keeps_its_buses_view_of_memory(rig):
+    changes = """
+        &{/soc} { dma-ranges = <0x40000000 2 0 0x20000000>; };
+        &{/soc/bus@2000000} { dma-ranges = <0 0x50000000 0x40000000>; };"""
+    rig.put(board=dtb(samples.BOARD + changes))
+    assert rig.generate(having(CAN, irqs=[47])) == []
+    rig.tree.source()
+    assert rig.tree.children("/bus-a005200") == ["can@a005200"]
+    assert rig.tree.cells("/bus-a005200", "dma-ranges") == [0, 0, 2, 0x10000000, 0, 0x10000000]
+
+
+def test_the_emulated_uart_beats_a_console_without_clocks(rig):
+    rig.put(board=dtb(samples.BOARD + "&uart1 { clocks = <&ccm 1>; };"))
+    (warning,) = rig.generate(having(UART1, irqs=[42], console=replace(d.PL011, address=UART1)))
+    assert "loses its clocks" in warning
+    assert rig.tree.text("/aliases", "serial0") == "/serial@9000000"
+
+
+def test_the_whole_boards_tree_draws_a_warning(rig):
+    assert "the tree has 4 CPUs, and the cell 2;" in rig.run("-d board -w out").stderr
+
+
 def test_a_wakeup_controller_is_bypassed(rig):
     changes = """
         / { gpc: gpc { compatible = "fsl,imx8mq-gpc"; #interrupt-cells = <3>; }; };

@@ -31,7 +31,7 @@ def script(path, text):
 @pytest.fixture
 def installed(tmp_path):
     """The launcher under a prefix that Python does not search."""
-    site = tmp_path / f"lib/python3.{sys.version_info.minor}/site-packages"
+    site = tmp_path / "lib/python3/dist-packages"
     shutil.copytree(SOURCE / "tools/pyjailhouse", site / "pyjailhouse")
     script(tmp_path / "sbin/jailhouse", LAUNCHER.read_text())
     return tmp_path / "sbin/jailhouse"

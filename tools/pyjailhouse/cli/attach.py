@@ -133,7 +133,9 @@ class _Session:
         """The UART would take the bytes, and the next start would drop them."""
         state = state_name(self.driver.info(self.cell.id).state)
         if not state.startswith("running"):
-            raise Failure(f'the cell is {state}, so it reads nothing; use "jailhouse cell start"')
+            raise Failure(
+                f'the cell is {state}, and reads nothing; start it, or rerun "cell linux"'
+            )
 
     def listen(self, seconds: float) -> bool:
         """Return False if the user detaches."""

@@ -79,6 +79,23 @@ class Board:
             ranges.append(Range(start, size))
         return ranges
 
+    def dma_windows(self, node: Node) -> list[tuple[int, Range]] | None:
+        """Addresses that it can use for DMA, and where they lead. None if buses change nothing."""
+        windows = None
+        for bus in (node.parent or node).lineage():
+            if not bus.parent or not bus.properties.get("dma-ranges"):
+                continue
+            own, size = bus.bus_cells
+            rows = bus.rows("dma-ranges", own, bus.parent.bus_cells[0], size)
+            windows = [
+                (address + first - target.start, Range(outer + first - inner, end - first))
+                for address, target in ([(0, Range(0, 1 << 64))] if windows is None else windows)
+                for inner, outer, length in rows
+                if (first := max(target.start, inner))
+                < (end := min(target.start + target.size, inner + length))
+            ]
+        return windows
+
     def references(self, node: Node, name: str, count: str) -> Iterator[Reference]:
         """Split a list of phandles. `count` is the provider's property, such as #clock-cells."""
         cells = node.cells(name)

@@ -14,7 +14,7 @@ CPUS_32_BIT = {f"arm,cortex-a{number}" for number in (5, 7, 8, 9, 12, 15, 17)}
 OTHER_CPUS = {"riscv": "RISC-V", "PowerPC": "PowerPC", "mips": "MIPS", "intel,": "x86"}
 
 
-def check_tree(tree: Tree) -> None:
+def check_tree(tree: Tree, num_cpus: int) -> None:
     root = tree.root
     if root.child("images") and root.child("configurations"):
         raise Failure("this is a FIT image; take the tree out of it with dumpimage")
@@ -29,6 +29,12 @@ def check_tree(tree: Tree) -> None:
                     f'this tree is for {arch}: {cpu.path} is "{name}"; '
                     "use one for arm64, or leave out --dtb"
                 )
+    cpus = [node for node in root.walk() if node.is_type("cpu") and node.is_enabled()]
+    if len(cpus) > num_cpus:
+        terminal.warn(
+            f"the tree has {len(cpus)} CPUs, and the cell {num_cpus}; if it is the whole board's, "
+            "Linux will fault on a device that the cell lacks, so leave out --dtb"
+        )
     for node in root.walk():
         if node.name == "psci" and node.strings("method") == ["hvc"]:
             terminal.warn(f'{node.path} has the method "hvc", on which a cell faults; use "smc"')

@@ -2,7 +2,9 @@
 """Boots a Plan, or writes it out."""
 
 import os
-from contextlib import suppress
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from ... import abi
 from ...descriptor import CellConfig
@@ -39,16 +41,25 @@ def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
     _dump(arguments, plan)
 
     cell, force = existing, flags(arguments)
-    if cell is None:
-        with About(plan.config_path):
-            cell = driver.create(config.data, force)
     try:
+        if cell is None:
+            with About(plan.config_path), _ctrl_c_held_back():
+                cell = driver.create(config.data, force)
         copy(driver, cell, pieces, force)
         driver.start(cell, force)
     except BaseException:
-        if existing is None:
+        if existing is None and cell is not None:
             _undo(driver, cell, force)
         raise
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _existing_cell(driver: Driver, config: CellConfig) -> int | None:
@@ -85,6 +96,9 @@ def _write_out(arguments: Arguments, plan: Plan) -> None:
     from .script import commands
 
     tree, kernel = arguments.options[WRITE_PARAMS], plan.kernel_path
+    for path in (plan.config_path, "" if plan.kernel.was_packed else kernel, plan.initrd_path):
+        if path and not os.path.isfile(path):
+            raise Failure(f"{path}: the printed commands must read it again; save it to a file")
     _write(arguments, tree, plan.blob)
     _dump(arguments, plan)
     if plan.kernel.was_packed:

@@ -117,13 +117,13 @@ def _add_devices(root: Node, config: CellConfig, board: Board, spare_phandle: in
     named = _named_console(config, board)
     nodes = Devices(board, config, named).nodes
     uarts = [node for device, node in nodes.items() if device.name.startswith(UART_NAMES)]
-    for node in nodes.values():
-        root.add(node)
+    for device, node in nodes.items():
+        root.add(_behind_its_bus(node, board.dma_windows(device)))
     if config.uart:
         uart, clock = emulated.uart_nodes(config.uart, spare_phandle)
         uarts.insert(0, root.add(uart))
         root.add(clock)
-    if named in nodes:
+    if named in nodes and not (config.uart and _has_lost_clocks(named, nodes[named])):
         uarts = [nodes[named], *(uart for uart in uarts if uart is not nodes[named])]
     if not uarts:
         terminal.warn("Linux will have no console; give the cell a UART, or JAILHOUSE_UART()")
@@ -136,6 +136,21 @@ def _add_devices(root: Node, config: CellConfig, board: Board, spare_phandle: in
     root.add(
         Node("chosen", {"stdout-path": f"serial0:{line_settings}" if is_boards else "serial0"})
     )
+
+
+def _behind_its_bus(node: Node, windows: list[tuple[int, Range]] | None) -> Node:
+    """Without the board's dma-ranges, its driver would aim DMA at the wrong memory."""
+    if not windows or "reg" not in node.properties:
+        return node
+    bus = Node(f"bus-{node.name.partition('@')[2]}", {"compatible": "simple-bus", "ranges": b""})
+    ranges = b"".join(wide(address, *target) for address, target in windows)
+    bus.update({"#address-cells": 2, "#size-cells": 2, "dma-ranges": ranges})
+    bus.add(node)
+    return bus
+
+
+def _has_lost_clocks(original: Node, node: Node) -> bool:
+    return "clocks" in original.properties and "clocks" not in node.properties
 
 
 def _named_console(config: CellConfig, board: Board) -> Node | None:

@@ -15,6 +15,7 @@ from ..grammar import Arguments
 from . import board
 from .boot_tree import check_tree
 from .fdt import read_tree
+from .formats import ARM64_KERNEL, ZBOOT_KERNEL, identify
 from .generate import generate
 from .layout import LOADER_SIZE
 from .tree import Tree
@@ -28,8 +29,15 @@ def open_file(path: str) -> Source:
     return open_source(path, PIPE_LIMIT)
 
 
+def _refuse_kernel(path: str) -> None:
+    """A pipe can be read only once, so it is let be."""
+    if os.path.isfile(path) and identify(open_file(path)) in (ARM64_KERNEL, ZBOOT_KERNEL):
+        raise Failure("this is a kernel; name the cell's config first, and then the kernel")
+
+
 def cell_config(arguments: Arguments) -> CellConfig:
     with About(arguments.files[0]):
+        _refuse_kernel(arguments.files[0])
         data = read_descriptor(arguments.files[0])
         if data.startswith(abi.SYSTEM_SIGNATURE):
             raise refusal("IS_SYSTEM")
@@ -82,7 +90,7 @@ def tree(arguments: Arguments, config: CellConfig) -> Tree:
             raise Failure("--board-dtb and --sysconfig are for generating a tree; leave out --dtb")
         with About(options[DTB]):
             given = read_tree(open_file(options[DTB]))
-            check_tree(given)
+            check_tree(given, len(config.cpus))
         return given
 
     running = BOARD_DTB not in options

@@ -103,14 +103,15 @@ def lay_out(
                 return layout
 
     bank = max(usable, key=lambda bank: bank.end - bank.start)
+    size = bank.end - bank.start
     needed = place(bank.start, factor or 0).end - bank.start
     parts = [f"the kernel ({_mib(kernel.footprint)} in memory)", f"tree ({tree_size} bytes)"]
     parts += [f"initrd ({_mib(initrd_size)})"] if initrd_size else []
     other_fix = ", or lower -k" if factor and initrd_size else ""
     raise Failure(
         f"{', '.join(parts[:-1])} and {parts[-1]} need {_mib(needed)} in one region, and the "
-        f'largest RAM of cell "{config.name}" is {span(bank.start, bank.end - bank.start)} '
-        f"({byte_size(bank.end - bank.start)}); enlarge it{other_fix}"
+        f'largest LOADABLE RAM of cell "{config.name}" is {span(bank.start, size)} '
+        f"({byte_size(size)}); enlarge it{other_fix}"
     )
 
 
