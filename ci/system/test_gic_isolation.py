@@ -148,7 +148,7 @@ def test_an_interrupt_returns_to_where_linux_has_moved_it(shell):
 
 
 def test_root_keeps_nothing_of_an_interrupt_that_it_held(shell):
-    """Its priority is below Linux's mask, so it stays in a list register of root's."""
+    """An edge whose priority is below Linux's mask stays in a list register of root's."""
     irq = ROOT_SPARE[1]
     bit, word = 1 << irq % 32, GICD + irq // 32 * 4
     enable, disable, pend, activate, deactivate = (word + n * 0x80 for n in (2, 3, 4, 6, 7))
@@ -159,7 +159,8 @@ def test_root_keeps_nothing_of_an_interrupt_that_it_held(shell):
     def write(*registers):
         shell.sh(" && ".join(f"devmem {at} 32 {bit}" for at in registers)).check()
 
-    shell.sh(f"devmem {GICD + 0x400 + irq} 8 0xf8").check()
+    priority, trigger = GICD + 0x400 + irq, GICD + 0xC00 + irq // 16 * 4
+    shell.sh(f"devmem {priority} 8 0xf8 && devmem {trigger} 32 {2 << irq % 16 * 2}").check()
     write(enable, pend)
     assert is_pending()
     with created(shell, Cell(irqs=[irq])):
@@ -167,6 +168,7 @@ def test_root_keeps_nothing_of_an_interrupt_that_it_held(shell):
     write(activate)  # which has the hypervisor look for it in the list registers
     pending = is_pending()
     write(disable, deactivate)
+    shell.sh(f"devmem {priority} 8 0xa0 && devmem {trigger} 32 0").check()
     assert not pending
 
 
