@@ -129,6 +129,7 @@ MEM_IO_32 = 0x40000
 MEM_IO_64 = 0x80000
 
 PCI_TYPE_IVSHMEM = 3
+RECORD_OPTIONAL = 0x1
 RECORD_UART = 1
 
 architectures = {X86: "x86", ARM: "arm", ARM64: "arm64"}

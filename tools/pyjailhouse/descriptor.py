@@ -116,6 +116,18 @@ class Console:
         self.address, self.size, self.type, self.flags = fields
 
 
+class Record:
+    """`data` begins with one; the attribute is its own bytes, with the header."""
+
+    def __init__(self, data: bytes) -> None:
+        _require(data, RECORD.size)
+        fields: tuple[int, ...] = RECORD.unpack_from(data)
+        self.type, self.flags, length = fields
+        _require(data, RECORD.size + length)
+        self.data = data[: RECORD.size + length]
+        self.payload = self.data[RECORD.size :]
+
+
 class EmulatedUart:
     def __init__(self, record: bytes) -> None:
         _require(record, UART_RECORD.size)
@@ -167,9 +179,9 @@ class CellConfig:
             device for device in self.pci_devices if device.type == abi.PCI_TYPE_IVSHMEM
         ]
         self.console = Console(console)
-        records = _records(rest) if self.flags & abi.CELL_RECORDS else {}
-        uart = records.get(abi.RECORD_UART)
-        self.uart = EmulatedUart(uart) if uart else None
+        self.records = _records(rest) if self.flags & abi.CELL_RECORDS else []
+        uarts = [record.data for record in self.records if record.type == abi.RECORD_UART]
+        self.uart = EmulatedUart(uarts[0]) if uarts else None
 
     def _arrays(self) -> list[bytes]:
         """Return each array, and then what follows them."""
@@ -238,18 +250,15 @@ def _identify(data: bytes, signature: bytes, kind: str) -> str:
     return abi.architectures[data[5]]
 
 
-def _records(data: bytes) -> dict[int, bytes]:
-    """Split the length-prefixed list, and return each record with its header, by type."""
+def _records(data: bytes) -> list[Record]:
+    """Split the length-prefixed list."""
     _require(data, 4)
     end = 4 + int.from_bytes(data[:4], "little")
     _require(data, end)
-    records, rest = {}, data[4:end]
+    records, rest = [], data[4:end]
     while rest:
-        _require(rest, RECORD.size)
-        kind, _, length = RECORD.unpack_from(rest)
-        size = RECORD.size + length
-        _require(rest, size)
-        records[kind], rest = rest[:size], rest[size:]
+        records.append(Record(rest))
+        rest = rest[len(records[-1].data) :]
     return records
 
 

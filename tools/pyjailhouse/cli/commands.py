@@ -28,6 +28,7 @@ LOADER = Option("--loader", "linux-loader.bin, if it is not installed with the c
 
 SYSCONFIG = Operand("SYSCONFIG", "file", "the system's compiled .cell file")
 CELLCONFIG = Operand("CELLCONFIG", "file", "the cell's compiled .cell file")
+CELLCONFIGS = Operand("CELLCONFIG", "files", "those of cells that are to exist side by side")
 KERNEL = Operand("KERNEL", "file", "Linux's Image, plain, compressed or as EFI zboot")
 
 COMMANDS = [
@@ -121,5 +122,12 @@ COMMANDS = [
         "print a cell's log, or talk to it",
         [CELL],
         [FOLLOW, ATTACH],
+    ),
+    Command(
+        "config check",
+        "config_check.run",
+        "find the mistakes in a set of configs, on any machine",
+        [SYSCONFIG, CELLCONFIGS],
+        [JSON],
     ),
 ]

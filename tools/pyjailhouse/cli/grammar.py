@@ -26,7 +26,10 @@ class Option:
 
 
 class Operand:
-    """`kind` is "file", "cell" or "images". `options` stand in for it or modify it."""
+    """`kind` is "file", "cell", "images" or "files", of which there may be any number.
+
+    `options` stand in for it or modify it.
+    """
 
     def __init__(self, name: str, kind: str, summary: str, *options: Option) -> None:
         self.name = name
@@ -118,6 +121,8 @@ def parse(command: Command, words: Sequence[str]) -> Arguments | None:
             _modify_image(arguments, option, value)
         elif option is not None and option in command.options:
             arguments.options[option] = value
+        elif missing and missing[0].kind == "files" and option is None:
+            arguments.files.append(value)
         elif missing and (option is None or option in missing[0].options):
             _take(arguments, missing.pop(0), option, value)
         elif arguments.images and option is not NAME:
@@ -126,7 +131,7 @@ def parse(command: Command, words: Sequence[str]) -> Arguments | None:
             raise UsageError("CELL comes before --string")
         else:
             raise UsageError(f'unexpected argument "{value}"')
-    if missing:
+    if missing and missing[0].kind != "files":
         raise UsageError(f"{missing[0].name} is missing")
     return arguments
 

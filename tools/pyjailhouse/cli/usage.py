@@ -14,7 +14,10 @@ MOST_OPTIONS_LISTED = 4
 
 
 def synopsis(command: Command) -> str:
-    operands = [OPERAND_SYNTAX.get(operand, operand.name) for operand in command.operands]
+    operands = [
+        f"[{each.name}]..." if each.kind == "files" else OPERAND_SYNTAX.get(each, each.name)
+        for each in command.operands
+    ]
     options = [f"[{_spell(option, ' | ')}]" for option in command.options]
     if len(options) > MOST_OPTIONS_LISTED:
         options = ["[OPTION]..."]

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Checks configs with no machine at hand. Errors are what the firmware would refuse."""
+
+from collections.abc import Sequence
+
+from ..descriptor import CellConfig, SystemConfig
+from . import advice, form, links, ownership
+from .findings import Finding, Subject
+
+__all__ = ["Finding", "check"]
+
+
+def check(system: SystemConfig, cells: Sequence[CellConfig]) -> list[Finding]:
+    """The cells are taken to exist side by side, and to be created in this order."""
+    findings: list[Finding] = []
+    subjects = [
+        Subject(index, config, system, findings)
+        for index, config in enumerate([system.root_cell, *cells])
+    ]
+    for index, subject in enumerate(subjects):
+        for rule in (*form.RULES, *advice.RULES):
+            rule(subject)
+        for joint_rule in (*ownership.RULES, *links.RULES):
+            joint_rule(subject, subjects[:index])
+    return findings

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the firmware accepts, and is seldom meant. Working configs have some of it."""
+
+from .. import abi
+from .findings import PAGE, Subject
+from .form import WIDTHS
+from .spans import Span, Spans
+
+
+def overlaps(cell: Subject) -> None:
+    """A cell's regions overlap neither as it sees them nor in fact."""
+    reported = set()
+    for spans, effect in (
+        (cell.virtual, "and the later one counts"),
+        (cell.physical, "in physical addresses"),
+    ):
+        for span, other in Spans(spans.values()).overlapping():
+            if (pair := frozenset((span.item, other.item))) not in reported:
+                reported.add(pair)
+                problem = f"mem_regions[{span.item}] {span} overlaps [{other.item}] {other}"
+                cell.warn("OVERLAP", span.item, f"{problem}, {effect}", "shrink one of them")
+
+
+def covered(cell: Subject) -> None:
+    """No region covers what the hypervisor keeps or emulates, or an IOMMU."""
+    things = [("an IOMMU", Span(unit.base, unit.base + unit.size)) for unit in cell.system.iommus]
+    if cell.is_root:  # for others, these are errors
+        things += [("hypervisor_memory", cell.hypervisor), *(("the GIC", s) for s in cell.gic)]
+    if cell.system.pci_is_virtual or not cell.is_root:
+        things.append(("the PCI configuration space", cell.ecam))
+    for span in cell.physical.values():
+        for name, thing in things:
+            if span.overlaps(thing):
+                problem = f"mem_regions[{span.item}] {span} covers {name}"
+                cell.warn("COVERS", span.item, problem, f"leave out {thing}")
+
+
+def widths(cell: Subject) -> None:
+    """A sub-page region allows some access."""
+    for item, span in cell.physical.items():
+        region = cell.regions[item]
+        traps = (region.virt_start | region.size) % PAGE
+        if traps and region.flags & (abi.MEM_IO | WIDTHS) == abi.MEM_IO:
+            problem = f"mem_regions[{item}] {span} is not whole pages, and allows no access width"
+            cell.warn(
+                "NO_WIDTH", item, problem, "add JAILHOUSE_MEM_IO_32, or what the device takes"
+            )
+
+
+def identity_map(cell: Subject) -> None:
+    """Root goes on using physical addresses."""
+    for item, span in cell.physical.items():
+        if cell.is_root and cell.regions[item].virt_start != span.start:
+            problem = f"mem_regions[{item}] has a virt_start of its own, which root ignores"
+            cell.warn("ROOT_VIRT", item, problem, f"set it to {span.start:#x}")
+
+
+def entry(cell: Subject) -> None:
+    """There is memory where the cell starts."""
+    reset = cell.config.cpu_reset_address
+    if not cell.is_root and not any(r.virt_address_in_region(reset) for r in cell.regions):
+        problem = f"no region holds cpu_reset_address, {reset:#x}, so the cell faults at once"
+        cell.warn("NO_ENTRY", 0, problem, "add RAM with that virt_start, or correct the address")
+
+
+def foreign_irqchips(cell: Subject) -> None:
+    """Interrupts are granted at the distributor."""
+    for item, chip in enumerate(cell.config.irqchips):
+        if cell.gic and chip.address != cell.gic[0].start and chip.pins():
+            problem = f"irqchips[{item}] has address {chip.address:#x}, and grants nothing"
+            cell.warn("IRQCHIP", item, problem, f"use gicd_base, {cell.gic[0].start:#x}")
+
+
+RULES = (overlaps, covered, widths, identity_map, entry, foreign_irqchips)

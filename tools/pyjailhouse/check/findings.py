@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A config under examination, and what is found in it."""
+
+import functools
+from typing import NamedTuple
+
+from .. import abi
+from ..descriptor import CellConfig, MemRegion, PciDevice, SystemConfig
+from ..diag import Entry, Refusal, read_table
+from .spans import Span, Spans
+
+PAGE = 0x1000
+FIRST_SPI, LAST_SPI = 32, 1019
+GICD_SIZE, GICR_SIZE = 0x10000, 0x20000
+PCI_BUS_SIZE = 0x100000
+
+
+class Finding(NamedTuple):
+    config: int
+    """0 for the system's, and from 1 for the cells'."""
+    is_error: bool
+    rule: str
+    """For an error, its name in Documentation/errors.md."""
+    item: int
+    text: str
+
+
+@functools.cache
+def _refusals() -> dict[str, Entry]:
+    return {entry.name: entry for entry in read_table()}
+
+
+def is_subpage(region: MemRegion) -> bool:
+    return bool((region.phys_start | region.virt_start | region.size) % PAGE)
+
+
+def is_physical(region: MemRegion) -> bool:
+    return region.size > 0 and not region.is_comm_region()
+
+
+class Subject:
+    """The root cell or another, with what several rules ask of it."""
+
+    def __init__(
+        self, index: int, config: CellConfig, system: SystemConfig, findings: list[Finding]
+    ) -> None:
+        self.index, self.config, self.system, self._findings = index, config, system, findings
+        self.is_root = index == 0
+        self.regions = config.memory_regions
+        self.physical = {
+            item: Span(region.phys_start, region.phys_start + region.size, item)
+            for item, region in enumerate(self.regions)
+            if is_physical(region)
+        }
+        self.virtual = {
+            item: Span(region.virt_start, region.virt_start + region.size, item)
+            for item, region in enumerate(self.regions)
+            if region.size
+        }
+        self.links = {
+            item: device
+            for item, device in enumerate(config.pci_devices)
+            if device.type == abi.PCI_TYPE_IVSHMEM
+        }
+
+    def refuse(
+        self, name: str, *values: int, item: int = 0, other: "Subject | None" = None
+    ) -> None:
+        """In the firmware's words."""
+        cell = other.config.name.encode(errors="surrogateescape") if other else b""
+        text = str(Refusal(_refusals()[name], values, item, cell).strerror)
+        self._findings.append(Finding(self.index, True, name, item, text))
+
+    def warn(self, rule: str, item: int, problem: str, fix: str) -> None:
+        self._findings.append(Finding(self.index, False, rule, item, f"{problem}; {fix}"))
+
+    def sections(self, device: PciDevice) -> list[MemRegion]:
+        """A link's regions, or none if they are not all there."""
+        start, count = device.shmem_regions_start, 2 + device.shmem_peers
+        return self.regions[start : start + count] if start + count <= len(self.regions) else []
+
+    @functools.cached_property
+    def irqs(self) -> dict[int, int]:
+        """For each SPI, the first entry of irqchips that grants it."""
+        return {
+            pin: item
+            for item, chip in reversed(list(enumerate(self.config.irqchips)))
+            if self.gic and chip.address == self.gic[0].start
+            for pin in chip.pins()
+            if FIRST_SPI <= pin <= LAST_SPI
+        }
+
+    @functools.cached_property
+    def owned(self) -> Spans:
+        """What no other cell can have. Root gives up anything."""
+        spans = () if self.is_root else self.physical.values()
+        return Spans(span for span in spans if not self.is_shared(span.item))
+
+    @functools.cached_property
+    def shared(self) -> Spans:
+        """What other cells can only share. For root, that is its links' state tables."""
+        tables = {device.shmem_regions_start for device in self.links.values()}
+        wanted = tables.__contains__ if self.is_root else self.is_shared
+        return Spans(span for item, span in self.physical.items() if wanted(item))
+
+    def is_shared(self, item: int) -> bool:
+        return bool(self.regions[item].flags & abi.MEM_ROOTSHARED)
+
+    @property
+    def hypervisor(self) -> Span:
+        memory = self.system.hypervisor_memory
+        return Span(memory.phys_start, memory.phys_start + memory.size)
+
+    @functools.cached_property
+    def gic(self) -> list[Span]:
+        """The distributor, and the least that the redistributors of root's CPUs take."""
+        system = self.system
+        if system.arch == "x86":
+            return []
+        size = GICR_SIZE * len(system.root_cell.cpus) * (system.arm_gic_version == 3)
+        distributor = GICD_SIZE if system.arm_gic_version == 3 else PAGE
+        return [
+            Span(system.arm_gicd_base, system.arm_gicd_base + distributor),
+            Span(system.arm_gicr_base, system.arm_gicr_base + size),
+        ]
+
+    @property
+    def ecam(self) -> Span:
+        base, buses = self.system.pci_mmconfig_base, self.system.pci_mmconfig_end_bus + 1
+        return Span(base, base + buses * PCI_BUS_SIZE if base else 0)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What a cell cannot have after those before it, as hypervisor/model/plan.c decides."""
+
+from collections.abc import Sequence
+
+from .. import abi
+from .findings import Subject
+from .spans import Span
+
+
+def identity(cell: Subject, earlier: Sequence[Subject]) -> None:
+    """There is room for it, and its name is new."""
+    if cell.index >= abi.MAX_CELLS:
+        cell.refuse("TOO_MANY_CELLS", cell.index, abi.MAX_CELLS)
+    for other in earlier:
+        if other.config.name == cell.config.name:
+            cell.refuse("NAME_TAKEN", other=other)
+            return
+
+
+def cpus(cell: Subject, earlier: Sequence[Subject]) -> None:
+    """Its CPUs are root's, and root keeps one."""
+    if cell.is_root:
+        return
+    root, *others = earlier
+    owners = {cpu: other for other in reversed(others) for cpu in other.config.cpus}
+    existing = set(root.config.cpus)
+    for cpu in cell.config.cpus:
+        if cpu not in existing:
+            cell.refuse("CPU_ABSENT", cpu, max(existing, default=0))
+        elif cpu in owners:
+            cell.refuse("CPU_TAKEN", cpu, other=owners[cpu])
+    left = existing - owners.keys()
+    if left and left <= set(cell.config.cpus):
+        cell.refuse("CPU_LAST", max(left), other=root)
+
+
+def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
+    """Its regions are not the hypervisor's, and another cell's only if both share them."""
+
+    def refuse(name: str, span: Span, obstacle: Span, other: Subject | None = None) -> None:
+        ends = (span.start, span.end - 1, obstacle.start, obstacle.end - 1)
+        cell.refuse(name, *ends, item=span.item, other=other)
+
+    # Root just loses the rest, but the hypervisor would write to a state table.
+    tables = {device.shmem_regions_start for device in cell.links.values()}
+    for item, span in cell.physical.items():
+        if cell.is_root and item not in tables:
+            continue
+        if span.overlaps(cell.hypervisor):
+            refuse("MEM_HYPERVISOR", span, cell.hypervisor)
+        for part in filter(span.overlaps, cell.gic):
+            refuse("MEM_IRQCHIP", span, part)
+        for other in earlier:
+            if taken := other.owned.find(span):
+                refuse("MEM_TAKEN", span, taken, other)
+            if not cell.is_shared(item) and (shared := other.shared.find(span)):
+                refuse("MEM_SHARED", span, shared, other)
+
+
+def interrupts(cell: Subject, earlier: Sequence[Subject]) -> None:
+    """No other cell but root has them. One finding stands for all of an entry's."""
+    for other in earlier[1:]:
+        common = sorted(cell.irqs.keys() & other.irqs.keys(), reverse=True)
+        for item, irq in sorted({cell.irqs[irq]: irq for irq in common}.items()):
+            cell.refuse("IRQ_TAKEN", irq, item=item, other=other)
+
+
+RULES = (identity, cpus, memory, interrupts)

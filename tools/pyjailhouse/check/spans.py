@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Finding overlaps among address ranges, in n log n."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    item: int = 0
+    """Its index in the array that it comes from."""
+
+    def __str__(self) -> str:
+        return f"{self.start:#x}-{self.end - 1:#x}"
+
+    def overlaps(self, other: "Span") -> bool:
+        return max(self.start, other.start) < min(self.end, other.end)
+
+
+def _further(one: Span, other: Span) -> Span:
+    return other if other.end > one.end else one
+
+
+class Spans:
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._sorted = sorted(span for span in spans if span.start < span.end)
+        self._furthest: list[Span] = list(accumulate(self._sorted, _further))
+
+    def find(self, wanted: Span) -> Span | None:
+        """One that overlaps it."""
+        count = bisect_left(self._sorted, wanted.end, key=lambda span: span.start)
+        if count and self._furthest[count - 1].overlaps(wanted):
+            return self._furthest[count - 1]
+        return None
+
+    def overlapping(self) -> Iterator[tuple[Span, Span]]:
+        """Each that begins inside another, with one such."""
+        for span, before in zip(self._sorted[1:], self._furthest, strict=False):
+            if span.start < before.end:
+                yield span, before

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse config check`."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from .. import abi
+from ..check import Finding, check
+from ..descriptor import CellConfig, DescriptorError, SystemConfig
+from ..diag import refusal
+from . import terminal
+from .commands import JSON
+from .failure import About, Failure
+from .files import read_descriptor
+from .grammar import Arguments
+from .report import describe
+
+Config = TypeVar("Config", CellConfig, SystemConfig)
+
+
+def run(arguments: Arguments) -> None:
+    system_path, *cell_paths = arguments.files
+    with About(system_path):
+        system = _read(system_path, SystemConfig)
+
+    paths, cells, found = [system_path], [], []
+    for path in cell_paths:
+        try:
+            cells.append(_read(path, CellConfig))
+            paths.append(path)
+        except (Failure, OSError) as error:
+            found.append((path, Finding(0, True, "UNREADABLE", 0, describe(error))))
+    found += [(paths[finding.config], finding) for finding in check(system, cells)]
+
+    errors = [(path, finding) for path, finding in found if finding.is_error]
+    warnings = [(path, finding) for path, finding in found if not finding.is_error]
+    if JSON in arguments.options:
+        terminal.write_json({"errors": _to_json(errors), "warnings": _to_json(warnings)})
+    else:
+        terminal.write(_lines(errors, "error", terminal.RED))
+        terminal.write(_lines(warnings, "warning", terminal.YELLOW))
+        terminal.write(f"{_count(len(errors), 'error')}, {_count(len(warnings), 'warning')}\n")
+    if errors:
+        raise Failure("the hypervisor would refuse these configs; correct the errors")
+
+
+def _read(path: str, parse: Callable[[bytes], Config]) -> Config:
+    data = read_descriptor(path)
+    if data.startswith(abi.SYSTEM_SIGNATURE) and parse is CellConfig:
+        raise Failure("this is a system config; name only one, before the cells'")
+    if data.startswith(abi.CELL_DESC_SIGNATURE) and parse is SystemConfig:
+        raise Failure("this is a cell's config; name the system's first")
+    if not data.startswith((abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE)):
+        raise refusal("SIGNATURE")
+    try:
+        return parse(data)
+    except DescriptorError as error:
+        raise Failure(f"{error}; copy or build it again") from None
+
+
+def _lines(found: list[tuple[str, Finding]], kind: str, style: str) -> str:
+    label = terminal.paint(f"{kind}:", style)
+    return "".join(
+        f"{terminal.escape(path)}: {label} {terminal.escape(finding.text)}\n"
+        for path, finding in found
+    )
+
+
+def _to_json(found: list[tuple[str, Finding]]) -> list[dict[str, str]]:
+    return [{"file": path, "rule": finding.rule, "text": finding.text} for path, finding in found]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

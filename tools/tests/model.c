@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The firmware's model as a library, for test_check.py to compare the checker with. */
+#include "model/plan.h"
+
+static struct ledger ledger;
+static struct limits limits;
+static u32 num_cells;
+
+/* On a machine that has root's CPUs, and whose Linux uses no RAM. */
+bool model_enable(const struct jailhouse_system *system, u64 size, struct jailhouse_diag *why)
+{
+	static struct jailhouse_boot boot;
+	struct config root;
+	u64 num_cpus = 0;
+
+	limits = (struct limits){ .architecture = JAILHOUSE_ARM64,
+				  .address_bits = 48,
+				  .irqchip = system->platform_info.arm.gicd_base,
+				  .first_irq = 32,
+				  .last_irq = 1019 };
+	if (!config_parse_system(&root, system, size, &limits, why))
+		return false;
+
+	boot.address_bits = limits.address_bits;
+	boot.memory_start = system->hypervisor_memory.phys_start;
+	boot.memory_size = system->hypervisor_memory.size;
+	for (u32 i = 0; i < ARRAY_SIZE(root.cpus); i++) {
+		boot.online_cpus[i] = root.cpus[i];
+		num_cpus += __builtin_popcountll(root.cpus[i]);
+	}
+
+	struct platform platform = { .irqchips = { { limits.irqchip, 0x10000 },
+						   { system->platform_info.arm.gicr_base,
+						     num_cpus * 0x20000 } } };
+
+	num_cells = 1;
+	return plan_boot(&ledger, &root, &boot, &platform, why);
+}
+
+bool model_create(const void *descriptor, u64 size, struct jailhouse_diag *why)
+{
+	struct config config;
+
+	return config_parse_cell(&config, descriptor, size, &limits, why) &&
+	       plan_create(&ledger, &config, num_cells++, &limits, why);
+}

@@ -1,0 +1,254 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse config check`, and its agreement with the firmware."""
+
+import ctypes
+import json
+import random
+import subprocess
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ci import descriptors as d
+from ci.descriptors import LINK, LINKED_SYSTEM, MIB, PAGE, Cell, Region, peer_cell, ram
+from pyjailhouse import abi
+from pyjailhouse.check import check
+from pyjailhouse.check.spans import Span, Spans
+from pyjailhouse.descriptor import CellConfig, DescriptorError, SystemConfig
+from pyjailhouse.diag import read_table
+
+from .compiler import INCLUDES, SOURCE
+from .conftest import Outcome
+
+BEYOND_THE_MODEL = {"IVSHMEM_ID_TAKEN", "IVSHMEM_TABLE_TAKEN", "UART_ON_DEVICE"}
+
+
+def findings(system, *cells):
+    return check(SystemConfig(bytes(system)), [CellConfig(bytes(cell)) for cell in cells])
+
+
+def rules(system, *cells):
+    return [(found.is_error, found.rule) for found in findings(system, *cells)]
+
+
+def with_root_region(region, **changes):
+    return d.System(root=replace(d.ROOT, regions=[*d.ROOT.regions, region]), **changes)
+
+
+def peer(regions=None, **changes):
+    """Peer 1, with some of its regions replaced."""
+    cell = peer_cell()
+    all_regions = [(regions or {}).get(n, region) for n, region in enumerate(cell.regions)]
+    return replace(cell, regions=all_regions, pci_devices=[replace(LINK.device(1), **changes)])
+
+
+@pytest.fixture
+def run(jailhouse, tmp_path):
+    def run(*options, **files):
+        for name, data in files.items():
+            (tmp_path / name).write_bytes(bytes(data))
+        return jailhouse("config", "check", *files, *options)
+
+    return run
+
+
+def test_good_configs(run):
+    others = {"one": peer_cell(), "two": peer_cell(2, cpu=2, irq=140)}
+    assert run(system=LINKED_SYSTEM, **others) == Outcome(0, "0 errors, 0 warnings\n")
+
+
+def test_all_findings_come_at_once_and_errors_first(run):
+    motor = Cell(name="m\x1b[2J", regions=[ram(), d.device(0x9010000, 0x100)], irqs=[40, 41])
+    vision = Cell(name="vision", cpus=[3, 9], irqs=[41, 40])
+    outcome = run(system=d.System(), motor=motor, broken=bytes(vision)[:140], vision=vision)
+    assert outcome.status == 1
+    assert [line.partition("; ")[0] for line in outcome.stdout.splitlines()] == [
+        "broken: error: the descriptor is truncated: 128 bytes are missing",
+        r'vision: error: CPU 3 belongs to cell "m\x1b[2J"',
+        "vision: error: CPU 9 does not exist in the system config, whose highest CPU is 3",
+        r'vision: error: mem_regions[0] 0x70000000-0x700fffff belongs to cell "m\x1b[2J"',
+        r'vision: error: irqchips[0] interrupt 40 belongs to cell "m\x1b[2J"',
+        "motor: warning: mem_regions[1] 0x9010000-0x90100ff is not whole pages, "
+        "and allows no access width",
+        "5 errors, 1 warning",
+    ]
+
+
+def test_json_and_warnings_alone_pass(run):
+    outcome = run("--json", system=d.System(), cell=Cell(reset_address=MIB))
+    report = json.loads(outcome.stdout)
+    assert (outcome.status, report["errors"]) == (0, [])
+    assert [(each["file"], each["rule"]) for each in report["warnings"]] == [("cell", "NO_ENTRY")]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (Cell(), "name the system's first"),
+        (bytes(600), "not a descriptor"),
+        (b"#include <jailhouse/types.h>", "this is C source"),
+        (bytes(d.System())[:500], "truncated"),
+    ],
+)
+def test_a_bad_system_file(run, data, words):
+    assert words in run(system=data).error
+
+
+@pytest.mark.parametrize(
+    ("configs", "expected"),
+    [
+        ([with_root_region(d.device(0x9000000))], "OVERLAP"),
+        ([d.System(), Cell(regions=[ram(), ram(virt=MIB)])], "OVERLAP"),
+        ([with_root_region(d.device(d.GICD))], "COVERS"),
+        ([with_root_region(d.root_ram(d.HYPERVISOR_RAM, MIB))], "COVERS"),
+        ([with_root_region(d.device(0x1000, 0x10))], "NO_WIDTH"),
+        ([with_root_region(Region(0, PAGE, PAGE, d.READ))], "ROOT_VIRT"),
+        ([d.System(), Cell(irqchips=[d.Irqchip(32, 1, address=0x1000)])], "IRQCHIP"),
+        ([LINKED_SYSTEM, peer(peers=1)], "LINK_PEERS LINK_ID"),
+        ([LINKED_SYSTEM, peer({3: LINK.regions(0)[3]})], "LINK_RIGHTS"),
+        ([LINKED_SYSTEM, peer({2: LINK.regions(0)[2]})], "LINK_RIGHTS"),
+        ([LINKED_SYSTEM, peer({1: d.shared(0x7A000000, 15 * PAGE)})], "LINK_MEMORY LINK_LAYOUT"),
+        ([LINKED_SYSTEM, replace(peer(), vpci_irq_base=0)], "LINK_IRQ"),
+        ([d.System(), peer()], "LINK_BUS"),
+    ],
+)
+def test_what_the_firmware_accepts_gets_warnings(configs, expected):
+    assert rules(*configs) == [(False, rule) for rule in expected.split()]
+
+
+@pytest.mark.parametrize(
+    ("configs", "expected"),
+    [
+        ([d.System(gic_version=2)], "GIC_VERSION"),
+        ([d.System(maintenance_irq=9)], "GIC_MAINTENANCE"),
+        ([d.System(hypervisor_size=MIB + 1)], "HYPERVISOR_RANGE"),
+        ([d.System(architecture=d.X86)], "ARCHITECTURE"),
+        ([d.System(), Cell(name=d.ROOT.name)], "NAME_TAKEN"),
+        ([d.System(), Cell(records=[d.emulated_uart(d.GICR)])], "UART_ON_DEVICE"),
+        (
+            [
+                LINKED_SYSTEM,
+                peer_cell(),
+                replace(peer_cell(2, 2, 140), pci_devices=[LINK.device(1)]),
+            ],
+            "IVSHMEM_ID_TAKEN",
+        ),
+        ([LINKED_SYSTEM, peer(bdf=0x20)], "IVSHMEM_TABLE_TAKEN"),
+    ],
+)
+def test_refusals_from_outside_the_model(configs, expected):
+    assert [rule for is_error, rule in rules(*configs) if is_error] == [expected]
+
+
+spans = st.builds(Span, st.integers(0, 30), st.integers(0, 30))
+
+
+@given(st.lists(spans, max_size=8), spans)
+def test_spans_find_an_overlap_if_there_is_one(some, wanted):
+    found = Spans(some).find(wanted)
+    assert found.overlaps(wanted) if found else not any(map(wanted.overlaps, some))
+    pairs = [(a, b) for n, a in enumerate(some) for b in some[:n] if a.overlaps(b)]
+    assert bool(list(Spans(some).overlapping())) == bool(pairs)
+
+
+@pytest.fixture(scope="module")
+def first_refusal(tmp_path_factory):
+    """By the firmware's model: which of the descriptors, the refusal's name, and its item."""
+    path, firmware = tmp_path_factory.mktemp("model") / "model.so", SOURCE / "hypervisor"
+    sources = [SOURCE / "tools/tests/model.c", *firmware.glob("model/*.c")]
+    options = ["-O1", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", f"-I{firmware}", *INCLUDES]
+    subprocess.run(["gcc", *options, "-o", path, *sources], check=True)
+    library, names = ctypes.CDLL(path), {entry.number: entry.name for entry in read_table()}
+
+    def first_refusal(configs):
+        why = ctypes.create_string_buffer(abi.Diag.size)
+        for index, data in enumerate(map(bytes, configs)):
+            step = library.model_create if index else library.model_enable
+            step.restype = ctypes.c_bool
+            if not step(data, ctypes.c_uint64(len(data)), why):
+                code, item, *_ = abi.Diag.unpack_from(why.raw)
+                return index, names[code], item
+        return None
+
+    return first_refusal
+
+
+def random_configs(rng):
+    """Mostly sound, so that each rule is at times the only one that is broken."""
+
+    def mostly(usual, *others):
+        return rng.choice(others) if rng.randrange(40) == 0 else usual
+
+    def region():
+        place = 0x70000000 + rng.randrange(40) * PAGE
+        edges = (d.HYPERVISOR_RAM - PAGE, d.GICD, d.GICR + 0x7F000, d.GICR + 0x80000, LINK.address)
+        start = mostly(mostly(place, *edges), place + 8, 2**48 - PAGE, 2**64 - PAGE)
+        flags = rng.choice([d.READ, d.READ | d.ROOTSHARED, d.IO, d.IO_32, d.LOADABLE | d.IO])
+        size = mostly(rng.choice([PAGE, 2 * PAGE]), 0, 8, PAGE + 8)
+        seen = mostly(rng.randrange(9) * PAGE, 4, 2**48 - PAGE, 2**64 - PAGE)
+        return Region(start, seen, size, flags | mostly(0, 0x200, d.COMM_REGION))
+
+    def link(count):
+        start, vectors = mostly(0, count - 2, count - 1), mostly(0, 16, 17)
+        return d.PciDevice(
+            rng.randrange(9), mostly(3, 1), 0, (0, 0), vectors, start, mostly(1, 11, 12)
+        )
+
+    def cell(number):
+        regions = [region() for _ in range(rng.randrange(2, 4))]
+        irqs = [rng.randrange(30, 45), 1019 + mostly(1, 0)]
+        uart = d.emulated_uart(mostly(MIB, 0, 8, 2**48), mostly(0, 31, *irqs))
+        records = [mostly(uart, d.Record(9), d.Record(9, flags=1), d.Record(1, bytes(13)))]
+        return Cell(
+            name=mostly(f"cell{number}", ""),
+            flags=mostly(0, d.AARCH32, d.NO_FORCE),
+            architecture=mostly(d.ARM64, d.ARM),
+            cpus=mostly(mostly([number], [], [4], [256]), [1], [0, 1, 2, 3], [0, 3]),
+            regions=regions,
+            irqs=irqs,
+            irqchips=mostly([], [d.Irqchip(33, 1)], [d.Irqchip(928)], [d.Irqchip(33, 1, 0)]),
+            pci_devices=[link(len(regions)) for _ in range(rng.choice([0, 0, 0, 1, 2]))],
+            records=records * rng.choice([0, mostly(1, 2)]),
+        )
+
+    root = LINKED_SYSTEM.root
+    table = mostly(root.regions[0], d.shared(d.HYPERVISOR_RAM), d.shared(d.GICD))
+    root = replace(root, regions=[table, *root.regions[1:], region()])
+    return [replace(LINKED_SYSTEM, root=root), *map(cell, range(1, rng.randrange(2, 5)))]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_it_agrees_with_the_firmware(first_refusal, seed):
+    rng, seen = random.Random(seed), Counter()
+    for _ in range(2500):
+        configs = random_configs(rng)
+        errors = [
+            (found.config, found.rule, found.item)
+            for found in findings(*configs)
+            if found.is_error and found.rule not in BEYOND_THE_MODEL
+        ]
+        refusal = first_refusal(configs)
+        seen[refusal and refusal[1]] += 1
+        if refusal:
+            assert refusal in errors and errors[0][0] == refusal[0], configs
+        else:
+            assert errors == [], configs
+    assert seen[None] > 250 and len(seen) >= 29, seen
+
+
+def test_damaged_bytes_give_findings_or_a_parser_error():
+    rng, checked = random.Random(1), 0
+    for _ in range(1500):
+        files = [bytearray(bytes(config)) for config in (LINKED_SYSTEM, peer_cell())]
+        for data in rng.choices(files, k=4):
+            data[rng.randrange(len(data))] = rng.choice([0, 1, 0xFF, rng.randrange(256)])
+        try:
+            found = findings(*files)
+        except DescriptorError:
+            continue
+        checked += 1
+        assert all("; " in each.text for each in found)
+    assert checked > 750
