@@ -155,7 +155,7 @@ def test_enable(disabled, data, words):
         "name": (vision(name="motor"), 'a cell named "motor" already exists'),
         "architecture": (vision(architecture=X86), "architecture is x86, and this machine's is"),
         "revision": (vision(revision=15), "has revision 15, and the hypervisor reads revision 14"),
-        "revision 13": (b"JHCELL\x0d\0" + GOOD[8:], "has revision 13"),
+        "revision 11": (b"JHCELL\x0b\0" + GOOD[8:], "has revision 11"),
         "system": (System(), 'pass this file to "jailhouse enable"'),
         "noise": (random.Random(1).randbytes(300), "not a descriptor"),
         "cut header": (GOOD[:7], "truncated: it has 7 bytes and needs 132"),

@@ -149,7 +149,7 @@ class CellConfig:
     """A cell's descriptor. That of a root cell has no signature, revision or `arch` of its own."""
 
     def __init__(self, data: bytes, root_cell: bool = False) -> None:
-        self.data = data
+        self.data = data = data if root_cell else current(data)
         self.arch = "" if root_cell else _identify(data, abi.CELL_DESC_SIGNATURE, "cell")
         _require(data, CELL_DESC.size)
         _, _, _, name, _, *fields, console = CELL_DESC.unpack_from(data)
@@ -169,7 +169,7 @@ class CellConfig:
             self.cpu_reset_address,
             self.msg_reply_timeout,
         ) = numbers
-        cpu_set, memory, _, irqchips, pio, pci, _, _, rest = self._arrays()
+        cpu_set, memory, _, irqchips, pio, pci, _, _, rest = self.arrays()
         self.cpus = abi.set_bits(cpu_set)
         self.memory_regions = [MemRegion(entry) for entry in _split(memory, MEMORY)]
         self.irqchips = [Irqchip(entry) for entry in _split(irqchips, IRQCHIP)]
@@ -183,7 +183,7 @@ class CellConfig:
         uarts = [record.data for record in self.records if record.type == abi.RECORD_UART]
         self.uart = EmulatedUart(uarts[0]) if uarts else None
 
-    def _arrays(self) -> list[bytes]:
+    def arrays(self) -> list[bytes]:
         """Return each array, and then what follows them."""
         sizes = [
             self.cpu_set_size,
@@ -207,7 +207,7 @@ class SystemConfig:
     """A system's descriptor. It has the attributes x86_* or arm_*, as `arch` says."""
 
     def __init__(self, data: bytes) -> None:
-        self.data = data
+        self.data = data = current(data)
         self.arch = _identify(data, abi.SYSTEM_SIGNATURE, "system")
         _require(data, SYSTEM.size)
         _, _, _, flags, memory, _, *fields, iommus, platform, _ = SYSTEM.unpack_from(data)
@@ -234,14 +234,27 @@ class SystemConfig:
         self.root_cell.arch = self.arch
 
 
+def current(data: bytes) -> bytes:
+    """The descriptor in today's revision, if it is in an older one that is known."""
+    if not data.startswith(abi.old_signatures):
+        return data
+    from .revisions import upgrade
+
+    if upgraded := upgrade(data):
+        return upgraded
+    raise DescriptorError(
+        f"the descriptor has revision {int.from_bytes(data[6:8], 'little')}, and is truncated or "
+        "not laid out as Jailhouse's 12 or 13"
+    )
+
+
 def _identify(data: bytes, signature: bytes, kind: str) -> str:
     """Check the first eight bytes, and return the architecture's name."""
     _require(data, 8)
-    old = data[:6] in abi.old_signatures
-    if data[:5] != signature and not old:
+    if data[:5] != signature:
         raise DescriptorError(f"not a {kind} config: it does not start with {signature.decode()}")
     revision = int.from_bytes(data[6:8], "little")
-    if old or revision != abi.CONFIG_REVISION:
+    if revision != abi.CONFIG_REVISION:
         raise DescriptorError(
             f"the descriptor has revision {revision}, and this parser reads {abi.CONFIG_REVISION}"
         )

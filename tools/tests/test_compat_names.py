@@ -69,7 +69,7 @@ def test_a_cut_anywhere_is_a_runtime_error(parser, good):
     [
         (bytes(System()), "not a cell config"),
         (bytes(Cell(revision=15)), "revision 15"),
-        (b"JHCELL\x0d\0" + bytes(Cell())[8:], "revision 13"),
+        (b"JHCELL\x0b\0" + bytes(Cell())[8:], "revision 11"),
         (bytes(Cell(architecture=7)), "architecture is unknown: 7"),
         (bytes(Cell(counts={"num_stream_ids": 2**32 - 1})), "truncated"),
     ],

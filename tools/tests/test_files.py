@@ -59,7 +59,7 @@ def test_a_huge_file_is_refused_unread(jailhouse, command):
         (C_SOURCE.encode(), "this is C source"),
         (C_SOURCE.encode("utf-16"), "this is C source"),
         (b"\x7fELF" + bytes(100), "this is an ELF file"),
-        (b"JHCELL\x0c\0" + bytes(200), "has revision 12, and the hypervisor reads revision 14"),
+        (b"JHCELL\x0c\0" + bytes(200), "has revision 12, and is truncated or not laid out"),
         (b"JHSYST\x0d\0" + bytes(600), "has revision 13"),
     ],
     ids=["c", "utf-16", "object", "12", "13"],

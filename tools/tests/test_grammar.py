@@ -159,6 +159,8 @@ def test_any_words_give_arguments_or_a_usage_error(command, words):
         assert {"-h", "--help"} & set(words)
         return
     kinds = [operand.kind for operand in command.operands]
-    assert len(arguments.files) == kinds.count("file")
+    assert len(arguments.files) == kinds.count("file") or (
+        "files" in kinds and len(arguments.files) > kinds.count("file")
+    )
     assert bool(arguments.images) == ("images" in kinds)
     assert arguments.options.keys() <= set(command.options)

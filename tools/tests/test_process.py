@@ -43,8 +43,8 @@ def test_runs_through_a_link_to_the_checkout(tmp_path):
 
 
 def test_installed_it_has_its_table(installed, tmp_path):
-    (tmp_path / "old").write_bytes(b"JHSYST\x0c\0")
-    assert "has revision 12" in launch("enable", tmp_path / "old", launcher=installed).stderr
+    (tmp_path / "old").write_bytes(bytes(0x10001))
+    assert "is too large" in launch("enable", tmp_path / "old", launcher=installed).stderr
 
 
 def test_without_its_package(installed, tmp_path):

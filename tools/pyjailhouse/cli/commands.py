@@ -8,6 +8,8 @@ ATTACH = Option("--attach", "connect the terminal to the cell's emulated UART; C
 FORCE = Option("--force", "override cells' vetoes and locks, unless their configs forbid it")
 KEEP_MEMORY = Option("--keep-memory", "do not zero the RAM of a cell that is destroyed")
 JSON = Option("--json", "print JSON")
+MAP = Option("--map", "draw who owns what; this is the default if cells are named")
+SVG = Option("--svg", "write that drawing as SVG", "FILE")
 
 DTB = Option("-d --dtb", "the cell's device tree (default: generate one)", "FILE")
 INITRD = Option("-i --initrd", "the initial RAM disk", "FILE")
@@ -28,6 +30,7 @@ LOADER = Option("--loader", "linux-loader.bin, if it is not installed with the c
 
 SYSCONFIG = Operand("SYSCONFIG", "file", "the system's compiled .cell file")
 CELLCONFIG = Operand("CELLCONFIG", "file", "the cell's compiled .cell file")
+CONFIG = Operand("CONFIG", "file", "any compiled .cell file; for a drawing, the system's")
 CELLCONFIGS = Operand("CELLCONFIG", "files", "those of cells that are to exist side by side")
 KERNEL = Operand("KERNEL", "file", "Linux's Image, plain, compressed or as EFI zboot")
 
@@ -125,9 +128,16 @@ COMMANDS = [
     ),
     Command(
         "config check",
-        "config_check.run",
+        "configs.check_all",
         "find the mistakes in a set of configs, on any machine",
         [SYSCONFIG, CELLCONFIGS],
         [JSON],
+    ),
+    Command(
+        "config show",
+        "configs.show",
+        "print a config as C, or draw who owns what",
+        [CONFIG, CELLCONFIGS],
+        [MAP, SVG],
     ),
 ]

@@ -5,7 +5,7 @@ import os
 import stat
 
 from .. import abi
-from .failure import Failure
+from .failure import About, Failure
 
 ELF_MAGIC = b"\x7fELF"
 KINDS = {
@@ -72,6 +72,19 @@ def open_source(path: str, pipe_limit: int) -> Source:
     return source
 
 
+def write_file(path: str, data: bytes, inputs: list[str]) -> None:
+    with About(path):
+        if os.path.exists(path) and any(
+            os.path.exists(other) and os.path.samefile(path, other) for other in inputs
+        ):
+            raise Failure("this is one of the inputs; write to another file")
+        try:
+            with open(path, "wb") as file:
+                file.write(data)
+        except OSError as error:
+            raise Failure(f"cannot write it ({error.strerror}); choose another path") from None
+
+
 def read_descriptor(path: str) -> bytes:
     """Refuse only what the driver could not explain as well; the rest is for it to judge."""
     source = open_source(path, abi.CONFIG_MAX_SIZE)
@@ -81,15 +94,20 @@ def read_descriptor(path: str) -> bytes:
         from ..diag import refusal
 
         raise refusal("OVERSIZED", source.size, abi.CONFIG_MAX_SIZE)
-    return data
+    return _upgraded(data) if data.startswith(abi.old_signatures) else data
+
+
+def _upgraded(data: bytes) -> bytes:
+    from ..descriptor import DescriptorError, current
+
+    try:
+        return current(data)
+    except DescriptorError as error:
+        raise Failure(f"{error}; build it again with this version's headers") from None
 
 
 def _refuse_common_mistakes(data: bytes) -> None:
-    if data.startswith(abi.old_signatures) and len(data) >= 8:
-        from ..diag import refusal
-
-        raise refusal("REVISION", int.from_bytes(data[6:8], "little"), abi.CONFIG_REVISION)
-    if data.startswith((abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE)):
+    if data.startswith((abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE, *abi.old_signatures)):
         return
     if data.startswith(ELF_MAGIC):
         raise Failure("this is an ELF file, not a descriptor; pass a compiled .cell file")

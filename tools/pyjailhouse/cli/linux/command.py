@@ -4,7 +4,7 @@
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from ... import abi
 from ...descriptor import CellConfig
@@ -13,6 +13,7 @@ from ...driver import Driver
 from .. import terminal
 from ..commands import BOARD_DTB, DUMP_DTB, INITRD, LOADER, SYSTEM, WRITE_PARAMS
 from ..failure import About, Failure
+from ..files import write_file
 from ..grammar import Arguments
 from ..lifecycle import flags
 from ..load import copy
@@ -116,13 +117,4 @@ def _dump(arguments: Arguments, plan: Plan) -> None:
 def _write(arguments: Arguments, path: str, data: bytes) -> None:
     """Only a tree from --dtb may be replaced, by its completed self."""
     others = [arguments.options.get(option, "") for option in (INITRD, BOARD_DTB, SYSTEM, LOADER)]
-    with About(path):
-        for other in (*arguments.files, *others):
-            with suppress(OSError):
-                if os.path.samefile(path, other):
-                    raise Failure("this is one of the inputs; write to another file")
-        try:
-            with open(path, "wb") as file:
-                file.write(data)
-        except OSError as error:
-            raise Failure(f"cannot write it ({error.strerror}); choose another path") from None
+    write_file(path, data, [*arguments.files, *others])

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""`jailhouse config check`."""
+"""`jailhouse config check` and `config show`."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -9,16 +9,16 @@ from ..check import Finding, check
 from ..descriptor import CellConfig, DescriptorError, SystemConfig
 from ..diag import refusal
 from . import terminal
-from .commands import JSON
+from .commands import JSON, MAP, SVG
 from .failure import About, Failure
-from .files import read_descriptor
+from .files import read_descriptor, write_file
 from .grammar import Arguments
 from .report import describe
 
 Config = TypeVar("Config", CellConfig, SystemConfig)
 
 
-def run(arguments: Arguments) -> None:
+def check_all(arguments: Arguments) -> None:
     system_path, *cell_paths = arguments.files
     with About(system_path):
         system = _read(system_path, SystemConfig)
@@ -44,8 +44,39 @@ def run(arguments: Arguments) -> None:
         raise Failure("the hypervisor would refuse these configs; correct the errors")
 
 
+def show(arguments: Arguments) -> None:
+    first, *cell_paths = arguments.files
+    if not cell_paths and not arguments.options:
+        from ..source import to_c
+
+        with About(first):
+            data = read_descriptor(first)
+            is_cell = data.startswith(abi.CELL_DESC_SIGNATURE)
+            config = _parse(data, CellConfig) if is_cell else _parse(data, SystemConfig)
+        terminal.write(to_c(config))
+        return
+
+    from ..check.owners import Owners
+    from .config_map import as_svg, as_text
+
+    with About(first):
+        system = _read(first, SystemConfig)
+    cells = []
+    for path in cell_paths:
+        with About(path):
+            cells.append(_read(path, CellConfig))
+    owners = Owners(system, cells)
+    if SVG in arguments.options:
+        write_file(arguments.options[SVG], as_svg(owners), arguments.files)
+    if MAP in arguments.options or SVG not in arguments.options:
+        terminal.write(as_text(owners))
+
+
 def _read(path: str, parse: Callable[[bytes], Config]) -> Config:
-    data = read_descriptor(path)
+    return _parse(read_descriptor(path), parse)
+
+
+def _parse(data: bytes, parse: Callable[[bytes], Config]) -> Config:
     if data.startswith(abi.SYSTEM_SIGNATURE) and parse is CellConfig:
         raise Failure("this is a system config; name only one, before the cells'")
     if data.startswith(abi.CELL_DESC_SIGNATURE) and parse is SystemConfig:

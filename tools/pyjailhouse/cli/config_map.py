@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Drawing who owns what: a row for each range, and a column for each cell."""
+
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from ..check.owners import Claim, Owners, Row
+from . import terminal
+from .wording import byte_size, number_list, table
+
+MARKS = {Claim.NONE: " ", Claim.OWNS: "#", Claim.SHARES: "+", Claim.CONFLICT: "!"}
+COLOURS = {Claim.OWNS: "#2b6cb0", Claim.SHARES: "#90cdf4", Claim.CONFLICT: "#c53030"}
+CHARACTER, LINE, MARGIN = 8, 20, 16
+"""In pixels, for a font of 13."""
+
+
+class Line(NamedTuple):
+    label: str
+    size: str
+    claims: tuple[Claim, ...]
+
+
+def _lines(owners: Owners) -> list[Line]:
+    def numbered(kind: str, rows: list[Row]) -> list[Line]:
+        """One line for all that have the same owners."""
+        numbers: dict[tuple[Claim, ...], list[int]] = {}
+        for span, claims in rows:
+            numbers.setdefault(claims, []).extend(range(span.start, span.end))
+        return [Line(f"{kind} {number_list(some)}", "", claims) for claims, some in numbers.items()]
+
+    return [
+        *numbered("CPU", owners.cpus),
+        *(Line(str(span), byte_size(span.end - span.start), c) for span, c in owners.memory),
+        *numbered("Interrupt", owners.interrupts),
+    ]
+
+
+def as_text(owners: Owners) -> str:
+    names = [terminal.escape(name) or "-" for name in owners.names]
+    rows = [["", "", *names]]
+    for label, size, claims in _lines(owners):
+        bars = [MARKS[claim] * len(name) for claim, name in zip(claims, names, strict=True)]
+        rows.append([label, size, *bars])
+    legend = "   ".join(f"{MARKS[claim]} {claim.value}" for claim in COLOURS)
+    return "".join(f"{line}\n" for line in [*table(rows, "<>" + "<" * len(names)), "", legend])
+
+
+def as_svg(owners: Owners) -> bytes:
+    lines = _lines(owners)
+    # XML has no way to carry control characters or the two non-characters.
+    names = [repr(name)[1:-1] if not name.isprintable() else name for name in owners.names]
+    left = MARGIN + CHARACTER * max(len(f"{line.label}  {line.size}  ") for line in lines)
+    column = CHARACTER * (max(map(len, names)) + 2)
+    width, height = left + column * len(names) + MARGIN, LINE * (len(lines) + 3) + 2 * MARGIN
+    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}")
+    svg.set("style", "font: 13px monospace")
+    SubElement(svg, "rect", width=str(width), height=str(height), fill="white")
+
+    def text(x: int, row: int, words: str, anchor: str = "start") -> None:
+        place = {"x": str(x), "y": str(MARGIN + LINE * row + 14), "text-anchor": anchor}
+        SubElement(svg, "text", place).text = words
+
+    def bar(x: int, row: int, length: int, claim: Claim, title: str) -> None:
+        shape = {"x": x, "y": MARGIN + LINE * row + 1, "width": length, "height": LINE - 2}
+        rect = SubElement(svg, "rect", {k: str(v) for k, v in shape.items()}, fill=COLOURS[claim])
+        SubElement(rect, "title").text = title
+
+    for n, name in enumerate(names):
+        text(left + column * n + column // 2, 0, name, "middle")
+    for row, (label, size, claims) in enumerate(lines, 1):
+        text(MARGIN, row, label)
+        text(left - CHARACTER, row, size, "end")
+        for n, claim in enumerate(claims):
+            if claim in COLOURS:
+                bar(left + column * n + 2, row, column - 4, claim, f"{names[n]}: {claim.value}")
+    for n, claim in enumerate(COLOURS):
+        x = MARGIN + 14 * CHARACTER * n
+        bar(x, len(lines) + 2, LINE, claim, claim.value)
+        text(x + LINE + CHARACTER, len(lines) + 2, claim.value)
+    return tostring(svg, encoding="unicode").encode() + b"\n"

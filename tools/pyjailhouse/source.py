@@ -1,0 +1,280 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A descriptor as C source, which compiles to the same bytes."""
+
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from . import abi
+from .descriptor import SYSTEM, CellConfig, Record, SystemConfig
+
+WIDTH = 100
+TAB_WIDTH = 8
+
+Format = Callable[[int], str]
+
+
+def _named(prefix: str, names: str, start: int = 0) -> Format:
+    """For consecutive values."""
+    known = dict(enumerate(names.split(), start))
+    return lambda value: f"JAILHOUSE_{prefix}{known[value]}" if value in known else str(value)
+
+
+def _bits(prefix: str, known: dict[str, int]) -> Format:
+    def spell(value: int) -> str:
+        words = [f"JAILHOUSE_{prefix}{name}" for name, bit in known.items() if value & bit]
+        rest = value & ~sum(known.values())
+        return " | ".join([*words, hex(rest)] if rest else words)
+
+    return spell
+
+
+def _flags_in_abi(prefix: str) -> Format:
+    names = [name for name in vars(abi) if name.startswith(prefix)]
+    names = [name for name in names if not name.startswith(("CELL_ID_", "CELL_DESC_"))]
+    return _bits(prefix, {name.removeprefix(prefix): vars(abi)[name] for name in names})
+
+
+class Struct:
+    """From words of the form member:format. Numbers are hexadecimal, unless `formats` differs."""
+
+    def __init__(self, members: str, decimal: str = "", **formats: Format) -> None:
+        self.members = [word.split(":") for word in members.split()]
+        self.formats = {**dict.fromkeys(decimal.split(), str), **formats}
+        self.size = struct.calcsize("<" + "".join(code for _, code in self.members))
+
+    def fields(self, data: bytes) -> "Fields":
+        """Those that are not zero."""
+        found, offset = {}, 0
+        for name, code in self.members:
+            values = struct.unpack_from(f"<{code}", data, offset)
+            offset += struct.calcsize(code)
+            if code.endswith("s"):
+                values = (values[0].rstrip(b"\0"),)
+            if not any(values):
+                continue
+            spell = string_literal if code.endswith("s") else self.formats.get(name, hex)
+            words = ", ".join(map(spell, values))
+            found[name] = f"{{ {words} }}" if len(values) > 1 else words
+        return dict(found)
+
+
+Fields = dict[str, "Value"]
+Value = str | Fields | list["Value"]
+
+ARCHITECTURE = _named("", "X86 ARM ARM64")
+UARTS = "NONE EFIFB 8250 PL011 XUARTPS MVEBU HSCIF SCIFA IMX IMX_LPUART SCIF"
+CONSOLE_FLAGS = {"ACCESS_MMIO": 1, "REGDIST_4": 2, "INVERTED_GATE": 0x1000, "MDR_QUIRK": 0x2000}
+
+CONSOLE = Struct(
+    "address:Q size:I type:H flags:H divider:I gate_nr:I clock_reg:Q",
+    "divider gate_nr",
+    type=_named("CON_TYPE_", UARTS),
+    flags=_bits("CON_", CONSOLE_FLAGS),
+)
+MEMORY = Struct("phys_start:Q virt_start:Q size:Q flags:Q", flags=_flags_in_abi("MEM_"))
+CELL = Struct(
+    "signature:5s architecture:B revision:H name:32s id:I flags:I counts:32x "
+    "vpci_irq_base:I cpu_reset_address:Q msg_reply_timeout:Q",
+    "revision id vpci_irq_base",
+    architecture=ARCHITECTURE,
+    flags=_flags_in_abi("CELL_"),
+)
+SYSTEM_HEAD = Struct(
+    "signature:5s architecture:B revision:H flags:I",
+    architecture=ARCHITECTURE,
+    flags=_bits("SYS_", {"VIRTUAL_DEBUG_CONSOLE": 1}),
+)
+PCI_BUS = Struct(
+    "pci_mmconfig_base:Q pci_mmconfig_end_bus:B pci_is_virtual:B pci_domain:H",
+    "pci_is_virtual pci_domain",
+)
+IOMMU_TYPE = _named("IOMMU_", "AMD INTEL SMMUV3 PVU ARM_MMU500", 1)
+IOMMU = Struct("type:I base:Q size:I tipvu.tlb_base:Q tipvu.tlb_size:I", type=IOMMU_TYPE)
+AMD_IOMMU = Struct(
+    "type:I base:Q size:I amd.bdf:H amd.base_cap:B amd.msi_cap:B amd.features:I", type=IOMMU_TYPE
+)
+ARM = Struct(
+    "maintenance_irq:B gic_version:B padding:2B gicd_base:Q gicc_base:Q gich_base:Q gicv_base:Q "
+    "gicr_base:Q",
+    "maintenance_irq gic_version",
+)
+X86 = Struct(
+    "pm_timer_address:H apic_mode:B padding:B vtd_interrupt_limit:I tsc_khz:I apic_khz:I",
+    "vtd_interrupt_limit tsc_khz apic_khz",
+    apic_mode=_named("APIC_MODE_", "AUTO XAPIC X2APIC"),
+)
+PCI_DEVICE = Struct(
+    "type:B iommu:B domain:H bdf:H bar_mask:6I caps_start:H num_caps:H num_msi_vectors:B bits:x "
+    "num_msix_vectors:H msix_region_size:H msix_address:Q shmem_regions_start:I shmem_dev_id:B "
+    "shmem_peers:B shmem_protocol:H",
+    "iommu domain caps_start num_caps num_msi_vectors num_msix_vectors shmem_regions_start "
+    "shmem_dev_id shmem_peers",
+    type=_named("PCI_TYPE_", "DEVICE BRIDGE IVSHMEM", 1),
+)
+MSI_BITS_OFFSET, MSI_BITS = 35, ("msi_64bits", "msi_maskable")
+RECORD = Struct("type:H flags:H length:I", "type length", flags=_bits("RECORD_", {"OPTIONAL": 1}))
+
+
+class Array(NamedTuple):
+    name: str
+    counter: str
+    c_type: str
+    element: Struct
+
+
+ARRAYS = (
+    Array("mem_regions", "num_memory_regions", "struct jailhouse_memory", MEMORY),
+    Array(
+        "cache_regions",
+        "num_cache_regions",
+        "struct jailhouse_cache",
+        Struct("start:I size:I type:B padding:B flags:H", "start size type"),
+    ),
+    Array(
+        "irqchips",
+        "num_irqchips",
+        "struct jailhouse_irqchip",
+        Struct("address:Q id:I pin_base:I pin_bitmap:4I", "pin_base"),
+    ),
+    Array("pio_regions", "num_pio_regions", "struct jailhouse_pio", Struct("base:H length:H")),
+    Array("pci_devices", "num_pci_devices", "struct jailhouse_pci_device", PCI_DEVICE),
+    Array(
+        "pci_caps",
+        "num_pci_caps",
+        "struct jailhouse_pci_capability",
+        Struct("id:H start:H len:H flags:H", "len"),
+    ),
+    Array("stream_ids", "num_stream_ids", "union jailhouse_stream_id", Struct("id:I")),
+)
+
+
+def string_literal(data: bytes) -> str:
+    """An octal escape ends after three digits, and with ? escaped there is no trigraph."""
+    plain = (32 <= byte < 127 and byte not in b'"\\?' for byte in data)
+    return '"{}"'.format(
+        "".join(
+            chr(b) if is_plain else f"\\{b:03o}" for b, is_plain in zip(data, plain, strict=True)
+        )
+    )
+
+
+def to_c(config: SystemConfig | CellConfig) -> str:
+    cell = config.root_cell if isinstance(config, SystemConfig) else config
+    descriptor, members = _cell(cell)
+    if isinstance(config, SystemConfig):
+        header = _system(config) | {"root_cell": descriptor}
+        members.insert(0, ("struct jailhouse_system", "header", header))
+    else:
+        header = descriptor | {"signature": "JAILHOUSE_CELL_DESC_SIGNATURE"}
+        members.insert(0, ("struct jailhouse_cell_desc", "cell", header))
+    header["revision"] = "JAILHOUSE_CONFIG_REVISION"
+
+    lines = ["#include <jailhouse/types.h>", "#include <jailhouse/cell-config.h>", "", "struct {"]
+    lines += [f"\t{c_type} {name};" for c_type, name, _ in members]
+    lines.append("} __attribute__((packed)) config = {")
+    for _, name, value in members:
+        lines += [*_lines(f".{name.partition('[')[0]} = ", value, 1), ""]
+    lines[-1] = "};"
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _system(system: SystemConfig) -> Fields:
+    _, _, _, _, memory, console, *_, iommus, platform, _ = SYSTEM.unpack_from(system.data)
+    units: list[Value] = [
+        (AMD_IOMMU if unit[:4] == b"\1\0\0\0" and not any(unit[-4:]) else IOMMU).fields(unit)
+        for unit in _split(iommus, IOMMU.size)
+    ]
+    while units and not units[-1]:
+        units.pop()
+    bus = system.data[SYSTEM_HEAD.size + MEMORY.size + CONSOLE.size :]
+    name, fields = ("x86", X86) if system.arch == "x86" else ("arm", ARM)
+    return SYSTEM_HEAD.fields(system.data) | {
+        "signature": "JAILHOUSE_SYSTEM_SIGNATURE",
+        "hypervisor_memory": MEMORY.fields(memory),
+        "debug_console": CONSOLE.fields(console),
+        "platform_info": PCI_BUS.fields(bus)
+        | {"iommu_units": units, name: fields.fields(platform)},
+    }
+
+
+Member = tuple[str, str, Value]
+"""Its type, its declarator and its value."""
+
+
+def _cell(cell: CellConfig) -> tuple[Fields, list[Member]]:
+    """Return the descriptor, and the members that follow it."""
+    descriptor, (cpus, *arrays) = CELL.fields(cell.data), cell.arrays()
+    members: list[Member] = []
+    if cpus:
+        descriptor["cpu_set_size"] = "sizeof(config.cpus)"
+        members.append(_numbers("cpus", cpus, 1 if len(cpus) % 8 else 8))
+    for array, data in zip(ARRAYS, arrays, strict=False):
+        if data:
+            descriptor[array.counter] = f"ARRAY_SIZE(config.{array.name})"
+            values = [_element(array, part) for part in _split(data, array.element.size)]
+            members.append((array.c_type, f"{array.name}[{len(values)}]", values))
+    descriptor["console"] = CONSOLE.fields(cell.data[CELL.size :])
+    if cell.flags & abi.CELL_RECORDS:
+        members += _records(cell.records)
+    return descriptor, members
+
+
+def _element(array: Array, data: bytes) -> Value:
+    fields = array.element.fields(data)
+    if array.element is PCI_DEVICE:
+        fields |= {name: "1" for n, name in enumerate(MSI_BITS) if data[MSI_BITS_OFFSET] >> n & 1}
+    return fields
+
+
+def _records(records: Sequence[Record]) -> list[Member]:
+    members: list[Member] = []
+    for n, record in enumerate(records):
+        if (record.type, record.flags, len(record.payload)) == (abi.RECORD_UART, 0, 12):
+            value = "JAILHOUSE_UART({:#x}, {})".format(*struct.unpack("<QI", record.payload))
+            members.append(("struct jailhouse_uart_record", f"record{n}", value))
+            continue
+        members.append(
+            ("struct jailhouse_record", f"record{n}", RECORD.fields(record.data) or "{ 0 }")
+        )
+        if record.payload:
+            members.append(_numbers(f"payload{n}", record.payload, 1))
+    size = " + ".join(f"sizeof(config.{name.partition('[')[0]})" for _, name, _ in members)
+    return [("__u32", "records_size", size or "0"), *members]
+
+
+def _numbers(name: str, data: bytes, size: int) -> Member:
+    words = [hex(int.from_bytes(word, "little")) for word in _split(data, size)]
+    return f"__u{8 * size}", f"{name}[{len(words)}]", f"{{ {', '.join(words)} }}"
+
+
+def _split(data: bytes, size: int) -> list[bytes]:
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+def _lines(lead: str, value: Value, depth: int) -> Iterator[str]:
+    """A member that is all zero is left out; an array's element cannot be."""
+    indent = "\t" * depth
+    if not value:
+        yield from [] if lead else [f"{indent}{{ 0 }},"]
+    elif isinstance(value, str):
+        yield from _wrap(indent, f"{lead}{value},")
+    else:
+        items = value.items() if isinstance(value, dict) else (("", each) for each in value)
+        inner = [
+            line for key, item in items for line in _lines(key and f".{key} = ", item, depth + 1)
+        ]
+        yield from [f"{indent}{lead}{{", *inner, f"{indent}}},"] if inner else []
+
+
+def _wrap(indent: str, text: str) -> Iterator[str]:
+    """Long lists of flags are broken after a |."""
+    first, *rest = [text] if '"' in text else text.split(" | ")
+    line = indent + first
+    for word in rest:
+        if len(f"{line} | {word} |".expandtabs(TAB_WIDTH)) > WIDTH:
+            yield f"{line} |"
+            line = f"{indent}\t{word}"
+        else:
+            line += f" | {word}"
+    yield line
