@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 
 from ci import descriptors as d
 from pyjailhouse import abi
+from pyjailhouse.cli.devicetree import board
 from pyjailhouse.cli.failure import Failure
 from pyjailhouse.cli.files import Source
-from pyjailhouse.cli.linux import board, inputs
+from pyjailhouse.cli.linux import inputs
 from pyjailhouse.cli.linux.kernel import Kernel
 from pyjailhouse.cli.linux.layout import lay_out
 from pyjailhouse.descriptor import CellConfig

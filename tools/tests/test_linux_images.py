@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pyjailhouse.cli import library
 from pyjailhouse.cli.failure import Failure
 from pyjailhouse.cli.files import Source
 from pyjailhouse.cli.linux import kernel as kernel_module
-from pyjailhouse.cli.linux import library
 from pyjailhouse.cli.linux.initrd import check_initrd
 from pyjailhouse.cli.linux.kernel import read_kernel
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from ci import descriptors as d
-from pyjailhouse.cli.linux import board
+from pyjailhouse.cli.devicetree import board
 
 from . import linux_samples as samples
 from .linux_rig import Rig, compiled

@@ -4,13 +4,15 @@
 from collections.abc import Sequence
 
 from ..descriptor import CellConfig, SystemConfig
-from . import advice, form, links, ownership
+from . import advice, form, hardware, links, ownership
 from .findings import Finding, Subject
 
 __all__ = ["Finding", "check"]
 
 
-def check(system: SystemConfig, cells: Sequence[CellConfig]) -> list[Finding]:
+def check(
+    system: SystemConfig, cells: Sequence[CellConfig], board: hardware.Hardware | None = None
+) -> list[Finding]:
     """The cells are taken to exist side by side, and to be created in this order."""
     findings: list[Finding] = []
     subjects = [
@@ -22,4 +24,7 @@ def check(system: SystemConfig, cells: Sequence[CellConfig]) -> list[Finding]:
             rule(subject)
         for joint_rule in (*ownership.RULES, *links.RULES):
             joint_rule(subject, subjects[:index])
-    return findings
+    if board:
+        for board_rule in hardware.RULES:
+            board_rule(board, subjects)
+    return sorted(findings, key=lambda finding: finding.config)

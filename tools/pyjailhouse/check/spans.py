@@ -19,6 +19,20 @@ class Span(NamedTuple):
     def overlaps(self, other: "Span") -> bool:
         return max(self.start, other.start) < min(self.end, other.end)
 
+    def holds(self, other: "Span") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """The same addresses, in as few as can be."""
+    result: list[Span] = []
+    for span in sorted(spans):
+        if result and span.start <= result[-1].end:
+            result[-1] = result[-1]._replace(end=max(span.end, result[-1].end))
+        else:
+            result.append(span)
+    return result
+
 
 def _further(one: Span, other: Span) -> Span:
     return other if other.end > one.end else one

@@ -8,6 +8,7 @@ ATTACH = Option("--attach", "connect the terminal to the cell's emulated UART; C
 FORCE = Option("--force", "override cells' vetoes and locks, unless their configs forbid it")
 KEEP_MEMORY = Option("--keep-memory", "do not zero the RAM of a cell that is destroyed")
 JSON = Option("--json", "print JSON")
+ROOT_DTB = Option("--dtb", "also check against the device tree that root boots with", "FILE")
 MAP = Option("--map", "draw who owns what; this is the default if cells are named")
 SVG = Option("--svg", "write that drawing as SVG", "FILE")
 
@@ -131,7 +132,7 @@ COMMANDS = [
         "configs.check_all",
         "find the mistakes in a set of configs, on any machine",
         [SYSCONFIG, CELLCONFIGS],
-        [JSON],
+        [ROOT_DTB, JSON],
     ),
     Command(
         "config show",

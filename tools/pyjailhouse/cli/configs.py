@@ -6,12 +6,13 @@ from typing import TypeVar
 
 from .. import abi
 from ..check import Finding, check
+from ..check.hardware import Hardware
 from ..descriptor import CellConfig, DescriptorError, SystemConfig
 from ..diag import refusal
 from . import terminal
-from .commands import JSON, MAP, SVG
+from .commands import JSON, MAP, ROOT_DTB, SVG
 from .failure import About, Failure
-from .files import read_descriptor, write_file
+from .files import open_source, read_descriptor, write_file
 from .grammar import Arguments
 from .report import describe
 
@@ -23,6 +24,8 @@ def check_all(arguments: Arguments) -> None:
     with About(system_path):
         system = _read(system_path, SystemConfig)
 
+    board = _survey(arguments.options[ROOT_DTB]) if ROOT_DTB in arguments.options else None
+
     paths, cells, found = [system_path], [], []
     for path in cell_paths:
         try:
@@ -30,7 +33,7 @@ def check_all(arguments: Arguments) -> None:
             paths.append(path)
         except (Failure, OSError) as error:
             found.append((path, Finding(0, True, "UNREADABLE", 0, describe(error))))
-    found += [(paths[finding.config], finding) for finding in check(system, cells)]
+    found += [(paths[finding.config], finding) for finding in check(system, cells, board)]
 
     errors = [(path, finding) for path, finding in found if finding.is_error]
     warnings = [(path, finding) for path, finding in found if not finding.is_error]
@@ -42,6 +45,16 @@ def check_all(arguments: Arguments) -> None:
         terminal.write(f"{_count(len(errors), 'error')}, {_count(len(warnings), 'warning')}\n")
     if errors:
         raise Failure("the hypervisor would refuse these configs; correct the errors")
+
+
+def _survey(path: str) -> Hardware:
+    from .devicetree.board import Board
+    from .devicetree.fdt import MOST_PADDED, read_tree
+    from .devicetree.survey import survey
+
+    with About(path):
+        tree = read_tree(open_source(path, MOST_PADDED))
+        return survey(Board(tree, running=False, fix="leave out --dtb"))
 
 
 def show(arguments: Arguments) -> None:

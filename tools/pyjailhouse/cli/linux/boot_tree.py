@@ -5,9 +5,9 @@ import os
 from collections.abc import Sequence
 
 from .. import terminal
+from ..devicetree.tree import Node, Tree, wide
 from ..failure import Failure
 from .layout import Bank
-from .tree import Node, Tree, wide
 
 LONGEST_CMDLINE = 2047
 CPUS_32_BIT = {f"arm,cortex-a{number}" for number in (5, 7, 8, 9, 12, 15, 17)}

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from ... import abi
 from ...descriptor import CellConfig, MemRegion
 from .. import terminal
-from .board import FIRST_SPI, PPI, SPI, Board, Range
-from .tree import Node, wide
+from ..devicetree.board import FIRST_SPI, FIXED_CLOCKS, PPI, SPI, Board, Range
+from ..devicetree.tree import Node, wide
 
 SUPPLIERS = {
     "clocks": "#clock-cells",
@@ -32,7 +32,6 @@ SUPPLIERS = {
 }
 """Lists of phandles, each with the provider's property that counts the cells after one."""
 ROOTS_BUSINESS = ("pinctrl-*", "assigned-clock*", "numa-node-id", "secure-status")
-FIXED_CLOCKS = ("fixed-clock", "fixed-factor-clock")
 
 
 class Devices:

@@ -3,10 +3,10 @@
 
 from ...descriptor import CellConfig, EmulatedUart, SystemConfig
 from .. import terminal
+from ..devicetree.board import FIRST_SPI, SPI, Range
+from ..devicetree.tree import Node, wide
 from ..failure import Failure
-from .board import FIRST_SPI, SPI, Range
 from .layout import PAGE, round_up
-from .tree import Node, wide
 
 EDGE, LEVEL = 1, 4
 UART_CLOCK = 24_000_000

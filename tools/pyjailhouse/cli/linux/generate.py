@@ -5,12 +5,12 @@ from itertools import count
 
 from ...descriptor import CellConfig, SystemConfig
 from .. import terminal
+from ..devicetree.board import PPI, Board, Range
+from ..devicetree.tree import Node, Tree, wide
 from ..failure import Failure
 from . import emulated
-from .board import PPI, Board, Range
 from .devices import Devices, as_seen, io_region
 from .layout import PAGE
-from .tree import Node, Tree, wide
 
 TIMER_INTERRUPTS = ("interrupts", "interrupts-extended", "interrupt-parent")
 CPU_PROPERTIES = ("device_type", "compatible", "clock-frequency", "capacity-dmips-mhz")

@@ -8,9 +8,9 @@ a file system's image, is left to the kernel.
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from .. import formats
 from ..failure import Failure
 from ..files import ELF_MAGIC, Source
-from . import formats
 from .unpack import STEP, Stream, Unsupported, compression
 
 CPIO_MAGICS = (b"070701", b"070702")

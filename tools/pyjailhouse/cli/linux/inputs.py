@@ -9,16 +9,16 @@ from ...descriptor import CellConfig, DescriptorError, SystemConfig
 from ...diag import refusal
 from ...driver import Driver
 from ..commands import ARCH, BOARD_DTB, DTB, FACTOR, LOADER, SYSTEM
+from ..devicetree import board
+from ..devicetree.fdt import read_tree
+from ..devicetree.tree import Tree
 from ..failure import About, Failure
 from ..files import Source, open_source, read_descriptor
+from ..formats import ARM64_KERNEL, ZBOOT_KERNEL, identify
 from ..grammar import Arguments
-from . import board
 from .boot_tree import check_tree
-from .fdt import read_tree
-from .formats import ARM64_KERNEL, ZBOOT_KERNEL, identify
 from .generate import generate
 from .layout import LOADER_SIZE
-from .tree import Tree
 
 PIPE_LIMIT = 256 << 20
 LOADER_NAME = "linux-loader.bin"
@@ -101,7 +101,9 @@ def tree(arguments: Arguments, config: CellConfig) -> Tree:
             "pass the cell's tree with --dtb, or the board's with --board-dtb"
         )
     with About(path):
-        description = board.Board(read_tree(open_file(path)), running)
+        description = board.Board(
+            read_tree(open_file(path)), running, "pass a tree for the cell with --dtb"
+        )
     system = _system_config(arguments) if config.ivshmem_devices or SYSTEM in options else None
     with About(arguments.files[0]):
         return generate(config, description, system)

@@ -5,10 +5,10 @@ import io
 import struct
 from typing import NamedTuple
 
+from .. import formats
 from ..failure import Failure
 from ..files import Source
 from ..wording import byte_size
-from . import formats
 from .unpack import Stream, compression
 
 HEADER = struct.Struct("<8x3Q24x4xI")

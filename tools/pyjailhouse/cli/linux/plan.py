@@ -3,12 +3,12 @@
 
 from ...descriptor import CellConfig
 from ..commands import CMDLINE, DTB, INITRD
+from ..devicetree.fdt import flatten
 from ..failure import About
 from ..files import Source
 from ..grammar import Arguments
 from ..placement import Piece
 from . import boot_tree, inputs
-from .fdt import flatten
 from .initrd import check_initrd
 from .kernel import read_kernel
 from .layout import PARAMETERS, banks, check_config, lay_out

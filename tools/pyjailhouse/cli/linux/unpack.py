@@ -6,9 +6,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from .. import library
 from ..failure import Failure
 from ..files import Source
-from . import library
 
 STEP = 1 << 20
 MAGICS = {

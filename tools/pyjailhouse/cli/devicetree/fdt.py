@@ -7,9 +7,9 @@ import struct
 from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
+from .. import formats, library
 from ..failure import Failure
 from ..files import Source
-from . import formats, library
 from .tree import Node, Tree
 
 LARGEST = 2 << 20

@@ -13,6 +13,7 @@ RUNNING_CPUS = "/sys/devices/system/cpu"
 
 SPI, PPI = 0, 1
 FIRST_SPI = 32
+FIXED_CLOCKS = ("fixed-clock", "fixed-factor-clock")
 WAKEUP_CONTROLLERS = ("fsl,imx8mq-gpc",)
 """They stand in front of the GIC with its numbers, and its inputs work without them."""
 
@@ -30,9 +31,10 @@ class Reference(NamedTuple):
 
 
 class Board:
-    """`running` says that this machine is that board."""
+    """`running` says that this machine is that board. `fix` is for a tree that will not do."""
 
-    def __init__(self, tree: Tree, running: bool) -> None:
+    def __init__(self, tree: Tree, running: bool, fix: str) -> None:
+        self._fix = fix
         self.root = tree.root
         self._running = running
         self.by_phandle = {node.cell("phandle"): node for node in self.root.walk()}
@@ -45,18 +47,20 @@ class Board:
             if node.is_compatible(*compatible):
                 return node
         raise Failure(
-            f"the board's tree has no {what}, as under ACPI or on another architecture; "
-            "pass a tree for the cell with --dtb"
+            f"the board's tree has no {what}, as under ACPI or on another architecture; {self._fix}"
         )
 
-    def cpu(self, number: int) -> Node:
+    def cpus(self) -> list[Node]:
         """Linux numbers the CPU that it booted on 0, and the others in the tree's order."""
         nodes = (self.root.child("cpus") or Node("")).children
         cpus = [n for n in nodes if n.is_type("cpu") and n.strings("status") != ["fail"]]
         if self._running:
             first = os.path.basename(os.path.realpath(f"{RUNNING_CPUS}/cpu0/of_node"))
             cpus.sort(key=lambda node: node.name != first)
-        if number >= len(cpus):
+        return cpus
+
+    def cpu(self, number: int) -> Node:
+        if number >= len(cpus := self.cpus()):
             raise Failure(
                 f"the cell has CPU {number}, and the board has {len(cpus)} CPUs; correct .cpus"
             )

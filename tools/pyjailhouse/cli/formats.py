@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Telling what a file is, to say so when it is not what was asked for."""
 
-from ..files import Source
+from .files import Source
 
 ARM64_KERNEL = "an arm64 kernel"
 ZBOOT_KERNEL = "an EFI zboot kernel"

@@ -3,7 +3,7 @@
 
 import ctypes
 
-from ..failure import Failure
+from .failure import Failure
 
 
 class LibraryMissing(Failure):

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The configs against a description of the board."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .findings import Subject
+from .spans import Span, Spans, merged
+
+
+class Device(NamedTuple):
+    path: str
+    enabled: bool
+    """For root's Linux."""
+    registers: list[Span]
+    irqs: list[int]
+    has_gated_clock: bool
+    has_power_domain: bool
+
+
+class Hardware(NamedTuple):
+    num_cpus: int
+    gic: list[Span]
+    """The distributor, the redistributors, and whatever else it has."""
+    maintenance_irq: int | None
+    parameters: list[str]
+    """Of root's kernel."""
+    devices: list[Device]
+
+
+def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
+    """The system config has the board's CPUs and GIC."""
+    root = cells[0]
+    absent = [cpu for cpu in root.config.cpus if cpu >= hardware.num_cpus]
+    if absent:
+        root.refuse("ROOT_CPU_OFFLINE", absent[0])
+    elif (count := len(root.config.cpus)) < hardware.num_cpus:
+        problem = f"root lists {count} of the board's {hardware.num_cpus} CPUs"
+        root.warn("CPUS", 0, problem, "list all that will be online")
+    if not root.gic:
+        return
+    names = ("GIC_DISTRIBUTOR", "GIC_REDISTRIBUTOR")
+    for name, stated, actual in zip(names, root.gic, hardware.gic, strict=False):
+        if stated.start != actual.start:
+            root.refuse(name, stated.start)
+    stated_irq = root.system.arm_maintenance_irq
+    if hardware.maintenance_irq not in (None, stated_irq):
+        problem = f"maintenance_irq is {stated_irq}, and the board's is {hardware.maintenance_irq}"
+        root.warn("MAINTENANCE", 0, problem, "use the board's")
+
+
+def roots_devices(hardware: Hardware, cells: Sequence[Subject]) -> None:
+    """Root lists the registers and interrupts of every device that Linux may drive."""
+    root = cells[0]
+    bus = [] if root.system.pci_is_virtual else [root.ecam]
+    listed = Spans(merged([*root.physical.values(), *bus]))
+    fix = "or disable the device in root's tree"
+    for device in hardware.devices:
+        if not device.enabled:
+            continue
+        for span in device.registers:
+            if not ((found := listed.find(span)) and found.holds(span)):
+                problem = f"root has no region for {span} of {device.path}"
+                root.warn("UNLISTED", 0, problem, f"add one, {fix}")
+        if missing := [str(irq) for irq in device.irqs if irq not in root.irqs]:
+            problem = f"root lacks interrupt {', '.join(missing)} of {device.path}"
+            root.warn("UNLISTED_IRQ", 0, problem, f"add it to irqchips, {fix}")
+
+
+def cells_devices(hardware: Hardware, cells: Sequence[Subject]) -> None:
+    """Linux neither drives a cell's device nor switches it off."""
+    for cell in cells[1:]:
+        for device in hardware.devices:
+            taken = next(filter(None, map(cell.owned.find, device.registers)), None)
+            if not taken:
+                continue
+            what = f"mem_regions[{taken.item}] has {device.path}"
+            if device.enabled:
+                fix = "disable it in root's tree, or unbind the driver before cell create"
+                cell.warn("STILL_ENABLED", taken.item, f"{what}, which Linux may drive", fix)
+            for needs, supply, parameter in (
+                (device.has_gated_clock, "clock", "clk_ignore_unused"),
+                (device.has_power_domain, "power domain", "pd_ignore_unused"),
+            ):
+                if needs and parameter not in hardware.parameters:
+                    problem = f"{what}, whose {supply} Linux may switch off"
+                    cell.warn("SWITCHED_OFF", taken.item, problem, f"boot root with {parameter}")
+
+
+RULES = (platform, roots_devices, cells_devices)
