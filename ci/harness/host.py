@@ -81,4 +81,5 @@ def require(packages: Mapping[str, str]) -> None:
 def require_toolchain(arch: Arch) -> None:
     native = arch.triplet.startswith(f"{os.uname().machine}-")
     compiler = "gcc" if native else f"gcc-{arch.triplet.replace('_', '-')}"
+    # dtc also brings libfdt, for the command.
     require({"make": "make", "dtc": "device-tree-compiler", f"{arch.triplet}-gcc": compiler})

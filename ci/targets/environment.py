@@ -17,7 +17,6 @@ from ci.harness.kernel import fetch_kernel
 REQUIREMENTS = SOURCE / "ci/requirements.txt"
 SIZE_TOOLS = {"cloc": "cloc"}
 HOST_COMPILER = {"gcc": "gcc", "/usr/include/stdio.h": "libc6-dev"}
-TREE_COMPILER = {"dtc": "device-tree-compiler"}  # which brings libfdt
 
 
 def _python_tools() -> Path:
@@ -48,7 +47,7 @@ def prepared() -> dict[str, str]:
 
 def require_compilers(arch: Arch) -> None:
     host.require_toolchain(arch)
-    host.require({**HOST_COMPILER, **TREE_COMPILER, **SIZE_TOOLS})
+    host.require({**HOST_COMPILER, **SIZE_TOOLS})
 
 
 def execute(command: Sequence[str], arch: Arch, kernel: str | None = None) -> NoReturn:

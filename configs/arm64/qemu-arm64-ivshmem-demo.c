@@ -8,6 +8,11 @@
 
 #include "qemu-arm64-link.h"
 
+#ifndef CELL_NAME
+#define CELL_NAME "ivshmem-demo"
+#define RAM_SIZE  0x100000
+#endif
+
 #define DOORBELL_IRQ 144
 #define UART_IRQ     145
 
@@ -24,7 +29,7 @@ struct {
 		.signature = JAILHOUSE_CELL_DESC_SIGNATURE,
 		.architecture = JAILHOUSE_ARM64,
 		.revision = JAILHOUSE_CONFIG_REVISION,
-		.name = "ivshmem-demo",
+		.name = CELL_NAME,
 		.flags = JAILHOUSE_CELL_PASSIVE_COMMREG | JAILHOUSE_CELL_RECORDS,
 		.cpu_set_size = sizeof(config.cpus),
 		.num_memory_regions = ARRAY_SIZE(config.mem_regions),
@@ -48,7 +53,7 @@ struct {
 		{
 			.phys_start = 0x70000000,
 			.virt_start = 0,
-			.size = 0x100000,
+			.size = RAM_SIZE,
 			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE |
 				 JAILHOUSE_MEM_LOADABLE,
 		},

@@ -26,6 +26,19 @@ def set_bits(bitmap: bytes) -> list[int]:
     return [i * 8 + bit for i, byte in enumerate(bitmap) for bit in range(8) if byte >> bit & 1]
 
 
+def split(array: bytes, size: int) -> list[bytes]:
+    return [array[start : start + size] for start in range(0, len(array), size)]
+
+
+def flags(prefix: str) -> dict[str, int]:
+    """Those of the constants below that have this prefix, "CELL_" or "MEM_", by the rest."""
+    return {
+        name.removeprefix(prefix): value
+        for name, value in globals().items()
+        if name.startswith(prefix) and not name.startswith(("CELL_ID_", "CELL_DESC_"))
+    }
+
+
 # driver/jailhouse.h. A constant's name in C starts with JAILHOUSE_.
 
 COMMAND = 0xC0500006

@@ -171,10 +171,10 @@ class CellConfig:
         ) = numbers
         cpu_set, memory, _, irqchips, pio, pci, _, _, rest = self.arrays()
         self.cpus = abi.set_bits(cpu_set)
-        self.memory_regions = [MemRegion(entry) for entry in _split(memory, MEMORY)]
-        self.irqchips = [Irqchip(entry) for entry in _split(irqchips, IRQCHIP)]
-        self.pio_regions = [PIORegion(entry) for entry in _split(pio, PIO)]
-        self.pci_devices = [PciDevice(entry) for entry in _split(pci, PCI_DEVICE)]
+        self.memory_regions = [MemRegion(entry) for entry in abi.split(memory, MEMORY.size)]
+        self.irqchips = [Irqchip(entry) for entry in abi.split(irqchips, IRQCHIP.size)]
+        self.pio_regions = [PIORegion(entry) for entry in abi.split(pio, PIO.size)]
+        self.pci_devices = [PciDevice(entry) for entry in abi.split(pci, PCI_DEVICE.size)]
         self.ivshmem_devices = [
             device for device in self.pci_devices if device.type == abi.PCI_TYPE_IVSHMEM
         ]
@@ -217,7 +217,7 @@ class SystemConfig:
         self.pci_mmconfig_base, self.pci_mmconfig_end_bus = pci[:2]
         self.pci_is_virtual, self.pci_domain = pci[2:]
         self.iommus: list[IOMMU] = []
-        for unit in map(IOMMU, _split(iommus, IOMMU_UNIT)):
+        for unit in map(IOMMU, abi.split(iommus, IOMMU_UNIT.size)):
             if unit.base == 0:
                 break
             self.iommus.append(unit)
@@ -278,7 +278,3 @@ def _records(data: bytes) -> list[Record]:
 def _require(data: bytes, size: int) -> None:
     if len(data) < size:
         raise DescriptorError(f"the descriptor is truncated: {size - len(data)} bytes are missing")
-
-
-def _split(array: bytes, element: Layout) -> list[bytes]:
-    return [array[start : start + element.size] for start in range(0, len(array), element.size)]

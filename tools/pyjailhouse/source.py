@@ -29,12 +29,6 @@ def _bits(prefix: str, known: dict[str, int]) -> Format:
     return spell
 
 
-def _flags_in_abi(prefix: str) -> Format:
-    names = [name for name in vars(abi) if name.startswith(prefix)]
-    names = [name for name in names if not name.startswith(("CELL_ID_", "CELL_DESC_"))]
-    return _bits(prefix, {name.removeprefix(prefix): vars(abi)[name] for name in names})
-
-
 class Struct:
     """From words of the form member:format. Numbers are hexadecimal, unless `formats` differs."""
 
@@ -72,13 +66,13 @@ CONSOLE = Struct(
     type=_named("CON_TYPE_", UARTS),
     flags=_bits("CON_", CONSOLE_FLAGS),
 )
-MEMORY = Struct("phys_start:Q virt_start:Q size:Q flags:Q", flags=_flags_in_abi("MEM_"))
+MEMORY = Struct("phys_start:Q virt_start:Q size:Q flags:Q", flags=_bits("MEM_", abi.flags("MEM_")))
 CELL = Struct(
     "signature:5s architecture:B revision:H name:32s id:I flags:I counts:32x "
     "vpci_irq_base:I cpu_reset_address:Q msg_reply_timeout:Q",
     "revision id vpci_irq_base",
     architecture=ARCHITECTURE,
-    flags=_flags_in_abi("CELL_"),
+    flags=_bits("CELL_", abi.flags("CELL_")),
 )
 SYSTEM_HEAD = Struct(
     "signature:5s architecture:B revision:H flags:I",
@@ -183,7 +177,7 @@ def _system(system: SystemConfig) -> Fields:
     _, _, _, _, memory, console, *_, iommus, platform, _ = SYSTEM.unpack_from(system.data)
     units: list[Value] = [
         (AMD_IOMMU if unit[:4] == b"\1\0\0\0" and not any(unit[-4:]) else IOMMU).fields(unit)
-        for unit in _split(iommus, IOMMU.size)
+        for unit in abi.split(iommus, IOMMU.size)
     ]
     while units and not units[-1]:
         units.pop()
@@ -212,7 +206,7 @@ def _cell(cell: CellConfig) -> tuple[Fields, list[Member]]:
     for array, data in zip(ARRAYS, arrays, strict=False):
         if data:
             descriptor[array.counter] = f"ARRAY_SIZE(config.{array.name})"
-            values = [_element(array, part) for part in _split(data, array.element.size)]
+            values = [_element(array, part) for part in abi.split(data, array.element.size)]
             members.append((array.c_type, f"{array.name}[{len(values)}]", values))
     descriptor["console"] = CONSOLE.fields(cell.data[CELL.size :])
     if cell.flags & abi.CELL_RECORDS:
@@ -244,12 +238,8 @@ def _records(records: Sequence[Record]) -> list[Member]:
 
 
 def _numbers(name: str, data: bytes, size: int) -> Member:
-    words = [hex(int.from_bytes(word, "little")) for word in _split(data, size)]
+    words = [hex(int.from_bytes(word, "little")) for word in abi.split(data, size)]
     return f"__u{8 * size}", f"{name}[{len(words)}]", f"{{ {', '.join(words)} }}"
-
-
-def _split(data: bytes, size: int) -> list[bytes]:
-    return [data[start : start + size] for start in range(0, len(data), size)]
 
 
 def _lines(lead: str, value: Value, depth: int) -> Iterator[str]:

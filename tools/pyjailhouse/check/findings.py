@@ -62,6 +62,7 @@ class Subject:
             for item, device in enumerate(config.pci_devices)
             if device.type == abi.PCI_TYPE_IVSHMEM
         }
+        self.state_tables = {device.shmem_regions_start for device in self.links.values()}
 
     def refuse(
         self, name: str, *values: int, item: int = 0, other: "Subject | None" = None
@@ -99,8 +100,7 @@ class Subject:
     @functools.cached_property
     def shared(self) -> Spans:
         """What other cells can only share. For root, that is its links' state tables."""
-        tables = {device.shmem_regions_start for device in self.links.values()}
-        wanted = tables.__contains__ if self.is_root else self.is_shared
+        wanted = self.state_tables.__contains__ if self.is_root else self.is_shared
         return Spans(span for item, span in self.physical.items() if wanted(item))
 
     def is_shared(self, item: int) -> bool:

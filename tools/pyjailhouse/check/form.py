@@ -23,7 +23,7 @@ CELL_FLAGS = (
     | abi.CELL_VIRTUAL_CONSOLE_ACTIVE
 )
 WIDTHS = abi.MEM_IO_8 | abi.MEM_IO_16 | abi.MEM_IO_32 | abi.MEM_IO_64
-MEM_FLAGS = sum(value for name, value in vars(abi).items() if name.startswith("MEM_"))
+MEM_FLAGS = sum(abi.flags("MEM_").values())
 
 
 def platform(cell: Subject) -> None:

@@ -43,9 +43,8 @@ def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
         cell.refuse(name, *ends, item=span.item, other=other)
 
     # Root just loses the rest, but the hypervisor would write to a state table.
-    tables = {device.shmem_regions_start for device in cell.links.values()}
     for item, span in cell.physical.items():
-        if cell.is_root and item not in tables:
+        if cell.is_root and item not in cell.state_tables:
             continue
         if span.overlaps(cell.hypervisor):
             refuse("MEM_HYPERVISOR", span, cell.hypervisor)

@@ -107,11 +107,11 @@ class _Session:
         start, data = answer or (self.position, b"")
         if start > self.position:
             terminal.write(f"\n<missed {start - self.position} bytes of console log>\n")
-        if data and self.filter:
-            terminal.write(self.filter.feed(data))
-        elif data:
-            terminal.write_raw(data)
         if data:
+            if self.filter:
+                terminal.write(self.filter.feed(data))
+            else:
+                terminal.write_raw(data)
             self.last_activity = time.monotonic()
         self.position = start + len(data)
         return not self.gone

@@ -12,7 +12,6 @@ from .wording import byte_size, json_name, number_list, paint_state, span, state
 SPACES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "cpu", abi.SPACE_IRQ: "irq"}
 SPACE_TITLES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "CPUs", abi.SPACE_IRQ: "interrupts"}
 HOLDING_NOTES = {abi.HOLDING_SHARED: "shared", abi.HOLDING_LENT: "lent to root for loading"}
-NOT_FLAGS = ("CELL_ID_", "CELL_DESC_")
 
 
 class Snapshot:
@@ -43,11 +42,7 @@ def show(arguments: Arguments) -> None:
 
 def flag_names(flags: int, prefix: str) -> list[str]:
     """Name each bit as the constant in `abi` with this prefix does."""
-    names = {
-        value: name.removeprefix(prefix)
-        for name, value in vars(abi).items()
-        if name.startswith(prefix) and not name.startswith(NOT_FLAGS)
-    }
+    names = {value: name for name, value in abi.flags(prefix).items()}
     return [names.get(1 << bit, hex(1 << bit)) for bit in range(64) if flags >> bit & 1]
 
 
