@@ -144,6 +144,10 @@ MEM_IO_64 = 0x80000
 PCI_TYPE_IVSHMEM = 3
 RECORD_OPTIONAL = 0x1
 RECORD_UART = 1
+RECORD_SMC = 2
+
+SYS_VIRTUAL_DEBUG_CONSOLE = 0x1
+SYS_LEARN = 0x100
 
 architectures = {X86: "x86", ARM: "arm", ARM64: "arm64"}
 old_signatures = (b"JHSYST", b"JHCELL")

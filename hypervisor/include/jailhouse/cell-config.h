@@ -202,6 +202,7 @@ struct jailhouse_record {
 } __attribute__((packed));
 
 #define JAILHOUSE_RECORD_UART 1
+#define JAILHOUSE_RECORD_SMC  2
 
 /* An emulated PL011, which "jailhouse cell console" reads and writes. */
 struct jailhouse_uart_record {
@@ -246,6 +247,7 @@ struct jailhouse_iommu {
 #define JAILHOUSE_APIC_MODE_X2APIC 2
 
 #define JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE 0x0001
+#define JAILHOUSE_SYS_LEARN		    0x0100 /* set by "jailhouse enable --learn" */
 
 #define SYS_FLAGS_VIRTUAL_DEBUG_CONSOLE(flags) \
 	(((flags) & JAILHOUSE_SYS_VIRTUAL_DEBUG_CONSOLE) != 0)

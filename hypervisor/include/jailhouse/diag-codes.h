@@ -314,3 +314,12 @@ JAILHOUSE_DIAG(149, IMAGE_LIST, EINVAL,
 JAILHOUSE_DIAG(150, PCI_FUNCTION_EXISTS, EBUSY,
 	"pci_devices[{0}] is an ivshmem device with bdf {1:#x}, where the machine has a real device",
 	"choose a bdf that lspci does not list")
+JAILHOUSE_DIAG(151, RAM_SIZE, EINVAL,
+	"cannot take {0:#x} bytes of RAM from Linux: the size must be a multiple of {1:#x}",
+	"round it up")
+JAILHOUSE_DIAG(152, RAM_UNAVAILABLE, ENOMEM,
+	"Linux cannot spare {0} MiB of RAM in one piece",
+	"ask for less, try soon after boot, or set RAM aside with mem= or a no-map reserved-memory node")
+JAILHOUSE_DIAG(153, RAM_PIECES, E2BIG,
+	"{0} pieces of RAM have been taken from Linux, which is the limit",
+	"take fewer and larger ones")
