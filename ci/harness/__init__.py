@@ -2,6 +2,7 @@
 """Boots the product in an emulator, for ci/vm, the tests, the demos and the benchmarks."""
 
 from .bare import run_bare
+from .board import Board
 from .cache import BUILD, SOURCE
 from .machine import Exit, Machine
 from .process import Process, Result
@@ -14,6 +15,7 @@ __all__ = [
     "CELLS",
     "INMATES",
     "SOURCE",
+    "Board",
     "Exit",
     "HarnessError",
     "Machine",

@@ -4,6 +4,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from .board import ARM64_VIRT, IMX8MP, ZCU102, Board
 from .report import HarnessError
 
 
@@ -23,19 +24,11 @@ class Arch:
 
     emulator: str
     emulator_package: str
-    board: str
-    with_hypervisor_mode: str
-    """Board options that let the CPUs start in the hypervisor's privilege level."""
-    cpu: str
-    max_cpus: int
-    memory: str
+    boards: tuple[Board, ...]
     icount_arguments: tuple[str, ...]
     """What makes one tick of the CPU's counter one instruction, besides -icount."""
-    virtio_suffix: str
 
     kernel_parameters: str
-    kernel_console: str
-    """The second UART: the first one is the cells'."""
     latency_inmate: str
     bare_load_address: int
 
@@ -52,22 +45,17 @@ ARCHES = {
         },
         emulator="qemu-system-aarch64",
         emulator_package="qemu-system-arm",
-        board="virt,gic-version=3,its=off,highmem-mmio=off",
-        with_hypervisor_mode="virtualization=on",
-        cpu="cortex-a57",
-        max_cpus=123,  # as many redistributors as fit below the first UART
-        memory="2G",
+        boards=(ARM64_VIRT, IMX8MP, ZCU102),
         # A global property, so that it also holds for a CPU chosen with --qemu.
         icount_arguments=("-global", "arm-cpu.cntfrq=1000000000"),
-        virtio_suffix="device",
         kernel_parameters="mem=768M kvm-arm.mode=none id_aa64mmfr1.vh=0",
-        kernel_console="ttyAMA1",
         latency_inmate="gic-demo",
         bare_load_address=0x70000000,
     ),
 }
 
 DEFAULT_ARCH = "arm64"
+DEFAULT_BOARD = "virt"
 DEFAULT_KERNEL = "6.12"
 
 
@@ -75,3 +63,11 @@ def find_arch(name: str) -> Arch:
     if name not in ARCHES:
         raise HarnessError(f'there is no port to "{name}"; choose from: {", ".join(ARCHES)}')
     return ARCHES[name]
+
+
+def find_board(arch: Arch, name: str) -> Board:
+    boards = {board.name: board for board in arch.boards}
+    if name not in boards:
+        choices = ", ".join(boards)
+        raise HarnessError(f'there is no board "{name}" for {arch.name}; choose from: {choices}')
+    return boards[name]

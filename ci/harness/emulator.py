@@ -12,26 +12,40 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from . import toolbox
-from .arch import Arch
+from .arch import DEFAULT_BOARD, Arch, find_board
+from .board import CELLS_UART
 from .report import HarnessError
 from .transcript import Sink
 
 POLL_SECONDS = 0.1
 
 
-def check_cpus(arch: Arch, cpus: int) -> None:
-    if not 1 <= cpus <= arch.max_cpus:
-        raise HarnessError(f"the board takes 1 to {arch.max_cpus} CPUs, not {cpus}")
+def board_command(
+    arch: Arch,
+    cpus: int,
+    icount: bool,
+    options: Sequence[str] = (),
+    *,
+    name: str = DEFAULT_BOARD,
+    console: str = "",
+) -> list[str]:
+    """Return the command line for a board, with the cells' UART on the stream "uart".
 
-
-def board_command(arch: Arch, cpus: int, icount: bool, options: Sequence[str] = ()) -> list[str]:
-    """Return the command line for the board, its first UART on the stream "uart"."""
-    check_cpus(arch, cpus)
+    `console` is what QEMU connects to the UART of Linux's console.
+    """
+    board = find_board(arch, name)
+    board.check(cpus, icount)
+    ports = [
+        "chardev:uart" if use == CELLS_UART else console if use else "null" for use in board.uarts
+    ]
     return [
         *toolbox.emulator(arch),
-        *("-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"),
-        *("-machine", ",".join([arch.board, *options]), "-cpu", arch.cpu),
-        *("-smp", str(cpus), "-m", arch.memory, "-serial", "chardev:uart"),
+        *("-nodefaults", "-no-user-config", "-no-reboot"),
+        *("-display", "none", "-audio", "none", "-nic", "none"),
+        *("-machine", ",".join([board.machine, *filter(None, options)])),
+        *(("-cpu", board.cpu) if board.cpu else ()),
+        *("-smp", str(cpus), "-m", board.memory),
+        *(word for port in ports if port for word in ("-serial", port)),
         *(("-icount", "shift=0,sleep=off", *arch.icount_arguments) if icount else ()),
     ]
 

@@ -52,6 +52,11 @@ class Kernel:
         return self.root / f"boot/vmlinuz-{self.release}"
 
     @property
+    def trees(self) -> Path:
+        """The boards' device trees, in a directory for each vendor."""
+        return self.root / f"usr/lib/linux-image-{self.release}"
+
+    @property
     def build_directory(self) -> Path:
         """What to pass as KDIR."""
         return self.root / f"usr/src/linux-headers-{self.release}"

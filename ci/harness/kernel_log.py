@@ -33,6 +33,12 @@ class KernelLog:
     def text(self) -> str:
         return self.path.read_text(errors="replace")
 
+    def append(self, data: bytes) -> None:
+        """For boards where QEMU cannot write the file itself."""
+        if data:
+            with self.path.open("ab") as file:
+                file.write(data)
+
     def scan(self) -> None:
         """Update `panicked` and `halted` from the lines that are new."""
         with self.path.open("rb") as file:

@@ -14,14 +14,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 from . import product, userland
-from .arch import DEFAULT_ARCH, DEFAULT_KERNEL, Arch, find_arch
-from .emulator import POLL_SECONDS, Emulator, board_command, check_cpus, split_arguments
+from .arch import DEFAULT_ARCH, DEFAULT_BOARD, DEFAULT_KERNEL, Arch, find_arch, find_board
+from .board import Board
+from .emulator import POLL_SECONDS, Emulator, board_command, split_arguments
 from .guest import protocol
 from .kernel import Kernel, fetch_kernel
 from .kernel_log import KernelLog
 from .process import Process, Result
 from .report import HarnessError, MachineEnded, Timeout, tail
+from .shared_uart import SharedUart
 from .transcript import Sink, Transcript
+from .tree import adapt_tree
 
 SHARE = "/mnt/share"
 KERNEL_PARAMETERS = "panic=-1 cryptomgr.notests"  # the self-tests only slow the boot
@@ -47,6 +50,7 @@ class Machine:
 
     _: KW_ONLY
     arch: str = DEFAULT_ARCH
+    board: str = DEFAULT_BOARD
     kernel: str = DEFAULT_KERNEL
     cpus: int = 4
     icount: bool = False
@@ -78,13 +82,16 @@ class Machine:
             raise HarnessError(f"cannot share {self.share}: it is not a directory")
         extra = split_arguments(self.qemu)
         arch = find_arch(self.arch)
-        check_cpus(arch, self.cpus)
+        self.hardware.check(self.cpus, self.icount, self.share is not None)
         kernel = fetch_kernel(arch, self.kernel)
         self._log = KernelLog()
+        agent: Sink = self._read_agent
+        if not self.hardware.virtio_suffix:
+            agent = SharedUart(agent, self._log.append).feed
         with _initramfs(arch, kernel) as initramfs:
             self._emulator = Emulator(
                 [*self._command(arch, kernel, initramfs.fileno()), *extra],
-                {"uart": self._read_uart, "agent": self._read_agent},
+                {"uart": self._read_uart, "agent": agent},
                 timeout=self.timeout,
                 on_end=self._end,
                 on_poll=self._watch_log,
@@ -154,6 +161,16 @@ class Machine:
         self._emulator.send("uart", data)
 
     @property
+    def hardware(self) -> Board:
+        return find_board(find_arch(self.arch), self.board)
+
+    @property
+    def device_tree(self) -> Path | None:
+        """The file that QEMU is given, unless it makes the tree itself."""
+        tree = self.hardware.tree
+        return adapt_tree(tree, fetch_kernel(find_arch(self.arch), self.kernel)) if tree else None
+
+    @property
     def kernel_log(self) -> str:
         """All that the kernel has written to its console. It can be read after the end, too."""
         return self._log.text
@@ -166,21 +183,29 @@ class Machine:
         return self.exit
 
     def _command(self, arch: Arch, kernel: Kernel, initramfs: int) -> list[str]:
-        options = [arch.with_hypervisor_mode, *filter(None, [self.machine])]
-        parameters = f"console={arch.kernel_console} {KERNEL_PARAMETERS} {arch.kernel_parameters}"
+        board = self.hardware
+        options = [board.with_hypervisor_mode, self.machine]
+        parameters = f"console={board.kernel_console} {KERNEL_PARAMETERS} {arch.kernel_parameters}"
+        console = f"file:{self._log.path}" if board.virtio_suffix else "chardev:agent"
         command = [
-            *board_command(arch, self.cpus, self.icount, options),
+            *board_command(arch, self.cpus, self.icount, options, name=self.board, console=console),
             *("-kernel", str(kernel.image), "-initrd", f"/proc/self/fd/{initramfs}"),
-            *("-append", f"{parameters} {self.append}".strip()),
-            *("-serial", f"file:{self._log.path}"),
-            *("-device", f"virtio-serial-{arch.virtio_suffix},max_ports=2"),
-            *("-device", "virtserialport,chardev=agent,nr=1"),
         ]
+        if board.tree:
+            command += ["-dtb", str(self.device_tree)]
+        if board.virtio_suffix:
+            command += [
+                *("-device", f"virtio-serial-{board.virtio_suffix},max_ports=2"),
+                *("-device", "virtserialport,chardev=agent,nr=1"),
+            ]
+        else:
+            parameters += f" {protocol.ON_CONSOLE}=1"
+        command += ["-append", f"{parameters} {self.append}".strip()]
         if self.share is not None:
             path = os.path.abspath(self.share).replace(",", ",,")
             command += [
                 *("-fsdev", f"local,id=share,security_model=none,multidevs=remap,path={path}"),
-                *("-device", f"virtio-9p-{arch.virtio_suffix},fsdev=share,mount_tag=share"),
+                *("-device", f"virtio-9p-{board.virtio_suffix},fsdev=share,mount_tag=share"),
             ]
         return command
 

@@ -17,6 +17,7 @@ from ci.harness.console import MergedOutput
 from ci.harness.cpio import Cpio
 from ci.harness.guest import protocol
 from ci.harness.mirror import pick_mirror
+from ci.harness.shared_uart import SharedUart
 from ci.targets.tally import Tally, from_junit, from_summary
 
 
@@ -26,6 +27,10 @@ from ci.targets.tally import Tally, from_junit, from_summary
         (["--arch", "mips"], 'no port to "mips"; choose from: arm64'),
         (["--kernel", "5.4"], 'no kernel "5.4" for arm64; choose from: 6.1, 6.12, 6.12-rt'),
         (["--cpus", "0"], "takes 1 to 123 CPUs, not 0"),
+        (["--board", "pi"], 'no board "pi" for arm64; choose from: virt, imx8mp, zcu102'),
+        (["--board", "zcu102", "--cpus", "2"], "the board zcu102 takes 4 CPUs, not 2"),
+        (["--board", "zcu102", "--share", "/"], "zcu102 has no --share: it has no virtio"),
+        (["--board", "imx8mp", "--icount"], "imx8mp has no --icount: its counter is fixed"),
         (["--share", "/absent"], "cannot share /absent: it is not a directory"),
         (["--qemu", "'open"], "No closing quotation"),
         (["--timeout", "-1"], "invalid seconds value: '-1'"),
@@ -182,3 +187,20 @@ def test_errors_count_as_failures_and_skips_not_at_all(tmp_path):
     cases = "".join(f"<testcase>{part}</testcase>" for part in parts)
     (tmp_path / "report.xml").write_text(f"<testsuite>{cases}</testsuite>")
     assert from_junit(tmp_path / "report.xml") == Tally(2, 2)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.binary(max_size=20), max_size=5), st.data())
+def test_a_shared_uart_is_told_apart_however_it_is_cut(frames, data):
+    lines = st.binary(max_size=8).map(lambda text: b"[" + text.replace(b"\n", b"") + b"\n")
+    printed = st.one_of(st.just(b""), st.just(b"plain]"), lines)
+    stream = log = b""
+    for byte in b"".join(map(protocol.for_uart, frames)):
+        text = data.draw(printed)
+        stream, log = stream + text + bytes([byte]), log + text
+    size = data.draw(st.integers(1, 30))
+    agent, kernel = bytearray(), bytearray()
+    uart = SharedUart(agent.extend, kernel.extend)
+    for start in range(0, len(stream), size):
+        uart.feed(stream[start : start + size])
+    assert (agent, kernel) == (b"".join(frames), log)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The frames that the harness and the agent exchange over one virtio port."""
+"""The frames that the harness and the agent exchange over a virtio port or a UART."""
 
+import binascii
 import struct
 
 HEADER = struct.Struct("<BII")
@@ -8,6 +9,9 @@ HEADER = struct.Struct("<BII")
 WINDOW_SIZE = struct.Struct("<HHxxxx")
 """Rows and columns, as TIOCSWINSZ takes them."""
 CHUNK = 32 * 1024
+ON_CONSOLE = "vm_agent_on_console"
+"""A kernel parameter, and so a variable of process 1: there is no virtio port."""
+FLIP_TOP_BIT = bytes(byte ^ 0x80 for byte in range(256))
 
 # To the guest
 SPAWN = 1  # the working directory, TERM (empty for no terminal) and the command, between NULs
@@ -25,6 +29,11 @@ EXIT = 9  # one byte: the status as a shell reports it; all of the job's output 
 
 def encode(kind: int, job: int, data: bytes = b"") -> bytes:
     return HEADER.pack(kind, job, len(data)) + data
+
+
+def for_uart(frame: bytes) -> bytes:
+    """Base64 with the top bit set, which the host can tell from the console's text."""
+    return binascii.b2a_base64(frame, newline=False).translate(FLIP_TOP_BIT)
 
 
 class Decoder:

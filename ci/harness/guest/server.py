@@ -12,6 +12,7 @@ SIGNALS_TO_RESET = (2, 3, 13, 25)  # INT and QUIT, which init ignores; PIPE and 
 TIOCSWINSZ = 0x5414
 PIPE_CAPACITY = 1 << 20  # the most that a pipe can be made to hold
 ENVIRONMENT = {b"PATH": os.environb[b"PATH"], b"HOME": b"/root", b"LANG": b"C.UTF-8"}
+ON_CONSOLE = protocol.ON_CONSOLE in os.environ
 
 
 class Job:
@@ -64,6 +65,8 @@ class Server:
 
     def send(self, kind: int, number: int, data: bytes = b"") -> None:
         frame = protocol.encode(kind, number, data)
+        if ON_CONSOLE:
+            frame = protocol.for_uart(frame)
         while frame:
             frame = frame[os.write(self.port, frame) :]
 
@@ -169,8 +172,16 @@ def open_port() -> int:
         time.sleep(0.01)
 
 
+def open_console() -> int:
+    import tty  # only where it is needed
+
+    port = os.open("/dev/console", os.O_RDWR | os.O_NOCTTY)
+    tty.setraw(port)
+    return port
+
+
 def main() -> None:
-    port = open_port()
+    port = open_console() if ON_CONSOLE else open_port()
     # Output has to leave the machine before the command's next step, which may be to power it off.
     os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
     Server(port).serve()

@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The emulated boards: what QEMU is told, and what a test may need to know."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .report import HarnessError
+
+CELLS_UART = "uart"
+LINUX_UART = "console"
+
+
+@dataclass(frozen=True)
+class DebianTree:
+    """A device tree of Debian's kernel package, and what QEMU's model makes us change in it."""
+
+    file: str
+    remove: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Properties by their node's path or alias. Not every kernel's tree has them all."""
+    put: Mapping[str, Mapping[str, str | tuple[int, ...]]] = field(default_factory=dict)
+    """Likewise, each a string or cells. A path that is missing is added."""
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    machine: str
+    with_hypervisor_mode: str
+    """Options of the machine that let the CPUs start in the hypervisor's privilege level."""
+    cpu: str
+    """Empty if the SoC decides."""
+    cpus: range
+    memory: str
+    free_memory: range
+    """The RAM that `mem=` keeps from Linux."""
+    uarts: tuple[str, ...]
+    """What each of QEMU's serial ports is for, if anything."""
+    uart_node: str
+    """The path or alias of the UART that Linux leaves to the cells. It is the stdout-path."""
+    uart_address: int
+    kernel_console: str
+    tree: DebianTree | None = None
+    """None if QEMU makes the tree."""
+    virtio_suffix: str = ""
+    """Without virtio, commands share the UART of Linux's console."""
+    no_share: str = ""
+    no_icount: str = ""
+    """Why the board lacks that option, if it does."""
+
+    def check(self, cpus: int, icount: bool = False, share: bool = False) -> None:
+        if cpus not in self.cpus:
+            first, last = self.cpus[0], self.cpus[-1]
+            counts = f"{first} to {last}" if first != last else first
+            raise HarnessError(f"the board {self.name} takes {counts} CPUs, not {cpus}")
+        for option, lack in (
+            ("icount", icount and self.no_icount),
+            ("share", share and self.no_share),
+        ):
+            if lack:
+                raise HarnessError(f"the board {self.name} has no --{option}: {lack}")
+
+
+ARM64_VIRT = Board(
+    name="virt",
+    machine="virt,gic-version=3,its=off,highmem-mmio=off",
+    with_hypervisor_mode="virtualization=on",
+    cpu="cortex-a57",
+    cpus=range(1, 124),  # as many redistributors as fit below the first UART
+    memory="2G",
+    free_memory=range(0x7000_0000, 0xC000_0000),
+    uarts=(CELLS_UART, LINUX_UART),
+    uart_node="/pl011@9000000",
+    uart_address=0x0900_0000,
+    kernel_console="ttyAMA1",
+    virtio_suffix="device",
+)
+
+NO_VIRTIO = "it has no virtio; pass files as input, or with Machine.put()"
+# With no boot loader and no random number generator, Linux would spend seconds on timer jitter.
+SEED = {"/chosen": {"rng-seed": tuple(range(16))}}
+
+# QEMU itself rewrites the memory and PSCI nodes of either tree. On this board it also drops the
+# CPUs' idle states and the FlexSPI controller, which it does not model.
+IMX8MP = Board(
+    name="imx8mp",
+    machine="imx8mp-evk",
+    with_hypervisor_mode="",
+    cpu="",
+    cpus=range(4, 5),
+    memory="2G",
+    free_memory=range(0x7000_0000, 0xC000_0000),
+    uarts=("", CELLS_UART, LINUX_UART),
+    uart_node="serial1",
+    uart_address=0x3089_0000,
+    kernel_console="ttymxc2,4000000",
+    tree=DebianTree(
+        "freescale/imx8mp-evk.dtb",
+        # In Linux 6.1's tree, the cells' UART is the only one that is enabled.
+        put={**SEED, "serial2": {"status": "okay"}},
+    ),
+    no_share=NO_VIRTIO,
+    no_icount="its counter is fixed at 8 MHz, so a tick cannot be an instruction",
+)
+
+# The ZynqMP's clocks, power domains, resets and pins belong to its PMU firmware. QEMU has none, and
+# disables the firmware's node. The UARTs would wait for it for ever, so they get a fixed clock.
+ZYNQMP_UARTS = ("serial0", "serial1")
+FROM_THE_PMU = ("power-domains", "resets", "assigned-clocks", "pinctrl-names", "pinctrl-0")
+UNUSED_PHANDLE = 0x10000
+ZCU102 = Board(
+    name="zcu102",
+    machine="xlnx-zcu102",
+    with_hypervisor_mode="virtualization=on",
+    cpu="",
+    cpus=range(4, 5),
+    memory="2G",  # the board's other half lies at 32 GiB, which QEMU's memory node does not say
+    free_memory=range(0x3000_0000, 0x8000_0000),
+    uarts=(CELLS_UART, LINUX_UART),
+    uart_node="serial0",
+    uart_address=0xFF00_0000,
+    kernel_console="ttyPS1,4000000",
+    tree=DebianTree(
+        "xilinx/zynqmp-zcu102-rev1.0.dtb",
+        remove=dict.fromkeys(ZYNQMP_UARTS, FROM_THE_PMU),
+        put={
+            **SEED,
+            "/uart-clock": {
+                "compatible": "fixed-clock",
+                "#clock-cells": (0,),
+                "clock-frequency": (100_000_000,),
+                "phandle": (UNUSED_PHANDLE,),
+            },
+            **{uart: {"clocks": (UNUSED_PHANDLE, UNUSED_PHANDLE)} for uart in ZYNQMP_UARTS},
+        },
+    ),
+    no_share=NO_VIRTIO,
+)

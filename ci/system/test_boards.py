@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The emulated i.MX8MP EVK and ZCU102. The tests share one boot of each."""
+
+import random
+
+import pytest
+
+from ci.harness import Exit
+
+MODELS = {"imx8mp": "NXP i.MX8MPlus EVK board", "zcu102": "ZynqMP ZCU102 Rev1.0"}
+CELLS_TTY = {"imx8mp": "/dev/ttymxc1", "zcu102": "/dev/ttyPS0"}
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def machine(request, boot):
+    return boot(board=request.param)
+
+
+def test_linux_runs_on_the_board_and_leaves_memory_free(machine):
+    assert f"Machine model: {MODELS[machine.board]}" in machine.kernel_log
+    assert machine.run("nproc").stdout == "4\n"
+    ram = machine.run("grep 'System RAM' /proc/iomem").stdout
+    assert f"-{machine.hardware.free_memory.start - 1:08x} : " in ram.splitlines()[-1]
+
+
+def test_data_and_the_kernels_log_share_a_uart(machine):
+    data = random.Random(1).randbytes(100_000)
+    noise = machine.start(r"for n in $(seq 300); do printf 'é\377 %d\n' $n >/dev/kmsg; done")
+    assert machine.run("tee /tmp/data | wc -c", input=data).stdout == f"{len(data)}\n"
+    noise.wait().check()
+    noise = machine.start(r"for n in $(seq 301 600); do printf 'é\377 %d\n' $n >/dev/kmsg; done")
+    assert machine.get("/tmp/data") == data
+    noise.wait().check()
+    lines = [line for line in machine.kernel_log.splitlines() if "é" in line]
+    assert [int(line.split()[-1]) for line in lines] == list(range(1, 601))
+
+
+def test_the_cells_uart_works_both_ways(machine):
+    tty = CELLS_TTY[machine.board]
+    reader = machine.start(f"exec <{tty} >{tty}; echo ready; read line; echo got $line")
+    machine.uart.wait_for("ready\n")
+    machine.write_uart(b"word\n")
+    machine.uart.wait_for("got word\n")
+    reader.wait().check()
+
+
+def test_power_off_is_seen(machine):
+    machine.start("poweroff")
+    assert machine.wait_exit() is Exit.POWER_OFF
