@@ -145,8 +145,7 @@ int jh_console_open(struct inode *inode, struct file *file)
 	return 0;
 }
 
-int jh_console_release(struct inode *inode, struct file *file)
+void jh_console_release(struct file *file)
 {
 	kfree(file->private_data);
-	return 0;
 }

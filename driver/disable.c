@@ -70,6 +70,7 @@ int jh_disable(u32 flags, struct jailhouse_diag *why)
 
 	jh_sysfs_update_cells();
 	jh_firmware_remove();
+	jh_taken_return(NULL);
 	jh_sysconfig_drop();
 	pr_info("the hypervisor is disabled\n");
 	module_put(THIS_MODULE);

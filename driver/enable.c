@@ -28,8 +28,8 @@ static int check_memory_range(const struct jailhouse_boot *boot, struct jailhous
 	return 0;
 }
 
-static int describe_machine(const struct jh_sysconfig *config, struct jailhouse_boot *boot,
-			    struct jailhouse_diag *why)
+static int describe_machine(const struct file *file, const struct jh_sysconfig *config,
+			    struct jailhouse_boot *boot, struct jailhouse_diag *why)
 {
 	int err;
 
@@ -46,17 +46,17 @@ static int describe_machine(const struct jh_sysconfig *config, struct jailhouse_
 	err = check_memory_range(boot, why);
 	if (err)
 		return err;
-	return jh_ram_list(boot, why);
+	return jh_ram_list(file, boot, why);
 }
 
 /* CPU hotplug is off. */
-static int take_over(const struct jh_sysconfig *config, struct jailhouse_boot *boot,
-		     struct jailhouse_diag *why)
+static int take_over(const struct file *file, const struct jh_sysconfig *config,
+		     struct jailhouse_boot *boot, struct jailhouse_diag *why)
 {
 	phys_addr_t entry;
 	int err;
 
-	err = describe_machine(config, boot, why);
+	err = describe_machine(file, config, boot, why);
 	if (err)
 		return err;
 	err = jh_pci_prepare(config->header, why);
@@ -74,28 +74,35 @@ static int take_over(const struct jh_sysconfig *config, struct jailhouse_boot *b
 	return 0;
 }
 
-int jh_enable(const void __user *source, u64 size, struct jailhouse_diag *why)
+int jh_check_disabled(struct jailhouse_diag *why)
 {
 	struct jailhouse_cell_info root;
+
+	if (!jh_enabled())
+		return 0;
+	jh_cell_info(JAILHOUSE_ROOT_CELL, &root, NULL);
+	return jh_refuse_for(why, &root, ALREADY_ENABLED);
+}
+
+int jh_enable(const struct file *file, const void __user *source, u64 size,
+	      struct jailhouse_diag *why)
+{
 	struct jailhouse_boot *boot;
 	struct jh_sysconfig config;
 	int err;
 
-	if (jh_enabled()) {
-		jh_cell_info(JAILHOUSE_ROOT_CELL, &root, NULL);
-		return jh_refuse_for(why, &root, ALREADY_ENABLED);
-	}
 	if (jh_power_changing())
 		return jh_refuse(why, POWER_TRANSITION);
 	err = jh_sysconfig_fetch(&config, source, size, why);
 	if (err)
 		return err;
 
+	jh_taken_erase(file);
 	boot = kvzalloc(sizeof(*boot), GFP_KERNEL);
 	if (boot) {
 		/* Not cpus_read_lock(): stop_machine() takes that, and it does not nest. */
 		cpu_hotplug_disable();
-		err = take_over(&config, boot, why);
+		err = take_over(file, &config, boot, why);
 		cpu_hotplug_enable();
 	} else {
 		err = -ENOMEM;
@@ -106,6 +113,7 @@ int jh_enable(const void __user *source, u64 size, struct jailhouse_diag *why)
 		return err;
 	}
 
+	jh_taken_hand_over(file);
 	jh_sysconfig_keep(&config);
 	__module_get(THIS_MODULE);
 	jh_sysfs_update_core();

@@ -12,6 +12,7 @@ static struct {
 	struct jailhouse_image header;
 	phys_addr_t start;
 	size_t size;
+	struct resource *parent;
 	void *mapping; /* not to be touched while enabled */
 } memory;
 
@@ -61,9 +62,11 @@ static void replace_core(void *bytes, size_t size)
 static int claim_memory(const struct jailhouse_image *header, phys_addr_t start, size_t size,
 			struct jailhouse_diag *why)
 {
+	/* Nothing can be claimed from the top in System RAM, which is busy as a whole. */
+	struct resource *parent = jh_taken_parent(start);
 	void *mapping, *core_bytes;
 
-	if (!request_mem_region(start, size, "Jailhouse hypervisor"))
+	if (!__request_region(parent, start, size, "Jailhouse hypervisor", 0))
 		return jh_refuse(why, HYPERVISOR_CLAIMED, start, start + size - 1);
 	mapping = memremap(start, size, MEMREMAP_WB);
 	if (!mapping)
@@ -76,13 +79,14 @@ static int claim_memory(const struct jailhouse_image *header, phys_addr_t start,
 	memory.header = *header;
 	memory.start = start;
 	memory.size = size;
+	memory.parent = parent;
 	memory.mapping = mapping;
 	return 0;
 
 unmap:
 	memunmap(mapping);
 release:
-	release_mem_region(start, size);
+	__release_region(parent, start, size);
 	return -ENOMEM;
 }
 
@@ -157,7 +161,7 @@ void jh_firmware_remove(void)
 	mutex_unlock(&core_lock);
 
 	memunmap(memory.mapping);
-	release_mem_region(memory.start, memory.size);
+	__release_region(memory.parent, memory.start, memory.size);
 	memory.mapping = NULL;
 }
 

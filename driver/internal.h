@@ -6,7 +6,8 @@
  * anything hold jh_management_lock from start to end, and once they have changed something, no
  * signal stops them. Queries take no lock.
  *
- * Lock order: jh_management_lock, then CPU hotplug's locks or sysfs, then the console's.
+ * Lock order: jh_management_lock, then CPU hotplug's locks or sysfs, then the console's or that
+ * of the taken RAM.
  *
  * A function with a "why" returns 0 or -errno, and fills why in if there is more to say than that.
  */
@@ -101,9 +102,32 @@ void jh_sysconfig_keep(const struct jh_sysconfig *config);
 void jh_sysconfig_drop(void);
 int jh_sysconfig_answer(struct jailhouse_command *command);
 
+/* pages.c */
+
+/* Fails with -ENOMEM or -EINTR. */
+int jh_pages_take(u64 size, u64 *start);
+void jh_pages_return(u64 start, u64 size);
+
+/* taken.c; an owner is an open file, or NULL for the running hypervisor */
+
+/* These three need jh_management_lock. */
+int jh_taken_add(const struct file *file, u64 size, u64 *start, struct jailhouse_diag *why);
+void jh_taken_erase(const struct file *file);
+void jh_taken_hand_over(const struct file *file);
+
+void jh_taken_return(const struct file *owner);
+
+/* Advances to the owner's first piece that starts at *start or above, if there is one. */
+bool jh_taken_next(const struct file *owner, u64 *start, u64 *size);
+
+/* The resource in which to claim this address: the piece that holds it, or iomem_resource. */
+struct resource *jh_taken_parent(u64 address);
+ssize_t jh_taken_show(char *text);
+
 /* ram.c */
 
-int jh_ram_list(struct jailhouse_boot *boot, struct jailhouse_diag *why);
+/* The RAM that this file has taken does not count as Linux's. */
+int jh_ram_list(const struct file *file, struct jailhouse_boot *boot, struct jailhouse_diag *why);
 
 /* Checks that the hypervisor's memory is RAM by that list, and not Linux's. */
 int jh_ram_check_reserved(const struct jailhouse_boot *boot, struct jailhouse_diag *why);
@@ -155,7 +179,9 @@ void jh_pci_exit(void);
 
 /* enable.c, disable.c, cell.c, load.c: the commands, under jh_management_lock */
 
-int jh_enable(const void __user *config, u64 size, struct jailhouse_diag *why);
+int jh_check_disabled(struct jailhouse_diag *why);
+int jh_enable(const struct file *file, const void __user *config, u64 size,
+	      struct jailhouse_diag *why);
 
 /* flags are JAILHOUSE_REQ_*. */
 int jh_disable(u32 flags, struct jailhouse_diag *why);
@@ -177,7 +203,7 @@ long jh_compat_ioctl(struct file *file, unsigned int number, unsigned long argum
 /* console.c */
 
 int jh_console_open(struct inode *inode, struct file *file);
-int jh_console_release(struct inode *inode, struct file *file);
+void jh_console_release(struct file *file);
 ssize_t jh_console_read(struct file *file, char __user *buffer, size_t size, loff_t *offset);
 
 /* A firmware is about to start a new log, or has left this one behind. */

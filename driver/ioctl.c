@@ -30,6 +30,7 @@ static const struct {
 	[JAILHOUSE_CMD_CELL_LOG] = { .query = JAILHOUSE_REQ_LOG },
 	[JAILHOUSE_CMD_CELL_INPUT] = { "cell input" },
 	[JAILHOUSE_CMD_SYSTEM_CONFIG] = { "system config" },
+	[JAILHOUSE_CMD_TAKE_RAM] = { "take RAM" },
 };
 
 static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag *why)
@@ -50,12 +51,15 @@ static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag 
 	}
 }
 
-static int manage(struct jailhouse_command *command, struct jailhouse_diag *why)
+static int manage(struct file *file, struct jailhouse_command *command, struct jailhouse_diag *why)
 {
 	const void __user *buffer = u64_to_user_ptr(command->buffer);
 
 	if (command->op == JAILHOUSE_CMD_ENABLE)
-		return jh_enable(buffer, command->size, why);
+		return jh_check_disabled(why) ?: jh_enable(file, buffer, command->size, why);
+	if (command->op == JAILHOUSE_CMD_TAKE_RAM)
+		return jh_check_disabled(why)
+			       ?: jh_taken_add(file, command->size, &command->position, why);
 	if (!jh_enabled())
 		return jh_refuse(why, NOT_ENABLED);
 	if (command->op == JAILHOUSE_CMD_SYSTEM_CONFIG)
@@ -68,7 +72,7 @@ static int manage(struct jailhouse_command *command, struct jailhouse_diag *why)
 	return manage_cell(command, why);
 }
 
-static int run(struct jailhouse_command *command, struct jailhouse_diag *why)
+static int run(struct file *file, struct jailhouse_command *command, struct jailhouse_diag *why)
 {
 	int err;
 
@@ -82,7 +86,7 @@ static int run(struct jailhouse_command *command, struct jailhouse_diag *why)
 
 	if (mutex_lock_interruptible(&jh_management_lock))
 		return -EINTR;
-	err = manage(command, why);
+	err = manage(file, command, why);
 	mutex_unlock(&jh_management_lock);
 	return err;
 }
@@ -94,7 +98,7 @@ static bool write_back(struct jailhouse_command __user *argument,
 	       !(command->diag && copy_to_user(u64_to_user_ptr(command->diag), why, sizeof(*why)));
 }
 
-static long command_ioctl(struct jailhouse_command __user *argument)
+static long command_ioctl(struct file *file, struct jailhouse_command __user *argument)
 {
 	struct jailhouse_command command;
 	struct jailhouse_diag why = {};
@@ -104,7 +108,7 @@ static long command_ioctl(struct jailhouse_command __user *argument)
 	if (copy_from_user(&command, argument, sizeof(command)) ||
 	    !write_back(argument, &command, &why))
 		return -EFAULT;
-	err = run(&command, &why);
+	err = run(file, &command, &why);
 	return write_back(argument, &command, &why) ? err : -EFAULT;
 }
 
@@ -166,11 +170,11 @@ static int translate(struct jailhouse_command *command, unsigned int number,
 }
 
 /* The caller only gets an errno, so the reason goes to the kernel log. */
-static long old_ioctl(unsigned int number, const void __user *argument)
+static long old_ioctl(struct file *file, unsigned int number, const void __user *argument)
 {
 	struct jailhouse_command command = {};
 	struct jailhouse_diag why = {};
-	int err = translate(&command, number, argument) ?: run(&command, &why);
+	int err = translate(&command, number, argument) ?: run(file, &command, &why);
 
 	if (err)
 		jh_diag_log(operations[command.op].name, &why);
@@ -180,8 +184,8 @@ static long old_ioctl(unsigned int number, const void __user *argument)
 long jh_ioctl(struct file *file, unsigned int number, unsigned long argument)
 {
 	if (number == JAILHOUSE_COMMAND)
-		return command_ioctl((void __user *)argument);
-	return old_ioctl(number, (void __user *)argument);
+		return command_ioctl(file, (void __user *)argument);
+	return old_ioctl(file, number, (void __user *)argument);
 }
 
 /* The structs are laid out alike for 32-bit programs. */

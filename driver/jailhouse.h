@@ -68,7 +68,14 @@ enum jailhouse_command_op {
 	JAILHOUSE_CMD_CELL_INPUT,
 	/* Fills buffer with as much of the running system config as fits, and returns its size. */
 	JAILHOUSE_CMD_SYSTEM_CONFIG,
+	/*
+	 * While disabled: takes size bytes of RAM from Linux, and returns their physical address in
+	 * position. They go back when this file is closed or, once it has enabled, at disable.
+	 */
+	JAILHOUSE_CMD_TAKE_RAM,
 };
+
+#define JAILHOUSE_RAM_ALIGNMENT 0x200000 /* of the size and address of RAM that is taken */
 
 #define JAILHOUSE_CMD_FORCE	  0x2 /* DISABLE, and CREATE to DESTROY */
 #define JAILHOUSE_CMD_KEEP_MEMORY 0x4 /* DISABLE and DESTROY */

@@ -20,4 +20,15 @@
 #define vm_flags_mod(vma, set, clear) ((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
 #endif
 
+/* Tells alloc_contig_range() that the range is not CMA's. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0)
+#define CONTIG_ORDINARY ACR_FLAGS_NONE
+#else
+#define CONTIG_ORDINARY MIGRATE_MOVABLE
+#endif
+
+#ifndef CONFIG_CONTIG_ALLOC
+#define alloc_contig_range(...) (-ENOMEM)
+#endif
+
 #endif

@@ -8,10 +8,17 @@
 DEFINE_MUTEX(jh_management_lock);
 struct device *jh_device;
 
+static int release(struct inode *inode, struct file *file)
+{
+	jh_taken_return(file);
+	jh_console_release(file);
+	return 0;
+}
+
 static const struct file_operations file_operations = {
 	.owner = THIS_MODULE,
 	.open = jh_console_open,
-	.release = jh_console_release,
+	.release = release,
 	.read = jh_console_read,
 	.llseek = noop_llseek,
 	.unlocked_ioctl = jh_ioctl,

@@ -30,9 +30,26 @@ static void add_ram(struct jailhouse_boot *boot, u64 start, u64 size, u64 flags)
 	boot->num_ram_ranges++;
 }
 
-static int add_system_ram(struct resource *resource, void *boot)
+struct listing {
+	const struct file *file;
+	struct jailhouse_boot *boot;
+};
+
+/* A piece that was taken may span two resources, if memory was plugged in. */
+static int add_system_ram(struct resource *resource, void *argument)
 {
-	add_ram(boot, resource->start, resource_size(resource), JAILHOUSE_RAM_LINUX);
+	const struct listing *listing = argument;
+	u64 from = resource->start, end = resource->end + 1;
+
+	for (u64 at = 0, size; jh_taken_next(listing->file, &at, &size) && at < end; at += size) {
+		if (at > from)
+			add_ram(listing->boot, from, at - from, JAILHOUSE_RAM_LINUX);
+		if (at >= from)
+			add_ram(listing->boot, at, size, 0);
+		from = max(from, at + size);
+	}
+	if (from < end)
+		add_ram(listing->boot, from, end - from, JAILHOUSE_RAM_LINUX);
 	return 0;
 }
 
@@ -77,11 +94,13 @@ static void add_efi_map(struct jailhouse_boot *boot)
 	}
 }
 
-int jh_ram_list(struct jailhouse_boot *boot, struct jailhouse_diag *why)
+int jh_ram_list(const struct file *file, struct jailhouse_boot *boot, struct jailhouse_diag *why)
 {
+	struct listing listing = { file, boot };
+
 	/* No-map reservations are not "System RAM". */
 	walk_iomem_res_desc(IORES_DESC_NONE, IORESOURCE_SYSTEM_RAM | IORESOURCE_BUSY, 0, U64_MAX,
-			    boot, add_system_ram);
+			    &listing, add_system_ram);
 	add_device_tree(boot);
 	add_efi_map(boot);
 	if (boot->num_ram_ranges > JAILHOUSE_MAX_RAM_RANGES)

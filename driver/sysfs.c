@@ -27,6 +27,11 @@ static ssize_t console_show(struct device *device, struct device_attribute *attr
 	return err ? err : (ssize_t)request.size;
 }
 
+static ssize_t taken_ram_show(struct device *device, struct device_attribute *attribute, char *text)
+{
+	return jh_taken_show(text);
+}
+
 struct pool_attribute {
 	struct device_attribute base;
 	unsigned int type;
@@ -47,6 +52,7 @@ static ssize_t pool_show(struct device *device, struct device_attribute *attribu
 
 static DEVICE_ATTR_RO(enabled);
 static DEVICE_ATTR_RO(console);
+static DEVICE_ATTR_RO(taken_ram);
 static POOL_ATTRIBUTE(mem_pool_size, JAILHOUSE_INFO_MEM_POOL_SIZE);
 static POOL_ATTRIBUTE(mem_pool_used, JAILHOUSE_INFO_MEM_POOL_USED);
 static POOL_ATTRIBUTE(remap_pool_size, JAILHOUSE_INFO_REMAP_POOL_SIZE);
@@ -55,6 +61,7 @@ static POOL_ATTRIBUTE(remap_pool_used, JAILHOUSE_INFO_REMAP_POOL_USED);
 static struct attribute *attributes[] = {
 	&dev_attr_enabled.attr,
 	&dev_attr_console.attr,
+	&dev_attr_taken_ram.attr,
 	&pool_attr_mem_pool_size.base.attr,
 	&pool_attr_mem_pool_used.base.attr,
 	&pool_attr_remap_pool_size.base.attr,

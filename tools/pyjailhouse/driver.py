@@ -57,6 +57,16 @@ class Driver:
     def __exit__(self, *_: object) -> None:
         os.close(self._fd)
 
+    def take_ram(self, size: int) -> int:
+        """Take contiguous RAM from Linux, before `enable`, and return its physical address.
+
+        Both numbers are multiples of abi.RAM_ALIGNMENT. Linux gets the RAM back at the end of the
+        `with` block or, if that has enabled the hypervisor, at disable.
+        """
+        # No machine has that much, and the driver says so.
+        size = min(size, (1 << 64) - abi.RAM_ALIGNMENT)
+        return self._command(abi.CMD_TAKE_RAM, size=size)[2]
+
     def enable(self, descriptor: bytes) -> None:
         self._command(abi.CMD_ENABLE, buffer=array("B", descriptor))
 
@@ -127,6 +137,7 @@ class Driver:
         flags: int = 0,
         buffer: "array[int] | None" = None,
         position: int = 0,
+        size: int = 0,
     ) -> tuple[int, int, int]:
         """Return the cell ID, size and position that the driver wrote back."""
         if isinstance(cell, bytes):
@@ -135,7 +146,7 @@ class Driver:
             # The driver would take a number beyond 31 bits for another; no cell has either ID.
             key = (cell if 0 <= cell < 1 << 31 else (1 << 31) - 1, b"")
         diag = array("B", bytes(abi.Diag.size))
-        address, size = buffer.buffer_info() if buffer else (0, 0)
+        address, size = buffer.buffer_info() if buffer else (0, size)
         command = bytearray(
             abi.Command.pack(op, flags, *key, address, size, position, diag.buffer_info()[0])
         )

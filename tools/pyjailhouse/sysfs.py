@@ -32,6 +32,16 @@ def loaded() -> bool:
     return os.path.isdir(ROOT)
 
 
+def taken_ram() -> list[tuple[int, int]]:
+    """The (start, size) of each piece of RAM that was taken from Linux, by address."""
+    try:
+        lines = _read(f"{ROOT}/taken_ram").split()
+    except FileNotFoundError:
+        return []
+    ranges = sorted([int(end, 16) for end in line.split(b"-")] for line in lines)
+    return [(first, last + 1 - first) for first, last in ranges]
+
+
 def cells() -> list[Cell]:
     """The cells, by ID; none if the driver is not loaded."""
     try:

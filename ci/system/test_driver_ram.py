@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""RAM that the driver takes from Linux, on a machine that has none set aside."""
+
+from dataclasses import replace
+
+import pytest
+
+from ci.descriptors import COMM, LINKED_SYSTEM, MIB, PAGE, Cell, Link, System, peer_cell
+from ci.descriptors import ram as cell_ram
+from ci.harness import INMATES, Machine
+from ci.harness.arch import DEFAULT_KERNEL, find_arch
+
+from .conftest import DEFAULTS
+from .driver_rig import OK, Rig, assemble, printer, wait_until
+from .remote import Python
+
+PRELUDE = """
+import io, os
+from elftools.elf.elffile import ELFFile
+from pyjailhouse import sysfs
+from pyjailhouse.driver import Driver
+
+def meminfo(name):
+    return next(int(line.split()[1]) << 10 for line in open("/proc/meminfo") if name in line)
+
+def free():
+    # MemFree leaves out the pages that wait in per-CPU lists.
+    waiting = [int(line.split()[1]) for line in open("/proc/zoneinfo") if " count:" in line]
+    return meminfo("MemFree") + sum(waiting) * 4096
+
+def kcore(address):
+    with open("/proc/kcore", "rb", buffering=0) as core:
+        for segment in (s.header for s in ELFFile(io.BytesIO(core.read(0x4000))).iter_segments()):
+            if 0 <= address - segment.p_paddr < segment.p_memsz:
+                return os.pread(core.fileno(), 8, segment.p_offset + address - segment.p_paddr)
+
+driver = Driver().__enter__()
+"""
+PLAIN = System()
+REOPEN = "driver.__exit__(); driver = Driver().__enter__()"
+
+
+class Board:
+    def __init__(self, machine: Machine) -> None:
+        self.machine, self.rig, self.python = machine, Rig(machine), Python(machine)
+        self.python(PRELUDE)
+        self.total = self.meminfo("MemTotal")
+
+    def meminfo(self, name: str) -> int:
+        return self.python(f"meminfo({name!r})")
+
+    def take(self, size: int) -> int:
+        return self.python(f"driver.take_ram({size})")
+
+    def enable(self, start: int, system: System = PLAIN) -> None:
+        self.python(f"driver.enable({bytes(system_at(start, system))})")
+
+    def assert_all_is_back(self) -> None:
+        assert self.rig.sysfs("taken_ram") == ""
+        assert self.rig.snapshot()["iomem"] == []
+        assert self.meminfo("MemTotal") == self.total
+        self.rig.assert_kernel_is_well()
+
+
+def system_at(start: int, system: System = PLAIN) -> System:
+    """Root lists all RAM."""
+    regions = [
+        replace(region, size=0x40000000) if region.phys_start == 0x40000000 else region
+        for region in system.root.regions
+    ]
+    return replace(system, hypervisor_start=start, root=replace(system.root, regions=regions))
+
+
+@pytest.fixture(scope="module")
+def board():
+    with Machine(append="mem=2G", **DEFAULTS) as machine:
+        yield Board(machine)
+
+
+def run_a_cell(board: Board) -> None:
+    rig, size = board.rig, 128 * MIB
+    free = board.python("free()")
+    start = board.take(size)
+    assert start % (2 * MIB) == 0
+    assert board.python("sysfs.taken_ram()") == [(start, size)]
+    assert rig.sysfs("taken_ram") == f"{start:#x}-{start + size - 1:#x}\n"
+    assert board.meminfo("MemTotal") == board.total - size - PAGE
+    assert board.python("free()") == pytest.approx(free - size, abs=16 * MIB)
+
+    board.enable(start)
+    board.python(REOPEN)
+    assert [line.strip() for line in rig.snapshot()["iomem"]] == [
+        f"{start:x}-{start + size - 1:x} : Jailhouse RAM",
+        f"{start:x}-{start + 4 * MIB - 1:x} : Jailhouse hypervisor",
+    ]
+    assert "already enabled" in board.python.error(f"driver.take_ram({size})")
+    for outside in start - PAGE, start + size:
+        assert rig.create(Cell(regions=[cell_ram(outside, PAGE)])) == "EBUSY"
+    top = start + size - MIB
+    rig.run_cell(Cell(regions=[cell_ram(top), COMM]), printer("from Linux's RAM\n"))
+    board.machine.uart.wait_for("from Linux's RAM")
+    assert [board.python(f"kcore({address})") for address in (start, top)] == [bytes(8)] * 2
+
+    board.machine.run("jailhouse disable --keep-memory").check()
+    board.assert_all_is_back()
+    assert board.python("free()") == pytest.approx(free, abs=16 * MIB)
+
+
+def test_cell_in_taken_ram(board):
+    run_a_cell(board)
+
+
+def test_what_linux_left_there_is_erased(board):
+    size = 64 * MIB
+    checker = assemble(f"""
+        mov x19, #{PAGE}; mov x20, #{size - 4 * MIB}; mov x1, #'0'
+    1:  ldr x21, [x19], #{PAGE // 32}
+        cbz x21, 2f
+        mov x1, #'1'
+    2:  cmp x19, x20; b.lo 1b
+        mov x0, #8; hvc #0x4a48
+    9:  wfi; b 9b""")
+    # A cell soils the piece, and Linux has no cause to touch it before it is taken again.
+    soiler = assemble(f"""
+        mov x19, #{PAGE}; mov x20, #{size - 4 * MIB}
+    1:  str x20, [x19], #{PAGE // 32}
+        cmp x19, x20; b.lo 1b
+        mov x1, #'1'; mov x0, #8; hvc #0x4a48
+    9:  wfi; b 9b""")
+    for image, verdict in (soiler, b"1"), (checker, b"0"):
+        start = board.take(size)
+        board.enable(start)
+        board.rig.run_cell(Cell(regions=[cell_ram(start + 4 * MIB, size - 4 * MIB), COMM]), image)
+        wait_until(lambda: board.rig.cell_log("inmate-demo"), "the cell has printed")
+        assert board.rig.cell_log("inmate-demo") == verdict
+        board.machine.run("jailhouse disable --keep-memory").check()
+    board.assert_all_is_back()
+
+
+def test_link_in_a_second_piece(board):
+    start, link = board.take(6 * MIB), Link(board.take(2 * MIB))
+    regions = [*LINKED_SYSTEM.root.regions[5:], *link.regions(0)]
+    root = replace(LINKED_SYSTEM.root, regions=regions, pci_devices=[link.device(0, 5)])
+    board.enable(start, replace(LINKED_SYSTEM, root=root))
+    cell = replace(peer_cell(), regions=[*link.regions(1), cell_ram(start + 4 * MIB), COMM])
+    board.rig.run_cell(cell, board.machine.get(f"{INMATES}/ivshmem-demo.bin"))
+    board.machine.run("modprobe uio_ivshmem").check()
+    board.python("from pyjailhouse.ivshmem import Link; link = Link()")
+    assert board.python("link.send(b'ping', 60); link.receive(60)") == b"ping"
+    assert board.rig.disable() == OK
+    board.assert_all_is_back()
+
+
+def test_pieces_stay_with_their_file_until_it_enables(board):
+    other = Python(board.machine)
+    other("from pyjailhouse.driver import Driver; driver = Driver().__enter__()")
+    theirs, ours = other(f"driver.take_ram({4 * MIB})"), board.take(4 * MIB)
+    assert "is not reserved" in board.python.error(f"driver.enable({bytes(system_at(theirs))})")
+    assert len(board.python("sysfs.taken_ram()")) == 2
+    board.enable(ours)
+    assert board.python("sysfs.taken_ram()") == [(ours, 4 * MIB)]
+    assert board.rig.create(Cell(regions=[cell_ram(theirs)])) == "EBUSY"
+    other.kill()
+    assert board.rig.disable() == OK
+    board.assert_all_is_back()
+
+
+def test_refusals(board):
+    for size in 0, PAGE, 3 * MIB:
+        assert "must be a multiple of 0x200000" in board.python.error(f"driver.take_ram({size})")
+    for size in board.meminfo("MemAvailable") & -2 * MIB, 1 << 40, 1 << 70:
+        assert "Linux cannot spare" in board.python.error(f"driver.take_ram({size})")
+    board.assert_all_is_back()
+
+    starts = sorted(board.take(2 * MIB) for _ in range(8))
+    assert board.python("sysfs.taken_ram()") == [(start, 2 * MIB) for start in starts]
+    assert "8 pieces of RAM have been taken" in board.python.error(f"driver.take_ram({2 * MIB})")
+    board.python(REOPEN)
+    board.assert_all_is_back()
+
+
+@pytest.mark.parametrize("kernel", sorted(find_arch("arm64").kernels.keys() - {DEFAULT_KERNEL}))
+def test_other_kernels(kernel):
+    with Machine(append="mem=2G", kernel=kernel) as machine:
+        run_a_cell(Board(machine))
