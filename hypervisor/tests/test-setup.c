@@ -134,12 +134,12 @@ TEST(what_has_no_effect_is_named)
 	add_region(&board.root, HOLE, 0, 4 * KIB, COMM);
 	board.root.desc.num_pci_devices = 1;
 	board.root.pci_devices[0].type = JAILHOUSE_PCI_TYPE_DEVICE;
-	board.system.debug_console.type = JAILHOUSE_CON_TYPE_IMX;
+	board.system.debug_console.type = JAILHOUSE_CON_TYPE_EFIFB;
 	board.system.platform_info.iommu_units[0].base = DEVICES;
 	enable_and_compare();
 	expect_warning("sub-page mem_regions[3] has no access width");
 	expect_warning("mem_regions[4] is at phys_start, not virt_start");
-	expect_warning("no driver for debug_console type 8");
+	expect_warning("no driver for debug_console type 1");
 	expect_warning("DMA is not confined");
 	EXPECT(!*uart_text);
 }
