@@ -3,48 +3,59 @@
 #include "drivers/io.h"
 #include "drivers/uart.h"
 
-#define PL011_DR      0x00
-#define PL011_FR      0x18
-#define PL011_FR_TXFF BIT(5)
+#ifdef CONFIG_NO_OTHER_UARTS
+#include "drivers/uart-layout.h"
+#define uart_other_layout(type, flags) NULL
+#else
+#include "drivers/uart-others.h"
+#endif
 
-/* A character takes about 1 ms at 9600 baud. */
-#define CHARACTER_TIMEOUT_MS 2
+static const struct uart_layout *layout_of(const struct jailhouse_console *console)
+{
+	if (console->type == JAILHOUSE_CON_TYPE_PL011)
+		return &uart_pl011;
+	return uart_other_layout(console->type, console->flags);
+}
 
 bool uart_is_supported(const struct jailhouse_console *console)
 {
-	return console->type == JAILHOUSE_CON_TYPE_PL011;
+	return layout_of(console);
 }
 
 bool uart_answers(const struct jailhouse_console *console)
 {
-	if (page_offset(console->address) + PL011_FR >= PAGE_SIZE || console->address % 4)
+	const struct uart_layout *uart = layout_of(console);
+	u64 last = MAX(uart->status, uart->data); /* `on` lies below */
+
+	if (page_offset(console->address) + last >= PAGE_SIZE || console->address % uart->size)
 		return false;
 
 	u8 *regs = arch_window_open(PA(console->address), true);
 
-	io_read32(regs + PL011_FR);
+	io_read(regs + uart->status, uart->size);
 	return arch_window_close();
 }
 
-static bool put(u8 *regs, char c)
+static bool put(const struct uart_layout *uart, u8 *regs, char c)
 {
-	deadline_t deadline = deadline_in_ms(CHARACTER_TIMEOUT_MS);
+	deadline_t deadline = deadline_in_ms(uart->patience_ms);
 
-	while (io_read32(regs + PL011_FR) & PL011_FR_TXFF) {
+	while (!uart_try_put(uart, regs, c)) {
 		if (deadline_passed(deadline))
 			return false;
 		arch_relax();
 	}
-	io_write32(regs + PL011_DR, (u8)c);
 	return true;
 }
 
 void uart_write(const struct jailhouse_console *console, const char *text, u64 size)
 {
+	const struct uart_layout *uart = layout_of(console);
 	u8 *regs = arch_window_open(PA(console->address), true);
 
+	uart_switch_on(uart, regs);
 	for (u64 i = 0; i < size; i++)
-		if (!put(regs, text[i]))
+		if (!put(uart, regs, text[i]))
 			break;
 	arch_window_close();
 }

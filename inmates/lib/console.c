@@ -1,25 +1,39 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* printk(), to a UART, to the hypervisor's log, or to both. */
 #include "internal.h"
+#include "uart.h"
 
-static const struct uart_driver *const drivers[] = { &uart_8250, &uart_pl011 };
+#define PATIENCE_US 1000000
 
-static const struct uart_driver *driver;
-static struct uart uart;
+static struct uart uart; /* without a layout if there is none */
+static bool uart_is_stuck;
 static bool use_hypercall;
 
 /* The cpu_id() of the CPU that is printing, plus one; or zero. */
 static unsigned long printer;
 
-static const struct uart_driver *choose_driver(u16 type)
+static u16 choose_type(u16 configured)
 {
+	static const char names[][sizeof("IMX-LPUART")] = {
+		[JAILHOUSE_CON_TYPE_8250] = "8250",
+		[JAILHOUSE_CON_TYPE_PL011] = "PL011",
+		[JAILHOUSE_CON_TYPE_XUARTPS] = "XUARTPS",
+		[JAILHOUSE_CON_TYPE_MVEBU] = "MVEBU",
+		[JAILHOUSE_CON_TYPE_HSCIF] = "HSCIF",
+		[JAILHOUSE_CON_TYPE_SCIF] = "SCIF",
+		[JAILHOUSE_CON_TYPE_SCIFA] = "SCIFA",
+		[JAILHOUSE_CON_TYPE_IMX] = "IMX",
+		[JAILHOUSE_CON_TYPE_IMX_LPUART] = "IMX-LPUART",
+	};
 	char buffer[16];
 	const char *name = cmdline_parse_str("con-type", buffer, sizeof(buffer), NULL);
 
-	for (unsigned int i = 0; i < ARRAY_SIZE(drivers); i++)
-		if (name ? !strcmp(name, drivers[i]->name) : type == drivers[i]->type)
-			return drivers[i];
-	return NULL;
+	if (!name)
+		return configured;
+	for (u16 type = 0; type < ARRAY_SIZE(names); type++)
+		if (!strcmp(name, names[type]))
+			return type;
+	return JAILHOUSE_CON_TYPE_NONE;
 }
 
 static void open_clock_gate(const struct jailhouse_console *console)
@@ -39,7 +53,7 @@ static void open_clock_gate(const struct jailhouse_console *console)
 void console_init(void)
 {
 	const struct jailhouse_console *console = &comm_region->console;
-	const struct uart_driver *chosen = choose_driver(console->type);
+	const struct uart_layout *layout;
 	u32 flags = comm_region->flags;
 
 	if (flags & JAILHOUSE_COMM_FLAG_DBG_PUTC_PERMITTED)
@@ -47,33 +61,38 @@ void console_init(void)
 						   flags & JAILHOUSE_COMM_FLAG_DBG_PUTC_ACTIVE);
 
 	uart = (struct uart){
-		.base = (void *)(unsigned long)cmdline_parse_int("con-base", console->address),
+		.regs = (void *)(unsigned long)cmdline_parse_int("con-base", console->address),
+		.type = choose_type(console->type),
+		.flags = console->flags & ~JAILHOUSE_CON_REGDIST_4,
 		.divider = cmdline_parse_int("con-divider", console->divider),
-		.byte_registers =
-			cmdline_parse_bool("con-regdist-1", CON_USES_REGDIST_1(console->flags)),
 	};
-	if (!chosen || !uart.base)
+	if (!cmdline_parse_bool("con-regdist-1", CON_USES_REGDIST_1(console->flags)))
+		uart.flags |= JAILHOUSE_CON_REGDIST_4;
+	layout = uart.type == JAILHOUSE_CON_TYPE_PL011 ? &uart_pl011
+						       : uart_other_layout(uart.type, uart.flags);
+	if (!layout || !uart.regs)
 		return;
 
 	open_clock_gate(console);
-	map_range(uart.base, PAGE_SIZE, MAP_UNCACHED);
-	if (uart.divider)
-		chosen->init(&uart);
-	driver = chosen;
+	map_range(uart.regs, PAGE_SIZE, MAP_UNCACHED);
+	uart.layout = layout;
+	uart_init(&uart);
 }
 
+/* A UART that takes nothing costs one wait. Then bytes are dropped until it has room again. */
 static void uart_put(char c)
 {
-	while (driver->is_busy(&uart))
-		cpu_relax();
-	driver->write(&uart, c);
+	if (uart_try_put(uart.layout, uart.regs, c))
+		uart_is_stuck = false;
+	else if (!uart_is_stuck)
+		uart_is_stuck = !wait_until(uart_try_put(uart.layout, uart.regs, c), PATIENCE_US);
 }
 
 static void console_put(char c, void *context)
 {
 	(void)context;
 
-	if (driver) {
+	if (uart.layout) {
 		if (c == '\n')
 			uart_put('\r');
 		uart_put(c);

@@ -26,22 +26,6 @@ void *alloc_locked(unsigned long size, unsigned long align);
 typedef void (*format_sink_t)(char c, void *context);
 void format_to_sink(format_sink_t sink, void *context, const char *fmt, va_list args);
 
-struct uart {
-	void *base;
-	u32 divider; /* 0 keeps the line settings */
-	bool byte_registers;
-};
-
-struct uart_driver {
-	const char *name;
-	u16 type;
-	void (*init)(const struct uart *uart);
-	bool (*is_busy)(const struct uart *uart);
-	void (*write)(const struct uart *uart, char c);
-};
-
-extern const struct uart_driver uart_8250, uart_pl011;
-
 void console_init(void);
 
 #endif
