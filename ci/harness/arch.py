@@ -4,7 +4,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .board import ARM64_VIRT, IMX8MP, ZCU102, Board
+from .board import ARM64_VIRT, IMX8MP, RPI4, ZCU102, Board
 from .report import HarnessError
 
 
@@ -45,7 +45,7 @@ ARCHES = {
         },
         emulator="qemu-system-aarch64",
         emulator_package="qemu-system-arm",
-        boards=(ARM64_VIRT, IMX8MP, ZCU102),
+        boards=(ARM64_VIRT, IMX8MP, ZCU102, RPI4),
         # A global property, so that it also holds for a CPU chosen with --qemu.
         icount_arguments=("-global", "arm-cpu.cntfrq=1000000000"),
         kernel_parameters="mem=768M kvm-arm.mode=none id_aa64mmfr1.vh=0",

@@ -39,6 +39,7 @@ class Board:
     """The path or alias of the UART that Linux leaves to the cells. It is the stdout-path."""
     uart_address: int
     kernel_console: str
+    arguments: tuple[str, ...] = ()
     tree: DebianTree | None = None
     """None if QEMU makes the tree."""
     virtio_suffix: str = ""
@@ -132,6 +133,38 @@ ZCU102 = Board(
             },
             **{uart: {"clocks": (UNUSED_PHANDLE, UNUSED_PHANDLE)} for uart in ZYNQMP_UARTS},
         },
+    ),
+    no_share=NO_VIRTIO,
+)
+
+# The Pi's stock firmware has no PSCI, so a real one needs TF-A, which adds it to the tree.
+# Here QEMU's own PSCI stands in, and starts with the other CPUs off.
+AS_TF_A_DOES: dict[str, Mapping[str, str]] = {
+    "/psci": {"compatible": "arm,psci-1.0", "method": "smc"},
+    **{f"/cpus/cpu@{n}": {"enable-method": "psci"} for n in range(4)},
+}
+NOT_IN_QEMUS_PI = (
+    "/soc/serial@7e201000/bluetooth",  # it would also claim the UART of Linux's console
+    # HDMI's, where each access aborts
+    *("/soc/clock@7ef00000", "/soc/interrupt-controller@7ef00100"),
+    *("/soc/i2c@7ef04500", "/soc/i2c@7ef09500"),
+)
+RPI4 = Board(
+    name="rpi4",
+    machine="raspi4b",
+    with_hypervisor_mode="",
+    cpu="",
+    cpus=range(4, 5),
+    memory="2G",
+    free_memory=range(0x3000_0000, 0x3C00_0000),  # QEMU's memory node ends there
+    uarts=(LINUX_UART, CELLS_UART),
+    uart_node="serial1",
+    uart_address=0xFE21_5040,
+    kernel_console="ttyAMA0",
+    arguments=("-global", "arm-cpu.psci-conduit=1", "-global", "bcm2838.enabled-cpus=1"),
+    tree=DebianTree(
+        "broadcom/bcm2711-rpi-4-b.dtb",
+        put={**SEED, **AS_TF_A_DOES, **{node: {"status": "disabled"} for node in NOT_IN_QEMUS_PI}},
     ),
     no_share=NO_VIRTIO,
 )

@@ -44,7 +44,7 @@ def board_command(
         *("-display", "none", "-audio", "none", "-nic", "none"),
         *("-machine", ",".join([board.machine, *filter(None, options)])),
         *(("-cpu", board.cpu) if board.cpu else ()),
-        *("-smp", str(cpus), "-m", board.memory),
+        *("-smp", str(cpus), "-m", board.memory, *board.arguments),
         *(word for port in ports if port for word in ("-serial", port)),
         *(("-icount", "shift=0,sleep=off", *arch.icount_arguments) if icount else ()),
     ]

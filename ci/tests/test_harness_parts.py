@@ -27,7 +27,7 @@ from ci.targets.tally import Tally, from_junit, from_summary
         (["--arch", "mips"], 'no port to "mips"; choose from: arm64'),
         (["--kernel", "5.4"], 'no kernel "5.4" for arm64; choose from: 6.1, 6.12, 6.12-rt'),
         (["--cpus", "0"], "takes 1 to 123 CPUs, not 0"),
-        (["--board", "pi"], 'no board "pi" for arm64; choose from: virt, imx8mp, zcu102'),
+        (["--board", "pi"], 'no board "pi" for arm64; choose from: virt, imx8mp, zcu102, rpi4'),
         (["--board", "zcu102", "--cpus", "2"], "the board zcu102 takes 4 CPUs, not 2"),
         (["--board", "zcu102", "--share", "/"], "zcu102 has no --share: it has no virtio"),
         (["--board", "imx8mp", "--icount"], "imx8mp has no --icount: its counter is fixed"),
