@@ -229,10 +229,10 @@ JAILHOUSE_DIAG(103, HYPERVISOR_TOO_SMALL, EINVAL,
 	"hypervisor_memory is too small: it has {0:#x} bytes and needs at least {1:#x}",
 	"enlarge it; 4 MiB suits most boards")
 JAILHOUSE_DIAG(104, GIC_VERSION, ENODEV,
-	"gic_version is {0}, and this hypervisor needs a GICv3 with system registers and four list registers",
-	"check platform_info.arm against the board")
+	"gic_version is {0}, and this machine has no GIC of that version with four list registers",
+	"use 3 if the device tree's interrupt controller is an arm,gic-v3, and else 2")
 JAILHOUSE_DIAG(105, GIC_DISTRIBUTOR, ENODEV,
-	"there is no GICv3 distributor at gicd_base {0:#x}",
+	"there is no GIC distributor at gicd_base {0:#x}",
 	"take the address from the first reg entry of the device tree's interrupt controller")
 JAILHOUSE_DIAG(106, GIC_REDISTRIBUTOR, ENODEV,
 	"there is no redistributor for CPU {1} at gicr_base {0:#x}",
@@ -249,6 +249,21 @@ JAILHOUSE_DIAG(109, CONSOLE_ABSENT, EINVAL,
 JAILHOUSE_DIAG(110, GIC_PSEUDO_NMI, ENODEV,
 	"Linux masks interrupts by priority, which this hypervisor cannot carry over on a GIC with two security states",
 	"boot without irqchip.gicv3_pseudo_nmi=1")
+JAILHOUSE_DIAG(111, GIC_CPU_INTERFACE, ENODEV,
+	"there is no GICv2 CPU interface at gicc_base {0:#x}",
+	"take the address from the second reg entry of the device tree's interrupt controller")
+JAILHOUSE_DIAG(112, GIC_VIRTUAL_CONTROL, ENODEV,
+	"there are no GICv2 virtual interface controls at gich_base {0:#x}",
+	"take the address from the third reg entry of the device tree's interrupt controller")
+JAILHOUSE_DIAG(113, GIC_VIRTUAL_INTERFACE, ENODEV,
+	"there is no GICv2 virtual CPU interface at gicv_base {0:#x}",
+	"take the address from the fourth reg entry of the device tree's interrupt controller")
+JAILHOUSE_DIAG(114, NO_GICV2, ENODEV,
+	"this machine has a GICv2, and this firmware was built with CONFIG_NO_GICV2",
+	"build it without")
+JAILHOUSE_DIAG(115, GIC_RANGE, ENODEV,
+	"the device tree gives the GICv2's CPU interface less than 8 KiB, so Linux does not show whether it was started at EL2",
+	"boot with irqchip.gicv2_force_probe=1, or correct the second reg entry")
 
 /* The driver */
 JAILHOUSE_DIAG(130, NOT_ENABLED, EINVAL,
