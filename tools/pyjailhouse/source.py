@@ -2,7 +2,8 @@
 """A descriptor as C source, which compiles to the same bytes."""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from . import abi
@@ -77,11 +78,11 @@ CELL = Struct(
 SYSTEM_HEAD = Struct(
     "signature:5s architecture:B revision:H flags:I",
     architecture=ARCHITECTURE,
-    flags=_bits("SYS_", {"VIRTUAL_DEBUG_CONSOLE": 1}),
+    flags=_bits("SYS_", abi.flags("SYS_")),
 )
 PCI_BUS = Struct(
     "pci_mmconfig_base:Q pci_mmconfig_end_bus:B pci_is_virtual:B pci_domain:H",
-    "pci_is_virtual pci_domain",
+    "pci_is_virtual",
 )
 IOMMU_TYPE = _named("IOMMU_", "AMD INTEL SMMUV3 PVU ARM_MMU500", 1)
 IOMMU = Struct("type:I base:Q size:I tipvu.tlb_base:Q tipvu.tlb_size:I", type=IOMMU_TYPE)
@@ -153,7 +154,32 @@ def string_literal(data: bytes) -> str:
     )
 
 
-def to_c(config: SystemConfig | CellConfig) -> str:
+SHORTHANDS = {
+    "RAM": abi.MEM_READ | abi.MEM_WRITE | abi.MEM_EXECUTE | abi.MEM_DMA,
+    "DEVICE": abi.MEM_READ | abi.MEM_WRITE | abi.MEM_IO,
+}
+"""Macros for the identity-mapped regions that make up most of a system config."""
+
+
+def comment(text: str, depth: int = 0) -> list[str]:
+    """Any text as the lines of a comment, which it cannot end. Indented lines are not wrapped."""
+    text = "".join(c if " " <= c <= "~" or c == "\n" else ascii(c)[1:-1] for c in text)
+    for pair in ("*/", "/*", "??"):
+        while pair in text:
+            text = text.replace(pair, " ".join(pair))
+    indent, width = "\t" * depth, WIDTH - TAB_WIDTH * depth - len("/*  */")
+    lines = []
+    for line in text.split("\n"):
+        wrapped = textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
+        lines += [line] if line.startswith(" ") or not wrapped else wrapped
+    if len(lines) == 1:
+        return [f"{indent}/* {lines[0]} */"]
+    return [f"{indent}/*", *(f"{indent} * {line}".rstrip(" \\") for line in lines), f"{indent} */"]
+
+
+def to_c(config: SystemConfig | CellConfig, notes: Mapping[str, str] | None = None) -> str:
+    """`notes` are comments: "" for the whole, or for a member such as "cpus" or "irqchips[0]"."""
+    notes = notes or {}
     cell = config.root_cell if isinstance(config, SystemConfig) else config
     descriptor, members = _cell(cell)
     if isinstance(config, SystemConfig):
@@ -164,13 +190,52 @@ def to_c(config: SystemConfig | CellConfig) -> str:
         members.insert(0, ("struct jailhouse_cell_desc", "cell", header))
     header["revision"] = "JAILHOUSE_CONFIG_REVISION"
 
-    lines = ["#include <jailhouse/types.h>", "#include <jailhouse/cell-config.h>", "", "struct {"]
+    lines = comment(notes[""]) if "" in notes else []
+    lines += ["#include <jailhouse/types.h>", "#include <jailhouse/cell-config.h>", ""]
+    for _, name, value in members:
+        if notes and isinstance(value, list) and name.startswith("mem_regions"):
+            lines += _abbreviate_regions(cell, value)
+        elif notes and isinstance(value, list) and name.startswith("irqchips"):
+            lines += _abbreviate_irqchips(cell, value)
+    lines.append("struct {")
     lines += [f"\t{c_type} {name};" for c_type, name, _ in members]
     lines.append("} __attribute__((packed)) config = {")
     for _, name, value in members:
-        lines += [*_lines(f".{name.partition('[')[0]} = ", value, 1), ""]
+        lines += [*_lines(name.partition("[")[0], value, 1, notes), ""]
     lines[-1] = "};"
     return "".join(f"{line}\n" for line in lines)
+
+
+def _abbreviate_regions(cell: CellConfig, regions: list[Value]) -> Iterator[str]:
+    """Put the shorthands in, and yield the definitions of those that are used."""
+    for macro, flags in SHORTHANDS.items():
+        matches = {
+            item: f"{macro}({region.phys_start:#x}, {region.size:#x})"
+            for item, region in enumerate(cell.memory_regions)
+            if region.flags == flags and region.phys_start == region.virt_start
+        }
+        if len(matches) < 2:
+            continue
+        regions[:] = [matches.get(item, value) for item, value in enumerate(regions)]
+        yield f"#define {macro}(start, length) \\"
+        yield "\t{ .phys_start = (start), .virt_start = (start), .size = (length), \\"
+        yield f"\t  .flags = {MEMORY.formats['flags'](flags)} }}"
+        yield ""
+
+
+def _abbreviate_irqchips(cell: CellConfig, chips: list[Value]) -> Iterator[str]:
+    address = cell.irqchips[0].address
+    matches = {
+        item: f"INTERRUPTS_FROM({chip.pin_base})"
+        for item, chip in enumerate(cell.irqchips)
+        if chip.address == address and not chip.id and len(chip.pins()) == 128
+    }
+    if len(matches) > 1:
+        chips[:] = [matches.get(item, value) for item, value in enumerate(chips)]
+        yield "#define INTERRUPTS_FROM(first) \\"
+        yield f"\t{{ .address = {address:#x}, .pin_base = (first), \\"
+        yield "\t  .pin_bitmap = { ~0U, ~0U, ~0U, ~0U } }"
+        yield ""
 
 
 def _system(system: SystemConfig) -> Fields:
@@ -242,19 +307,21 @@ def _numbers(name: str, data: bytes, size: int) -> Member:
     return f"__u{8 * size}", f"{name}[{len(words)}]", f"{{ {', '.join(words)} }}"
 
 
-def _lines(lead: str, value: Value, depth: int) -> Iterator[str]:
-    """A member that is all zero is left out; an array's element cannot be."""
-    indent = "\t" * depth
+def _lines(name: str, value: Value, depth: int, notes: Mapping[str, str]) -> Iterator[str]:
+    """A member that is all zero is left out; an array's element, such as "cpus[0]", cannot be."""
+    indent, lead = "\t" * depth, "" if name.endswith("]") else f".{name} = "
     if not value:
-        yield from [] if lead else [f"{indent}{{ 0 }},"]
+        lines = [] if lead else [f"{indent}{{ 0 }},"]
     elif isinstance(value, str):
-        yield from _wrap(indent, f"{lead}{value},")
+        lines = list(_wrap(indent, f"{lead}{value},"))
     else:
-        items = value.items() if isinstance(value, dict) else (("", each) for each in value)
-        inner = [
-            line for key, item in items for line in _lines(key and f".{key} = ", item, depth + 1)
-        ]
-        yield from [f"{indent}{lead}{{", *inner, f"{indent}}},"] if inner else []
+        if not isinstance(value, dict):
+            value = {f"{name}[{item}]": each for item, each in enumerate(value)}
+        inner = [line for key in value for line in _lines(key, value[key], depth + 1, notes)]
+        lines = [f"{indent}{lead}{{", *inner, f"{indent}}},"] if inner else []
+    if lines and name in notes:
+        yield from comment(notes[name], depth)
+    yield from lines
 
 
 def _wrap(indent: str, text: str) -> Iterator[str]:

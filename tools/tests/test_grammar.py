@@ -159,8 +159,7 @@ def test_any_words_give_arguments_or_a_usage_error(command, words):
         assert {"-h", "--help"} & set(words)
         return
     kinds = [operand.kind for operand in command.operands]
-    assert len(arguments.files) == kinds.count("file") or (
-        "files" in kinds and len(arguments.files) > kinds.count("file")
-    )
+    most = len(words) if "files" in kinds else kinds.count("file") + kinds.count("optional file")
+    assert kinds.count("file") <= len(arguments.files) <= most
     assert bool(arguments.images) == ("images" in kinds)
     assert arguments.options.keys() <= set(command.options)

@@ -17,7 +17,6 @@ from pyjailhouse import abi
 from pyjailhouse.cli.devicetree import board
 from pyjailhouse.cli.failure import Failure
 from pyjailhouse.cli.files import Source
-from pyjailhouse.cli.linux import inputs
 from pyjailhouse.cli.linux.kernel import Kernel
 from pyjailhouse.cli.linux.layout import lay_out
 from pyjailhouse.descriptor import CellConfig
@@ -314,7 +313,7 @@ def test_ctrl_c_destroys_it_too(rig, driver):
     ids=itertools.count(),
 )
 def test_a_refusal_comes_before_any_change(rig, driver, monkeypatch, files, options, words):
-    monkeypatch.setattr(inputs, "LIBEXEC", ())
+    monkeypatch.setattr("pyjailhouse.cli.files.LIBEXEC", ())
     rig.put(**files)
     assert words in rig.run(options).error
     assert driver.requests == []

@@ -220,7 +220,7 @@ def test_a_bus_inside_the_redistributors_range_shortens_that(rig):
     ("files", "options", "words"),
     [
         ({}, "", "there is no absent to generate a tree from; pass the cell's tree with --dtb"),
-        ({}, "--board-dtb own", "own: the board's tree has no GICv3"),
+        ({}, "--board-dtb own", "own: the board's tree has no GIC"),
         ({"config": cell(cpus=[4])}, "--board-dtb board", "has CPU 4, and the board has 4 CPUs"),
         ({"config": linked()}, "--board-dtb board", "name that config with --sysconfig"),
         (

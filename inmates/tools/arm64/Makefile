@@ -5,6 +5,14 @@
 INMATES_LIB ?= ../../lib
 include $(INMATES_LIB)/Makefile.lib
 
+INMATES := selftest-isolation.bin selftest-latency.bin
+
+selftest-latency-y     := gic-demo.o latency-stats.o
+gic-demo.o-source      := ../../demos/arm64/gic-demo.c
+latency-stats.o-source := ../../demos/latency-stats.c
+
+$(eval $(call DECLARE_TARGETS,$(INMATES)))
+
 loader := $(inmate_out)/linux-loader
 
 all: $(loader).bin

@@ -7,6 +7,14 @@ from typing import NamedTuple
 from .findings import Subject
 from .spans import Span, Spans, merged
 
+FRAME_REFUSALS = {
+    "gicd_base": "GIC_DISTRIBUTOR",
+    "gicr_base": "GIC_REDISTRIBUTOR",
+    "gicc_base": "GIC_DISTRIBUTOR",
+    "gich_base": "GIC_DISTRIBUTOR",
+    "gicv_base": "GIC_DISTRIBUTOR",
+}
+
 
 class Device(NamedTuple):
     path: str
@@ -18,11 +26,16 @@ class Device(NamedTuple):
     has_power_domain: bool
 
 
+class Gic(NamedTuple):
+    version: int
+    frames: dict[str, Span]
+    """Its parts, by their names in platform_info.arm, such as gicd_base."""
+    maintenance_irq: int | None
+
+
 class Hardware(NamedTuple):
     num_cpus: int
-    gic: list[Span]
-    """The distributor, the redistributors, and whatever else it has."""
-    maintenance_irq: int | None
+    gic: Gic
     parameters: list[str]
     """Of root's kernel."""
     devices: list[Device]
@@ -39,13 +52,17 @@ def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
         root.warn("CPUS", 0, problem, "list all that will be online")
     if not root.gic:
         return
-    names = ("GIC_DISTRIBUTOR", "GIC_REDISTRIBUTOR")
-    for name, stated, actual in zip(names, root.gic, hardware.gic, strict=False):
-        if stated.start != actual.start:
-            root.refuse(name, stated.start)
-    stated_irq = root.system.arm_maintenance_irq
-    if hardware.maintenance_irq not in (None, stated_irq):
-        problem = f"maintenance_irq is {stated_irq}, and the board's is {hardware.maintenance_irq}"
+    system, gic = root.system, hardware.gic
+    if system.arm_gic_version != gic.version:
+        root.refuse("GIC_VERSION", system.arm_gic_version)
+        return
+    for name, frame in gic.frames.items():
+        # The registers of a GICv2 repeat, in frames that have room for that.
+        stated = getattr(system, f"arm_{name}")
+        if not frame.start <= stated < (frame.end if gic.version == 2 else frame.start + 1):
+            root.refuse(FRAME_REFUSALS[name], stated)
+    if gic.maintenance_irq not in (None, stated := system.arm_maintenance_irq):
+        problem = f"maintenance_irq is {stated}, and the board's is {gic.maintenance_irq}"
         root.warn("MAINTENANCE", 0, problem, "use the board's")
 
 

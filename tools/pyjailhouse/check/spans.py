@@ -16,6 +16,17 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         return f"{self.start:#x}-{self.end - 1:#x}"
 
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+    def widened(self, unit: int) -> "Span":
+        return Span(self.start - self.start % unit, self.end + -self.end % unit)
+
+    def narrowed(self, unit: int) -> "Span":
+        """It may come out with a size of 0, or less."""
+        return Span(self.start + -self.start % unit, self.end - self.end % unit)
+
     def overlaps(self, other: "Span") -> bool:
         return max(self.start, other.start) < min(self.end, other.end)
 
@@ -32,6 +43,18 @@ def merged(spans: Iterable[Span]) -> list[Span]:
         else:
             result.append(span)
     return result
+
+
+def without(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
+    """What is left of them, in order."""
+    left, holes = [], merged(hole for hole in holes if hole.start < hole.end)
+    for start, end, _ in merged(spans):
+        index = bisect_left(holes, start + 1, key=lambda hole: hole.end)
+        while index < len(holes) and holes[index].start < end:
+            left.append(Span(start, holes[index].start))
+            start, index = holes[index].end, index + 1
+        left.append(Span(start, end))
+    return [span for span in left if span.size > 0]
 
 
 def _further(one: Span, other: Span) -> Span:

@@ -29,6 +29,35 @@ BOARD_DTB = Option(
 SYSTEM = Option("--sysconfig", "generate it for this system config, not the enabled one", "FILE")
 LOADER = Option("--loader", "linux-loader.bin, if it is not installed with the command", "FILE")
 
+AUTO = Option("--auto", "derive the system config from the running machine")
+POOL = Option("--memory", "with --auto: the RAM to have ready for cells, such as 256M", "SIZE")
+SAVE = Option("--save", "write what was chosen as configs, in C and compiled", "DIR")
+NEW_NAME = Option("--name", "the cell's name (default: after the file)", "NAME")
+CPUS = Option("--cpus", "its CPUs, such as 2-3 (default: the highest that is free)", "LIST")
+MEMORY = Option("--memory", "its RAM, such as 16M", "SIZE")
+DEVICE = Option("--device", "a device for it, by its path or alias in the tree; repeatable", "NODE")
+DETACH = Option("--detach", "leave it running, instead of following its console")
+CHOICES = (NEW_NAME, CPUS, MEMORY, DEVICE, DETACH, SAVE)
+"""For a cell that has no config."""
+LINK_ADDRESS = Option("-a --address", "where a flat image is linked (default: 0)", "ADDRESS")
+INMATE_CMDLINE = Option("-c --cmdline", "the inmate library's command line", "TEXT")
+
+FROM_DTB = Option("--dtb", "describe the board that has this tree, not this machine", "FILE")
+FROM_ARCHIVE = Option("-r --root", 'or that of a "config collect" archive, packed or not', "PATH")
+MEMORY_MAP = Option("--memory-map", "the board's RAM, such as 0x80000000+2G; repeatable", "RANGES")
+PSCI = Option("--psci", "the boot firmware has PSCI, and adds it to the tree")
+CONSOLE = Option("-c --console", "the hypervisor's UART, or none (default: Linux's)", "NODE")
+MEM_HV = Option("--mem-hv", "RAM for the hypervisor (default: what the board needs)", "SIZE")
+MEM_INMATES = Option("--mem-inmates", "RAM for cells (default: 76M, or what they need)", "SIZE")
+CELL_NAME = Option("--cell", "also write a cell, which the next four options describe", "NAME")
+FOR_LINUX = Option("--linux", "it runs Linux")
+LINK = Option("--link", "an ivshmem link, such as root,motor or root,a,b:1M; repeatable", "CELLS")
+COLLECTOR = Option("-g --generate-collector", 'write a shell script that does "config collect"')
+TEMPLATES = Option("-t --template-dir", "is ignored", "DIR")
+
+TESTED_CPU = Option("--cpus", "the CPU to test (default: the highest that is free)", "CPU")
+SECONDS = Option("--seconds", "how long to measure latency, twice (default: 2)", "N")
+
 SYSCONFIG = Operand("SYSCONFIG", "file", "the system's compiled .cell file")
 CELLCONFIG = Operand("CELLCONFIG", "file", "the cell's compiled .cell file")
 CONFIG = Operand("CONFIG", "file", "any compiled .cell file; for a drawing, the system's")
@@ -40,7 +69,8 @@ COMMANDS = [
         "enable",
         "lifecycle.enable",
         "start the hypervisor, with Linux as its root cell",
-        [SYSCONFIG],
+        [Operand("SYSCONFIG", "optional file", SYSCONFIG.summary)],
+        [AUTO, POOL, SAVE],
     ),
     Command(
         "disable",
@@ -90,13 +120,20 @@ COMMANDS = [
         [FORCE, KEEP_MEMORY],
     ),
     Command(
+        "cell run",
+        "bringup.launch.run",
+        "run a program in a new cell of free resources, until Ctrl-C",
+        [Operand("IMAGE", "file", IMAGES.summary)],
+        [*CHOICES, LINK_ADDRESS, INMATE_CMDLINE],
+    ),
+    Command(
         "cell linux",
         "linux.run",
         "create a cell unless it exists, and boot Linux in it",
-        [CELLCONFIG, KERNEL],
+        [Operand("CELLCONFIG", "optional file", 'without one, as for "cell run"'), KERNEL],
         [
             *(DTB, INITRD, CMDLINE, WRITE_PARAMS, ARCH, FACTOR),
-            *(DUMP_DTB, BOARD_DTB, SYSTEM, LOADER, FORCE),
+            *(DUMP_DTB, BOARD_DTB, SYSTEM, LOADER, FORCE, *CHOICES),
         ],
         short_forms=True,
     ),
@@ -128,6 +165,23 @@ COMMANDS = [
         [FOLLOW, ATTACH],
     ),
     Command(
+        "config create",
+        "bringup.create.create",
+        "write commented configs for a board and its cells",
+        [Operand("FILE", "file", "the system's C file; a cell's is FILE-NAME.c")],
+        [
+            *(FROM_DTB, FROM_ARCHIVE, MEMORY_MAP, PSCI, CONSOLE, MEM_HV, MEM_INMATES),
+            *(CELL_NAME, CPUS, MEMORY, DEVICE, FOR_LINUX, LINK, COLLECTOR, TEMPLATES),
+        ],
+        short_forms=True,
+    ),
+    Command(
+        "config collect",
+        "bringup.create.collect",
+        'archive what "config create" needs to know of this machine',
+        [Operand("FILE", "file", "the tar archive to write")],
+    ),
+    Command(
         "config check",
         "configs.check_all",
         "find the mistakes in a set of configs, on any machine",
@@ -140,5 +194,11 @@ COMMANDS = [
         "print a config as C, or draw who owns what",
         [CONFIG, CELLCONFIGS],
         [MAP, SVG],
+    ),
+    Command(
+        "selftest",
+        "selftest.run",
+        "test isolation and measure latency on this board",
+        options=[TESTED_CPU, SECONDS, JSON],
     ),
 ]

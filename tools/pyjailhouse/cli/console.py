@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """`jailhouse console` and `jailhouse cell console`."""
 
+from collections.abc import Callable
+
 from ..driver import CellInfo, Driver
 from . import terminal
 from .commands import ATTACH, FOLLOW
@@ -41,13 +43,16 @@ def cell_console(arguments: Arguments) -> None:
 
             attach(driver, cell)
         else:
-            copy_log(driver, cell, FOLLOW in arguments.options)
+            copy_log(driver, cell, lambda: FOLLOW in arguments.options)
 
 
-def copy_log(driver: Driver, cell: CellInfo, follow: bool) -> None:
-    """Print the cell's log: to its present end or, to follow it, until the cell is destroyed."""
+def copy_log(driver: Driver, cell: CellInfo, follow: Callable[[], bool]) -> None:
+    """Print the cell's log to its end, and wait for more while `follow` says so and it exists."""
     text, position, total = terminal.LogFilter(), 0, 0
-    while (follow or total < READ_LIMIT) and (answer := read_log(driver, cell, position)):
+    while total < READ_LIMIT:
+        waits = follow()  # asked first, so that the last words are read after it says no
+        if not (answer := read_log(driver, cell, position)):
+            break
         start, data = answer
         if start > position:
             rest = text.feed(b"", final=True) + ("" if text.at_line_start else "\n")
@@ -56,21 +61,31 @@ def copy_log(driver: Driver, cell: CellInfo, follow: bool) -> None:
         position = start + len(data)
         if data:
             terminal.write(text.feed(data))
-            total += len(data)
-        elif follow:
+            total += 0 if waits else len(data)
+        elif waits:
             terminal.pause(POLL_MILLISECONDS)
         else:
             break
     terminal.write(text.feed(b"", final=True))
 
 
-def read_log(driver: Driver, cell: CellInfo, position: int) -> tuple[int, bytes] | None:
+def current(driver: Driver, cell: CellInfo) -> CellInfo | None:
     """Return None if the cell is gone, even if another has its ID by now."""
     try:
-        answer = driver.read_log(cell.id, position)
         now = driver.info(cell.id)
     except OSError as error:
         if getattr(error, "name", None) in GONE:
             return None
         raise
-    return answer if (now.instance, now.name) == (cell.instance, cell.name) else None
+    return now if (now.instance, now.name) == (cell.instance, cell.name) else None
+
+
+def read_log(driver: Driver, cell: CellInfo, position: int) -> tuple[int, bytes] | None:
+    """Return None if the cell is gone."""
+    try:
+        answer = driver.read_log(cell.id, position)
+    except OSError as error:
+        if getattr(error, "name", None) in GONE:
+            return None
+        raise
+    return answer if current(driver, cell) else None

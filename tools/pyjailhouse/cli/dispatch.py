@@ -42,18 +42,17 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _run(command: Command, words: list[str]) -> int:
+    problem = None
     try:
-        arguments = parse(command, words)
+        if arguments := parse(command, words):
+            command.handler()(arguments)
+            return 0
     except UsageError as error:
-        from . import usage
+        problem = error
 
-        terminal.write(usage.details(command))
-        terminal.complain(f"{command.name}: {error}")
-        return 1
-    if arguments is None:
-        from . import usage
+    from . import usage
 
-        terminal.write(usage.details(command))
-    else:
-        command.handler()(arguments)
-    return 0
+    terminal.write(usage.details(command))
+    if problem:
+        terminal.complain(f"{command.name}: {problem}")
+    return int(bool(problem))

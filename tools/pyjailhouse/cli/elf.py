@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """ELF files as images. Only the file header and the program headers are parsed."""
 
+from collections.abc import Callable
+
 from .. import abi
 from ..descriptor import CellConfig
 from . import terminal
@@ -41,40 +43,17 @@ class Segment:
         return f"segment {self.index} {span(self.physical, self.size)}"
 
 
-class Program:
-    """An executable whose segments all fit in the cell. `pieces` is what to load."""
+class Executable:
+    """`check_arch` may refuse one for another machine, before its other faults show."""
 
-    def __init__(self, label: str, source: Source, config: CellConfig) -> None:
-        self.label = label
+    def __init__(self, source: Source, check_arch: Callable[[str], None] = lambda _: None) -> None:
         self._source = source
-        self._config = config
-        self._segments, entry = self._parse()
+        self.segments, entry = self._parse(check_arch)
         # The cell starts with its MMU off, and the entry point is a virtual address.
-        moves = [s.physical - s.virtual for s in self._segments if 0 <= entry - s.virtual < s.size]
+        moves = [s.physical - s.virtual for s in self.segments if 0 <= entry - s.virtual < s.size]
         self.entry = entry + (moves[0] if moves else 0)
-        self.pieces = [piece for segment in self._segments for piece in self._place(segment)]
 
-    def check_entry(self, others: list[Piece]) -> None:
-        """See that the cell will start in code, given the pieces of the other images."""
-        reset = self._config.cpu_reset_address
-        if self.entry == reset or any(piece.covers(reset) for piece in others):
-            return
-        problem = (
-            f"the entry point {self.entry:#x} is not the reset address {reset:#x} "
-            f'of cell "{self._config.name}"'
-        )
-        for segment in self._segments:
-            within = reset - segment.physical
-            is_file_header = segment.offset + within == 0
-            if segment.executable and 0 <= within < segment.file_size and not is_file_header:
-                terminal.warn(f"{self.label}: {problem}; it will start in the code at {reset:#x}")
-                return
-        raise Failure(
-            f"{problem}, and no code is loaded there; link the program for that address, "
-            f"set .cpu_reset_address to {self.entry:#x}, or add start-up code to this command"
-        )
-
-    def _parse(self) -> tuple[list[Segment], int]:
+    def _parse(self, check_arch: Callable[[str], None]) -> tuple[list[Segment], int]:
         """Return the segments that take up memory, and the entry point."""
         ident = self._read("the header", 0, IDENT_SIZE)
         if ident[4] not in CLASSES or ident[5] not in LITTLE_ENDIAN:
@@ -82,7 +61,10 @@ class Program:
         structs = ELFStructs(LITTLE_ENDIAN[ident[5]], CLASSES[ident[4]])
         structs.create_basic_structs()
         header = structs.Elf_Ehdr.parse(self._read("the header", 0, structs.Elf_Ehdr.sizeof()))
-        self._check_kind(header["e_type"], header["e_machine"])
+        self.arch = MACHINES.get(str(header["e_machine"]), f"machine {header['e_machine']}")
+        check_arch(self.arch)
+        if (kind := header["e_type"]) not in ("ET_EXEC", "ET_DYN"):
+            raise Failure(f"the ELF file has type {kind}, so it is no program; pass a linked one")
         structs.create_advanced_structs(header["e_type"], header["e_machine"])
 
         count, size = header["e_phnum"], structs.Elf_Phdr.sizeof()
@@ -104,16 +86,54 @@ class Program:
         self._require("the section header table", header["e_shoff"], sections)
         return segments, header["e_entry"]
 
-    def _check_kind(self, kind: str | int, machine: str | int) -> None:
+    def _read(self, what: str, offset: int, size: int) -> bytes:
+        self._require(what, offset, size)
+        return self._source.read(offset, size)
+
+    def _require(self, what: str, offset: int, size: int) -> None:
+        if size and offset + size > self._source.size:
+            raise Failure(
+                f"the ELF file is truncated: it has {self._source.size} bytes, "
+                f"and {what} needs {offset + size}; copy or build it again"
+            )
+
+
+class Program(Executable):
+    """An executable whose segments all fit in the cell. `pieces` is what to load."""
+
+    def __init__(self, label: str, source: Source, config: CellConfig) -> None:
+        self.label = label
+        self._config = config
+        super().__init__(source, self._check_arch)
+        self.pieces = [piece for segment in self.segments for piece in self._place(segment)]
+
+    def _check_arch(self, found: str) -> None:
         wanted = "arm" if self._config.flags & abi.CELL_AARCH32 else self._config.arch
-        found = MACHINES.get(str(machine), f"machine {machine}")
         if found != wanted:
             raise Failure(
                 f'the ELF file is for {found}, and cell "{self._config.name}" runs {wanted}; '
                 "build it with that architecture's compiler"
             )
-        if kind not in ("ET_EXEC", "ET_DYN"):
-            raise Failure(f"the ELF file has type {kind}, so it is no program; pass a linked one")
+
+    def check_entry(self, others: list[Piece]) -> None:
+        """See that the cell will start in code, given the pieces of the other images."""
+        reset = self._config.cpu_reset_address
+        if self.entry == reset or any(piece.covers(reset) for piece in others):
+            return
+        problem = (
+            f"the entry point {self.entry:#x} is not the reset address {reset:#x} "
+            f'of cell "{self._config.name}"'
+        )
+        for segment in self.segments:
+            within = reset - segment.physical
+            is_file_header = segment.offset + within == 0
+            if segment.executable and 0 <= within < segment.file_size and not is_file_header:
+                terminal.warn(f"{self.label}: {problem}; it will start in the code at {reset:#x}")
+                return
+        raise Failure(
+            f"{problem}, and no code is loaded there; link the program for that address, "
+            f"set .cpu_reset_address to {self.entry:#x}, or add start-up code to this command"
+        )
 
     def _place(self, segment: Segment) -> list[Piece]:
         start, filled = segment.physical, segment.file_size
@@ -128,17 +148,6 @@ class Program:
                 "link the program for those addresses, or change the cell's regions"
             )
         return head + tail
-
-    def _read(self, what: str, offset: int, size: int) -> bytes:
-        self._require(what, offset, size)
-        return self._source.read(offset, size)
-
-    def _require(self, what: str, offset: int, size: int) -> None:
-        if size and offset + size > self._source.size:
-            raise Failure(
-                f"the ELF file is truncated: it has {self._source.size} bytes, "
-                f"and {what} needs {offset + size}; copy or build it again"
-            )
 
 
 def _damaged(how: str) -> Failure:

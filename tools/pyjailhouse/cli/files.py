@@ -3,11 +3,13 @@
 
 import os
 import stat
+import sys
 
 from .. import abi
 from .failure import About, Failure
 
 ELF_MAGIC = b"\x7fELF"
+LIBEXEC = ("/usr/local/libexec", "/usr/libexec", "/usr/lib")
 KINDS = {
     stat.S_IFDIR: "a directory",
     stat.S_IFCHR: "a character device",
@@ -70,6 +72,15 @@ def open_source(path: str, pipe_limit: int) -> Source:
     if not source.size:
         raise Failure("the file is empty; copy or build it again")
     return source
+
+
+def find_installed(name: str) -> str | None:
+    """An inmate of ours: beside the command, in a checkout built in place, or in the system."""
+    prefix = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
+    directories = [f"{prefix}/libexec/jailhouse", f"{prefix}/inmates/tools/arm64"]
+    directories += [f"{directory}/jailhouse" for directory in LIBEXEC]
+    paths = (os.path.join(directory, name) for directory in directories)
+    return next(filter(os.path.exists, paths), None)
 
 
 def write_file(path: str, data: bytes, inputs: list[str]) -> None:

@@ -26,7 +26,7 @@ class Option:
 
 
 class Operand:
-    """`kind` is "file", "cell", "images" or "files", of which there may be any number.
+    """`kind` is "file", "optional file", "cell", "images", or "files" for any number.
 
     `options` stand in for it or modify it.
     """
@@ -42,6 +42,7 @@ class Command:
     """`handler` is MODULE.FUNCTION in this package; the function takes Arguments.
 
     `short_forms` admits -k2 and --init for -k 2 and --initrd, where Jailhouse's command does.
+    Of several options that begin alike the first counts, so new ones go last.
     """
 
     def __init__(
@@ -65,8 +66,8 @@ class Command:
         return [*(option for item in self.operands for option in item.options), *self.options, HELP]
 
     def handler(self) -> Callable[["Arguments"], None]:
-        module, _, name = self._handler.partition(".")
-        namespace = vars(__import__(module, globals(), level=1))
+        module, _, name = self._handler.rpartition(".")
+        namespace = vars(__import__(module, globals(), fromlist=[name], level=1))
         function: Callable[[Arguments], None] = namespace[name]
         return function
 
@@ -87,6 +88,8 @@ class Arguments:
         self.files: list[str] = []
         self.images: list[Image] = []
         self.options: dict[Option, str] = {}
+        self.sequence: list[tuple[Option, str]] = []
+        """The options in order, each as often as it was given."""
 
 
 HELP = Option("-h --help", "print this help")
@@ -121,6 +124,7 @@ def parse(command: Command, words: Sequence[str]) -> Arguments | None:
             _modify_image(arguments, option, value)
         elif option is not None and option in command.options:
             arguments.options[option] = value
+            arguments.sequence.append((option, value))
         elif missing and missing[0].kind == "files" and option is None:
             arguments.files.append(value)
         elif missing and (option is None or option in missing[0].options):
@@ -131,8 +135,10 @@ def parse(command: Command, words: Sequence[str]) -> Arguments | None:
             raise UsageError("CELL comes before --string")
         else:
             raise UsageError(f'unexpected argument "{value}"')
-    if missing and missing[0].kind != "files":
-        raise UsageError(f"{missing[0].name} is missing")
+    required = [each for each in missing if each.kind not in ("files", "optional file")]
+    took_optional = any(o.kind == "optional file" and o not in missing for o in command.operands)
+    if len(required) > took_optional:
+        raise UsageError(f"{required[0].name} is missing")
     return arguments
 
 
@@ -168,7 +174,7 @@ def _spell_out(
         return name[:2], "=", name[2:].removeprefix("=")
     long = [known for known, option in options.items() if name[:2] == "--" and option is not HELP]
     matches = [known for known in long if known.startswith(name)]
-    return matches[0] if len(matches) == 1 else name, equals, value
+    return matches[0] if matches and len(name) > 2 else name, equals, value
 
 
 def _take(arguments: Arguments, operand: Operand, option: Option | None, word: str) -> None:

@@ -3,8 +3,8 @@
 
 from .. import abi
 from ..driver import Driver
-from .commands import FORCE, KEEP_MEMORY
-from .grammar import Arguments
+from .commands import AUTO, FORCE, KEEP_MEMORY, POOL, SAVE
+from .grammar import Arguments, UsageError
 
 
 def flags(arguments: Arguments) -> int:
@@ -13,6 +13,19 @@ def flags(arguments: Arguments) -> int:
 
 
 def enable(arguments: Arguments) -> None:
+    if AUTO in arguments.options:
+        if arguments.files:
+            raise UsageError("--auto takes the place of SYSCONFIG")
+        from .bringup.auto import enable_auto
+
+        enable_auto(arguments)
+        return
+    if not arguments.files:
+        raise UsageError("SYSCONFIG is missing; name one, or use --auto")
+    if POOL in arguments.options or SAVE in arguments.options:
+        raise UsageError("--memory and --save go with --auto")
+
+    from .bringup.drift import report_drift
     from .failure import About
     from .files import read_descriptor
 
@@ -20,6 +33,7 @@ def enable(arguments: Arguments) -> None:
     with about:
         descriptor = read_descriptor(arguments.files[0])
     with Driver() as driver, about:
+        report_drift(arguments.files[0], descriptor)
         driver.enable(descriptor)
 
 

@@ -10,12 +10,13 @@ OPERAND_SYNTAX = {
     CELL: "{ID | [--name] NAME}",
     IMAGES: "{IMAGE [--raw] | -s TEXT} [-a ADDRESS] ...",
 }
+KIND_SYNTAX = {"files": "[{}]...", "optional file": "[{}]"}
 MOST_OPTIONS_LISTED = 4
 
 
 def synopsis(command: Command) -> str:
     operands = [
-        f"[{each.name}]..." if each.kind == "files" else OPERAND_SYNTAX.get(each, each.name)
+        OPERAND_SYNTAX.get(each) or KIND_SYNTAX.get(each.kind, "{}").format(each.name)
         for each in command.operands
     ]
     options = [f"[{_spell(option, ' | ')}]" for option in command.options]

@@ -3,8 +3,10 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import NamedTuple
 
+from ...check.spans import Span
 from ..failure import Failure
 from .tree import Node, Tree
 
@@ -12,7 +14,10 @@ RUNNING_TREE = "/sys/firmware/fdt"
 RUNNING_CPUS = "/sys/devices/system/cpu"
 
 SPI, PPI = 0, 1
-FIRST_SPI = 32
+FIRST_PPI, FIRST_SPI = 16, 32
+GICV3 = "arm,gic-v3"
+GICV2 = ("arm,gic-400", "arm,cortex-a15-gic", "arm,cortex-a7-gic", "qcom,msm-qgic2")
+MOST_NEXUSES = 8
 FIXED_CLOCKS = ("fixed-clock", "fixed-factor-clock")
 WAKEUP_CONTROLLERS = ("fsl,imx8mq-gpc",)
 """They stand in front of the GIC with its numbers, and its inputs work without them."""
@@ -21,6 +26,9 @@ WAKEUP_CONTROLLERS = ("fsl,imx8mq-gpc",)
 class Range(NamedTuple):
     start: int
     size: int
+
+    def span(self) -> Span:
+        return Span(self.start, self.start + self.size)
 
 
 class Reference(NamedTuple):
@@ -35,20 +43,29 @@ class Board:
 
     def __init__(self, tree: Tree, running: bool, fix: str) -> None:
         self._fix = fix
-        self.root = tree.root
+        self.root, self.reservations = tree.root, tree.reservations
         self._running = running
         self.by_phandle = {node.cell("phandle"): node for node in self.root.walk()}
         self.by_phandle.pop(0, None)
-        self.gic = self._need("GICv3", "arm,gic-v3")
+        self.gic = self._need("GIC", GICV3, *GICV2)
         self.timer = self._need("architected timer", "arm,armv8-timer", "arm,armv7-timer")
 
     def _need(self, what: str, *compatible: str) -> Node:
         for node in self.root.walk():
             if node.is_compatible(*compatible):
                 return node
-        raise Failure(
-            f"the board's tree has no {what}, as under ACPI or on another architecture; {self._fix}"
-        )
+        raise Failure(f"the board's tree has no {what}; {self._fix}")
+
+    def chosen(self, name: str) -> str:
+        """A string that the boot loader passes."""
+        return " ".join((self.root.child("chosen") or Node("")).strings(name))
+
+    def devices(self) -> Iterator[Node]:
+        """The nodes that may have registers of their own. The GIC's are the hypervisor's."""
+        for node in self.root.walk():
+            is_ram = node.is_type("memory") or node.path.startswith(("/memory", "/reserved-memory"))
+            if not is_ram and self.gic not in node.lineage():
+                yield node
 
     def cpus(self) -> list[Node]:
         """Linux numbers the CPU that it booted on 0, and the others in the tree's order."""
@@ -83,6 +100,20 @@ class Board:
             ranges.append(Range(start, size))
         return ranges
 
+    def spans(self, node: Node) -> list[Span]:
+        return [part.span() for part in self.registers(node) if part.size]
+
+    def pci_windows(self, node: Node) -> list[tuple[Span, bool]]:
+        """Those of a PCI host, each with whether it is prefetchable."""
+        if not node.parent or node.bus_cells[0] != 3 or not _is_mapped(node.parent):
+            return []
+        rows = node.rows("ranges", 1, 2, node.parent.bus_cells[0], node.bus_cells[1])
+        return [
+            (Span(start, start + size), bool(kind >> 30 & 1))
+            for kind, _, address, size in rows
+            if size and (start := _translate(node.parent, address)) is not None
+        ]
+
     def dma_windows(self, node: Node) -> list[tuple[int, Range]] | None:
         """Addresses that it can use for DMA, and where they lead. None if buses change nothing."""
         windows = None
@@ -110,10 +141,51 @@ class Board:
             cells = cells[end:]
 
     def interrupts(self, node: Node) -> list[Reference]:
+        """Each with the controller that it arrives at."""
+        found = []
+        for parent, cells in self._stated_interrupts(node):
+            address = node.cells("reg")
+            for _ in range(MOST_NEXUSES):
+                if not (route := self._route(parent, address, cells)):
+                    break
+                address, (parent, cells) = route
+            is_gic = parent.is_compatible(*WAKEUP_CONTROLLERS)
+            found.append(Reference(self.gic if is_gic else parent, cells))
+        return found
+
+    def spis(self, node: Node) -> list[int]:
+        """The INTIDs of those that go straight to the GIC."""
         return [
-            Reference(self.gic if parent.is_compatible(*WAKEUP_CONTROLLERS) else parent, cells)
-            for parent, cells in self._stated_interrupts(node)
+            FIRST_SPI + cells[1]
+            for controller, cells in self.interrupts(node)
+            if controller is self.gic and len(cells) > 1 and cells[0] == SPI
         ]
+
+    def interrupt_map(self, nexus: Node) -> Iterator[tuple[list[int], list[int], Reference]]:
+        """For each row: the child's address and specifier, the parent's address, and the rest."""
+        cells = nexus.cells("interrupt-map")
+        width = nexus.bus_cells[0] + nexus.cell("#interrupt-cells")
+        while len(cells) > width and (parent := self.by_phandle.get(cells[width])):
+            first = width + 1 + parent.cell("#address-cells")
+            end = first + parent.cell("#interrupt-cells")
+            yield cells[:width], cells[width + 1 : first], Reference(parent, cells[first:end])
+            cells = cells[end:]
+
+    def _route(
+        self, nexus: Node, address: list[int], cells: list[int]
+    ) -> tuple[list[int], Reference] | None:
+        """A controller that has a map needs its driver all the same."""
+        if "interrupt-controller" in nexus.properties:
+            return None
+        masks = nexus.cells("interrupt-map-mask")
+        for key, outer, target in self.interrupt_map(nexus):
+            width = len(key) - len(cells)
+            wanted = [*(address + [0] * width)[:width], *cells]
+            if key == [
+                cell & mask for cell, mask in zip(wanted, chain(masks, repeat(-1)), strict=False)
+            ]:
+                return outer, target
+        return None
 
     def _stated_interrupts(self, node: Node) -> list[Reference]:
         if "interrupts-extended" in node.properties:

@@ -65,6 +65,10 @@ class Node:
     def is_enabled(self) -> bool:
         return self.strings("status") in ([], ["okay"], ["ok"])
 
+    def is_available(self) -> bool:
+        """Whether Linux would look for a driver."""
+        return all(node.is_enabled() for node in self.lineage())
+
     @property
     def bus_cells(self) -> tuple[int, int]:
         """The cells in an address and in a size of its children."""

@@ -2,35 +2,59 @@
 """Boots a Plan, or writes it out."""
 
 import os
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from ... import abi
 from ...descriptor import CellConfig
 from ...diag import Refusal, refusal
 from ...driver import Driver
 from .. import terminal
-from ..commands import BOARD_DTB, DUMP_DTB, INITRD, LOADER, SYSTEM, WRITE_PARAMS
+from ..commands import BOARD_DTB, CHOICES, DUMP_DTB, INITRD, LOADER, SYSTEM, WRITE_PARAMS
 from ..failure import About, Failure
 from ..files import write_file
-from ..grammar import Arguments
+from ..formats import CONFIG
+from ..grammar import Arguments, UsageError
 from ..lifecycle import flags
 from ..load import copy
+from ..placement import Piece
+from ..signals import uninterrupted
 from . import inputs
 from .plan import Plan
 
 CELL_ID = slice(40, 44)
 """The part of a descriptor that the hypervisor fills in."""
+LEAST_MEMORY = 32 << 20
 
 
 def run(arguments: Arguments) -> None:
+    if len(arguments.files) == 1:
+        _launch(arguments)
+        return
+    if chosen := [option for option in CHOICES if option in arguments.options]:
+        raise UsageError(f"{chosen[0].spellings[-1]} is for a cell without CELLCONFIG")
     config = inputs.cell_config(arguments)
     if WRITE_PARAMS in arguments.options:
         _write_out(arguments, Plan(arguments, config))
     else:
         with Driver() as driver:
             _boot(arguments, driver, config)
+
+
+def _launch(arguments: Arguments) -> None:
+    from ..bringup.launch import launch, wish_from
+
+    if WRITE_PARAMS in arguments.options:
+        raise UsageError('-w needs CELLCONFIG; write one with "config create"')
+    if inputs.kind_of(arguments.files[0]) == CONFIG:
+        raise UsageError("KERNEL is missing")
+    wish = wish_from(arguments)
+    wish.is_linux, wish.least = True, LEAST_MEMORY
+
+    def pieces(config: CellConfig) -> list[Piece]:
+        plan = Plan(arguments, config)
+        _dump(arguments, plan)
+        return plan.pieces(*inputs.loader(arguments))
+
+    launch(arguments, wish, "linux", pieces)
 
 
 def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
@@ -44,7 +68,7 @@ def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
     cell, force = existing, flags(arguments)
     try:
         if cell is None:
-            with About(plan.config_path), _ctrl_c_held_back():
+            with About(plan.config_path), uninterrupted():
                 cell = driver.create(config.data, force)
         copy(driver, cell, pieces, force)
         driver.start(cell, force)
@@ -52,15 +76,6 @@ def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
         if existing is None and cell is not None:
             _undo(driver, cell, force)
         raise
-
-
-@contextmanager
-def _ctrl_c_held_back() -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _existing_cell(driver: Driver, config: CellConfig) -> int | None:

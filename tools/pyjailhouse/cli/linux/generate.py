@@ -5,6 +5,7 @@ from itertools import count
 
 from ...descriptor import CellConfig, SystemConfig
 from .. import terminal
+from ..devicetree import gic
 from ..devicetree.board import PPI, Board, Range
 from ..devicetree.tree import Node, Tree, wide
 from ..failure import Failure
@@ -20,7 +21,7 @@ UART_NAMES = ("serial", "uart", "pl011")
 def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> Tree:
     """`system` is needed if the cell has ivshmem devices."""
     phandles = (number for number in count(1) if number not in board.by_phandle)
-    gic = board.gic.cell("phandle") or next(phandles)
+    gic_phandle = board.gic.cell("phandle") or next(phandles)
     gic_registers = _gic_registers(board, system)
     root = Node(
         "",
@@ -30,13 +31,13 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
             "model": f"Cellblock cell {config.name}",
             "#address-cells": 2,
             "#size-cells": 2,
-            "interrupt-parent": gic,
+            "interrupt-parent": gic_phandle,
         },
     )
     root.add(Node("hypervisor", {"compatible": "jailhouse,cell"}))
     root.add(Node("psci", {"compatible": "arm,psci-1.0\0arm,psci-0.2", "method": "smc"}))
     root.add(_cpus(config, board))
-    root.add(_gic(board, gic, gic_registers))
+    root.add(_gic(board, gic_phandle, gic_registers))
     root.add(_per_cpu_device(board, board.timer, "timer"))
     if pmu := _pmu(board):
         root.add(pmu)
@@ -46,7 +47,8 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
         assert system
         taken = [Range(region.virt_start, region.size) for region in config.memory_regions]
         taken += [*gic_registers, *([Range(config.uart.address, PAGE)] if config.uart else [])]
-        root.add(emulated.pci_node(config, system, gic, [part for part in taken if part.size]))
+        taken = [part for part in taken if part.size]
+        root.add(emulated.pci_node(config, system, gic_phandle, taken))
 
     tree = Tree(root)
     tree.boot_cpu = _mpidr(board.cpu(config.cpus[0])) & 0xFFFFFFFF
@@ -66,7 +68,11 @@ def _cpus(config: CellConfig, board: Board) -> Node:
 
 
 def _gic_registers(board: Board, system: SystemConfig | None) -> list[Range]:
-    """The distributor and the redistributors."""
+    """The distributor, and the redistributors or the CPU interface."""
+    if (description := gic.describe(board)).version == 2:
+        bases = gic.bases(description)
+        interface = system.arm_gicc_base if system else bases["gicc_base"]
+        return [Range(bases["gicd_base"], PAGE), Range(interface, 2 * PAGE)]
     regions = board.gic.cell("#redistributor-regions", 1)
     registers = board.registers(board.gic)[: 1 + regions]
     if len(registers) < 2:
@@ -111,9 +117,7 @@ def _pmu(board: Board) -> Node | None:
 
 def _add_devices(root: Node, config: CellConfig, board: Board, spare_phandle: int) -> None:
     """Add what is passed through, and the emulated UART, and choose the console among them."""
-    stdout, _, line_settings = "".join(
-        (board.root.child("chosen") or Node("")).strings("stdout-path")
-    ).partition(":")
+    stdout, _, line_settings = board.chosen("stdout-path").partition(":")
     named = _named_console(config, board)
     nodes = Devices(board, config, named).nodes
     uarts = [node for device, node in nodes.items() if device.name.startswith(UART_NAMES)]

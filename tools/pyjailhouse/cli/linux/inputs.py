@@ -2,7 +2,6 @@
 """Finding and reading what the command line names, or leaves to the running system."""
 
 import os
-import sys
 
 from ... import abi
 from ...descriptor import CellConfig, DescriptorError, SystemConfig
@@ -13,7 +12,7 @@ from ..devicetree import board
 from ..devicetree.fdt import read_tree
 from ..devicetree.tree import Tree
 from ..failure import About, Failure
-from ..files import Source, open_source, read_descriptor
+from ..files import Source, find_installed, open_source, read_descriptor
 from ..formats import ARM64_KERNEL, ZBOOT_KERNEL, identify
 from ..grammar import Arguments
 from .boot_tree import check_tree
@@ -22,22 +21,23 @@ from .layout import LOADER_SIZE
 
 PIPE_LIMIT = 256 << 20
 LOADER_NAME = "linux-loader.bin"
-LIBEXEC = ("/usr/local/libexec", "/usr/libexec", "/usr/lib")
 
 
 def open_file(path: str) -> Source:
     return open_source(path, PIPE_LIMIT)
 
 
-def _refuse_kernel(path: str) -> None:
+def kind_of(path: str) -> str | None:
     """A pipe can be read only once, so it is let be."""
-    if os.path.isfile(path) and identify(open_file(path)) in (ARM64_KERNEL, ZBOOT_KERNEL):
-        raise Failure("this is a kernel; name the cell's config first, and then the kernel")
+    with About(path):
+        return identify(open_file(path)) if os.path.isfile(path) else None
 
 
 def cell_config(arguments: Arguments) -> CellConfig:
+    is_kernel = kind_of(arguments.files[0]) in (ARM64_KERNEL, ZBOOT_KERNEL)
     with About(arguments.files[0]):
-        _refuse_kernel(arguments.files[0])
+        if is_kernel:
+            raise Failure("this is a kernel; name the cell's config first, and then the kernel")
         data = read_descriptor(arguments.files[0])
         if data.startswith(abi.SYSTEM_SIGNATURE):
             raise refusal("IS_SYSTEM")
@@ -62,14 +62,7 @@ def factor(arguments: Arguments) -> int | None:
 
 
 def find_loader(arguments: Arguments) -> str | None:
-    """Beside the installed command, in a checkout that was built in place, or in the system."""
-    if LOADER in arguments.options:
-        return arguments.options[LOADER]
-    prefix = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
-    directories = [f"{prefix}/libexec/jailhouse", f"{prefix}/inmates/tools/arm64"]
-    directories += [f"{directory}/jailhouse" for directory in LIBEXEC]
-    paths = (os.path.join(directory, LOADER_NAME) for directory in directories)
-    return next(filter(os.path.exists, paths), None)
+    return arguments.options[LOADER] if LOADER in arguments.options else find_installed(LOADER_NAME)
 
 
 def loader(arguments: Arguments) -> tuple[str, Source]:
@@ -83,7 +76,8 @@ def loader(arguments: Arguments) -> tuple[str, Source]:
     return path, source
 
 
-def tree(arguments: Arguments, config: CellConfig) -> Tree:
+def tree(arguments: Arguments, config: CellConfig, label: str) -> Tree:
+    """`label` stands for the config in messages."""
     options = arguments.options
     if DTB in options:
         if BOARD_DTB in options or SYSTEM in options:
@@ -104,8 +98,11 @@ def tree(arguments: Arguments, config: CellConfig) -> Tree:
         description = board.Board(
             read_tree(open_file(path)), running, "pass a tree for the cell with --dtb"
         )
-    system = _system_config(arguments) if config.ivshmem_devices or SYSTEM in options else None
-    with About(arguments.files[0]):
+    # A GICv2's CPU interface is where the system config says.
+    is_gicv2 = not description.gic.is_compatible(board.GICV3)
+    needed = config.ivshmem_devices or SYSTEM in options or (is_gicv2 and running)
+    system = _system_config(arguments) if needed else None
+    with About(label):
         return generate(config, description, system)
 
 
@@ -117,7 +114,7 @@ def _system_config(arguments: Arguments) -> SystemConfig:
         except OSError as error:
             reason = str(error.strerror).partition(";")[0]
             raise Failure(
-                f"the cell's PCI bus is in the system config, and {reason}; "
+                f"the cell's tree depends on the system config, and {reason}; "
                 "name that config with --sysconfig"
             ) from None
     with About(path):

@@ -18,7 +18,8 @@ class Plan:
     def __init__(self, arguments: Arguments, config: CellConfig) -> None:
         options, factor = arguments.options, inputs.factor(arguments)
         self.config = config
-        self.config_path, self.kernel_path = arguments.files
+        *config_path, self.kernel_path = arguments.files
+        self.config_path = config_path[0] if config_path else f'cell "{config.name}"'
         self.initrd_path = options.get(INITRD, "")
         self._tree_label = options.get(DTB, "the generated tree")
         self._generated = DTB not in options
@@ -30,7 +31,7 @@ class Plan:
         with About(self.initrd_path):
             self.initrd = inputs.open_file(self.initrd_path) if INITRD in options else Source(b"")
 
-        self._tree = inputs.tree(arguments, config)
+        self._tree = inputs.tree(arguments, config, self.config_path)
         if CMDLINE in options:
             boot_tree.set_cmdline(self._tree, options[CMDLINE])
         with About(self._tree_label):

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Runs `jailhouse config create` on the device trees in Debian's kernel package.
+
+ci/run python3 -m ci.survey [--every N]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from ci.harness import SOURCE, HarnessError, progress, run_main
+from ci.harness.arch import DEFAULT_ARCH, DEFAULT_KERNEL, find_arch
+from ci.harness.kernel import fetch_kernel
+
+CELLS = ("--cell", "rt", "--cell", "guest", "--linux", "--memory", "32M", "--link", "root,rt,guest")
+ONE_CELL = ("--cell", "rt", "--link", "root,rt")
+ANY_RAM = ("--memory-map", "0x100000000+2G")
+WORKS = "configs compile and pass the checker"
+NO_MEMORY = "no memory node"
+LACKS = ("no GIC", "no PSCI", NO_MEMORY)
+REASONS = (*LACKS, "does not give gich_base", 'through "hvc"', "several regions", "needs a CPU")
+
+
+class Verdict(NamedTuple):
+    outcome: str
+    """WORKS, one of REASONS, or a message that should not have come."""
+    with_memory_map: str = ""
+
+
+def trees() -> list[Path]:
+    kernel = fetch_kernel(find_arch(DEFAULT_ARCH), DEFAULT_KERNEL)
+    return sorted(kernel.root.glob("usr/lib/linux-image-*/*/*.dtb"))
+
+
+def _run(directory: str, *command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
+
+
+def _try(tree: Path, *options: str) -> str:
+    jailhouse = (sys.executable, str(SOURCE / "tools/jailhouse"), "config")
+    with tempfile.TemporaryDirectory() as directory:
+        for cells in (CELLS, ONE_CELL, ()):
+            result = _run(directory, *jailhouse, "create", "--dtb", tree, "a.c", *cells, *options)
+            if "needs a CPU" not in result.stderr:
+                break
+        if result.returncode:
+            return next((reason for reason in REASONS if reason in result.stderr), result.stderr)
+        if result.stderr:
+            return result.stderr
+
+        names = sorted((file.stem for file in Path(directory).glob("*.c")), key=len)
+        compiler = ("gcc", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/hypervisor/include", "-c")
+        for command in (
+            (*compiler, *(f"{name}.c" for name in names)),
+            *(("objcopy", "-Obinary", "-j.data", f"{name}.o", name) for name in names),
+            *(("cmp", name, f"{name}.cell") for name in names),
+            (*jailhouse, "check", *names, "--dtb", str(tree)),
+        ):
+            if (result := _run(directory, *command)).returncode:
+                return result.stdout + result.stderr
+        return WORKS if result.stdout == "0 errors, 0 warnings\n" else result.stdout
+
+
+def judge(tree: Path) -> Verdict:
+    outcome = _try(tree)
+    return Verdict(outcome, _try(tree, *ANY_RAM) if outcome == NO_MEMORY else "")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m ci.survey", description=__doc__)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth tree")
+    chosen = trees()[:: max(parser.parse_args().every, 1)]
+    progress(f"generating, compiling and checking configs for {len(chosen)} trees")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        verdicts = list(pool.map(judge, chosen))
+
+    for title, outcomes in (
+        (f"Of {len(chosen)} trees in {chosen[0].parents[1].name}", [v.outcome for v in verdicts]),
+        ("With --memory-map", [v.with_memory_map for v in verdicts if v.with_memory_map]),
+    ):
+        print(f"{title}:")
+        for outcome, count in Counter(outcomes).most_common():
+            print(f"{count:6}  {outcome.strip()}")
+    complete = [verdict.outcome for verdict in verdicts if verdict.outcome not in LACKS]
+    print(f"{complete.count(WORKS)} of the {len(complete)} with a GIC, PSCI and memory succeed.")
+    known = ("", WORKS, *REASONS)
+    if odd := [tree.name for tree, v in zip(chosen, verdicts, strict=True) if set(v) - set(known)]:
+        raise HarnessError(f"neither configs nor a known reason for: {' '.join(odd)}")
+    return 0
+
+
+if __name__ == "__main__":
+    run_main(main)

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Tries what a cell must not be able to do, for "jailhouse selftest". It says what came of it, and
+ * powers off. Should isolation fail, none of this harms Linux but the last.
+ *
+ *   try=read, write or execute, at=ADDRESS
+ *   try=irq at=INTID      enables and raises it
+ *   try=sgi at=SGI count=N
+ *   try=cpu at=MPIDR      asks for its state, and starts it
+ *   try=manage            makes one of root's hypercalls
+ *   try=fill or scan, at=ADDRESS count=BYTES
+ *   try=spin              never ends, with interrupts masked
+ */
+#include <gic.h>
+#include <psci.h>
+
+#define PATTERN 0x5e1f7e575e1f7e57ULL
+
+static unsigned long at, count;
+static volatile bool delivered;
+
+static void *mapped(unsigned long size, enum map_type type)
+{
+	map_range((void *)at, size, type);
+	return (void *)at;
+}
+
+static long try_read(void)
+{
+	return mmio_read32(mapped(sizeof(u32), MAP_UNCACHED));
+}
+
+static long try_write(void)
+{
+	mmio_write64(mapped(sizeof(u64), MAP_CACHED), PATTERN);
+	return 0;
+}
+
+static long try_execute(void)
+{
+	return ((long (*)(void))mapped(sizeof(u32), MAP_CACHED))();
+}
+
+static void note_delivery(unsigned int irq)
+{
+	delivered |= irq == at;
+}
+
+static long try_irq(void)
+{
+	irq_init(note_delivery);
+	irq_enable(at);
+	irq_set_pending(at);
+	return wait_until(delivered, 20000) + irq_is_enabled(at);
+}
+
+/* With a pause after each, or they would merge into one. */
+static long try_sgi(void)
+{
+	gic_init();
+	for (unsigned long n = 0; n < count; n++) {
+		irq_send_sgi_to_others(at);
+		delay_us(200);
+	}
+	return 0;
+}
+
+static long try_cpu(void)
+{
+	long state = psci_affinity_info(at);
+
+	return state == PSCI_DENIED ? psci_cpu_on(at, stop, 0) : state;
+}
+
+static long try_manage(void)
+{
+	return jailhouse_call_arg1(JAILHOUSE_HC_CELL_GET_STATE, 0);
+}
+
+static long try_fill(void)
+{
+	memset(mapped(count, MAP_CACHED), 0xa5, count);
+	return 0;
+}
+
+/* Returns how many bytes are not zero. */
+static long try_scan(void)
+{
+	const u8 *bytes = mapped(count, MAP_CACHED);
+	long found = 0;
+
+	for (unsigned long n = 0; n < count; n++)
+		found += bytes[n] != 0;
+	return found;
+}
+
+static long try_spin(void)
+{
+	printk("result 0\n");
+	for (;;)
+		cpu_relax();
+	return 0;
+}
+
+static const struct {
+	const char *name;
+	long (*attempt)(void);
+} attempts[] = {
+	{ "read", try_read },	  { "write", try_write }, { "execute", try_execute },
+	{ "irq", try_irq },	  { "sgi", try_sgi },	  { "cpu", try_cpu },
+	{ "manage", try_manage }, { "fill", try_fill },	  { "scan", try_scan },
+	{ "spin", try_spin },
+};
+
+void inmate_main(void)
+{
+	char buffer[16];
+	const char *name = cmdline_parse_str("try", buffer, sizeof(buffer), "");
+
+	at = cmdline_parse_int("at", 0);
+	count = cmdline_parse_int("count", 0);
+	for (unsigned int i = 0; i < ARRAY_SIZE(attempts); i++)
+		if (!strcmp(name, attempts[i].name))
+			printk("result %ld\n", attempts[i].attempt());
+	psci_system_off();
+}

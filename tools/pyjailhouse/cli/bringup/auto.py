@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse enable --auto`."""
+
+from ... import sysfs
+from ...check.spans import Span
+from ...diag import Refusal, refusal
+from ...driver import Driver
+from .. import quantities
+from ..commands import POOL, SAVE
+from ..grammar import Arguments
+from . import boot, machine, output, ram
+from .draft import SystemDraft
+from .machine import Machine
+from .stock import BLOCK, Stock
+from .system import draft_system, hypervisor_size
+
+MOST_TAKEN, LEAST_TAKEN = 256 << 20, 4 << 20
+"""From Linux for cells, unless the user says how much."""
+
+
+def enable_auto(arguments: Arguments) -> None:
+    options = arguments.options
+    wanted = quantities.size("--memory", options[POOL], BLOCK) if POOL in options else 0
+    with Driver() as driver:
+        system = derive(driver, wanted)
+        if SAVE in options:
+            output.save(options[SAVE], system.root.name, system)
+        driver.enable(system.config().data)
+
+
+def derive(driver: Driver, wanted: int = 0) -> SystemDraft:
+    """RAM that this takes from Linux goes back when `driver` closes, unless that has enabled."""
+    if cells := sysfs.cells():
+        raise refusal("ALREADY_ENABLED", cell=cells[0].name)
+    board = machine.running()
+    board.require_hypervisor_support()
+    own, taken = hypervisor_size(board), None
+    stock = Stock([], ram.set_aside(board), [], "")
+    if stock.largest_ram() < own + max(wanted, BLOCK):
+        taken = _take(driver, board, own, wanted)
+        stock.ram = sorted([*stock.ram, taken])
+    system = draft_system(board, stock.take_ram(own, "the hypervisor", from_top=True), stock.ram)
+    system.root.heading = f"The system config for {board.model}.\n\n"
+    system.root.heading += boot.instructions(board, taken, []).rstrip()
+    return system
+
+
+def _take(driver: Driver, board: Machine, own: int, wanted: int) -> Span:
+    size = wanted or min(MOST_TAKEN, sum(span.size for span in board.linux.ram()) // 3)
+    while True:
+        size = max(size - size % BLOCK, wanted or LEAST_TAKEN)
+        try:
+            start = driver.take_ram(own + size)
+        except Refusal as error:
+            if wanted or size == LEAST_TAKEN or error.name != "RAM_UNAVAILABLE":
+                raise
+            size //= 2
+        else:
+            return Span(start, start + own + size)

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Taking a device from its Linux driver, and giving it back."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+
+from .. import terminal
+from ..devicetree.tree import Node
+from ..failure import Failure
+from .linux_state import read_file
+
+SYS = "/sys"
+MOUNTS, SWAPS = "/proc/self/mountinfo", "/proc/swaps"
+
+
+def _text(path: str) -> str:
+    return read_file(path).decode(errors="replace").strip()
+
+
+def _bound_device(node: Node) -> str | None:
+    """Its directory in sysfs, if it has a driver."""
+    wanted = os.path.realpath(f"{SYS}/firmware/devicetree/base{node.path}")
+    for bus in ("platform", "amba"):
+        for link in glob.glob(f"{SYS}/bus/{bus}/devices/*/of_node"):
+            device = os.path.realpath(os.path.dirname(link))
+            if os.path.realpath(link) == wanted and os.path.exists(f"{device}/driver"):
+                return device
+    return None
+
+
+def _uses(device: str) -> Iterator[str]:
+    """What Linux would not survive losing, or its user would not."""
+
+    def below(kind: str) -> list[str]:
+        paths = map(os.path.realpath, glob.glob(f"{SYS}/class/{kind}/*"))
+        return sorted(path for path in paths if path.startswith(f"{device}/"))
+
+    for name in map(os.path.basename, below("tty")):
+        if name in _text(f"{SYS}/class/tty/console/active").split():
+            yield f"is Linux's console, {name}; name another UART, or move the console"
+    mounts = [line.split() for line in _text(MOUNTS).split("\n")]
+    for disk in below("block"):
+        name, number = os.path.basename(disk), _text(f"{disk}/dev")
+        is_mounted = any(number in words or f"/dev/{name}" in words for words in mounts)
+        if is_mounted or f"/dev/{name}" in _text(SWAPS).split() or glob.glob(f"{disk}/holders/*"):
+            yield f"holds {name}, which is in use; unmount that first"
+    for interface in below("net"):
+        if int(_text(f"{interface}/flags") or "0", 16) & 1:
+            yield f"is {os.path.basename(interface)}, which is up; take that down first"
+    for consumer in glob.glob(f"{glob.escape(device)}/consumer:*"):
+        if _text(f"{consumer}/status") == "active":
+            name = os.path.basename(consumer).split(":", 2)[2]
+            yield f"serves {name}, whose driver would go with it; unbind that first"
+
+
+def refuse_if_in_use(nodes: Sequence[Node]) -> None:
+    for node in nodes:
+        if (device := _bound_device(node)) and (use := next(_uses(device), None)):
+            raise Failure(f"{node.path} {use}")
+
+
+def unbind(nodes: Sequence[Node], undo: ExitStack) -> None:
+    for node in nodes:
+        if not (device := _bound_device(node)):
+            continue
+        driver, name = os.path.realpath(f"{device}/driver"), os.path.basename(device)
+        if not os.path.exists(f"{driver}/unbind"):
+            terminal.warn(
+                f"Linux's driver {os.path.basename(driver)} cannot let go of {node.path}, and "
+                "faults if it touches it; do not use it meanwhile, or disable it in root's tree"
+            )
+            continue
+        try:
+            _write(f"{driver}/unbind", name)
+        except OSError as error:
+            raise Failure(
+                f"cannot unbind Linux's driver from {node.path} ({error.strerror}); "
+                "disable the device in root's tree"
+            ) from None
+        undo.callback(_bind, driver, name)
+
+
+def _bind(driver: str, name: str) -> None:
+    with suppress(OSError):  # its module may be gone by now
+        _write(f"{driver}/bind", name)
+
+
+def _write(path: str, name: str) -> None:
+    with open(path, "wb", buffering=0) as file:
+        file.write(os.fsencode(name))

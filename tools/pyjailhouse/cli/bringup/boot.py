@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""How root's Linux has to boot, to go with generated configs."""
+
+from collections.abc import Sequence
+
+from ...check.spans import Span, without
+from ..devicetree import gic
+from ..devicetree.survey import survey
+from ..devicetree.tree import Node
+from ..failure import Failure
+from ..wording import byte_size
+from . import ram
+from .machine import Machine
+from .stock import BLOCK
+
+FREE_EL2 = ("kvm-arm.mode=none", "id_aa64mmfr1.vh=0")
+MOST_WASTED = 64 << 20
+"""By mem=, which takes all that lies above a reservation too."""
+LEFT_FOR_LINUX = 64 << 20
+
+
+def propose(machine: Machine, size: int) -> Span:
+    """RAM to set aside. At the top, mem= can do it."""
+    banks = ram.installed(machine)
+    taken = [*ram.off_limits(machine), Span(banks[0].start, banks[0].start + LEFT_FOR_LINUX)]
+    taken += [span for span, name in machine.linux.resources() if name.startswith("Kernel")]
+    free = [span.narrowed(BLOCK) for span in without(banks, taken)]
+    for span in reversed(free):
+        if span.size >= size:
+            return Span(span.end - size, span.end)
+    largest = byte_size(max([0, *(span.size for span in free)]))
+    raise Failure(
+        f"the hypervisor and the cells need {byte_size(size)} of RAM in one piece, and the board "
+        f"can spare {largest}; give them less"
+    )
+
+
+def instructions(machine: Machine, reserve: Span | None, devices: Sequence[Node]) -> str:
+    """`devices` are those of the cells."""
+    paths = {node.path for node in devices}
+    theirs = [device for device in survey(machine.board).devices if device.path in paths]
+    parameters = [
+        *FREE_EL2,
+        *["irqchip.gicv3_nolpi=1"] * gic.has_its(machine.board),
+        *["clk_ignore_unused"] * any(device.has_gated_clock for device in theirs),
+        *["pd_ignore_unused"] * any(device.has_power_domain for device in theirs),
+    ]
+    limits = [word for word in machine.parameters if word.startswith("mem=")]
+    text = f"Boot Linux with:\n\n  {' '.join([*parameters, *([] if reserve else limits[-1:])])}\n"
+    if reserve:
+        text += f"\nSet aside the RAM at {reserve} {_ways(machine, reserve)}"
+    if enabled := [device.path for device in theirs if device.enabled]:
+        text += "\nKeep Linux's drivers off the cells' devices, with this in its tree:\n\n"
+        text += "".join(f'  &{{{_path(path)}}} {{ status = "disabled"; }};\n' for path in enabled)
+    return text
+
+
+def _ways(machine: Machine, reserve: Span) -> str:
+    banks, root = ram.installed(machine), machine.board.root
+    address_cells, size_cells = (root.child("reserved-memory") or root).bus_cells
+    node = f"""in Linux's tree:
+
+  / {{
+      reserved-memory {{
+          #address-cells = <{address_cells}>;
+          #size-cells = <{size_cells}>;
+          ranges;
+
+          jailhouse@{reserve.start:x} {{
+              reg = <{_cells(reserve.start, address_cells)} {_cells(reserve.size, size_cells)}>;
+              no-map;
+          }};
+      }};
+  }};
+"""
+    below = sum(span.size for span in without(banks, [Span(reserve.start, 1 << 64)]))
+    if sum(bank.size for bank in banks) - below > reserve.size + MOST_WASTED:
+        return f"with this {node}"
+    limit = f"{below >> 20}M" if below % (1 << 20) == 0 else f"{below >> 10}K"
+    return f"with one more parameter,\n\n  mem={limit}\n\nor else with this {node}"
+
+
+def _cells(value: int, count: int) -> str:
+    words = reversed(range(min(count, 4)))
+    return " ".join(hex(value >> 32 * n & 0xFFFFFFFF) for n in words)
+
+
+def _path(path: str) -> str:
+    """A tree's source has no way to spell other characters."""
+    return "".join(c if c.isascii() and (c.isalnum() or c in ",._+@/-") else "_" for c in path)

@@ -1,0 +1,189 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse config create` and `config collect`."""
+
+import os
+from collections.abc import Sequence
+
+from ...check import check
+from ...check.form import MAX_LINKS, MAX_PEERS
+from ...check.spans import Span
+from .. import commands, quantities, terminal
+from ..commands import CELL_NAME, CPUS, DEVICE, FOR_LINUX, FROM_ARCHIVE, FROM_DTB, LINK, MEMORY
+from ..devicetree import gic
+from ..devicetree.survey import survey
+from ..failure import Failure
+from ..files import write_file
+from ..grammar import Arguments, Option, UsageError
+from ..wording import byte_size
+from . import boot, links, machine, output, ram, system
+from .cells import Wish, check_name, draft_cell
+from .devices import find_device
+from .draft import CellDraft, Console, SystemDraft
+from .linux_state import ENABLED, read_file
+from .machine import Machine
+from .stock import BLOCK, Stock
+
+INMATE_MEMORY = 76 << 20
+ROOT = "root"
+SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS")
+"""The instructions for booting answer the first two, and only offline CPUs are left out."""
+
+
+def collect(arguments: Arguments) -> None:
+    from . import archive
+
+    machine.require_running_tree()
+    files = {path: data for path in archive.FILES if (data := read_file(path))}
+    write_file(arguments.files[0], archive.pack(files), [])
+
+
+def create(arguments: Arguments) -> None:
+    options, path = arguments.options, arguments.files[0]
+    if commands.COLLECTOR in options:
+        from .archive import SCRIPT
+
+        write_file(path, SCRIPT.encode(), [])
+        return
+    wishes = _wishes(arguments.sequence)
+    board = _machine(arguments)
+    root, cells, instructions = generate(board, arguments, wishes)
+
+    stem = path.removesuffix(".c")
+    paths = [f"{stem}-{output.file_name(cell.name)}.c" for cell in cells]
+    if len(set(paths)) < len(paths):
+        raise Failure("two cells' names would give the same file name; name them in plain letters")
+    inputs = [options.get(FROM_DTB, ""), options.get(FROM_ARCHIVE, "")]
+    root.root.heading = f"The system config for {board.model}.\n\n{instructions}".rstrip()
+    output.write_config(path, root, inputs)
+    for cell_path, cell, wish in zip(paths, cells, wishes, strict=True):
+        kind = "Linux" if wish.is_linux else "a bare-metal program or an RTOS"
+        cell.heading = f"A cell for {kind}, to go with {os.path.basename(path)}."
+        output.write_config(cell_path, cell, inputs)
+    terminal.write(instructions)
+
+
+def _machine(arguments: Arguments) -> Machine:
+    options = arguments.options
+    if FROM_DTB in options and FROM_ARCHIVE in options:
+        raise UsageError("--dtb and --root each name a board; use one")
+    if FROM_DTB in options:
+        board = machine.from_tree(options[FROM_DTB])
+    elif options.get(FROM_ARCHIVE, "/") != "/":
+        board = machine.from_archive(options[FROM_ARCHIVE])
+    else:
+        board = machine.running()
+    if board.linux.text(ENABLED) == "1":
+        raise Failure(
+            "with the hypervisor enabled, Linux does not show all that the board has; "
+            'run "jailhouse disable" there first'
+        )
+    board.require_hypervisor_support(commands.PSCI in options)
+    board.memory_map = [
+        span
+        for option, value in arguments.sequence
+        if option is commands.MEMORY_MAP
+        for span in quantities.ranges("--memory-map", value)
+    ]
+    return board
+
+
+def _wishes(sequence: Sequence[tuple[Option, str]]) -> list[Wish]:
+    groups: list[tuple[str, list[tuple[Option, str]]]] = []
+    for option, value in sequence:
+        if option is CELL_NAME:
+            if value == ROOT or value in dict(groups):
+                raise Failure(f'there is a cell "{value}" already; choose another name')
+            groups.append((check_name(value), []))
+        elif option in (CPUS, MEMORY, DEVICE, FOR_LINUX):
+            if not groups:
+                raise UsageError(f"{option.spellings[-1]} comes after the --cell that it describes")
+            groups[-1][1].append((option, value))
+    return [Wish(*group) for group in groups]
+
+
+def _links(arguments: Arguments, root: str, wishes: Sequence[Wish]) -> list[links.Link]:
+    names = {root: root, ROOT: root} | {wish.name: wish.name for wish in wishes}
+    found: list[links.Link] = []
+    for text in (value for option, value in arguments.sequence if option is LINK):
+        listed, colon, size = text.rpartition(":")
+        if not colon or text.rpartition(",")[2] in names:
+            listed, size = text, str(links.OUTPUT_SIZE)
+        words = [word if word in names else word.strip() for word in listed.split(",")]
+        if unknown := [word for word in words if word not in names]:
+            known = ", ".join([ROOT, *(wish.name for wish in wishes)])
+            raise Failure(f'--link names "{unknown[0]}", which is no cell; choose from: {known}')
+        peers = [names[word] for word in words]
+        if not 2 <= len(set(peers)) == len(peers) <= MAX_PEERS:
+            raise Failure(
+                f'--link is "{text}"; name 2 to {MAX_PEERS} different cells, as in root,a'
+            )
+        found.append(links.Link(len(found), peers, quantities.size("a link's size", size)))
+    if len(found) > MAX_LINKS:
+        raise Failure(f"there are {len(found)} links, and {MAX_LINKS} fit; let peers share one")
+    return found
+
+
+def _in_blocks(size: int) -> int:
+    return size + -size % BLOCK
+
+
+def _ram(board: Machine, arguments: Arguments, needed: int) -> tuple[Span, list[Span], Span | None]:
+    """Return the hypervisor's RAM, the cells', and what has yet to be set aside."""
+    options = arguments.options
+    own = system.hypervisor_size(board)
+    quarter = sum(bank.size for bank in ram.installed(board)) // 4
+    for_cells = max(needed, min(INMATE_MEMORY, quarter))
+    if commands.MEM_HV in options:
+        own = quantities.size("--mem-hv", options[commands.MEM_HV])
+    if commands.MEM_INMATES in options:
+        for_cells = quantities.size("--mem-inmates", options[commands.MEM_INMATES])
+        if for_cells < needed:
+            raise Failure(f"the cells and links need {byte_size(needed)}; raise --mem-inmates")
+        needed = for_cells
+
+    stock, reserve = Stock([], ram.set_aside(board), [], ""), None
+    if stock.largest_ram() < _in_blocks(own) + needed:
+        reserve = boot.propose(board, _in_blocks(own) + _in_blocks(for_cells))
+        stock.ram = [reserve]
+    return stock.take_ram(own, "the hypervisor", from_top=True), stock.ram, reserve
+
+
+def generate(
+    board: Machine, arguments: Arguments, wishes: Sequence[Wish]
+) -> tuple[SystemDraft, list[CellDraft], str]:
+    """Return the configs, which have passed the checker, and how to boot with them."""
+    wanted = _links(arguments, system.root_name(board), wishes)
+    needed = sum(_in_blocks(wish.size) for wish in wishes) + _in_blocks(sum(w.size for w in wanted))
+    hypervisor, for_cells, reserve = _ram(board, arguments, needed)
+    stock = Stock(board.cpus(), for_cells, gic.spare_spis(board.board), "raise --mem-inmates")
+    placed = [
+        link._replace(start=stock.take_ram(link.size, link.title, from_top=True).start)
+        for link in wanted
+    ]
+
+    root = system.draft_system(board, hypervisor, stock.ram, [link.span for link in placed])
+    if (console := arguments.options.get(commands.CONSOLE)) is not None:
+        node = None if console == "none" else find_device(board.board, console)
+        root.console = system.named_console(board, node) if node else Console()
+    if placed:
+        root.pci_bus = system.place_pci_bus(board, root, [link.span for link in placed])
+    for link in placed:
+        if root.root.name in link.peers:
+            links.add_end(root.root, link, link.start)
+    links.add_interrupts(root.root, stock)
+
+    config = root.config()
+    stock.reserve_cpus([cpu for wish in wishes for cpu in wish.cpus])
+    cells = [
+        draft_cell(board, config, stock, wish, [link for link in placed if wish.name in link.peers])
+        for wish in wishes
+    ]
+    findings = check(config, [cell.config() for cell in cells], survey(board.board))
+    for finding in sorted(findings, key=lambda finding: not finding.is_error):
+        text = f'cell "{[root.root, *cells][finding.config].name}": {finding.text}'
+        if finding.is_error:
+            raise Failure(text)
+        if finding.rule not in SAID_OTHERWISE:
+            terminal.warn(text)
+    devices = [find_device(board.board, name) for wish in wishes for name in wish.devices]
+    return root, cells, boot.instructions(board, reserve, devices)

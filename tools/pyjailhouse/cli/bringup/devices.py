@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A device of the board that a user names, and what a cell needs to have it."""
+
+import difflib
+from collections.abc import Iterator
+
+from ...check.form import WIDTHS
+from ...check.spans import Span, Spans, merged
+from .. import terminal
+from ..devicetree.board import Board
+from ..devicetree.gic import LAST_SPI
+from ..devicetree.tree import Node
+from ..failure import Failure
+from .draft import REGISTERS, Region
+from .machine import Machine
+from .stock import PAGE
+
+TREE_DIRECTORIES = ("/proc/device-tree", "/sys/firmware/devicetree/base")
+
+
+def find_device(board: Board, typed: str) -> Node:
+    """By its path, alias or label; by its name, with or without the address; or by Linux's."""
+    text = typed.strip()
+    for directory in TREE_DIRECTORIES:
+        text = text.removeprefix(directory)
+    text = text.removeprefix("&").rstrip("/")
+    label = "".join((board.root.child("__symbols__") or Node("")).strings(text))
+    if text and (node := board.find(text) or board.find(label)):
+        return _usable(board, node)
+
+    names: dict[str, list[Node]] = {}
+    for node in board.devices():
+        if spans := board.spans(node):
+            stem = node.name.partition("@")[0]
+            for name in {node.name, stem, f"{spans[0].start:x}.{stem}", f"{spans[0].start:#x}"}:
+                names.setdefault(name.lower(), []).append(node)
+    nodes = names.get(text.lower().removeprefix("/"), [])
+    if len(nodes) == 1:
+        return nodes[0]
+    if nodes:
+        listed = ", ".join(node.path for node in nodes[:6]) + ", ..." * (len(nodes) > 6)
+        raise Failure(f'{len(nodes)} devices are called "{typed}"; choose from {listed}')
+    close = difflib.get_close_matches(text.rpartition("/")[2].lower()[:64], sorted(names), n=1)
+    hint = f"did you mean {names[close[0]][0].path}?" if close else "give its path or alias there"
+    raise Failure(f'the board\'s tree has no device "{typed}"; {hint}')
+
+
+def _usable(board: Board, node: Node) -> Node:
+    if node not in board.devices():
+        raise Failure(f"{node.path} is RAM or the GIC, which cells get otherwise; name a device")
+    if not board.spans(node):
+        owner = next((each for each in node.lineage() if board.spans(each)), None)
+        fix = f"name its controller, {owner.path}" if owner else "name a device that has"
+        raise Failure(f"{node.path} has no registers in the CPUs' address space; {fix}")
+    return node
+
+
+def _strangers(board: Board, device: Node) -> Iterator[Node]:
+    """Not its parts, its buses, or other descriptions of the same registers."""
+    first = board.spans(device)[0].start
+    for node in board.devices():
+        is_kin = device in node.lineage() or node in device.lineage()
+        if not is_kin and first not in [span.start for span in board.spans(node)[:1]]:
+            yield node
+
+
+def regions(machine: Machine, device: Node) -> list[Region]:
+    """Whole pages, which take no exits, unless another device has registers in them."""
+    board = machine.board
+    if board.pci_windows(device):
+        raise Failure(f"{device.path} is a PCI host, which only root can have; leave it out")
+    own = merged(span for node in device.walk() for span in board.spans(node))
+    others = Spans(span for node in _strangers(board, device) for span in board.spans(node))
+    found: list[Span] = []
+    for span in own:
+        wide = span.widened(PAGE)
+        margins = (Span(wide.start, span.start), Span(span.end, wide.end))
+        found.append(span if any(map(others.find, margins)) else wide)
+    return [
+        Region(span, span.start, REGISTERS, device.path)
+        if span == span.widened(PAGE)
+        else Region(span, span.start, REGISTERS | WIDTHS, f"{device.path}, which shares a page")
+        for span in merged(found)
+    ]
+
+
+def interrupts(machine: Machine, device: Node) -> dict[int, str]:
+    board = machine.board
+    parts = list(device.walk())
+    irqs = {irq: node.path for node in parts for irq in board.spis(node) if irq <= LAST_SPI}
+    for node in _strangers(board, device):
+        for irq in irqs.keys() & board.spis(node) if node.is_available() else ():
+            terminal.warn(
+                f"{device.path} shares interrupt {irq} with {node.path}, so it stays with root; "
+                "poll the device, or disable the other in root's tree"
+            )
+            del irqs[irq]
+    for controller, _ in board.interrupts(device):
+        if controller is not board.gic and controller not in parts:
+            terminal.warn(
+                f"the interrupt of {device.path} goes through {controller.path}, which stays "
+                "with root; poll the device, or add its SPI to the cell's config"
+            )
+            break
+    return irqs

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A config in the making, with the reasons for what it has."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ... import abi, descriptor
+from ...check.hardware import Gic
+from ...check.spans import Span
+from ...descriptor import CellConfig, SystemConfig
+from ..devicetree import gic
+from ..devicetree.board import FIRST_SPI
+from ..wording import number_list
+
+READ_WRITE = abi.MEM_READ | abi.MEM_WRITE
+RAM = READ_WRITE | abi.MEM_EXECUTE | abi.MEM_DMA
+REGISTERS = READ_WRITE | abi.MEM_IO
+PINS_PER_IRQCHIP, LAST_PIN_BASE = 128, 896
+USUAL_MAINTENANCE_IRQ = 25
+ANY_DOMAIN = 0xFFFF
+BAR_MASKS = struct.pack("<I20x", 0xFFFFF000)
+
+
+class Region(NamedTuple):
+    span: Span
+    seen_at: int
+    flags: int
+    note: str
+
+    @property
+    def seen(self) -> Span:
+        return Span(self.seen_at, self.seen_at + self.span.size)
+
+
+class Console(NamedTuple):
+    address: int = 0
+    size: int = 0
+    type: int = 0
+    flags: int = 0
+    note: str = ""
+
+
+class LinkEnd(NamedTuple):
+    bdf: int
+    first_region: int
+    peer: int
+    peers: int
+    note: str
+
+
+class CellDraft:
+    def __init__(self, name: str, cpus: Sequence[int], gicd_base: int) -> None:
+        self.name, self.cpus, self.gicd_base = name, cpus, gicd_base
+        self.heading = ""
+        self.flags = self.reset_address = 0
+        self.regions: list[Region] = []
+        self.irqs: dict[int, str] = {}
+        """Each with what it is for, if that is worth saying."""
+        self.links: list[LinkEnd] = []
+        self.first_link_irq = FIRST_SPI
+        self.console = Console()
+        self.uart: tuple[int, int] | None = None
+        """The emulated one's address and interrupt."""
+
+    def config(self) -> CellConfig:
+        return CellConfig(self.pack(abi.CELL_DESC_SIGNATURE, abi.ARM64, abi.CONFIG_REVISION))
+
+    def _irqchips(self) -> dict[int, list[int]]:
+        chips: dict[int, list[int]] = {}
+        for irq in sorted(self.irqs):
+            base = min(irq - (irq - FIRST_SPI) % PINS_PER_IRQCHIP, LAST_PIN_BASE)
+            chips.setdefault(base, []).append(irq)
+        return chips
+
+    def pack(self, signature: bytes, architecture: int, revision: int) -> bytes:
+        cpus, chips = _bitmap(self.cpus, (max(self.cpus) // 64 + 1) * 8), self._irqchips()
+        parts = [
+            descriptor.CELL_DESC.pack(
+                *(signature, architecture, revision, self.name.encode(errors="surrogateescape")),
+                *(0, self.flags | (abi.CELL_RECORDS if self.uart else 0), len(cpus)),
+                *(len(self.regions), 0, len(chips), 0, len(self.links), 0, 0),
+                *(self.first_link_irq - FIRST_SPI, self.reset_address, 0),
+                descriptor.CONSOLE.pack(*self.console[:4]),
+            ),
+            cpus,
+        ]
+        for span, seen_at, flags, _ in self.regions:
+            parts.append(descriptor.MEMORY.pack(span.start, seen_at, span.size, flags))
+        for base, irqs in chips.items():
+            pins = _bitmap((irq - base for irq in irqs), PINS_PER_IRQCHIP // 8)
+            parts.append(descriptor.IRQCHIP.pack(self.gicd_base, 0, base, pins))
+        for bdf, first, peer, peers, _ in self.links:
+            fields = (abi.PCI_TYPE_IVSHMEM, 0, bdf, BAR_MASKS, 0, first, peer, peers, 0)
+            parts.append(descriptor.PCI_DEVICE.pack(*fields))
+        if self.uart:
+            size = descriptor.UART_RECORD.size
+            header = descriptor.RECORD.pack(abi.RECORD_UART, 0, size - descriptor.RECORD.size)
+            parts += [size.to_bytes(4, "little"), descriptor.UART_RECORD.pack(header, *self.uart)]
+        return b"".join(parts)
+
+    def notes(self) -> dict[str, str]:
+        """For source.to_c()."""
+        notes = {
+            "": self.heading,
+            "cpus": f"CPU{'s' * (len(self.cpus) > 1)} {number_list(self.cpus)}",
+            "console": self.console.note,
+            "record0": 'The emulated UART, for "jailhouse cell console"',
+        }
+        notes |= {f"mem_regions[{n}]": region.note for n, region in enumerate(self.regions)}
+        notes |= {f"pci_devices[{n}]": link.note for n, link in enumerate(self.links)}
+        for n, irqs in enumerate(self._irqchips().values()):
+            uses = [f"{irq}: {self.irqs[irq]}" for irq in irqs if self.irqs[irq]]
+            others = [f"Interrupts {number_list(irqs)}"] * (len(uses) < len(irqs))
+            notes[f"irqchips[{n}]"] = "\n".join([*others, *uses])
+        return {member: note for member, note in notes.items() if note}
+
+
+class SystemDraft:
+    def __init__(self, root: CellDraft, controller: Gic, hypervisor: Span) -> None:
+        self.root, self.gic, self.hypervisor = root, controller, hypervisor
+        self.console = Console()
+        self.pci_bus = 0
+        """The address of the virtual one, if there are links."""
+
+    def config(self) -> SystemConfig:
+        bases = gic.bases(self.gic)
+        addresses = [bases.get(f"gic{part}_base", 0) for part in "dchvr"]
+        maintenance = self.gic.maintenance_irq or USUAL_MAINTENANCE_IRQ
+        root = self.root.pack(b"", 0, 0)
+        header = descriptor.SYSTEM.pack(
+            *(abi.SYSTEM_SIGNATURE, abi.ARM64, abi.CONFIG_REVISION, abi.SYS_VIRTUAL_DEBUG_CONSOLE),
+            descriptor.MEMORY.pack(self.hypervisor.start, 0, self.hypervisor.size, 0),
+            descriptor.CONSOLE.pack(*self.console[:4]),
+            *((self.pci_bus, 0, 1, ANY_DOMAIN) if self.pci_bus else (0, 0, 0, 0)),
+            *(b"", struct.pack("<BB2x5Q", min(maintenance, 0xFF), self.gic.version, *addresses)),
+            root,
+        )
+        return SystemConfig(header + root[descriptor.CELL_DESC.size :])
+
+    def notes(self) -> dict[str, str]:
+        notes = self.root.notes() | {
+            "debug_console": self.console.note,
+            "pci_mmconfig_base": "The links' virtual PCI bus, where the board has nothing",
+            "pci_domain": "Any that is free",
+        }
+        if self.gic.maintenance_irq is None:
+            notes["maintenance_irq"] = "The tree names none, and this is the usual one"
+        return notes
+
+
+def _bitmap(numbers: Iterable[int], size: int) -> bytes:
+    return sum(1 << number for number in numbers).to_bytes(size, "little")

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse cell run`, and `cell linux` without a config."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from ... import abi
+from ...check import check
+from ...descriptor import CellConfig
+from ...driver import CellInfo, Driver
+from .. import faults, formats, load, quantities, terminal
+from ..commands import DETACH, INMATE_CMDLINE, LINK_ADDRESS, NEW_NAME, SAVE
+from ..console import copy_log, current
+from ..devicetree.survey import survey
+from ..failure import About, Failure
+from ..files import ELF_MAGIC, Source, open_source
+from ..grammar import Arguments, Image
+from ..lifecycle import flags
+from ..placement import Piece
+from ..signals import cleaning_up
+from ..wording import byte_size, number_list, state_name
+from . import output
+from .cells import PROGRAM_MEMORY, Wish, check_name
+from .draft import CellDraft
+from .live import Live
+from .stock import BLOCK, PAGE
+
+CMDLINE_OFFSET, LONGEST_CMDLINE = 0x1000, 1023
+NOT_PROGRAMS = {
+    formats.ARM64_KERNEL: 'boot it with "jailhouse cell linux"',
+    formats.ZBOOT_KERNEL: 'boot it with "jailhouse cell linux"',
+    formats.CONFIG: 'pass it to "jailhouse cell create"',
+}
+
+
+def run(arguments: Arguments) -> None:
+    path, options = arguments.files[0], arguments.options
+    wish = wish_from(arguments)
+    images = [Image(path, is_string=False)]
+    with About(path):
+        sources = [open_source(path, load.PIPE_LIMIT)]
+        if LINK_ADDRESS in options:
+            images[0].address = quantities.address("--address", options[LINK_ADDRESS])
+        _fit(wish, sources[0], images[0].address)
+    if INMATE_CMDLINE in options:
+        images.append(Image(options[INMATE_CMDLINE], is_string=True))
+        images[1].address = wish.entry + CMDLINE_OFFSET
+        sources.append(Source(os.fsencode(images[1].text) + b"\0"))
+        if sources[1].size > LONGEST_CMDLINE + 1:
+            raise Failure(f"an inmate takes a command line of {LONGEST_CMDLINE} bytes; shorten it")
+
+    stem = os.path.basename(path).partition(".")[0]
+    name = stem if stem[:1].isalpha() else "cell"
+    launch(arguments, wish, name, lambda config: load.plan(config, images, sources))
+
+
+def wish_from(arguments: Arguments) -> Wish:
+    name = arguments.options.get(NEW_NAME)
+    return Wish("" if name is None else check_name(name), arguments.sequence)
+
+
+def _fit(wish: Wish, source: Source, address: int | None) -> None:
+    """Make the cell suit the program."""
+    kind = formats.identify(source)
+    if kind not in (None, formats.ELF):
+        raise Failure(
+            f"this is {kind}; {NOT_PROGRAMS.get(kind, 'pass a flat binary or an ELF file')}"
+        )
+    start = wish.entry = address or 0
+    end = start + source.size
+    if source.read(0, len(ELF_MAGIC)) == ELF_MAGIC:
+        from ..elf import Executable
+
+        program = Executable(source)
+        start = min(segment.physical for segment in program.segments)
+        end = max(segment.physical + segment.size for segment in program.segments)
+        wish.entry, wish.is_aarch32 = program.entry, program.arch == "arm"
+    if end > 1 << 48:
+        raise Failure(f"it reaches to {end:#x}, beyond any machine's addresses; link it lower")
+    wish.base = start - start % PAGE
+    needed = end - wish.base + -end % PAGE
+    if wish.memory and wish.memory < needed:
+        raise Failure(f"it needs {byte_size(needed)} from {wish.base:#x} on; raise --memory")
+    # A flat image does not say how much it needs after its end.
+    wish.least = needed + -needed % BLOCK + BLOCK
+    if not wish.memory and wish.least > PROGRAM_MEMORY:
+        wish.memory = wish.least
+
+
+def launch(
+    arguments: Arguments, wish: Wish, name: str, plan: Callable[[CellConfig], Sequence[Piece]]
+) -> None:
+    """`name` is the default. `plan` says what to load, and may still refuse."""
+    options = arguments.options
+    with Driver() as driver, cleaning_up() as undo:
+        with Live(driver) as live:
+            wish.name = wish.name or live.unused_name(name)
+            draft = live.draft(wish)
+            config = draft.config()
+            pieces = plan(config)
+            _warn_about_devices(live, wish, config)
+            if SAVE in options:
+                draft.heading = (
+                    f"A cell for {os.path.basename(arguments.files[0])} on {live.machine.model}."
+                )
+                output.save(options[SAVE], draft.name, draft)
+            cell = live.create(wish, config, undo, flags(arguments))
+        load.copy(driver, cell.id, pieces, flags(arguments))
+        driver.start(cell.id, flags(arguments))
+        if DETACH in options:
+            undo.pop_all()
+        else:
+            _follow(driver, cell, draft)
+
+
+def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
+    if wish.devices:
+        hardware = survey(live.machine.board)._replace(parameters=live.machine.parameters)
+        for finding in check(live.system, [config], hardware):
+            if finding.rule == "SWITCHED_OFF":
+                terminal.warn(finding.text)
+
+
+def _follow(driver: Driver, cell: CellInfo, draft: CellDraft) -> None:
+    memory = sum(region.span.size for region in draft.regions if region.flags & abi.MEM_LOADABLE)
+    is_emulated = draft.uart and draft.console.address == draft.uart[0]
+    terminal.complain(
+        f'cell "{draft.name}" runs on CPU {number_list(draft.cpus)} with {byte_size(memory)}'
+        f"{'' if is_emulated else f', and prints on {draft.console.note}'}; Ctrl-C destroys it",
+        terminal.GREEN,
+    )
+    last = cell
+
+    def runs() -> bool:
+        nonlocal last
+        last = current(driver, cell) or cell
+        return state_name(last.state).startswith("running") and last.failed_cpus != last.cpus
+
+    copy_log(driver, cell, follow=runs)
+    if state_name(last.state) in ("failed", "Comm ABI mismatch") or last.failed_cpus:
+        cause = faults.describe(last.last_fault) if last.num_faults else "it says so itself"
+        raise Failure(f'cell "{draft.name}" has failed: {cause}')

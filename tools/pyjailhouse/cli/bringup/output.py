@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Drafts as files: C to edit, and beside it the compiled form, for a board with no compiler."""
+
+import os
+import string
+
+from ...source import to_c
+from ..failure import About, Failure
+from ..files import write_file
+from .draft import CellDraft, SystemDraft
+
+LICENCE = "// SPDX-License-Identifier: BSD-2-Clause\n"
+PLAIN = f"{string.ascii_letters}{string.digits}-_"
+
+
+def file_name(name: str) -> str:
+    """One that a shell and make take as it is."""
+    return "".join(c if c in PLAIN else "_" for c in name).lstrip("-") or "_"
+
+
+def write_config(path: str, draft: CellDraft | SystemDraft, inputs: list[str]) -> None:
+    config = draft.config()
+    write_file(path, (LICENCE + to_c(config, draft.notes())).encode(), inputs)
+    if path.endswith(".c"):
+        write_file(f"{path}ell", config.data, inputs)
+
+
+def make_directory(path: str) -> None:
+    with About(path):
+        try:
+            os.makedirs(path, exist_ok=True)
+        except OSError as error:
+            raise Failure(
+                f"cannot make it a directory ({error.strerror}); choose another"
+            ) from None
+
+
+def save(directory: str, name: str, draft: CellDraft | SystemDraft) -> None:
+    make_directory(directory)
+    write_config(os.path.join(directory, f"{file_name(name)}.c"), draft, [])

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Where a board has RAM, and which of it is there for the hypervisor and cells."""
+
+from ...check.form import ADDRESS_BITS
+from ...check.spans import Span, merged, without
+from .. import quantities
+from ..devicetree.tree import Node
+from ..failure import Failure
+from .machine import Machine
+
+PAGE = 0x1000
+OURS = ("jailhouse", "cellblock", "inmate")
+"""A no-map reservation is ours if its name has one of these. Any other may be the firmware's."""
+
+
+def pages(spans: list[Span]) -> list[Span]:
+    """The whole pages in them that a config can name."""
+    return without(
+        (span.narrowed(PAGE) for span in merged(spans)), [Span(1 << ADDRESS_BITS, 1 << 65)]
+    )
+
+
+def installed(machine: Machine) -> list[Span]:
+    board = machine.board
+    nodes = [node for node in board.root.children if node.is_type("memory") and node.is_enabled()]
+    stated = machine.memory_map or [span for node in nodes for span in board.spans(node)]
+    if not (found := pages([*stated, *machine.linux.ram()])):
+        raise Failure(
+            f"{machine.label}: the tree has no memory node with a size, since the boot loader "
+            "fills that in; pass --memory-map, such as 0x80000000+2G, or use the running board"
+        )
+    return found
+
+
+def _reserved_nodes(machine: Machine) -> list[Node]:
+    parent = machine.board.root.child("reserved-memory") or Node("")
+    return [node for node in parent.children if node.is_enabled()]
+
+
+def _is_ours(node: Node) -> bool:
+    return "no-map" in node.properties and any(word in node.name.lower() for word in OURS)
+
+
+def reservations(machine: Machine) -> list[tuple[Span, str]]:
+    """Those of the tree, each with its name. They may lie outside the memory nodes."""
+    board = machine.board
+    found = [(span, node.path) for node in _reserved_nodes(machine) for span in board.spans(node)]
+    return [*found, *((Span(at, at + size), "/memreserve/") for at, size in board.reservations)]
+
+
+def off_limits(machine: Machine) -> list[Span]:
+    """RAM that has another use, even if Linux does not allocate from it."""
+    ours = {node.path for node in _reserved_nodes(machine) if _is_ours(node)}
+    spans = [span for span, name in reservations(machine) if name not in ours]
+    claimed = [span for span, _ in machine.linux.resources()]
+    spans += without(machine.linux.early_reservations(), [*claimed, *_our_nodes(machine)])
+    return [span.widened(PAGE) for span in spans]
+
+
+def _our_nodes(machine: Machine) -> list[Span]:
+    return [s for n in _reserved_nodes(machine) if _is_ours(n) for s in machine.board.spans(n)]
+
+
+def set_aside(machine: Machine) -> list[Span]:
+    """The RAM that Linux leaves alone for us: above mem=, or in a reservation that is ours.
+
+    `set_aside(machine.running())` says it of this machine.
+    """
+    found = _our_nodes(machine)
+    if limits := [word[4:] for word in machine.parameters if word.startswith("mem=")]:
+        known = [span for span, _ in machine.linux.resources(outermost=True)]
+        # While the hypervisor runs, its memory is listed there. Callers leave that out anyway.
+        found += without(installed(machine), known or _below(machine, limits[-1]))
+    return pages(without(found, [*off_limits(machine), *machine.linux.ram()]))
+
+
+def _below(machine: Machine, limit: str) -> list[Span]:
+    """mem= counts bytes of RAM from the lowest on."""
+    left, found = quantities.size(f"{machine.label}: mem=", limit), []
+    for bank in installed(machine):
+        found.append(Span(bank.start, bank.start + min(bank.size, left)))
+        left -= found[-1].size
+    return found

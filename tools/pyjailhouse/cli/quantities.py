@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Sizes, CPU lists and address ranges, as people type them."""
+
+import re
+import unicodedata
+from fractions import Fraction
+
+from ..check.form import ADDRESS_BITS, MAX_CPUS
+from ..check.spans import Span
+from .failure import Failure
+
+SIZE = re.compile(r"(0x[0-9a-f]{1,32}|[0-9]{1,32}(?:\.[0-9]{1,9})?) ?(?:([kmgt])(?:i?b?)|b|)")
+DASHES = dict.fromkeys((*range(0x2010, 0x2016), 0x2212), "-")
+"""What word processors make of a hyphen."""
+
+
+def _plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).translate(DASHES).lower()
+    return " ".join("".join(c for c in text if unicodedata.category(c) != "Cf").split())
+
+
+def _number(text: str) -> int | None:
+    """K, M, G and T are powers of 1024 however they are spelled, as for the kernel."""
+    if not (match := SIZE.fullmatch(text.strip().replace("_", ""))):
+        return None
+    digits, unit = match.groups()
+    value = int(digits, 16) if digits.startswith("0x") else Fraction(digits)
+    return int(value * 1024 ** (" kmgt".index(unit or " ")))
+
+
+def address(option: str, text: str) -> int:
+    if (value := _number(_plain(text))) is None or value >> ADDRESS_BITS:
+        raise Failure(f'{option} is "{text}"; give an address, such as 0x40000000')
+    return value
+
+
+def size(option: str, text: str, unit: int = 0x1000) -> int:
+    """Rounded up to that unit."""
+    if (value := _number(_plain(text))) is None:
+        raise Failure(f'{option} is "{text}"; give a size, such as 16M, 16MiB or 0x1000000')
+    if value < 0x1000:
+        raise Failure(f'{option} is "{text}", less than a page; give a size with a unit, as in 16M')
+    if value >> ADDRESS_BITS:
+        raise Failure(f'{option} is "{text}", more than any machine has; give a smaller size')
+    return value + -value % unit
+
+
+def cpu_list(option: str, text: str) -> list[int]:
+    cpus: set[int] = set()
+    for word in re.split(" ?, ?| ", re.sub(" ?- ?", "-", _plain(text)).removesuffix(",")):
+        if not (match := re.fullmatch("([0-9]{1,9})(?:-([0-9]{1,9}))?", word)):
+            raise Failure(f'{option} is "{text}"; give CPUs by number, such as 3, 2,3 or 2-3')
+        first, last = int(match[1]), int(match[2] or match[1])
+        if first > last:
+            raise Failure(f'{option} has "{word}", which runs backwards; write {last}-{first}')
+        if last >= MAX_CPUS:
+            raise Failure(f"{option} has CPU {last}; the hypervisor handles 0 to {MAX_CPUS - 1}")
+        cpus.update(range(first, last + 1))
+    return sorted(cpus)
+
+
+def ranges(option: str, text: str) -> list[Span]:
+    """Each is START+SIZE, START-LAST, or SIZE@START as for the kernel's memmap=."""
+    found = []
+    for word in _plain(text).split(","):
+        parts = re.split("([-+@$:])", word)
+        one, other = (_number(parts[0]), _number(parts[2])) if len(parts) == 3 else (None, None)
+        if one is None or other is None:
+            raise Failure(f'{option} has "{word}"; give START+SIZE, such as 0x80000000+2G')
+        if parts[1] in "@$":
+            one, other = other, one
+        # The end may be the last byte, or the one after it.
+        span = Span(one, other + other % 2 if parts[1] == "-" else one + other)
+        if span.size < 0x1000 or span.end > 1 << ADDRESS_BITS:
+            raise Failure(
+                f'{option} has "{word}", which is less than a page or beyond '
+                f"{ADDRESS_BITS}-bit addresses; correct it"
+            )
+        found.append(span)
+    return found

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The cell that the self-test's inmates run in, one after the other."""
+
+import os
+import time
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from ...driver import Fault
+from .. import faults
+from ..bringup.cells import Wish
+from ..bringup.launch import CMDLINE_OFFSET
+from ..bringup.live import Live
+from ..failure import About, Failure
+from ..files import find_installed, open_source
+from ..signals import uninterrupted
+from ..wording import state_name
+
+MEMORY = 2 << 20
+PATIENCE = 20.0
+"""Seconds for an inmate, beyond what it is asked to take."""
+
+
+class Trial(NamedTuple):
+    text: str
+    fault: Fault | None
+
+    def __str__(self) -> str:
+        if self.fault:
+            return faults.describe(self.fault)
+        return self.text.strip().rpartition("\n")[2] or "the cell printed nothing"
+
+
+def read_inmate(name: str) -> bytes:
+    if not (path := find_installed(name)):
+        raise Failure(f'cannot find {name}; run "make install"')
+    with About(path):
+        return open_source(path, MEMORY).read(0, MEMORY)
+
+
+class Bench:
+    def __init__(self, live: Live, cpus: list[int], undo: ExitStack) -> None:
+        self.live, self.driver = live, live.driver
+        self._wish = Wish(live.unused_name("selftest"))
+        self._wish.cpus, self._wish.memory = cpus, MEMORY
+        self.draft = live.draft(self._wish)
+        self._undo = undo.enter_context(ExitStack())
+        self.renew()
+
+    def renew(self) -> None:
+        """Destroy the cell, and make another of the same resources."""
+        with uninterrupted():
+            self._undo.close()
+        self._cell = self.live.create(self._wish, self.draft.config(), self._undo)
+
+    def state(self) -> str:
+        return state_name(self.driver.info(self._cell.id).state)
+
+    def stop(self) -> None:
+        self.driver.load(self._cell.id, [])
+
+    def run(self, image: bytes, cmdline: str, last_line: str, seconds: float = 0) -> Trial:
+        """Until it prints a line that begins so, or faults."""
+        cell = self._cell.id
+        self.driver.load(cell, [(0, image), (CMDLINE_OFFSET, os.fsencode(cmdline) + b"\0")])
+        before = self.driver.info(cell)
+        self.driver.start(cell)
+        deadline, text, position = time.monotonic() + seconds + PATIENCE, "", before.log_written
+        while time.monotonic() < deadline:
+            now = self.driver.info(cell)
+            if now.num_faults > before.num_faults:
+                return Trial(text, now.last_fault)
+            start, data = self.driver.read_log(cell, position)
+            text, position = text + data.decode(errors="replace"), start + len(data)
+            if any(line.startswith(last_line) for line in text.split("\n")[:-1]):
+                break
+            time.sleep(0.01 + seconds / 20)
+        return Trial(text.replace("\r", ""), None)
