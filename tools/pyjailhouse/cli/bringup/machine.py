@@ -45,10 +45,10 @@ class Machine:
             if not self.cpus():
                 raise Failure("the tree has no CPU; pass the tree of a whole board")
             if not assume_psci:
-                self._require_psci()
-            self._require_gic()
+                self.require_psci()
+            self.require_gic()
 
-    def _require_psci(self) -> None:
+    def require_psci(self) -> None:
         nodes = [
             node
             for node in self.board.root.walk()
@@ -69,7 +69,7 @@ class Machine:
         if not is_standard and nodes[0].cell("cpu_on") != PSCI_CPU_ON:
             raise Failure("the tree has PSCI 0.1 with numbers of its own; update the firmware")
 
-    def _require_gic(self) -> None:
+    def require_gic(self) -> None:
         node = self.board.gic
         if missing := [
             name for name in gic.FRAMES[self.gic.version] if name not in self.gic.frames
