@@ -338,3 +338,6 @@ JAILHOUSE_DIAG(152, RAM_UNAVAILABLE, ENOMEM,
 JAILHOUSE_DIAG(153, RAM_PIECES, E2BIG,
 	"{0} pieces of RAM have been taken from Linux, which is the limit",
 	"take fewer and larger ones")
+JAILHOUSE_DIAG(160, NO_LEARN, EINVAL,
+	"the system config has JAILHOUSE_SYS_LEARN, and this firmware was built with CONFIG_NO_LEARN",
+	"enable without --learn, or install a firmware that has it")
