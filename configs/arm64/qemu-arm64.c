@@ -45,9 +45,16 @@ struct {
 			.pci_is_virtual = 1,
 			.pci_domain = 1,
 			.arm = {
+#ifdef GIC_VERSION_2
+				.gic_version = 2,
+				.gicc_base = 0x08010000,
+				.gich_base = 0x08030000,
+				.gicv_base = 0x08040000,
+#else
 				.gic_version = 3,
-				.gicd_base = 0x08000000,
 				.gicr_base = 0x080a0000,
+#endif
+				.gicd_base = 0x08000000,
 				.maintenance_irq = 25,
 			},
 		},

@@ -122,7 +122,11 @@ static void expect_sound(const struct config *config, struct blob blob, const st
 
 TEST_EACH(parser, 2)
 {
-	const struct limits limits = { JAILHOUSE_ARM64, 40, 0, FAKE_IRQCHIP, 32, 1019 };
+	const struct limits limits = { .architecture = JAILHOUSE_ARM64,
+				       .address_bits = 40,
+				       .irqchip = FAKE_IRQCHIP,
+				       .first_irq = 32,
+				       .last_irq = 1019 };
 	u64 desc_at = variant ? __builtin_offsetof(struct jailhouse_system, root_cell) : 0;
 	u64 outcomes = 0;
 

@@ -8,6 +8,7 @@
 #include <asm/cputype.h>
 #include <asm/virt.h>
 
+#include "arch/arm64/irq.h"
 #include "internal.h"
 
 #define FIRMWARE_NAME "jailhouse.bin"
@@ -46,14 +47,21 @@ long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu)
 	return call_stub(HVC_SOFT_RESTART, entry, step, cpu);
 }
 
+static bool has_gicv3(void)
+{
+	return cpuid_feature_extract_unsigned_field(read_sysreg(id_aa64pfr0_el1),
+						    ID_AA64PFR0_EL1_GIC_SHIFT) &&
+	       (gic_read_sre() & ICC_SRE_EL1_SRE);
+}
+
 /*
  * Returns why this CPU cannot enter the hypervisor, or JAILHOUSE_DIAG_NONE.
  *
  * If Linux was started at EL1, HVC may be undefined, which is an oops, or may reach a hypervisor
- * that answers as KVM does. The kernel does not export how it was started, but its GICv3 driver
- * splits priority drop from deactivation exactly if that was at EL2.
+ * that answers as KVM does. The kernel does not export how it was started, but its GIC drivers
+ * split priority drop from deactivation only if that was at EL2.
  */
-static enum jailhouse_diag_code find_obstacle(void)
+static enum jailhouse_diag_code find_obstacle(enum jailhouse_diag_code gicv2_obstacle)
 {
 	u64 features = read_sysreg(id_aa64pfr0_el1);
 
@@ -61,10 +69,9 @@ static enum jailhouse_diag_code find_obstacle(void)
 		return JAILHOUSE_DIAG_LINUX_AT_EL2;
 	if (!cpuid_feature_extract_unsigned_field(features, ID_AA64PFR0_EL1_EL2_SHIFT))
 		return JAILHOUSE_DIAG_NO_EL2;
-	if (!cpuid_feature_extract_unsigned_field(features, ID_AA64PFR0_EL1_GIC_SHIFT) ||
-	    !(gic_read_sre() & ICC_SRE_EL1_SRE))
-		return JAILHOUSE_DIAG_GIC_VERSION;
-	if (!(gic_read_ctlr() & ICC_CTLR_EL1_EOImode_MASK))
+	if (gicv2_obstacle)
+		return gicv2_obstacle;
+	if (has_gicv3() && !(gic_read_ctlr() & ICC_CTLR_EL1_EOImode_MASK))
 		return JAILHOUSE_DIAG_NO_EL2;
 	/* KVM would obey HVC_SOFT_RESTART too, and lose its guests. */
 	if (call_stub(HVC_PROBE, 0, 0, 0) != HVC_STUB_ERR)
@@ -81,7 +88,7 @@ static void probe_cpu(void *argument)
 {
 	struct probe *probe = argument;
 
-	probe->obstacle = find_obstacle();
+	probe->obstacle = find_obstacle(probe->obstacle);
 	probe->affinity = read_cpuid_mpidr() & MPIDR_HWID_BITMASK;
 }
 
@@ -108,10 +115,12 @@ static u32 boot_flags(void)
 int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *boot,
 		  struct jailhouse_diag *why)
 {
+	enum jailhouse_diag_code gicv2_obstacle =
+		has_gicv3() ? JAILHOUSE_DIAG_NONE : jh_gicv2_obstacle();
 	unsigned int cpu;
 
 	for_each_online_cpu(cpu) {
-		struct probe probe;
+		struct probe probe = { .obstacle = gicv2_obstacle };
 		int err = smp_call_function_single(cpu, probe_cpu, &probe, true);
 
 		if (err)
