@@ -218,7 +218,7 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 	const u8 *cpu_set = (const void *)(desc + 1);
 	u32 unsupported = desc->flags & ~(CORE_CELL_FLAGS | limits->cell_flags);
 
-	*config = (struct config){ .desc = desc };
+	*config = (struct config){ .limits = limits, .desc = desc };
 	if (unsupported)
 		return REFUSE(why, CELL_FLAGS, .values = { unsupported });
 	if (!measure(config, bytes, size, desc_offset, why))

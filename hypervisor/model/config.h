@@ -15,6 +15,13 @@
 #define MEM_WIDTHS \
 	(JAILHOUSE_MEM_IO_8 | JAILHOUSE_MEM_IO_16 | JAILHOUSE_MEM_IO_32 | JAILHOUSE_MEM_IO_64)
 
+/* Registers that each cell finds in place of others: a GICv2's virtual CPU interface. */
+struct stand_in {
+	gpa_t at;
+	pa_t pa;
+	u64 size; /* 0 if there are none. As much again behind them is left to the port. */
+};
+
 /* What the port and the hardware offer. */
 struct limits {
 	u32 architecture;
@@ -23,10 +30,12 @@ struct limits {
 	u64 irqchip;	  /* irqchips entries with another address are skipped */
 	u32 first_irq;	  /* as are interrupts outside these two */
 	u32 last_irq;
+	struct stand_in stand_in;
 };
 
-/* A checked descriptor. The pointers lead into the bytes that were parsed. */
+/* A checked descriptor. The pointers lead to the bytes and limits that it was parsed with. */
 struct config {
+	const struct limits *limits;
 	const struct jailhouse_cell_desc *desc;
 	const struct jailhouse_memory *regions;
 	const struct jailhouse_irqchip *irqchips;

@@ -96,12 +96,34 @@ static struct extent cell_at(const struct view *view, u64 address)
 	return (struct extent){ PA(pa), size, flags, region->virt_start };
 }
 
+/* Puts the stand-in into a gap of the view. What follows it is an extent of its own. */
+static struct extent fill_gap(struct extent gap, const struct stand_in *stand_in, u64 address)
+{
+	const u64 flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_IO;
+	u64 offset = address - stand_in->at.raw;
+
+	if (offset < stand_in->size)
+		return (struct extent){ PA(stand_in->pa.raw + offset),
+					MIN(gap.size, stand_in->size - offset),
+					flags | EXTENT_PRESENT, stand_in->at.raw };
+	if (offset < 2 * stand_in->size)
+		return nothing(MIN(gap.size, 2 * stand_in->size - offset));
+	if (address < stand_in->at.raw)
+		gap.size = MIN(gap.size, stand_in->at.raw - address);
+	return gap;
+}
+
 struct extent view_at(const struct view *view, gpa_t address)
 {
 	if (address.raw >= ADDRESS_END)
 		return nothing(1);
-	return view->id == OWNER_ROOT ? root_at(view->ledger, address.raw)
-				      : cell_at(view, address.raw);
+
+	struct extent extent = view->id == OWNER_ROOT ? root_at(view->ledger, address.raw)
+						      : cell_at(view, address.raw);
+
+	return extent_has(extent, 0)
+		       ? extent
+		       : fill_gap(extent, &view->config->limits->stand_in, address.raw);
 }
 
 struct extent view_page(const struct view *view, gpa_t page)

@@ -123,7 +123,7 @@ def test_what_the_firmware_accepts_gets_warnings(configs, expected):
 @pytest.mark.parametrize(
     ("configs", "expected"),
     [
-        ([d.System(gic_version=2)], "GIC_VERSION"),
+        ([d.System(gic_version=4)], "GIC_VERSION"),
         ([d.System(maintenance_irq=9)], "GIC_MAINTENANCE"),
         ([d.System(hypervisor_size=MIB + 1)], "HYPERVISOR_RANGE"),
         ([d.System(architecture=d.X86)], "ARCHITECTURE"),

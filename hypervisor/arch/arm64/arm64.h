@@ -18,11 +18,16 @@ struct el2_translation {
 
 /* mmu.c */
 bool mmu_bootstrap(u64 exit);
-/* Only before mmu_free_memory(). Returns NULL and says why if memory is short. */
+/*
+ * Only before mmu_free_memory(). Each mapping lies right behind the last. Returns NULL and says why
+ * if memory is short.
+ */
 void *mmu_map_device(pa_t start, u64 size, struct jailhouse_diag *why);
 /* Ends the growth of the EL2 tables, and returns what is left of hypervisor_memory. */
 void *mmu_free_memory(u64 *pages);
 bool mmu_fix_window(void);
+/* NULL unless the page has an entry to itself. */
+u64 *mmu_stage2_entry(const struct cell *cell, gpa_t page);
 void mmu_load_stage2(const struct cell *cell);
 
 /* reset.c and scrub.S */

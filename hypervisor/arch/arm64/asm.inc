@@ -48,3 +48,50 @@
 	add	\temp, \temp, #1
 	str	\temp, [sp, #\counter]
 .endm
+
+.macro vector
+	.balign	0x80
+.endm
+
+/* FIQs are never enabled, SErrors go to the guest, and EL2 runs with interrupts off. */
+.macro unexpected count
+	.rept	\count
+	vector
+	b	firmware_exception
+	.endr
+.endm
+
+.macro return_from_c
+	ldr	x0, [sp, #CPU_AFTER]
+	cbnz	x0, return_otherwise
+	scratch_registers ldp, ldr
+	ldp	x2, x3, [sp, #16]
+	ldp	x0, x1, [sp]
+	exception_return
+.endm
+
+.macro restore_and_return
+	ldp	x2, x3, [sp, #16]
+	ldp	x0, x1, [sp]
+	exception_return
+.endm
+
+/* Loads x0 with the guest's register that x3 numbers, and moves its PC on. Changes x1. */
+.macro fetch_register_and_advance
+	adr	x1, .Ltable\@
+	add	x1, x1, x3, lsl #3
+	br	x1
+.Ltable\@:
+	.irp	n, 0,1,2,3
+	ldr	x0, [sp, #\n * 8]
+	b	.Lfetched\@
+	.endr
+	.irp	n, 4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,zr
+	mov	x0, x\n
+	b	.Lfetched\@
+	.endr
+.Lfetched\@:
+	mrs	x1, elr_el2
+	add	x1, x1, #4
+	msr	elr_el2, x1
+.endm

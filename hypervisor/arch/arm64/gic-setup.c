@@ -21,8 +21,7 @@
 
 struct gic gic;
 
-/* The config's addresses are read through a window first, which survives a wrong one. */
-static bool try_read(u64 address, u32 *value)
+bool gic_try_read(u64 address, u32 *value)
 {
 	if (address >> hypervisor.limits.address_bits)
 		return false;
@@ -35,7 +34,7 @@ static bool is_gic_frame(u64 address)
 	u32 id;
 
 	/* ArchRev: a GICv4 is a GICv3 with more. */
-	return address % FRAME_SIZE == 0 && try_read(address + GIC_PIDR2, &id) &&
+	return address % FRAME_SIZE == 0 && gic_try_read(address + GIC_PIDR2, &id) &&
 	       (bits(id, 7, 4) == 3 || bits(id, 7, 4) == 4);
 }
 
@@ -45,19 +44,14 @@ static bool is_distributor(u64 address)
 	const u32 running = GICD_CTLR_ARE | GICD_CTLR_ENABLE_GRP1;
 	u32 control;
 
-	return is_gic_frame(address) && try_read(address + GICD_CTLR, &control) &&
+	return is_gic_frame(address) && gic_try_read(address + GICD_CTLR, &control) &&
 	       (control & running) == running;
 }
 
-static u32 num_lrs(void)
+/* Linux drives a GICv3 through them, and a GICv2 has none. */
+static bool has_system_registers(void)
 {
-	return bits(read_sysreg(ich_vtr_el2), 4, 0) + 1;
-}
-
-static bool has_cpu_interface(void)
-{
-	return bits(read_sysreg(id_aa64pfr0_el1), 27, 24) && (read_sysreg(icc_sre_el2) & 1) &&
-	       num_lrs() >= NUM_LRS;
+	return bits(read_sysreg(id_aa64pfr0_el1), 27, 24) && (read_sysreg(icc_sre_el2) & 1);
 }
 
 /* Returns the size of the run of redistributors, which is 0 if there is none. */
@@ -67,7 +61,7 @@ static u64 measure_redistributors(u64 base)
 	u32 typer = 0;
 
 	for (u32 n = 0; n < MAX_REDISTRIBUTORS && !(typer & GICR_TYPER_LAST); n++) {
-		if (!is_gic_frame(base + size) || !try_read(base + size + GICR_TYPER, &typer))
+		if (!is_gic_frame(base + size) || !gic_try_read(base + size + GICR_TYPER, &typer))
 			break;
 		gic.stride = typer & GICR_TYPER_VLPIS ? 4 * FRAME_SIZE : 2 * FRAME_SIZE;
 		size += gic.stride;
@@ -88,38 +82,33 @@ static u8 *find_redistributor(u64 mpidr)
 /* Raises it once. With a wrong number, interrupts would be lost under load alone. */
 static bool maintenance_irq_works(void)
 {
-	u8 *redistributor = find_redistributor(read_sysreg(mpidr_el1));
 	deadline_t deadline = deadline_in_ms(MAINTENANCE_TIMEOUT_MS);
+	u32 bit = bit_of(gic.maintenance_irq);
+	u8 *frame = gic.distributor;
 	bool pending = false;
 
 	if (gic.maintenance_irq < NUM_SGIS || gic.maintenance_irq >= FIRST_SPI)
 		return false;
-	if (!redistributor)
-		return true; /* arch_cpu_setup() has the better message */
-
-	u8 *frame = redistributor + GICR_SGI_FRAME;
-	u32 bit = bit_of(gic.maintenance_irq);
-
+	if (!gic_is_v2()) {
+		frame = find_redistributor(read_sysreg(mpidr_el1));
+		if (!frame)
+			return true; /* arch_cpu_setup() has the better message */
+		frame += GICR_SGI_FRAME;
+	}
 	if (io_read32(frame + GIC_ISENABLER) & bit)
 		return false;
-	scrub_lrs(num_lrs());
-	write_sysreg(ich_hcr_el2, ICH_HCR_EN | ICH_HCR_UIE);
-	isb();
+	vgic_empty_interface(ICH_HCR_EN | ICH_HCR_UIE);
 	while (!pending && !deadline_passed(deadline))
 		pending = io_read32(frame + GIC_ISPENDR) & bit;
-	write_sysreg(ich_hcr_el2, 0);
-	isb();
+	vgic_empty_interface(0);
 	return pending;
 }
 
-bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
+static bool gicv3_setup(struct platform *platform, struct jailhouse_diag *why)
 {
 	u64 gicd_base = hypervisor.config->platform_info.arm.gicd_base;
 	u64 gicr_base = hypervisor.config->platform_info.arm.gicr_base;
-	u32 version = hypervisor.config->platform_info.arm.gic_version;
 
-	if (version != 3 || !has_cpu_interface())
-		return REFUSE(why, GIC_VERSION, .values = { version });
 	if (!is_distributor(gicd_base))
 		return REFUSE(why, GIC_DISTRIBUTOR, .values = { gicd_base });
 	gic.redistributors_size = measure_redistributors(gicr_base);
@@ -141,11 +130,27 @@ bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 	if ((io_read32(gic.distributor + GICD_TYPER) & GICD_TYPER_MBIS) &&
 	    bits(io_read32(gic.distributor + GICD_IIDR), 11, 0) == IMPLEMENTER_ARM)
 		platform->irqchips[0].size += FRAME_SIZE;
+	return true;
+}
+
+bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
+{
+	u32 version = hypervisor.config->platform_info.arm.gic_version;
+
+	gic.is_v2 = !has_system_registers();
+	if (version != (gic.is_v2 ? 2 : 3) || (!gic.is_v2 && gicv3_num_lrs() < NUM_LRS))
+		return REFUSE(why, GIC_VERSION, .values = { version });
+	if (gic.is_v2 && !HAS_GICV2)
+		return REFUSE(why, NO_GICV2);
+	if (!(gic_is_v2() ? gicv2_setup(platform, why) : gicv3_setup(platform, why)))
+		return false;
 
 	gic.maintenance_irq = hypervisor.config->platform_info.arm.maintenance_irq;
 	if (!maintenance_irq_works())
 		return REFUSE(why, GIC_MAINTENANCE, .values = { gic.maintenance_irq });
+	gic.own_ppis |= bit_of(gic.maintenance_irq);
 
+	/* A GICv2 has these bits clear. */
 	gic.typer = io_read32(gic.distributor + GICD_TYPER) &
 		    ~(GICD_TYPER_ESPI | GICD_TYPER_NMI | GICD_TYPER_MBIS);
 	gic.num_irqs = MIN((bits(gic.typer, 4, 0) + 1) * 32, FIRST_SPECIAL_INTID);
@@ -164,6 +169,9 @@ bool arch_cpu_setup(struct cpu *cpu, u64 mpidr, struct jailhouse_diag *why)
 	cpu->arch.sgi_route = bits(mpidr, 39, 32) << 48 | bits(mpidr, 7, 4) << 44 |
 			      bits(mpidr, 23, 16) << 32 | bits(mpidr, 15, 8) << 16 | target;
 	cpu->arch.sgi_route_mask = affinity_fields | target;
+	cpu->arch.private_frame = gic.distributor;
+	if (gic_is_v2())
+		return true;
 
 	cpu->arch.redistributor = find_redistributor(mpidr);
 	if (!cpu->arch.redistributor)
@@ -172,7 +180,30 @@ bool arch_cpu_setup(struct cpu *cpu, u64 mpidr, struct jailhouse_diag *why)
 			.values = { hypervisor.config->platform_info.arm.gicr_base, cpu->id });
 	if (io_read32(cpu->arch.redistributor + GICR_CTLR) & GICR_CTLR_ENABLE_LPIS)
 		return REFUSE(why, GIC_LPIS, .values = { cpu->id });
+	cpu->arch.private_frame = cpu->arch.redistributor + GICR_SGI_FRAME;
 	return true;
+}
+
+/* Pending SGIs become mail, and the virtual interface goes on where the physical one was. */
+static void gicv3_join(struct cpu *self)
+{
+	struct irq_bank bank = bank_of(self, 0);
+	u64 control = read_sysreg(icc_ctlr_el1);
+	u32 pending = bank_read(bank, GIC_ISPENDR);
+
+	self->arch.native_ppi_config = io_read32(bank_frame(bank) + GIC_ICFGR + 4);
+	self->arch.sgis_enabled = bank_read(bank, GIC_ISENABLER) & SGI_BITS;
+	for (u32 sgi = 0; sgi < NUM_SGIS; sgi++)
+		self->arch.mail[sgi] = !!(pending & bit_of(sgi));
+	bank_write(bank, GIC_ICPENDR, SGI_BITS);
+
+	write_sysreg(ich_vmcr_el2, VMCR_VFIQEN | vmcr_from_control(control) |
+					   (read_sysreg(icc_igrpen1_el1) & 1 ? VMCR_VENG1 : 0) |
+					   read_sysreg(icc_bpr1_el1) << VMCR_VBPR1_SHIFT |
+					   read_sysreg(icc_pmr_el1) << VMCR_VPMR_SHIFT);
+	write_sysreg(icc_ctlr_el1, control | ICC_CTLR_EOIMODE);
+	write_sysreg(icc_pmr_el1, 0xff);
+	write_sysreg(icc_igrpen1_el1, 1);
 }
 
 /*
@@ -182,35 +213,22 @@ bool arch_cpu_setup(struct cpu *cpu, u64 mpidr, struct jailhouse_diag *why)
 void gic_join(struct cpu *self)
 {
 	struct irq_bank bank = bank_of(self, 0);
-	u64 control = read_sysreg(icc_ctlr_el1);
 
 	store_release(gic.in_charge, true);
-	self->arch.native_ppi_config = io_read32(bank_frame(bank) + GIC_ICFGR + 4);
-	self->arch.sgis_enabled = bank_read(bank, GIC_ISENABLER) & SGI_BITS;
-
-	u32 pending = bank_read(bank, GIC_ISPENDR);
+	vgic_empty_interface(0);
+	vgic_reset_interface();
+	if (gic_is_v2())
+		gicv2_join(self);
+	else
+		gicv3_join(self);
 
 	for (u32 irq = 0; irq < FIRST_SPI; irq++) {
 		self->arch.priorities[irq] =
 			io_read(bank_frame(bank) + GIC_IPRIORITYR + irq, 1) & PRIORITY_MASK;
 		vgic_update_irq(self, irq);
-		if (irq < NUM_SGIS)
-			self->arch.mail[irq] = !!(pending & bit_of(irq));
 	}
-	bank_write(bank, GIC_ICPENDR, SGI_BITS);
-	bank_write(bank, GIC_ISENABLER, OWN_SGIS | bit_of(gic.maintenance_irq));
+	bank_write(bank, GIC_ISENABLER, OWN_SGIS | gic.own_ppis);
 	dsb(sy);
-
-	/* The virtual interface goes on where the physical one was. */
-	scrub_lrs(num_lrs());
-	vgic_reset_interface();
-	write_sysreg(ich_vmcr_el2, VMCR_VFIQEN | vmcr_from_control(control) |
-					   (read_sysreg(icc_igrpen1_el1) & 1 ? VMCR_VENG1 : 0) |
-					   read_sysreg(icc_bpr1_el1) << VMCR_VBPR1_SHIFT |
-					   read_sysreg(icc_pmr_el1) << VMCR_VPMR_SHIFT);
-	write_sysreg(icc_ctlr_el1, control | ICC_CTLR_EOIMODE);
-	write_sysreg(icc_pmr_el1, 0xff);
-	write_sysreg(icc_igrpen1_el1, 1);
 	arch_cpu_resume(self);
 }
 
@@ -221,12 +239,29 @@ static void restore_priorities(struct cpu *self, u32 first, u32 end)
 			 *irq_priority(self, irq));
 }
 
-/* Callers come one by one. */
-void gic_leave(struct cpu *self)
+static void gicv3_leave(struct cpu *self)
 {
 	struct irq_bank bank = bank_of(self, 0);
 	u64 vmcr = read_sysreg(ich_vmcr_el2);
 	u64 control = read_sysreg(icc_ctlr_el1) & ~(ICC_CTLR_EOIMODE | ICC_CTLR_CBPR);
+
+	bank_write(bank, GIC_ICPENDR, SGI_BITS);
+	for (u32 sgi = 0; sgi < NUM_SGIS; sgi++)
+		if (self->arch.mail[sgi])
+			bank_write(bank, GIC_ISPENDR, bit_of(sgi));
+	dsb(sy);
+
+	write_sysreg(icc_ctlr_el1, control | control_from_vmcr(vmcr));
+	write_sysreg(icc_bpr1_el1, bits(vmcr, VMCR_VBPR1_SHIFT + 2, VMCR_VBPR1_SHIFT));
+	write_sysreg(icc_pmr_el1, (u8)(vmcr >> VMCR_VPMR_SHIFT));
+	write_sysreg(icc_igrpen1_el1, !!(vmcr & VMCR_VENG1));
+	isb();
+}
+
+/* Callers come one by one. */
+void gic_leave(struct cpu *self)
+{
+	struct irq_bank bank = bank_of(self, 0);
 
 	arch_cpu_suspend(self);
 	gic_let_go(self);
@@ -240,17 +275,10 @@ void gic_leave(struct cpu *self)
 		bank_write(bank_of(self, irq), GIC_ICACTIVER, ~gic.owned[irq / 32]);
 
 	restore_priorities(self, 0, FIRST_SPI);
-	gic_disable(bank, (SGI_BITS & ~self->arch.sgis_enabled) | bit_of(gic.maintenance_irq));
+	gic_disable(bank, (SGI_BITS & ~self->arch.sgis_enabled) | gic.own_ppis);
 	bank_write(bank, GIC_ISENABLER, self->arch.sgis_enabled);
-	bank_write(bank, GIC_ICPENDR, SGI_BITS);
-	for (u32 sgi = 0; sgi < NUM_SGIS; sgi++)
-		if (self->arch.mail[sgi])
-			bank_write(bank, GIC_ISPENDR, bit_of(sgi));
-	dsb(sy);
-
-	write_sysreg(icc_ctlr_el1, control | control_from_vmcr(vmcr));
-	write_sysreg(icc_bpr1_el1, bits(vmcr, VMCR_VBPR1_SHIFT + 2, VMCR_VBPR1_SHIFT));
-	write_sysreg(icc_pmr_el1, (u8)(vmcr >> VMCR_VPMR_SHIFT));
-	write_sysreg(icc_igrpen1_el1, !!(vmcr & VMCR_VENG1));
-	isb();
+	if (gic_is_v2())
+		gicv2_leave(self);
+	else
+		gicv3_leave(self);
 }

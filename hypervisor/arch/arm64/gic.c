@@ -19,6 +19,8 @@ static struct {
 
 void arch_cpu_kick(struct cpu *cpu)
 {
+	if (gic_is_v2())
+		return gicv2_signal(cpu->arch.interface, SGI_KICK);
 	/* The target sees why before it sees the SGI. */
 	dsb(ishst);
 	write_sysreg(icc_sgi1r_el1, cpu->arch.sgi_route | SGI_KICK << 24);
@@ -27,9 +29,11 @@ void arch_cpu_kick(struct cpu *cpu)
 
 void gic_disable(struct irq_bank bank, u32 mask)
 {
+	/* A GICv2 is never busy, but the read makes a posted write arrive. */
+	bool shared = bank.index || gic_is_v2();
 	u8 *control =
-		bank.index ? gic.distributor + GICD_CTLR : bank.cpu->arch.redistributor + GICR_CTLR;
-	u32 busy = bank.index ? GICD_CTLR_RWP : GICR_CTLR_RWP;
+		shared ? gic.distributor + GICD_CTLR : bank.cpu->arch.redistributor + GICR_CTLR;
+	u32 busy = shared ? GICD_CTLR_RWP : GICR_CTLR_RWP;
 
 	bank_write(bank, GIC_ICENABLER, mask);
 	dsb(sy);
@@ -116,18 +120,36 @@ void gic_let_go(struct cpu *cpu)
 	}
 }
 
+static void reset_ppis(struct cpu *cpu)
+{
+	quiesce(bank_of(cpu, 0), ~SGI_BITS & ~gic.own_ppis);
+	if (!gic_is_v2())
+		io_write32(config_register(cpu, NUM_SGIS), cpu->arch.native_ppi_config);
+}
+
+void gic_finish_stop(struct cpu *self)
+{
+	if (!gic_is_v2() || !self->arch.stop_unfinished)
+		return;
+	self->arch.stop_unfinished = false;
+	reset_ppis(self);
+	gicv2_set_tick(cell_is_root(self->cell));
+}
+
 void arch_cpu_stop(struct cpu *cpu)
 {
-	struct irq_bank bank = bank_of(cpu, 0);
-
+	vgic_forget_private(cpu);
 	gic_let_go(cpu);
-	quiesce(bank, ~SGI_BITS & ~bit_of(gic.maintenance_irq));
-	io_write32(config_register(cpu, NUM_SGIS), cpu->arch.native_ppi_config);
+	if (gic_is_v2())
+		cpu->arch.stop_unfinished = true;
+	else
+		reset_ppis(cpu);
 
 	memset(cpu->arch.mail, 0, sizeof(cpu->arch.mail));
 	memset(cpu->arch.priorities, 0, sizeof(cpu->arch.priorities));
 	cpu->arch.sgis_enabled = SGI_BITS;
 	cpu->arch.asleep = false;
+	store_release(cpu->arch.traps_dir, false);
 	for (u32 irq = 0; irq < FIRST_SPI; irq++)
 		vgic_update_irq(cpu, irq);
 }
@@ -137,9 +159,36 @@ static u8 *route_register(u32 irq)
 	return gic.distributor + GICD_IROUTER + irq * 8;
 }
 
+/* A route is a value of IROUTER or, on a GICv2, of ITARGETSR. */
+static u64 route_of(u32 irq)
+{
+	return gic_is_v2() ? gicv2.targets[irq] : io_read(route_register(irq), 8);
+}
+
+static struct cpu *cpu_by_route(const struct cell *cell, u64 route)
+{
+	for_each_cpu(cpu, cell)
+		if (gic_is_v2() ? route & cpu->arch.interface : route == cpu->arch.mpidr)
+			return cpu;
+	return NULL;
+}
+
+static bool route_leaves(const struct cell *cell, u64 route)
+{
+	return gic_is_v2() ? route & ~cell->arch.interfaces : !cpu_by_route(cell, route);
+}
+
+static void route_to(u32 irq, const struct cpu *cpu)
+{
+	if (!gic_is_v2())
+		return io_write(route_register(irq), 8, cpu->arch.mpidr);
+	gicv2.targets[irq] = cpu->arch.interface;
+	gicv2_aim(cpu->cell, irq);
+}
+
 static void save_root_settings(u32 irq)
 {
-	root_settings[irq].route = io_read(route_register(irq), 8);
+	root_settings[irq].route = route_of(irq);
 	root_settings[irq].priority = gic.priorities[irq];
 	root_settings[irq].edge = gic_is_edge(NULL, irq);
 	root_settings[irq].enabled = bank_read(bank_of(NULL, irq), GIC_ISENABLER) & bit_of(irq);
@@ -157,14 +206,14 @@ void gic_note_root_enables(u32 index, u32 mask, bool enabled)
 }
 
 /* Routes it there if that is a running CPU of the cell, or else to one that is. */
-static void route_near(u32 irq, const struct cell *cell, u64 mpidr)
+static void route_near(u32 irq, const struct cell *cell, u64 route)
 {
-	struct cpu *target = cpu_by_mpidr(cell, mpidr) ?: cell->first_cpu;
+	struct cpu *target = cpu_by_route(cell, route) ?: cell->first_cpu;
 
 	for_each_cpu(cpu, cell)
 		if (target->power != CPU_ON && cpu->power == CPU_ON)
 			target = cpu;
-	io_write(route_register(irq), 8, target->arch.mpidr);
+	route_to(irq, target);
 }
 
 static void restore_root_settings(u32 irq, const struct cell *root)
@@ -223,15 +272,19 @@ static void link_sgi_targets(struct cpu *sender)
 
 void arch_cell_update(struct cell *cell)
 {
+	u8 interfaces = 0;
+
 	for_each_cpu(cpu, cell) {
+		interfaces |= cpu->arch.interface;
 		link_sgi_targets(cpu);
 		vgic_forget_foreign(cpu);
 		for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++)
 			vgic_update_irq(cpu, irq);
 	}
+	cell->arch.interfaces = interfaces;
 	for (u32 irq = FIRST_SPI; gic.in_charge && irq < gic.num_irqs; irq++)
-		if (cell_has_spi(cell, irq) && !cpu_by_mpidr(cell, io_read(route_register(irq), 8)))
-			route_near(irq, cell, cell->first_cpu->arch.mpidr);
+		if (cell_has_spi(cell, irq) && route_leaves(cell, route_of(irq)))
+			route_near(irq, cell, route_of(irq));
 	dsb(sy);
 }
 
@@ -245,7 +298,7 @@ void arch_cell_stop(struct cell *cell)
 	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++) {
 		if (cell_has_spi(cell, irq)) {
 			gic.priorities[irq] = 0;
-			io_write(route_register(irq), 8, cell->first_cpu->arch.mpidr);
+			route_to(irq, cell->first_cpu);
 		}
 	}
 	arch_cell_update(cell);
@@ -256,6 +309,9 @@ void arch_cell_describe(const struct cell *cell, struct jailhouse_comm_region *r
 	region->gic_version = hypervisor.config->platform_info.arm.gic_version;
 	region->gicd_base = hypervisor.config->platform_info.arm.gicd_base;
 	region->gicc_base = hypervisor.config->platform_info.arm.gicc_base;
+	/* Of the first page's copies, the one that GICC_DIR follows. */
+	if (gic_is_v2())
+		region->gicc_base |= gicv2.stride - PAGE_SIZE;
 	region->gicr_base = hypervisor.config->platform_info.arm.gicr_base;
 	region->vpci_irq_base = cell->config.desc->vpci_irq_base;
 }

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The GICv3 (IHI0069), in four files:
+ * The GICv3 (IHI0069) and the GICv2 (IHI0048):
  *
  *   gic-setup.c finding the hardware, taking it over and giving it back
  *   gic.c       resetting interrupts, and moving them between cells
  *   vgic.c      a CPU's list registers, and the queue behind them
  *   vgic-mmio.c the distributor and the redistributors as a cell sees them
+ *   gicv2*      what only a GICv2 needs
  *
  * The hardware keeps whether a PPI or SPI is enabled, its trigger and its route. Once the
  * hypervisor has taken one, it is physically active, and one CPU's list registers or queue say
@@ -16,6 +17,7 @@
 
 #include "core/hypervisor.h"
 #include "drivers/io.h"
+#include "gicv2.h"
 
 #define FIRST_SPI     32
 #define SGI_BITS      0xffffU
@@ -49,6 +51,9 @@
 #define GIC_ID_REGISTERS 0xffd0
 #define GIC_PIDR2	 0xffe8
 
+/* In C, list register values have the GICv3's layout on either version. */
+#define LR_PINTID_SHIFT	  32 /* on a GICv2, also an SGI's source */
+#define LR_EOI		  BIT(41)
 #define LR_PRIORITY_SHIFT 48
 #define LR_GROUP1	  BIT(60)
 #define LR_HW		  BIT(61)
@@ -72,6 +77,7 @@
 #define ICH_HCR_TC	BIT(10)
 
 struct gic {
+	bool is_v2;
 	u8 *distributor;
 	u8 *redistributors;
 	u64 redistributors_size;
@@ -79,6 +85,7 @@ struct gic {
 	u32 typer; /* as cells see it */
 	u32 num_irqs;
 	u32 maintenance_irq;
+	u32 own_ppis;	/* a mask of those that no cell has */
 	bool in_charge; /* Linux no longer drives it directly */
 
 	/* By INTID, for SPIs. Each is changed only for its owner. */
@@ -89,7 +96,15 @@ struct gic {
 
 extern struct gic gic;
 
-/* The 32 interrupts that share a word in each register: SPIs, or one CPU's private ones. */
+static inline bool gic_is_v2(void)
+{
+	return HAS_GICV2 && gic.is_v2;
+}
+
+/*
+ * The 32 interrupts that share a word in each register: SPIs, or one CPU's private ones. On a
+ * GICv2, only that CPU can reach the latter.
+ */
 struct irq_bank {
 	struct cpu *cpu; /* matters only if index is 0 */
 	u32 index;
@@ -107,7 +122,7 @@ static inline u32 bit_of(u32 irq)
 
 static inline u8 *bank_frame(struct irq_bank bank)
 {
-	return bank.index ? gic.distributor : bank.cpu->arch.redistributor + GICR_SGI_FRAME;
+	return bank.index ? gic.distributor : bank.cpu->arch.private_frame;
 }
 
 static inline u32 bank_read(struct irq_bank bank, u32 reg)
@@ -135,6 +150,11 @@ static inline bool cell_has_spi(const struct cell *cell, u32 irq)
 	return cell->arch.spis[irq / 32] & bit_of(irq);
 }
 
+static inline u32 gicv3_num_lrs(void)
+{
+	return bits(read_sysreg(ich_vtr_el2), 4, 0) + 1;
+}
+
 static inline u64 vmcr_from_control(u64 icc_ctlr)
 {
 	return (icc_ctlr & ICC_CTLR_EOIMODE ? VMCR_VEOIM : 0) |
@@ -146,7 +166,39 @@ static inline u64 control_from_vmcr(u64 vmcr)
 	return (vmcr & VMCR_VEOIM ? ICC_CTLR_EOIMODE : 0) | (vmcr & VMCR_VCBPR ? ICC_CTLR_CBPR : 0);
 }
 
+static inline void post_mail(struct arch_cpu *arch, u32 sgi, u8 sources)
+{
+	__atomic_fetch_or(&arch->mail[sgi], sources, __ATOMIC_RELEASE);
+}
+
+/*
+ * A cell's accesses take turns, or one would miss an interrupt that another is moving between a
+ * list register and the hardware. Nobody waits for a turn: who has it may want to hold the others.
+ */
+static inline bool turn_take(struct cell *cell)
+{
+	if (!__atomic_exchange_n(&cell->arch.gic_busy, true, __ATOMIC_ACQUIRE))
+		return true;
+	arch_relax();
+	return false;
+}
+
+static inline int turn_give(struct cell *cell, int outcome)
+{
+	store_release(cell->arch.gic_busy, false);
+	return outcome;
+}
+
+/* For a register that shows its hardware value and ignores writes. */
+static inline int show(struct mmio *access, u32 value)
+{
+	access->value = value;
+	return access->size == 4 ? MMIO_DONE : JAILHOUSE_FAULT_WIDTH;
+}
+
 /* gic-setup.c */
+/* For the config's addresses. It survives a wrong one. */
+bool gic_try_read(u64 address, u32 *value);
 void gic_join(struct cpu *self);
 void gic_leave(struct cpu *self);
 
@@ -156,20 +208,32 @@ void gic_disable(struct irq_bank bank, u32 mask);
 void gic_clear_pending(struct irq_bank bank, u32 mask);
 /* Returns pending ones to the hardware, and ends active ones. The CPU is suspended. */
 void gic_let_go(struct cpu *cpu);
+/* Does what arch_cpu_stop() had to leave to the CPU itself. */
+void gic_finish_stop(struct cpu *self);
 bool gic_is_edge(struct cpu *cpu, u32 irq);
 void gic_set_edge(struct cpu *cpu, u32 irq, bool edge);
 /* For root's writes to SPIs that it does not have. They take effect if it gets them. */
 void gic_note_root_route(u32 irq, u64 route);
 void gic_note_root_enables(u32 index, u32 mask, bool enabled);
 
-/* vgic.c. Called from assembly: */
-void vgic_interrupt(struct cpu *self, u32 irq);
+/* vgic-mmio.c */
+/* The registers from IGROUPR to ICFGR. target is the CPU for private interrupts, or else NULL. */
+int vgic_irq_access(struct cpu *self, struct mmio *access, u32 offset, struct cpu *target);
+/* Needs the turn. After a change of route, has the pending ones delivered afresh. */
+int vgic_redeliver(struct cpu *self, struct irq_bank bank, u32 mask);
+
+/* vgic.c. Called from assembly, with what IAR gave: */
+void vgic_interrupt(struct cpu *self, u32 iar);
+void vgic_interrupt_v2(struct cpu *self, u32 iar);
 void vgic_deliver_mail(struct cpu *self);
+void vgic_deliver_mail_v2(struct cpu *self);
 
 bool vgic_has_pending(void);
 /* Emulates the register if it is the CPU interface's. */
 void vgic_sysreg(struct cpu *self, u64 name, bool is_write, u64 *value);
 void vgic_reset_interface(void);
+/* Sets ICH_HCR_EL2 or GICH_HCR, with all list registers empty. */
+void vgic_empty_interface(u32 control);
 
 /* Rebuilds the list register value, after a change of owner, priority or an SGI's enable. */
 void vgic_update_irq(struct cpu *cpu, u32 irq);
@@ -185,10 +249,13 @@ enum withdrawal {
 void vgic_withdraw(struct cpu *cpu, u32 index, u32 mask, enum withdrawal what);
 /* Which of a bank's interrupts the CPU has in this state. */
 u32 vgic_taken(const struct cpu *cpu, u32 index, u64 state);
+/* A guest's write to DIR. */
+void vgic_deactivate(struct cpu *self, u32 irq);
 void vgic_add_active(struct cpu *cpu, u32 irq);
 /* Follows a change of private interrupts' priorities. */
 void vgic_mark_outdated(struct cpu *cpu);
-/* Drops what the cell no longer owns, and leaves the hardware alone. */
+/* Both leave the hardware alone. They drop what the cell no longer owns, and SGIs and PPIs. */
 void vgic_forget_foreign(struct cpu *cpu);
+void vgic_forget_private(struct cpu *cpu);
 
 #endif

@@ -259,6 +259,22 @@ void arch_flush_tlb(const struct cell *cell)
 	isb();
 }
 
+u64 *mmu_stage2_entry(const struct cell *cell, gpa_t page)
+{
+	u32 shift = arch_top_shift(boot_info.address_bits);
+	u64 *entry = &cell->page_table[page.raw >> shift];
+
+	for (; shift > PAGE_SHIFT; shift -= 9) {
+		u64 pte = load_acquire(*entry);
+
+		if (!arch_pte_is_table(pte, shift))
+			return NULL;
+		entry = (u64 *)arch_phys_to_virt(arch_pte_address(pte)) +
+			bits(page.raw, shift - 1, shift - 9);
+	}
+	return entry;
+}
+
 void mmu_load_stage2(const struct cell *cell)
 {
 	u32 width = boot_info.address_bits;

@@ -27,27 +27,28 @@ struct arch_cpu {
 	u64 after;	/* AFTER_* */
 	u64 fast_limit; /* INTIDs below it take the fast paths; 0 while any wait in the queue */
 
+	/* For the fast paths of a GICv2. */
+	u8 *gicv2_interface;
+	u64 distributor_page; /* as HPFAR_EL2 names it */
+	u8 interface;	      /* this CPU's bit in ITARGETSR and GICD_SGIR */
+	u32 sgi_source;	      /* the number of that bit, where a list register has it */
+
 	/* Read by siblings that send SGIs, and rarely written. */
 	u64 sgi_route CACHE_ALIGNED; /* the ICC_SGI1R_EL1 value that sends SGI 0 here */
 	u64 sgi_route_mask;	     /* the bits of such a value that have to match */
 	struct cpu *sgi_next;
 
-	/* Non-zero for each virtual SGI that is pending and not yet in a list register. */
+	/*
+	 * Non-zero for each virtual SGI that is pending and not yet in a list register. On a GICv2
+	 * it has a bit for each source, and so changes atomically.
+	 */
 	union {
 		u8 mail[NUM_SGIS];
 		u64 mail_words[NUM_SGIS / 8];
 	} CACHE_ALIGNED;
 
-	/* The list register value for each interrupt, or 0 if it is disabled or not the cell's. */
-	u64 sgi_lrs[NUM_SGIS] CACHE_ALIGNED;
-	u64 irq_lrs[FIRST_SPECIAL_INTID];
-
-	/* The cell's CPUs by sgi_slot(). Where two collide or there is none, any of them. */
-	struct cpu *sgi_slots[NUM_SGI_SLOTS];
-
-	/* List register values that do not fit into the hardware; while suspended, all of them. */
-	u64 queue[FIRST_SPECIAL_INTID];
-	u32 queued;
+	/* The length of the queue below. Up here, these take fewer instructions to reach. */
+	u32 queued CACHE_ALIGNED;
 
 	/* What is in the queue while the guest runs, so that an arrival need not search it. */
 	struct {
@@ -55,13 +56,27 @@ struct arch_cpu {
 		u64 urgency; /* of the most urgent one that is pending */
 	} left_out;
 
+	/* For each interrupt, what to write to a list register; 0 if disabled or not the cell's. */
+	u64 sgi_lrs[NUM_SGIS];
+	u64 irq_lrs[FIRST_SPECIAL_INTID];
+
+	/* The cell's CPUs by sgi_slot(). Where two collide or there is none, any of them. */
+	struct cpu *sgi_slots[NUM_SGI_SLOTS];
+
+	/* List register values that do not fit into the hardware; while suspended, all of them. */
+	u64 queue[FIRST_SPECIAL_INTID];
+
 	/* The cell's view of its redistributor. */
 	u32 sgis_enabled;
 	u32 ppis_latched; /* made pending by a write, not by the line */
 	u8 priorities[32];
 	bool asleep;
 
+	bool stop_unfinished; /* see gic_finish_stop() */
+	bool traps_dir;	      /* see gicv2_trap_dir() */
+
 	u8 *redistributor;
+	u8 *private_frame; /* the registers of its SGIs and PPIs */
 	u32 native_ppi_config;
 	u64 mpidr;
 	struct native_el2 native;
@@ -70,6 +85,10 @@ struct arch_cpu {
 struct arch_cell {
 	u32 spis[MAX_IRQS / 32]; /* by INTID: those that it owns and the GIC has */
 	bool gic_busy;		 /* one of its CPUs reads or changes the state of interrupts */
+
+	/* GICv2 */
+	u8 interfaces;	 /* of its CPUs */
+	bool dir_mapped; /* may be, that is */
 };
 
 static inline void arch_relax(void)

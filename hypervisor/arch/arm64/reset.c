@@ -242,6 +242,7 @@ void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 	reset_pmu();
 	reset_pointer_authentication();
 	reset_memory_extensions(&self->arch.native);
+	gic_finish_stop(self);
 	vgic_reset_interface();
 	smccc_reset();
 	cpu_set_traps(self);

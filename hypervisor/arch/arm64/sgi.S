@@ -12,17 +12,6 @@
 #define SGI1R_INTID_SHIFT	24
 #define LR_PENDING		(1 << 62)
 
-.macro fetch_register n
-	.if \n < 4
-	ldr	x0, [sp, #\n * 8]
-	.elseif \n == 31
-	mov	x0, #0
-	.else
-	mov	x0, x\n
-	.endif
-	b	.Lfetched
-.endm
-
 /* x1 is the target, x2 the SGI plus 1, and x3 the target's route. */
 .macro post_mail temp
 	add	\temp, x1, x2
@@ -31,27 +20,12 @@
 	msr	icc_sgi1r_el1, x3
 .endm
 
-.macro restore_and_return
-	ldp	x2, x3, [sp, #16]
-	ldp	x0, x1, [sp]
-	exception_return
-.endm
-
 	.section .vectors, "ax"
 
 /* A write to ICC_SGI1R_EL1. x3 is ESR_EL2. */
 function sgi_send
 	ubfx	x3, x3, #5, #5
-	adr	x1, 1f
-	add	x1, x1, x3, lsl #3
-	br	x1
-1:	.irp	n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
-	fetch_register \n
-	.endr
-.Lfetched:
-	mrs	x1, elr_el2
-	add	x1, x1, #4
-	msr	elr_el2, x1
+	fetch_register_and_advance
 	count	CPU_STAT_VSGI, x1
 	ubfx	x2, x0, #SGI1R_INTID_SHIFT, #4
 	bic	x0, x0, #0xf << SGI1R_INTID_SHIFT

@@ -128,6 +128,21 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define EC_DABT_SAME  0x25
 #define EC_SERROR     0x2f
 
+#define ISS_WNR	     BIT(6)
+#define ISS_S1PTW    BIT(7)
+#define ISS_SF	     BIT(15)
+#define ISS_SSE	     BIT(21)
+#define ISS_SAS	     (3ULL << 22)
+#define ISS_SAS_WORD (2ULL << 22)
+#define ISS_ISV	     BIT(24)
+
+/* The fault status code, whose two low bits are a level for some. */
+#define FSC_KIND	0x3c
+#define FSC_TRANSLATION 0x04
+#define FSC_PERMISSION	0x0c
+#define FSC_EXTERNAL	0x10
+#define FSC_ALIGNMENT	0x21
+
 /* A trapped system register, as ESR_EL2 names it. */
 #define ISS_SYSREG(op0, op1, crn, crm, op2) \
 	((op0) << 20 | (op2) << 17 | (op1) << 14 | (crn) << 10 | (crm) << 1)

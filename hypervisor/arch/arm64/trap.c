@@ -3,19 +3,6 @@
 #include "arm64.h"
 #include "gic.h"
 
-#define ISS_WNR	  BIT(6)
-#define ISS_S1PTW BIT(7)
-#define ISS_SF	  BIT(15)
-#define ISS_SSE	  BIT(21)
-#define ISS_ISV	  BIT(24)
-
-/* The fault status code, whose two low bits are a level for some. */
-#define FSC_KIND	0x3c
-#define FSC_TRANSLATION 0x04
-#define FSC_PERMISSION	0x0c
-#define FSC_EXTERNAL	0x10
-#define FSC_ALIGNMENT	0x21
-
 #define XZR	 31
 #define PAR_F	 BIT(0)
 #define AT_S1E1R 0xd5087800 /* the instruction, with x0 */

@@ -7,10 +7,6 @@
  */
 #include "asm.inc"
 
-.macro vector
-	.balign	0x80
-.endm
-
 /* Puts x1 into list register n if x0 says that it is free, and returns to the guest. */
 .macro try_list_register n
 	tbz	x0, #\n, .Loccupied\@
@@ -19,15 +15,6 @@
 	ldp	x0, x1, [sp]
 	exception_return
 .Loccupied\@:
-.endm
-
-.macro return_from_c
-	ldr	x0, [sp, #CPU_AFTER]
-	cbnz	x0, return_otherwise
-	scratch_registers ldp, ldr
-	ldp	x2, x3, [sp, #16]
-	ldp	x0, x1, [sp]
-	exception_return
 .endm
 
 .macro guest_sync
@@ -67,14 +54,6 @@
 	mrs	x0, ich_elrsr_el2
 	try_list_register 0
 	b	irq_lr0_occupied
-.endm
-
-/* FIQs are never enabled, SErrors go to the guest, and EL2 runs with interrupts off. */
-.macro unexpected count
-	.rept	\count
-	vector
-	b	firmware_exception
-	.endr
 .endm
 
 	.section .vectors, "ax"
@@ -122,7 +101,7 @@ function mail_to_c
 	bl	vgic_deliver_mail
 	b	return_to_guest
 
-hvc_call:
+function hvc_call
 	mov	w1, #HVC_CODE
 	cmp	w1, w3, uxth
 	b.ne	2f
@@ -132,7 +111,7 @@ hvc_call:
 	cmp	x0, #REPEAT
 	b.eq	1f
 	str	x0, [sp]
-return_to_guest:
+function return_to_guest
 	return_from_c
 
 1:	mrs	x0, elr_el2
@@ -146,7 +125,7 @@ return_to_guest:
 	b	return_to_guest
 
 /* No class from here up names a register but a data abort, which seldom names one from x16 up. */
-abort_trap:
+function abort_trap
 	tbnz	x3, #20, other_trap
 	mov	x0, sp
 	mov	x1, x3
@@ -160,7 +139,7 @@ sysreg_trap:
 	b.eq	sgi_send
 	scratch_registers stp, str
 /* The instruction may name any register. */
-other_trap:
+function other_trap
 	preserved_registers stp
 	mov	x0, sp
 	mov	x1, x3
@@ -168,7 +147,7 @@ other_trap:
 	preserved_registers ldp
 	return_from_c
 
-return_otherwise:
+function return_otherwise
 	str	xzr, [sp, #CPU_AFTER]
 	cmp	x0, #AFTER_LEAVE
 	b.eq	1f
@@ -181,7 +160,7 @@ return_otherwise:
 	b	leave_el2
 
 /* Returns only if the exception was foreseen. */
-firmware_exception:
+function firmware_exception
 	sub	sp, sp, #256
 	stp	x0, x1, [sp]
 	stp	x2, x3, [sp, #16]

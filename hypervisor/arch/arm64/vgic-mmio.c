@@ -12,7 +12,7 @@
 
 static u32 owned_in(const struct cpu *self, struct irq_bank bank)
 {
-	return bank.index ? self->cell->arch.spis[bank.index] : ~bit_of(gic.maintenance_irq);
+	return bank.index ? self->cell->arch.spis[bank.index] : ~gic.own_ppis;
 }
 
 static u32 sgis_in(struct irq_bank bank, u32 mask)
@@ -43,24 +43,6 @@ struct scope {
 		REACH_SIBLINGS
 	} reach;
 };
-
-/*
- * A cell's accesses take turns, or one would miss an interrupt that another is moving between a
- * list register and the hardware. Nobody waits for a turn: who has it may want to hold the others.
- */
-static bool turn_take(struct cell *cell)
-{
-	if (!__atomic_exchange_n(&cell->arch.gic_busy, true, __ATOMIC_ACQUIRE))
-		return true;
-	arch_relax();
-	return false;
-}
-
-static int turn_give(struct cell *cell, int outcome)
-{
-	store_release(cell->arch.gic_busy, false);
-	return outcome;
-}
 
 static bool reaches(const struct scope *scope, const struct cpu *cpu)
 {
@@ -132,6 +114,11 @@ static int redeliver(struct scope *scope)
 	if (!scope->bank.index)
 		vgic_mark_outdated(scope->bank.cpu);
 	return scope_close(scope);
+}
+
+int vgic_redeliver(struct cpu *self, struct irq_bank bank, u32 mask)
+{
+	return redeliver(&(struct scope){ self, bank, mask, REACH_NONE });
 }
 
 static int read_state(struct scope *scope, u64 state, u64 *value)
@@ -340,11 +327,15 @@ static inline int irq_access(struct cpu *self, struct mmio *access, u32 offset, 
 	return bits_access(self, access, offset - offset % BIT_REGISTER_SIZE, bank);
 }
 
+int vgic_irq_access(struct cpu *self, struct mmio *access, u32 offset, struct cpu *target)
+{
+	return irq_access(self, access, offset, target);
+}
+
 /* Not inlined, as state_access() is not. */
 static __attribute__((noinline)) int route_access(struct cpu *self, struct mmio *access, u32 offset)
 {
 	u32 irq = offset / 8, shift = offset % 8 * 8;
-	struct scope scope = { self, bank_of(NULL, irq), bit_of(irq), REACH_NONE };
 	u8 *reg = gic.distributor + GICD_IROUTER + irq * 8;
 
 	if (!cell_has_spi(self->cell, irq)) {
@@ -368,14 +359,7 @@ static __attribute__((noinline)) int route_access(struct cpu *self, struct mmio 
 	if (!turn_take(self->cell))
 		return MMIO_RETRY;
 	io_write(reg, 8, route);
-	return turn_give(self->cell, redeliver(&scope));
-}
-
-/* For a register that shows its hardware value and ignores writes. */
-static int show(struct mmio *access, u32 value)
-{
-	access->value = value;
-	return access->size == 4 ? MMIO_DONE : JAILHOUSE_FAULT_WIDTH;
+	return turn_give(self->cell, vgic_redeliver(self, bank_of(NULL, irq), bit_of(irq)));
 }
 
 static int distributor_access(struct cpu *self, struct mmio *access, u64 offset)
@@ -429,6 +413,8 @@ static int redistributor_access(struct cpu *self, struct mmio *access, u64 offse
 
 void arch_cell_init(struct cell *cell)
 {
+	if (gic_is_v2())
+		return gicv2_cell_init(cell);
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicd_base), GICD_SIZE,
 		      distributor_access, NULL);
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicr_base),

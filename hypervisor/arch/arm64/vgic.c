@@ -6,14 +6,17 @@
  * stays behind, the fast paths are closed, and the hardware calls us whenever the choice may have
  * to change: when no list register is pending any more, or the guest ends an interrupt that is in
  * none. An interrupt that arrives meanwhile is admitted in constant time.
+ *
+ * On a GICv2 an SGI is pending once for each source, but may still be in only one list register.
+ * The other sources wait in the mailbox, and LR_EOI has us called when it is their turn.
  */
 #include "arm64.h"
-#include "gic.h"
+#include "gic-interface.h"
 
-#define LR_STATE	(LR_PENDING | LR_ACTIVE)
-#define LR_PINTID_SHIFT 32
-#define ICC_SRE_ALL	7 /* system registers, and no bypass */
-#define IDLE_PRIORITY	0xff
+#define LR_STATE      (LR_PENDING | LR_ACTIVE)
+#define LR_SOURCE     (7ULL << LR_PINTID_SHIFT)
+#define ICC_SRE_ALL   7 /* system registers, and no bypass */
+#define IDLE_PRIORITY 0xff
 
 /* Marks on an active entry in the queue. */
 #define STAYS_QUEUED   BIT(56) /* it gets no list register, so we see it end */
@@ -22,6 +25,12 @@
 static u32 lr_irq(u64 lr)
 {
 	return (u32)lr;
+}
+
+/* The bit in the mailbox that an SGI has come from. */
+static u8 lr_sender(u64 lr)
+{
+	return BIT((lr & LR_SOURCE) >> LR_PINTID_SHIFT);
 }
 
 /* Lower is more urgent: unacknowledged ones last; otherwise by priority, then by INTID. */
@@ -38,9 +47,14 @@ static u64 lr_for(struct cpu *cpu, u32 irq)
 	return irq < NUM_SGIS ? lr : lr | LR_HW | (u64)irq << LR_PINTID_SHIFT;
 }
 
+static bool is_own_ppi(u32 irq)
+{
+	return irq < FIRST_SPI && (gic.own_ppis & bit_of(irq));
+}
+
 void vgic_update_irq(struct cpu *cpu, u32 irq)
 {
-	bool open = irq != gic.maintenance_irq;
+	bool open = !is_own_ppi(irq);
 
 	if (irq < NUM_SGIS)
 		open = cpu->arch.sgis_enabled & bit_of(irq);
@@ -48,8 +62,9 @@ void vgic_update_irq(struct cpu *cpu, u32 irq)
 		open = cell_has_spi(cpu->cell, irq);
 
 	u64 *slot = irq < NUM_SGIS ? &cpu->arch.sgi_lrs[irq] : &cpu->arch.irq_lrs[irq];
+	u64 lr = lr_pack(lr_for(cpu, irq) | LR_PENDING, gic_is_v2());
 
-	__atomic_store_n(slot, open ? lr_for(cpu, irq) | LR_PENDING : 0, __ATOMIC_RELAXED);
+	__atomic_store_n(slot, open ? lr : 0, __ATOMIC_RELAXED);
 }
 
 /* An interrupt is in the queue once at most, so there is always room. */
@@ -59,8 +74,14 @@ static void enqueue(struct arch_cpu *arch, u64 lr)
 		if (lr_irq(*entry) != lr_irq(lr))
 			continue;
 		/* One that is tied to a physical interrupt cannot be in both states. */
-		if (!(lr & LR_HW))
+		if (lr & LR_HW)
+			return;
+		if (lr_sender(*entry) == lr_sender(lr)) {
 			*entry |= lr & LR_STATE;
+		} else {
+			*entry |= LR_EOI;
+			post_mail(arch, lr_irq(lr), lr_sender(lr));
+		}
 		return;
 	}
 	arch->queue[arch->queued++] = lr;
@@ -90,9 +111,7 @@ static void pend_again(struct cpu *cpu, u32 irq)
 {
 	struct irq_bank bank = bank_of(cpu, irq);
 
-	if (irq < NUM_SGIS)
-		store_release(cpu->arch.mail[irq], 1);
-	else if (gic_is_edge(cpu, irq) || (load_acquire(*bank_latched(bank)) & bit_of(irq)))
+	if (gic_is_edge(cpu, irq) || (load_acquire(*bank_latched(bank)) & bit_of(irq)))
 		bank_write(bank, GIC_ISPENDR, bit_of(irq));
 }
 
@@ -107,10 +126,12 @@ void vgic_withdraw(struct cpu *cpu, u32 index, u32 mask, enum withdrawal what)
 		if (irq / 32 != index || !(mask & bit_of(irq)) || !(*entry & state))
 			continue;
 		*entry &= ~state;
-		if (what == RETURN_PENDING)
+		if (what == RETURN_PENDING && irq < NUM_SGIS)
+			post_mail(&cpu->arch, irq, lr_sender(*entry));
+		else if (what == RETURN_PENDING)
 			pend_again(cpu, irq);
 		else if (*entry & LR_PENDING)
-			*entry = lr_for(cpu, irq) | LR_PENDING;
+			*entry = lr_for(cpu, irq) | LR_PENDING | (*entry & LR_SOURCE);
 		if (!(*entry & LR_STATE) && (dequeue(&cpu->arch, entry) & LR_HW))
 			bank_write(bank_of(cpu, irq), GIC_ICACTIVER, bit_of(irq));
 	}
@@ -120,6 +141,12 @@ void vgic_withdraw(struct cpu *cpu, u32 index, u32 mask, enum withdrawal what)
 static void deactivate(struct cpu *cpu, u32 irq)
 {
 	vgic_withdraw(cpu, irq / 32, bit_of(irq), DROP_ACTIVE);
+}
+
+void vgic_deactivate(struct cpu *self, u32 irq)
+{
+	if (guest_splits_eoi())
+		deactivate(self, irq);
 }
 
 u32 vgic_taken(const struct cpu *cpu, u32 index, u64 state)
@@ -160,20 +187,28 @@ void vgic_forget_foreign(struct cpu *cpu)
 	}
 }
 
-static void read_lrs(u64 *lrs)
+void vgic_forget_private(struct cpu *cpu)
 {
-	lrs[0] = read_sysreg(ich_lr0_el2);
-	lrs[1] = read_sysreg(ich_lr1_el2);
-	lrs[2] = read_sysreg(ich_lr2_el2);
-	lrs[3] = read_sysreg(ich_lr3_el2);
+	for (u32 i = cpu->arch.queued; i--;)
+		if (lr_irq(cpu->arch.queue[i]) < FIRST_SPI)
+			dequeue(&cpu->arch, &cpu->arch.queue[i]);
 }
 
 static void write_lrs(const u64 *lrs)
 {
-	write_sysreg(ich_lr0_el2, lrs[0]);
-	write_sysreg(ich_lr1_el2, lrs[1]);
-	write_sysreg(ich_lr2_el2, lrs[2]);
-	write_sysreg(ich_lr3_el2, lrs[3]);
+	bool v2 = gic_is_v2();
+
+#pragma GCC unroll 4
+	for (u32 n = 0; n < NUM_LRS; n++)
+		write_lr(n, lrs[n], v2);
+}
+
+/* A GICv2 has no TC. */
+BY_VERSION void set_control(struct cpu *self, u64 control, bool v2)
+{
+	if (v2 && (control & ICH_HCR_TC))
+		gicv2_trap_dir(self);
+	write_hcr(control, v2);
 }
 
 bool vgic_has_pending(void)
@@ -181,7 +216,7 @@ bool vgic_has_pending(void)
 	u64 lrs[NUM_LRS];
 	bool pending = false;
 
-	read_lrs(lrs);
+	read_lrs(lrs, gic_is_v2());
 	for (u32 n = 0; n < NUM_LRS; n++)
 		pending |= (lrs[n] & LR_STATE) == LR_PENDING;
 	return pending;
@@ -201,7 +236,7 @@ static void end_unlisted(struct cpu *self, u32 count)
 {
 	u64 *entry;
 
-	if (read_sysreg(ich_vmcr_el2) & VMCR_VEOIM)
+	if (guest_splits_eoi())
 		return;
 	while (count-- && (entry = most_urgent(&self->arch, LR_ACTIVE, LR_ACTIVE)))
 		deactivate(self, lr_irq(*entry));
@@ -209,17 +244,17 @@ static void end_unlisted(struct cpu *self, u32 count)
 
 void arch_cpu_suspend(struct cpu *self)
 {
-	u32 unlisted = eoi_count(read_sysreg(ich_hcr_el2));
+	u32 unlisted = eoi_count(read_hcr(gic_is_v2()));
 	u64 lrs[NUM_LRS];
 
 	if (unlisted)
 		end_unlisted(self, unlisted);
-	read_lrs(lrs);
+	read_lrs(lrs, gic_is_v2());
 	for (u32 n = 0; n < NUM_LRS; n++)
 		if (lrs[n] & LR_STATE)
 			enqueue(&self->arch, lrs[n]);
 	write_lrs((const u64[NUM_LRS]){ 0 });
-	write_sysreg(ich_hcr_el2, 0);
+	write_hcr(0, gic_is_v2());
 	isb();
 }
 
@@ -249,11 +284,30 @@ static bool take_mail(struct arch_cpu *arch, u32 sgi)
 	return true;
 }
 
+/* For a GICv2. Returns the sources. */
+static u32 take_mail_v2(struct arch_cpu *arch, u32 sgi)
+{
+	u32 sources = __atomic_exchange_n(&arch->mail[sgi], 0, __ATOMIC_RELAXED);
+
+	dmb(ish);
+	return sources;
+}
+
+/* From the lowest of those sources. */
+static u64 sgi_from(const struct arch_cpu *arch, u32 sgi, u32 sources)
+{
+	return lr_unpack(arch->sgi_lrs[sgi], true) | (u64)__builtin_ctz(sources) << LR_PINTID_SHIFT;
+}
+
 static void collect_mail(struct arch_cpu *arch)
 {
-	for_each_mail(sgi, arch)
-		if (take_mail(arch, sgi))
+	for_each_mail(sgi, arch) {
+		if (gic_is_v2())
+			for (u32 left = take_mail_v2(arch, sgi); left; left &= left - 1)
+				enqueue(arch, sgi_from(arch, sgi, left));
+		else if (take_mail(arch, sgi))
 			enqueue(arch, arch->sgi_lrs[sgi]);
+	}
 }
 
 /*
@@ -319,19 +373,9 @@ void arch_cpu_resume(struct cpu *self)
 	}
 	for (u32 i = 0; i < arch->queued; i++)
 		control |= leave_out(arch, arch->queue[i]);
-	write_sysreg(ich_hcr_el2, control);
-}
-
-static void write_lr(u32 n, u64 lr)
-{
-	if (n == 0)
-		write_sysreg(ich_lr0_el2, lr);
-	else if (n == 1)
-		write_sysreg(ich_lr1_el2, lr);
-	else if (n == 2)
-		write_sysreg(ich_lr2_el2, lr);
-	else
-		write_sysreg(ich_lr3_el2, lr);
+	if (!(control & ICH_HCR_TC))
+		store_release(arch->traps_dir, false);
+	set_control(self, control, gic_is_v2());
 }
 
 /*
@@ -339,14 +383,18 @@ static void write_lr(u32 n, u64 lr)
  * that of the least urgent pending interrupt, or else that of an active one; but it never gets
  * ahead of a more urgent one. Returns false, with nothing changed, where it takes choose().
  */
-static inline bool admit(struct arch_cpu *arch, u64 lr)
+BY_VERSION bool admit(struct cpu *self, u64 lr, bool v2)
 {
-	u64 control = read_sysreg(ich_hcr_el2), lrs[NUM_LRS], loser = 0, loser_rank = 0;
+	struct arch_cpu *arch = &self->arch;
+	u64 control = read_hcr(v2), lrs[NUM_LRS], loser = 0, loser_rank = 0;
 	u32 place = 0;
 
 	if (eoi_count(control) || bitmap_test(arch->left_out.irqs, lr_irq(lr)))
 		return false;
-	read_lrs(lrs);
+	/* A list register that is calling us for LR_EOI only looks free. */
+	if (v2 && gicv2_read(GICH_EISR))
+		return false;
+	read_lrs(lrs, v2);
 #pragma GCC unroll 4
 	for (u32 n = 0; n < NUM_LRS; n++) {
 		u64 state = lrs[n] & LR_STATE;
@@ -366,10 +414,10 @@ static inline bool admit(struct arch_cpu *arch, u64 lr)
 	    ((loser & LR_PENDING) && urgency(lr) > urgency(loser)))
 		loser = lr;
 	else
-		write_lr(place, lr);
+		write_lr(place, lr, v2);
 	if (loser & LR_STATE) {
 		arch->queue[arch->queued++] = loser;
-		write_sysreg(ich_hcr_el2, control | leave_out(arch, loser));
+		set_control(self, control | leave_out(arch, loser), v2);
 	}
 	return true;
 }
@@ -383,7 +431,7 @@ static __attribute__((noinline)) void deliver_by_choosing(struct cpu *self, u64 
 
 static __attribute__((noinline)) void deliver(struct cpu *self, u64 lr)
 {
-	if (!admit(&self->arch, lr))
+	if (!admit(self, lr, false))
 		deliver_by_choosing(self, lr);
 }
 
@@ -392,6 +440,27 @@ void vgic_deliver_mail(struct cpu *self)
 	for_each_mail(sgi, &self->arch)
 		if (take_mail(&self->arch, sgi))
 			deliver(self, self->arch.sgi_lrs[sgi]);
+}
+
+static __attribute__((noinline)) void deliver_v2(struct cpu *self, u64 lr)
+{
+	if (!admit(self, lr, true))
+		deliver_by_choosing(self, lr);
+}
+
+void vgic_deliver_mail_v2(struct cpu *self)
+{
+	for_each_mail(sgi, &self->arch) {
+		u32 sources = take_mail_v2(&self->arch, sgi), others = sources & (sources - 1);
+		u64 lr = sgi_from(&self->arch, sgi, sources);
+
+		if (others) {
+			/* Resuming collects all mail. */
+			post_mail(&self->arch, sgi, others);
+			return deliver_by_choosing(self, lr);
+		}
+		deliver_v2(self, lr);
+	}
 }
 
 /* Returns whether to deactivate a PPI or SPI that is not this cell's. */
@@ -419,10 +488,9 @@ static u64 claim_for_guest(struct cpu *self, u32 irq)
 }
 
 /* Counts and ends any other interrupt. Its priority has been dropped. */
-static void dismiss(struct cpu *self, u32 irq)
+static void dismiss(struct cpu *self, u32 iar)
 {
-	bool special = irq >= FIRST_SPECIAL_INTID && irq <= INTID_SPURIOUS;
-	u32 counter = JAILHOUSE_CPU_STAT_VMEXITS_TOTAL;
+	u32 irq = intid_of(iar), counter = JAILHOUSE_CPU_STAT_VMEXITS_TOTAL;
 
 	if (irq == SGI_MAIL)
 		counter = JAILHOUSE_CPU_STAT_VMEXITS_VSGI;
@@ -430,54 +498,67 @@ static void dismiss(struct cpu *self, u32 irq)
 		counter = JAILHOUSE_CPU_STAT_VMEXITS_MANAGEMENT;
 	else if (irq == gic.maintenance_irq)
 		counter = JAILHOUSE_CPU_STAT_VMEXITS_MAINTENANCE;
+	else if (gic_is_v2() && is_own_ppi(irq))
+		gicv2_set_tick(cell_is_root(self->cell));
 	self->stats[counter]++;
 
 	isb();
-	if (irq < NUM_SGIS || irq == gic.maintenance_irq ||
-	    (!special && pass_on_foreign(self, irq)))
-		write_sysreg(icc_dir_el1, irq);
+	if (irq < NUM_SGIS || is_own_ppi(irq) || (!is_special(irq) && pass_on_foreign(self, irq)))
+		physical_deactivate(iar);
 	/* The acknowledgement is complete before we read what the sender wrote. */
 	dsb(sy);
 }
 
 /* Not inlined: its stack frame would slow down the guest's interrupts. */
-static __attribute__((noinline)) void own_interrupt(struct cpu *self, u32 irq)
+static __attribute__((noinline)) void own_interrupt(struct cpu *self, u32 iar)
 {
 	/* This also lowers the maintenance interrupt's line. */
 	arch_cpu_suspend(self);
-	dismiss(self, irq);
-	if (irq == SGI_KICK)
+	dismiss(self, iar);
+	if (intid_of(iar) == SGI_KICK)
 		cpu_handle_events(self);
 	else
 		arch_cpu_resume(self);
 }
 
-void vgic_interrupt(struct cpu *self, u32 irq)
+void vgic_interrupt(struct cpu *self, u32 iar)
 {
-	u64 lr = claim_for_guest(self, irq);
+	u64 lr = claim_for_guest(self, iar);
 
 	if (lr)
 		deliver(self, lr);
 	else
-		own_interrupt(self, irq);
+		own_interrupt(self, iar);
+}
+
+void vgic_interrupt_v2(struct cpu *self, u32 iar)
+{
+	u64 lr = claim_for_guest(self, iar);
+
+	if (lr)
+		deliver_v2(self, lr_unpack(lr, true));
+	else
+		own_interrupt(self, iar);
 }
 
 void arch_cpu_idle(struct cpu *self)
 {
+	gic_finish_stop(self);
 	wfi();
 
-	u32 irq = read_sysreg(icc_iar1_el1);
+	u32 iar = physical_take();
 
-	if (irq >= FIRST_SPECIAL_INTID && irq <= INTID_SPURIOUS)
+	if (is_special(iar))
 		return;
-	write_sysreg(icc_eoir1_el1, irq);
 
-	u64 lr = claim_for_guest(self, irq);
+	u64 lr = claim_for_guest(self, iar);
 
-	if (lr)
-		enqueue(&self->arch, lr);
-	else
-		dismiss(self, irq);
+	if (!lr)
+		return dismiss(self, iar);
+	enqueue(&self->arch, lr_unpack(lr, gic_is_v2()));
+	/* Another of its targets may be running. */
+	if (gic_is_v2() && iar >= FIRST_SPI && gicv2_aim(self->cell, iar) != self)
+		vgic_withdraw(self, iar / 32, bit_of(iar), RETURN_PENDING);
 }
 
 static u32 preemption_bits(void)
@@ -514,11 +595,14 @@ static u64 read_control(u64 vmcr)
 /* These four trap only while an active interrupt is left out of the list registers. */
 void vgic_sysreg(struct cpu *self, u64 name, bool is_write, u64 *value)
 {
+	if (gic_is_v2())
+		return;
+
 	u64 vmcr = read_sysreg(ich_vmcr_el2);
 
 	arch_cpu_suspend(self);
-	if (name == ISS_ICC_DIR_EL1 && (vmcr & VMCR_VEOIM))
-		deactivate(self, bits(*value, 23, 0));
+	if (name == ISS_ICC_DIR_EL1)
+		vgic_deactivate(self, bits(*value, 23, 0));
 	else if (name == ISS_ICC_RPR_EL1)
 		*value = running_priority();
 	else if (name == ISS_ICC_PMR_EL1 && is_write)
@@ -534,8 +618,25 @@ void vgic_sysreg(struct cpu *self, u64 name, bool is_write, u64 *value)
 	arch_cpu_resume(self);
 }
 
+void vgic_empty_interface(u32 control)
+{
+	if (gic_is_v2())
+		for (u32 n = bits(gicv2_read(GICH_VTR), 5, 0) + 1; n--;)
+			write_lr(n, 0, true);
+	else
+		scrub_lrs(gicv3_num_lrs());
+	write_hcr(control, gic_is_v2());
+	isb();
+}
+
 void vgic_reset_interface(void)
 {
+	if (gic_is_v2()) {
+		gicv2_write(GICH_VMCR, 0);
+		gicv2_write(GICH_APR, 0);
+		return;
+	}
+
 	u32 width = preemption_bits();
 
 	write_sysreg(icc_sre_el1, ICC_SRE_ALL);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The GICv3. */
+/* The GIC. gicv2.c has the CPU interface of version 2. */
 #include <gic.h>
 #include "port.h"
 
@@ -38,8 +38,7 @@ static void *map_redistributor(void *frame)
 void *gic_first_redistributor(void)
 {
 	if (comm_region->gic_version != 3)
-		panic("GIC: this is version %u, and the library drives version 3\n",
-		      comm_region->gic_version);
+		panic("GIC: version %u has no redistributors\n", comm_region->gic_version);
 	return map_redistributor((void *)comm_region->gicr_base);
 }
 
@@ -75,7 +74,7 @@ static void wait_for_clear(void *reg, u32 bit)
 		panic("GIC: bit 0x%x of the register at %p does not clear\n", bit, reg);
 }
 
-void gic_init(void)
+static void gicv3_init(void)
 {
 	void *frame = gic_redistributor_of(cpu_id());
 
@@ -97,6 +96,39 @@ void gic_init(void)
 	irq_set_priority_mask(0xff);
 	write_sysreg(ICC_BPR1_EL1, 0); /* as many levels of pre-emption as there are */
 	write_sysreg(ICC_IGRPEN1_EL1, 1);
+	instruction_barrier();
+}
+
+void gic_init(void)
+{
+	if (gic_is_v2())
+		gicv2_init();
+	else
+		gicv3_init();
+}
+
+unsigned int gic_acknowledge(void)
+{
+	unsigned int irq = gic_is_v2() ? gicv2_acknowledge() : read_sysreg(ICC_IAR1_EL1);
+
+	/* The handler must not read its device, or an SGI's data, ahead of this. */
+	__asm__ volatile("dsb sy" : : : "memory");
+	return irq;
+}
+
+void gic_end(unsigned int irq)
+{
+	if (gic_is_v2())
+		return gicv2_end(GICC_EOIR, irq);
+	write_sysreg(ICC_EOIR1_EL1, irq);
+	instruction_barrier();
+}
+
+void gic_deactivate(unsigned int irq)
+{
+	if (gic_is_v2())
+		return gicv2_end(GICC_DIR, irq);
+	write_sysreg(ICC_DIR_EL1, irq);
 	instruction_barrier();
 }
 
@@ -141,11 +173,14 @@ void irq_dispatch(void)
 
 void irq_set_split_eoi(bool split)
 {
-	unsigned long others = read_sysreg(ICC_CTLR_EL1) & ~ICC_CTLR_EOIMODE;
 	unsigned long flags = irqs_save();
 
 	this_cpu()->gic.split_eoi = split;
-	write_sysreg(ICC_CTLR_EL1, others | (split ? ICC_CTLR_EOIMODE : 0));
+	if (gic_is_v2())
+		gicv2_split_eoi(split);
+	else
+		write_sysreg(ICC_CTLR_EL1, (read_sysreg(ICC_CTLR_EL1) & ~ICC_CTLR_EOIMODE) |
+						   (split ? ICC_CTLR_EOIMODE : 0));
 	instruction_barrier();
 	irqs_restore(flags);
 }
@@ -157,16 +192,24 @@ void irq_set_auto_eoi(bool automatic)
 
 void irq_set_priority_mask(u8 mask)
 {
-	write_sysreg(ICC_PMR_EL1, mask);
+	if (gic_is_v2())
+		mmio_write32(gic_cpu_interface() + GICC_PMR, mask);
+	else
+		write_sysreg(ICC_PMR_EL1, mask);
 	/* The redistributor may hold interrupts back until it learns of the new mask. */
 	__asm__ volatile("dsb sy; isb" : : : "memory");
+}
+
+static bool in_redistributor(unsigned int irq)
+{
+	return irq < GIC_FIRST_SPI && !gic_is_v2();
 }
 
 static void *registers_of(unsigned int irq)
 {
 	if (irq >= GIC_FIRST_SPECIAL)
 		panic("GIC: there is no interrupt %u\n", irq);
-	return irq < GIC_FIRST_SPI ? gic_redistributor() + GICR_SGI_BASE : gic_distributor();
+	return in_redistributor(irq) ? gic_redistributor() + GICR_SGI_BASE : gic_distributor();
 }
 
 static void write_bit(unsigned int array, unsigned int irq)
@@ -189,7 +232,7 @@ void irq_enable(unsigned int irq)
 void irq_disable(unsigned int irq)
 {
 	write_bit(GICD_ICENABLER, irq);
-	if (irq < GIC_FIRST_SPI)
+	if (in_redistributor(irq))
 		wait_for_clear(gic_redistributor() + GICR_CTLR, GICR_CTLR_RWP);
 	else
 		wait_for_clear(gic_distributor() + GICD_CTLR, GICD_CTLR_RWP);
@@ -197,12 +240,18 @@ void irq_disable(unsigned int irq)
 
 void irq_set_pending(unsigned int irq)
 {
-	write_bit(GICD_ISPENDR, irq);
+	if (gic_is_v2() && irq < GIC_FIRST_PPI)
+		irq_send_sgi(cpu_id(), irq);
+	else
+		write_bit(GICD_ISPENDR, irq);
 }
 
 void irq_clear_pending(unsigned int irq)
 {
-	write_bit(GICD_ICPENDR, irq);
+	if (gic_is_v2() && irq < GIC_FIRST_PPI)
+		mmio_write8(gic_distributor() + GICD_CPENDSGIR + irq, 0xff);
+	else
+		write_bit(GICD_ICPENDR, irq);
 }
 
 bool irq_is_enabled(unsigned int irq)
@@ -248,7 +297,10 @@ void irq_route(unsigned int irq, unsigned long cpu)
 {
 	if (irq < GIC_FIRST_SPI)
 		panic("GIC: interrupt %u is no SPI, and has no route\n", irq);
-	mmio_write64(registers_of(irq) + GICD_IROUTER + irq * 8, cpu);
+	if (gic_is_v2())
+		mmio_write8(registers_of(irq) + GICD_ITARGETSR + irq, 1U << gic_interface_of(cpu));
+	else
+		mmio_write64(registers_of(irq) + GICD_IROUTER + irq * 8, cpu);
 }
 
 u64 gic_sgi_value(unsigned long cpu, unsigned int sgi)
@@ -257,23 +309,29 @@ u64 gic_sgi_value(unsigned long cpu, unsigned int sgi)
 
 	if (sgi >= GIC_FIRST_PPI)
 		panic("GIC: interrupt %u is no SGI\n", sgi);
+	if (gic_is_v2())
+		return 0x10000U << gic_interface_of(cpu) | sgi;
 	return aff3 << 48 | aff0 / 16 << 44 | aff2 << 32 | sgi << 24 | aff1 << 16 | 1U << aff0 % 16;
 }
 
-static void send_sgi(u64 value)
+void gic_send_sgi_value(u64 value)
 {
 	/* Only a DSB orders stores before the write of a system register. */
 	__asm__ volatile("dsb ishst" : : : "memory");
-	write_sysreg(ICC_SGI1R_EL1, value);
+	if (gic_is_v2())
+		mmio_write32(gic_distributor() + GICD_SGIR, value);
+	else
+		write_sysreg(ICC_SGI1R_EL1, value);
 	instruction_barrier();
 }
 
 void irq_send_sgi(unsigned long cpu, unsigned int sgi)
 {
-	send_sgi(gic_sgi_value(cpu, sgi));
+	gic_send_sgi_value(gic_sgi_value(cpu, sgi));
 }
 
 void irq_send_sgi_to_others(unsigned int sgi)
 {
-	send_sgi(gic_sgi_value(0, sgi) | ICC_SGI1R_OTHERS);
+	gic_send_sgi_value(gic_sgi_value(cpu_id(), sgi) |
+			   (gic_is_v2() ? GICD_SGIR_OTHERS : ICC_SGI1R_OTHERS));
 }

@@ -34,6 +34,7 @@ struct cpu {
 
 	struct {
 		void *redistributor;
+		u8 sgi_sources[16];
 		bool split_eoi;
 		bool manual_eoi;
 	} gic;
@@ -68,6 +69,14 @@ static inline struct cpu *this_cpu(void)
 void *gic_first_redistributor(void);
 void *gic_next_redistributor(void *frame);
 unsigned long gic_redistributor_cpu(void *frame);
+
+void gicv2_init(void);
+/* Lets gic_interface_of() find the caller. */
+void gicv2_introduce_cpu(void);
+void gicv2_split_eoi(bool split);
+unsigned int gicv2_acknowledge(void);
+/* Writes to GICC_EOIR or GICC_DIR what GICC_IAR gave. */
+void gicv2_end(unsigned int reg, unsigned int irq);
 
 /* In assembly */
 void secondary_entry(void);

@@ -21,6 +21,7 @@ static struct jailhouse_comm_region board = {
 	.pci_mmconfig_base = 0x4010000000,
 	.gic_version = 3,
 	.gicd_base = 0x08000000,
+	.gicc_base = 0x08010000,
 	.gicr_base = 0x080a0000,
 };
 
@@ -34,6 +35,12 @@ void platform_init(void)
 
 	map_range(gicd, PAGE_SIZE, MAP_UNCACHED);
 	last_word = mmio_read32(gicd + GICD_TYPER) & 0x1f;
+	if (!(read_sysreg(ID_AA64PFR0_EL1) >> 24 & 0xf)) { /* the GIC's system registers */
+		board.gic_version = 2;
+		for (unsigned int irq = GIC_FIRST_SPI; irq < (last_word + 1) * 32; irq++)
+			mmio_write8(gicd + GICD_ITARGETSR + irq, 1);
+		return mmio_write32(gicd + GICD_CTLR, 1);
+	}
 	for (unsigned int word = 1; word <= last_word; word++)
 		mmio_write32(gicd + GICD_IGROUPR + 4 * word, ~0U);
 	mmio_write32(gicd + GICD_CTLR, GICD_CTLR_ARE | GICD_CTLR_ENABLE_GRP1);

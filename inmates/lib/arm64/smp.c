@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The cell's other CPUs. */
+#include <gic.h>
 #include <psci.h>
 #include "port.h"
 
@@ -9,17 +10,33 @@ struct cpu boot_cpu;
 static struct cpu *started;
 static struct spinlock lock;
 
+/* A GICv2 does not list its CPUs. They are at most eight, and differ in these bits. */
+#define NEARBY_AFFINITY 0x010707UL
+
+static bool is_sibling(unsigned long id)
+{
+	return id != cpu_id() && psci_affinity_info(id) >= 0;
+}
+
 unsigned int smp_other_cpus(unsigned long *ids, unsigned int max)
 {
+	unsigned long low = 0;
 	unsigned int count = 0;
 
-	for (void *frame = gic_first_redistributor(); frame && count < max;
-	     frame = gic_next_redistributor(frame)) {
-		unsigned long id = gic_redistributor_cpu(frame);
-
-		if (id != cpu_id() && psci_affinity_info(id) >= 0)
-			ids[count++] = id;
+	if (!gic_is_v2()) {
+		for (void *frame = gic_first_redistributor(); frame && count < max;
+		     frame = gic_next_redistributor(frame))
+			if (is_sibling(gic_redistributor_cpu(frame)))
+				ids[count++] = gic_redistributor_cpu(frame);
+		return count;
 	}
+	do {
+		unsigned long id = (cpu_id() & ~NEARBY_AFFINITY) | low;
+
+		if (count < max && is_sibling(id))
+			ids[count++] = id;
+		low = (low - NEARBY_AFFINITY) & NEARBY_AFFINITY; /* counts up in those bits */
+	} while (low);
 	return count;
 }
 
@@ -80,6 +97,8 @@ bool smp_join(unsigned long id, unsigned long microseconds)
 
 void secondary_start(struct cpu *cpu)
 {
+	if (gic_is_v2())
+		gicv2_introduce_cpu();
 	cpu->function(cpu->argument);
 
 	disable_irqs();

@@ -70,6 +70,9 @@ void vApplicationIRQHandler(u32 irq)
 
 void rtos_interrupts_init(void)
 {
+	if (gic_is_v2())
+		panic("This FreeRTOS port needs a GICv3, and the board has a GICv2\n");
+
 	/*
 	 * The port starts with a count that keeps interrupts masked until the scheduler runs. A
 	 * cell that is restarted without being loaded again would find the last run's.

@@ -113,16 +113,17 @@ class Subject:
 
     @functools.cached_property
     def gic(self) -> list[Span]:
-        """The distributor, and the least that the redistributors of root's CPUs take."""
+        """The distributor first, and then the least that the GIC's other parts take."""
         system = self.system
         if system.arch == "x86":
             return []
-        size = GICR_SIZE * len(system.root_cell.cpus) * (system.arm_gic_version == 3)
-        distributor = GICD_SIZE if system.arm_gic_version == 3 else PAGE
-        return [
-            Span(system.arm_gicd_base, system.arm_gicd_base + distributor),
-            Span(system.arm_gicr_base, system.arm_gicr_base + size),
-        ]
+        if system.arm_gic_version == 3:
+            size = GICR_SIZE * len(system.root_cell.cpus)
+            parts = [(system.arm_gicd_base, GICD_SIZE), (system.arm_gicr_base, size)]
+        else:
+            interfaces = (system.arm_gicc_base, system.arm_gich_base, system.arm_gicv_base)
+            parts = [(system.arm_gicd_base, PAGE), *((base, 2 * PAGE) for base in interfaces)]
+        return [Span(base, base + size) for base, size in parts]
 
     @property
     def ecam(self) -> Span:

@@ -36,7 +36,7 @@ def platform(cell: Subject) -> None:
         cell.refuse("HYPERVISOR_RANGE", memory.start, size)
     if system.arch == "x86":
         return
-    if system.arm_gic_version != 3:
+    if system.arm_gic_version not in (2, 3):
         cell.refuse("GIC_VERSION", system.arm_gic_version)
     if system.arm_maintenance_irq not in PPIS:
         cell.refuse("GIC_MAINTENANCE", system.arm_maintenance_irq)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The GICv3, beyond irq_init(), irq_enable() and irq_disable(). Call irq_init() or gic_init() on a
- * CPU first. For an SGI or a PPI, each function acts on the calling CPU's.
+ * The GIC, version 2 or 3, beyond irq_init(), irq_enable() and irq_disable(). Call irq_init() or
+ * gic_init() on a CPU first. For an SGI or a PPI, each function acts on the calling CPU's.
  *
  * Handlers nest: one that calls enable_irqs() is pre-empted by any more urgent interrupt.
  */
@@ -31,6 +31,26 @@
 #define GICD_IROUTER	0x6000
 #define GICD_PIDR2	0xffe8
 
+/* Version 2 alone. The GICC registers are from gic_cpu_interface(). */
+#define GICD_ITARGETSR 0x0800
+#define GICD_SGIR      0x0f00
+#define GICD_CPENDSGIR 0x0f10
+#define GICD_SPENDSGIR 0x0f20
+#define GICC_CTLR      0x0000
+#define GICC_PMR       0x0004
+#define GICC_BPR       0x0008
+#define GICC_IAR       0x000c
+#define GICC_EOIR      0x0010
+#define GICC_RPR       0x0014
+#define GICC_HPPIR     0x0018
+#define GICC_APR       0x00d0
+#define GICC_DIR       0x1000
+
+#define GICD_SGIR_OTHERS  (1U << 24)
+#define GICD_SGIR_SELF	  (2U << 24)
+#define GICC_CTLR_ENABLE  (1U << 0)
+#define GICC_CTLR_EOIMODE (1U << 9)
+
 #define GICR_CTLR     0x0000
 #define GICR_TYPER    0x0008
 #define GICR_WAKER    0x0014
@@ -52,11 +72,23 @@
 void irq_set_handler(irq_handler_t handler);
 void gic_init(void);
 
-void *gic_distributor(void);
-void *gic_redistributor(void);
+static inline bool gic_is_v2(void)
+{
+	return comm_region->gic_version == 2;
+}
 
-/* Finds the redistributor of any CPU of the machine; NULL if there is no such CPU. */
+void *gic_distributor(void);
+
+/* Version 3. The second finds that of any CPU of the machine; NULL if there is no such CPU. */
+void *gic_redistributor(void);
 void *gic_redistributor_of(unsigned long cpu);
+
+/* Version 2. */
+void *gic_cpu_interface(void);
+/* The number of a CPU's interface. To learn it, a CPU that has never run is started briefly. */
+unsigned int gic_interface_of(unsigned long cpu);
+/* The number of the interface that has sent an SGI, from its acknowledgement until the next. */
+unsigned int gic_sgi_source(unsigned int sgi);
 
 /* A lower value is more urgent. Rely on the upper four bits alone. */
 void irq_set_priority(unsigned int irq, u8 priority);
@@ -80,8 +112,9 @@ bool irq_is_active(unsigned int irq);
 void irq_send_sgi(unsigned long cpu, unsigned int sgi);
 void irq_send_sgi_to_others(unsigned int sgi);
 
-/* What to write to ICC_SGI1R_EL1 to send that SGI to that CPU. */
+/* What to write to ICC_SGI1R_EL1, or on version 2 to GICD_SGIR, to send that SGI to that CPU. */
 u64 gic_sgi_value(unsigned long cpu, unsigned int sgi);
+void gic_send_sgi_value(u64 value);
 
 /* EOImode 1 if true: gic_end() only drops the priority, and gic_deactivate() does the rest. */
 void irq_set_split_eoi(bool split);
@@ -90,26 +123,9 @@ void irq_set_split_eoi(bool split);
 void irq_set_auto_eoi(bool automatic);
 
 /* Returns the most urgent pending interrupt, now active; or GIC_SPURIOUS. */
-static inline unsigned int gic_acknowledge(void)
-{
-	unsigned int irq = read_sysreg(ICC_IAR1_EL1);
-
-	/* The handler must not read its device, or an SGI's data, ahead of this. */
-	__asm__ volatile("dsb sy" : : : "memory");
-	return irq;
-}
-
-static inline void gic_end(unsigned int irq)
-{
-	write_sysreg(ICC_EOIR1_EL1, irq);
-	instruction_barrier();
-}
-
-static inline void gic_deactivate(unsigned int irq)
-{
-	write_sysreg(ICC_DIR_EL1, irq);
-	instruction_barrier();
-}
+unsigned int gic_acknowledge(void);
+void gic_end(unsigned int irq);
+void gic_deactivate(unsigned int irq);
 
 /*
  * From now on, the first instruction of this CPU's interrupt vector reads the virtual counter. It
