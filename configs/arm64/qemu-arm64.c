@@ -17,10 +17,16 @@
 #define RAM	(JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE | JAILHOUSE_MEM_DMA)
 #define DEVICES (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_IO)
 
+#ifdef GIC_VERSION_2
+#define NUM_REGIONS (LINK_NUM_REGIONS + 6)
+#else
+#define NUM_REGIONS (LINK_NUM_REGIONS + 5)
+#endif
+
 struct {
 	struct jailhouse_system header;
 	__u64 cpus[1];
-	struct jailhouse_memory mem_regions[LINK_NUM_REGIONS + 5];
+	struct jailhouse_memory mem_regions[NUM_REGIONS];
 	struct jailhouse_irqchip irqchips[1];
 	struct jailhouse_pci_device pci_devices[1];
 } __attribute__((packed)) config = {
@@ -107,6 +113,15 @@ struct {
 			.size = 0x10000000,
 			.flags = DEVICES,
 		},
+#ifdef GIC_VERSION_2
+		/* The GICv2m frame, for PCI devices' messages */
+		{
+			.phys_start = 0x08020000,
+			.virt_start = 0x08020000,
+			.size = 0x1000,
+			.flags = DEVICES,
+		},
+#endif
 	},
 
 	.irqchips = {
