@@ -4,7 +4,7 @@
 from collections.abc import Sequence
 
 from ..descriptor import CellConfig, SystemConfig
-from . import advice, form, hardware, links, ownership
+from . import advice, capacity, form, hardware, links, ownership
 from .findings import Finding, Subject
 
 __all__ = ["Finding", "check"]
@@ -24,6 +24,7 @@ def check(
             rule(subject)
         for joint_rule in (*ownership.RULES, *links.RULES):
             joint_rule(subject, subjects[:index])
+    capacity.ledger(subjects)
     if board:
         for board_rule in hardware.RULES:
             board_rule(board, subjects)

@@ -4,15 +4,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .. import abi
 from .findings import Subject
-from .spans import Span, Spans, merged
+from .spans import Span, Spans, merged, without
 
 FRAME_REFUSALS = {
     "gicd_base": "GIC_DISTRIBUTOR",
     "gicr_base": "GIC_REDISTRIBUTOR",
-    "gicc_base": "GIC_DISTRIBUTOR",
-    "gich_base": "GIC_DISTRIBUTOR",
-    "gicv_base": "GIC_DISTRIBUTOR",
+    "gicc_base": "GIC_CPU_INTERFACE",
+    "gich_base": "GIC_VIRTUAL_CONTROL",
+    "gicv_base": "GIC_VIRTUAL_INTERFACE",
 }
 
 
@@ -39,6 +40,8 @@ class Hardware(NamedTuple):
     parameters: list[str]
     """Of root's kernel."""
     devices: list[Device]
+    linux_ram: Sequence[Span] = ()
+    """Only the running board knows it."""
 
 
 def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
@@ -64,6 +67,26 @@ def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
     if gic.maintenance_irq not in (None, stated := system.arm_maintenance_irq):
         problem = f"maintenance_irq is {stated}, and the board's is {gic.maintenance_irq}"
         root.warn("MAINTENANCE", 0, problem, "use the board's")
+
+
+def linux_ram(hardware: Hardware, cells: Sequence[Subject]) -> None:
+    """Root lists the RAM that Linux uses, and nobody else has any of it."""
+    root, used = cells[0], Spans(hardware.linux_ram)
+    if found := used.find(own := root.hypervisor):
+        root.refuse("HYPERVISOR_NOT_RESERVED", own.start, own.end - 1, found.start, found.end - 1)
+    rights = abi.MEM_READ | abi.MEM_WRITE
+    listed = [
+        span
+        for item, span in root.physical.items()
+        if root.regions[item].flags & (rights | abi.MEM_IO) == rights
+    ]
+    for span in without(hardware.linux_ram, [*listed, own]):
+        root.refuse("ROOT_RAM_UNLISTED", span.start, span.end - 1)
+    for cell in cells[1:]:
+        for item, span in cell.physical.items():
+            if found := used.find(span):
+                ends = (span.start, span.end - 1, found.start, found.end - 1)
+                cell.refuse("MEM_LINUX", *ends, item=item, other=root)
 
 
 def roots_devices(hardware: Hardware, cells: Sequence[Subject]) -> None:
@@ -104,4 +127,4 @@ def cells_devices(hardware: Hardware, cells: Sequence[Subject]) -> None:
                     cell.warn("SWITCHED_OFF", taken.item, problem, f"boot root with {parameter}")
 
 
-RULES = (platform, roots_devices, cells_devices)
+RULES = (platform, linux_ram, roots_devices, cells_devices)

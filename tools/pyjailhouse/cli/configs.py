@@ -1,18 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """`jailhouse config check` and `config show`."""
 
+import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from .. import abi
+from .. import abi, sysfs
 from ..check import Finding, check
 from ..check.hardware import Hardware
+from ..check.spans import Span, without
 from ..descriptor import CellConfig, DescriptorError, SystemConfig
 from ..diag import refusal
 from . import terminal
 from .commands import JSON, MAP, ROOT_DTB, SVG
 from .failure import About, Failure
-from .files import open_source, read_descriptor, write_file
+from .files import read_descriptor, write_file
 from .grammar import Arguments
 from .report import describe
 
@@ -48,13 +50,16 @@ def check_all(arguments: Arguments) -> None:
 
 
 def _survey(path: str) -> Hardware:
-    from .devicetree.board import Board
-    from .devicetree.fdt import MOST_PADDED, read_tree
+    from .bringup import machine
+    from .devicetree.board import RUNNING_TREE
     from .devicetree.survey import survey
 
-    with About(path):
-        tree = read_tree(open_source(path, MOST_PADDED))
-        return survey(Board(tree, running=False, fix="leave out --dtb"))
+    if os.path.realpath(path) != RUNNING_TREE:
+        return survey(machine.from_tree(path).board)
+    board = machine.running()
+    taken = [Span(start, start + size) for start, size in sysfs.taken_ram()]
+    used = without(board.linux.ram(), taken)
+    return survey(board.board)._replace(parameters=board.parameters, linux_ram=used)
 
 
 def show(arguments: Arguments) -> None:

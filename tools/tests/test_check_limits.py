@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What `config check` knows of the firmware's capacity, and of a running Linux's RAM."""
+
+from dataclasses import replace
+
+import pytest
+
+from ci import descriptors as d
+from pyjailhouse.check import check
+from pyjailhouse.check.hardware import Gic, Hardware
+from pyjailhouse.check.spans import Span
+from pyjailhouse.descriptor import CellConfig, SystemConfig
+
+from .test_check import first_refusal, rules  # noqa: F401
+
+
+def scattered(count, step=2):
+    return [d.device(0x100000000 + n * step * d.PAGE) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("roots", "cells", "is_full"),
+    [
+        (scattered(1005), [], False),
+        (scattered(1020), [], True),
+        (scattered(1900, step=1), [], False),
+        (scattered(1000), scattered(1000), False),
+        ([], scattered(1005), False),
+        (scattered(10, step=4000), scattered(1015), True),
+    ],
+    ids=range(6),
+)
+def test_a_full_ledger(first_refusal, roots, cells, is_full):  # noqa: F811
+    system = bytes(d.System(root=replace(d.ROOT, regions=[*d.ROOT.regions, *roots])))
+    cell = bytes(d.Cell(regions=[d.ram(), *cells]))
+    refusal = first_refusal([system, cell])
+    assert (refusal and refusal[1]) == ("LEDGER_FULL" if is_full else None)
+    assert rules(system, cell) == [(True, "LEDGER_FULL")] * is_full
+
+
+def test_ram_that_linux_uses():
+    def found(*linux_ram):
+        board = Hardware(4, Gic(3, {}, 25), [], [], linux_ram)
+        findings = check(SystemConfig(bytes(d.System())), [CellConfig(bytes(d.Cell()))], board)
+        return [finding.rule for finding in findings]
+
+    assert found(Span(0x40000000, 0x70000000)) == []
+    assert found(Span(0x40000000, 0x80000000)) == ["HYPERVISOR_NOT_RESERVED", "MEM_LINUX"]
+    assert found(Span(1 << 32, 2 << 32)) == ["ROOT_RAM_UNLISTED"]
