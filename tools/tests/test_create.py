@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from ci import descriptors as d
+from ci import survey
 from pyjailhouse import abi
 
 from .bringup_rig import BOARD, Rig, compiled, irqs, regions
@@ -145,6 +146,22 @@ def test_spare_interrupts_avoid_what_routers_hand_out(rig):
     assert irqs(rig.cell("a")) == [49]
 
 
+@pytest.mark.parametrize(
+    ("reg", "bases"),
+    [
+        ("0 0x2001000 0 0x1000 0 0x2002000 0 0x100", (0x2001000, 0x2002000, 0x2004000, 0x2006000)),
+        (
+            " ".join(f"0 0x20{n}0000 0 0x{min(n, 2)}0000" for n in (1, 2, 4, 6)),
+            (0x2010000, 0x202F000, 0x2040000, 0x206F000),
+        ),
+    ],
+)
+def test_gicv2(rig, reg, bases):
+    rig.create("--cell a", change=GICV2 % reg)
+    assert rig.system.arm_gic_version == 2
+    assert tuple(getattr(rig.system, f"arm_gic{part}_base") for part in "dchv") == bases
+
+
 def test_a_memory_map_stands_in_for_the_boot_loader(rig):
     change = "&ram { reg = <0 0x80000000 0 0>; };"
     assert "no memory node with a size" in rig.refusal(change=change)
@@ -275,3 +292,10 @@ def test_random_wishes_never_conflict(rig):
         ]
         pairs = itertools.combinations([*own, rig.system.hypervisor_memory], 2)
         assert not any(one.phys_overlaps(other) for one, other in pairs)
+
+
+def test_a_sample_of_debians_trees():
+    verdicts = [survey.judge(tree) for tree in survey.trees()[::40]]
+    outcomes = [outcome for verdict in verdicts for outcome in verdict if outcome]
+    assert set(outcomes) <= {survey.WORKS, *survey.REASONS}
+    assert outcomes.count(survey.WORKS) > len(verdicts) * 3 // 4
