@@ -2,6 +2,7 @@
 """`make demo DEMO=name` calls `main(arch)` of the module `name`, which raises if the demo fails."""
 
 from ci.harness import HarnessError, Machine, Result
+from ci.linux_cell import CellShell
 
 
 def say(text: str) -> None:
@@ -14,6 +15,13 @@ def show(machine: Machine, command: str) -> Result:
     result = machine.run(command, timeout=None).check()
     print(result.stdout + result.stderr, end="", flush=True)
     return result
+
+
+def inside(shell: CellShell, command: str) -> str:
+    print(f"cell$ {command}", flush=True)
+    output = shell.run(command).check().stdout
+    print(output, end="", flush=True)
+    return output
 
 
 def expect(condition: bool, failure: str) -> None:

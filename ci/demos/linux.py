@@ -4,17 +4,10 @@
 from ci.harness import CELLS, Machine, progress
 from ci.linux_cell import PATIENCE, CellShell
 
-from . import expect, say, show
+from . import expect, inside, say, show
 
 CELL = "linux-demo"
 CPUS = "/sys/devices/system/cpu"
-
-
-def inside(shell: CellShell, command: str) -> str:
-    print(f"cell$ {command}", flush=True)
-    output = shell.run(command).check().stdout
-    print(output, end="", flush=True)
-    return output
 
 
 def main(arch: str) -> None:

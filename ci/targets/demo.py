@@ -12,7 +12,7 @@ from ci.harness.arch import Arch
 def modules() -> dict[str, str]:
     """By the demo's name."""
     names = (module.name for module in pkgutil.iter_modules(demos.__path__))
-    return {module.replace("_", "-"): module for module in names}
+    return {module.replace("_", "-"): module for module in names if not module.startswith("_")}
 
 
 def run(name: str, arch: Arch) -> int:
