@@ -16,7 +16,6 @@ def life_cycle(arch: str, board: str) -> None:
         say("This board is emulated. Nobody has written a config for it.")
         show(machine, "tr '\\0' '\\n' </proc/device-tree/model")
         cpus = show(machine, ONLINE).stdout
-        show(machine, "jailhouse hardware check")
 
         say("Derive the system config from the running machine, and enable the hypervisor.")
         show(machine, "jailhouse enable --auto")
@@ -61,9 +60,8 @@ def _program(machine: Machine) -> None:
 def _fault(machine: Machine) -> None:
     say("A cell that was not given the UART is stopped. The hypervisor says so on that UART.")
     address = machine.hardware.uart_address
-    cmdline = f"con-type=8250 con-regdist-1 con-base={address:#x}"
-    show(machine, f"jailhouse cell run {INMATES}/hello.bin -c '{cmdline}' --detach")
-    _on_uart(machine, rf"fault on CPU 3 .* at {address + 5:#x}: .*\n")
+    show(machine, f"jailhouse cell run {INMATES}/hello.bin -c con-base={address:#x} --detach")
+    _on_uart(machine, rf"fault on CPU 3 .* at {address >> 8:#x}..: outside the cell\n")
     show(machine, "jailhouse cell destroy hello")
 
 

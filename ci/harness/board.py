@@ -88,12 +88,17 @@ IMX8MP = Board(
     with_hypervisor_mode="",
     cpu="",
     cpus=range(4, 5),
-    memory="2G",
-    free_memory=range(0x7000_0000, 0xC000_0000),
+    memory="6G",
+    free_memory=range(0x7000_0000, 0x1_C000_0000),
     uarts=("", CELLS_UART, LINUX_UART),
     uart_node="serial1",
     uart_address=0x3089_0000,
     kernel_console="ttymxc2,4000000",
+    # Little of the RAM is ever touched, so the host need not have that much.
+    arguments=(
+        *("-object", "memory-backend-ram,id=ram,size=6G,reserve=off"),
+        *("-machine", "memory-backend=ram"),
+    ),
     tree=DebianTree(
         "freescale/imx8mp-evk.dtb",
         # In Linux 6.1's tree, the cells' UART is the only one that is enabled.

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Has run in QEMU, as "ci/vm --board zcu102", and not on silicon. Root has only the low 2 GiB of
+ * RAM, so boot with mem=, or generate this again without --memory-map. The inmate's UART is Linux's
+ * console by default; move that to another first.
+ *
+ * Generated from the tree of Debian's Linux 6.12 by:
+ *
+ *   jailhouse config create zynqmp-zcu102.c --dtb xilinx/zynqmp-zcu102-rev1.0.dtb \
+ *       --memory-map 0+2G \
+ *       --cell inmate-demo --cpus 3 --device serial0 \
+ *       --cell linux-demo --linux --cpus 1-2 --memory 144M --link root,linux-demo
+ */
+
+/* A cell for Linux, to go with zynqmp-zcu102.c. */
+#include <jailhouse/types.h>
+#include <jailhouse/cell-config.h>
+
+struct {
+	struct jailhouse_cell_desc cell;
+	__u64 cpus[1];
+	struct jailhouse_memory mem_regions[6];
+	struct jailhouse_irqchip irqchips[1];
+	struct jailhouse_pci_device pci_devices[1];
+	__u32 records_size;
+	struct jailhouse_uart_record record0;
+} __attribute__((packed)) config = {
+	.cell = {
+		.signature = JAILHOUSE_CELL_DESC_SIGNATURE,
+		.architecture = JAILHOUSE_ARM64,
+		.revision = JAILHOUSE_CONFIG_REVISION,
+		.name = "linux-demo",
+		.flags = JAILHOUSE_CELL_PASSIVE_COMMREG | JAILHOUSE_CELL_RECORDS |
+			JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED,
+		.vpci_irq_base = 152,
+		.cpu_reset_address = 0x76a00000,
+		.cpu_set_size = sizeof(config.cpus),
+		.num_memory_regions = ARRAY_SIZE(config.mem_regions),
+		.num_irqchips = ARRAY_SIZE(config.irqchips),
+		.num_pci_devices = ARRAY_SIZE(config.pci_devices),
+		/* The emulated UART */
+		.console = {
+			.address = 0x9000000,
+			.size = 0x1000,
+			.type = JAILHOUSE_CON_TYPE_PL011,
+			.flags = JAILHOUSE_CON_ACCESS_MMIO | JAILHOUSE_CON_REGDIST_4,
+		},
+	},
+
+	/* CPUs 1-2 */
+	.cpus = { 0x6 },
+
+	.mem_regions = {
+		/* RAM */
+		{
+			.phys_start = 0x76a00000,
+			.virt_start = 0x76a00000,
+			.size = 0x9000000,
+			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE |
+				JAILHOUSE_MEM_DMA | JAILHOUSE_MEM_LOADABLE,
+		},
+		/* The comm region */
+		{
+			.virt_start = 0x80000000,
+			.size = 0x1000,
+			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE |
+				JAILHOUSE_MEM_COMM_REGION,
+		},
+		/* Link 0: state table */
+		{
+			.phys_start = 0x7fbd0000,
+			.virt_start = 0x7fbd0000,
+			.size = 0x1000,
+			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_ROOTSHARED,
+		},
+		/* Link 0: common section */
+		{
+			.phys_start = 0x7fbd1000,
+			.virt_start = 0x7fbd1000,
+			.size = 0xf000,
+			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE |
+				JAILHOUSE_MEM_ROOTSHARED,
+		},
+		/* Link 0: output of zynqmp-zcu102-rev1.0 */
+		{
+			.phys_start = 0x7fbe0000,
+			.virt_start = 0x7fbe0000,
+			.size = 0x10000,
+			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_ROOTSHARED,
+		},
+		/* Link 0: output of linux-demo */
+		{
+			.phys_start = 0x7fbf0000,
+			.virt_start = 0x7fbf0000,
+			.size = 0x10000,
+			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE |
+				JAILHOUSE_MEM_ROOTSHARED,
+		},
+	},
+
+	.irqchips = {
+		/*
+		 * 183: the emulated UART
+		 * 184: INTA of the links' bus
+		 */
+		{
+			.address = 0xf9010000,
+			.pin_base = 160,
+			.pin_bitmap = { 0x1800000, 0x0, 0x0, 0x0 },
+		},
+	},
+
+	.pci_devices = {
+		/* Link 0: zynqmp-zcu102-rev1.0, linux-demo */
+		{
+			.type = JAILHOUSE_PCI_TYPE_IVSHMEM,
+			.bar_mask = { 0xfffff000, 0x0, 0x0, 0x0, 0x0, 0x0 },
+			.shmem_regions_start = 2,
+			.shmem_dev_id = 1,
+			.shmem_peers = 2,
+		},
+	},
+
+	.records_size = sizeof(config.record0),
+
+	/* The emulated UART, for "jailhouse cell console" */
+	.record0 = JAILHOUSE_UART(0x9000000, 183),
+};
