@@ -31,6 +31,7 @@ static const struct {
 	[JAILHOUSE_CMD_CELL_INPUT] = { "cell input" },
 	[JAILHOUSE_CMD_SYSTEM_CONFIG] = { "system config" },
 	[JAILHOUSE_CMD_TAKE_RAM] = { "take RAM" },
+	[JAILHOUSE_CMD_LEARNED] = { .query = JAILHOUSE_REQ_LEARNED },
 };
 
 static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag *why)

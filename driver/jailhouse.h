@@ -73,6 +73,7 @@ enum jailhouse_command_op {
 	 * position. They go back when this file is closed or, once it has enabled, at disable.
 	 */
 	JAILHOUSE_CMD_TAKE_RAM,
+	JAILHOUSE_CMD_LEARNED, /* as JAILHOUSE_REQ_LEARNED */
 };
 
 #define JAILHOUSE_RAM_ALIGNMENT 0x200000 /* of the size and address of RAM that is taken */

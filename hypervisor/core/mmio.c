@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/hypervisor.h"
+#include "core/learn.h"
 #include "drivers/io.h"
 
 struct mmio_device *mmio_register(struct cell *cell, gpa_t start, u64 size, mmio_handler_t *handler,
@@ -55,7 +56,7 @@ static bool width_is_allowed(struct extent extent, const struct mmio *access)
 }
 
 /* What the config does not call IO may be RAM, which another cell uses through its caches. */
-static int forward(pa_t address, struct mmio *access, bool is_io)
+inline int mmio_forward(pa_t address, struct mmio *access, bool is_io)
 {
 	/* Device memory takes no unaligned access, so such a one goes byte by byte. */
 	u32 step = address.raw % access->size ? 1 : access->size;
@@ -84,13 +85,15 @@ static __attribute__((noinline)) int region_access(struct cpu *self, struct mmio
 	int outcome = look_up(self->cell, access->address,
 			      access->is_write ? JAILHOUSE_MEM_WRITE : JAILHOUSE_MEM_READ, &extent);
 
+	if (HAS_LEARN && outcome == JAILHOUSE_FAULT_UNMAPPED)
+		return learn_access(self, access->address, access);
 	if (outcome != MMIO_DONE)
 		return outcome;
 	if (access->size > extent.size)
 		return JAILHOUSE_FAULT_UNMAPPED;
 	if (!width_is_allowed(extent, access))
 		return JAILHOUSE_FAULT_WIDTH;
-	return forward(extent.pa, access, extent.flags & JAILHOUSE_MEM_IO);
+	return mmio_forward(extent.pa, access, extent.flags & JAILHOUSE_MEM_IO);
 }
 
 int mmio_access(struct cpu *self, struct mmio *access)
@@ -112,6 +115,8 @@ int mmio_explain(struct cpu *self, gpa_t address, enum jailhouse_access kind)
 
 	if (!mmio_device_at(self->cell, address))
 		outcome = look_up(self->cell, address, 0, &extent);
+	if (HAS_LEARN && outcome == JAILHOUSE_FAULT_UNMAPPED && kind != JAILHOUSE_ACCESS_EXECUTE)
+		return learn_access(self, address, NULL);
 	if (outcome != MMIO_DONE)
 		return outcome;
 	return kind == JAILHOUSE_ACCESS_EXECUTE ? JAILHOUSE_FAULT_PERMISSION

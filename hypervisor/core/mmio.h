@@ -47,6 +47,9 @@ static inline void mmio_move(struct mmio_device *device, gpa_t start)
 	__atomic_store_n(&device->start.raw, start.raw, __ATOMIC_RELAXED);
 }
 
+/* Makes the access on the hardware, unchecked. */
+int mmio_forward(pa_t address, struct mmio *access, bool is_io);
+
 /* For an access to an unmapped page. */
 int mmio_access(struct cpu *self, struct mmio *access);
 /* For one whose width and register are unknown. Never MMIO_DONE. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/comm.h"
+#include "core/learn.h"
 #include "core/lifecycle.h"
 #include "core/memory.h"
 #include "core/request.h"
@@ -82,6 +83,23 @@ static bool answer_holdings(struct answer *answer, const struct cell *cell)
 	return true;
 }
 
+/* Also what a cell has claimed since. */
+static bool answer_learned(struct answer *answer)
+{
+	ledger_for_each(entry, ledger_now(), span_of_space(JAILHOUSE_SPACE_MEMORY)) {
+		struct jailhouse_holding run = { .first = entry->key };
+
+		if (!(entry->marks & MARK_LEARNED))
+			continue;
+		while (entry[1].marks & MARK_LEARNED)
+			entry++;
+		run.last = holding_last(entry);
+		if (!add(answer, &run, sizeof(run)))
+			return false;
+	}
+	return true;
+}
+
 static bool answer_log(struct answer *answer, struct cell *cell)
 {
 	struct jailhouse_request *request = answer->request;
@@ -115,6 +133,8 @@ static bool query(struct jailhouse_request *request, struct cell *cell)
 		done = add(&answer, cell->config.desc, cell->config.size);
 	else if (request->op == JAILHOUSE_REQ_HOLDINGS)
 		done = answer_holdings(&answer, cell);
+	else if (request->op == JAILHOUSE_REQ_LEARNED)
+		done = !HAS_LEARN || answer_learned(&answer);
 	else
 		done = answer_log(&answer, cell);
 	if (done)
@@ -170,7 +190,7 @@ static bool run(struct cpu *self, struct jailhouse_request *request)
 	u32 op = request->op, flags = request->flags, id = request->cell;
 	struct cell *cell = id < JAILHOUSE_MAX_CELLS ? hypervisor.cells[id] : NULL;
 
-	if (op > JAILHOUSE_REQ_INPUT || (flags & ~KNOWN_FLAGS) ||
+	if (op > JAILHOUSE_REQ_LEARNED || (flags & ~KNOWN_FLAGS) ||
 	    ((flags & JAILHOUSE_REQ_DRY_RUN) && op != JAILHOUSE_REQ_CREATE))
 		return REFUSE(why, BAD_REQUEST, .values = { op, flags });
 	if (op == JAILHOUSE_REQ_CREATE)

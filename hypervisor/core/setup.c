@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From the system config to a root cell that CPUs can join. */
 #include "core/change.h"
+#include "core/learn.h"
 #include "core/log.h"
 #include "drivers/uart.h"
 
@@ -19,6 +20,8 @@ bool hypervisor_probe(struct jailhouse_boot *boot)
 	if (!config_parse_system(&root_config, config, boot->config_size, &hypervisor.limits,
 				 &boot->diag))
 		return false;
+	if (!HAS_LEARN && (config->flags & JAILHOUSE_SYS_LEARN))
+		return REFUSE(&boot->diag, NO_LEARN);
 
 	platform->ecam.start = config->platform_info.pci_mmconfig_base;
 	if (platform->ecam.start)

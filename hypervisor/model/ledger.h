@@ -26,6 +26,7 @@
 #define MARK_IRQCHIP	  BIT(2)
 #define MARK_ROOT_LISTED  BIT(3) /* in root's config, so it returns there */
 #define MARK_ROOT_SUBPAGE BIT(4) /* as a sub-page region */
+#define MARK_LEARNED	  BIT(5) /* not in root's config, but treated so since root has used it */
 /* How the owner uses it. These go when it changes hands. */
 #define MARK_CACHED    BIT(8) /* as memory, so it is cleaned out of the caches between runs */
 #define MARK_SCRUB     BIT(9) /* and may write to it, so it is zeroed at the end */

@@ -64,19 +64,27 @@ static void unlist(struct ledger *next, u64 start, u64 size)
 					   .marks = entry->marks & (MARK_RAM | MARK_LINUX) };
 }
 
-/* On a real bus, the emulated functions' pages; else bus 0 and the window for BARs behind it. */
-static void expose_virtual_pci(struct ledger *next, const struct config *root,
-			       const struct platform *platform)
+/* Bus 0, and the window for BARs behind it. */
+static u64 virtual_bus_size(const struct config *root, const struct platform *platform)
 {
 	u64 size = PCI_BUS_SIZE;
 
-	for_each_ivshmem(device, root) {
+	for_each_ivshmem(device, root)
 		size += 2ULL * ivshmem_bar_size(device);
+	return root->num_ivshmem && !platform->ecam_is_real ? pages_for(size) * PAGE_SIZE : 0;
+}
+
+/* On a real bus, only the emulated functions' pages. */
+static void expose_virtual_pci(struct ledger *next, const struct config *root,
+			       const struct platform *platform)
+{
+	u64 size = virtual_bus_size(root, platform);
+
+	for_each_ivshmem(device, root)
 		if (device->bdf * PAGE_SIZE < platform->ecam.size)
 			unlist(next, platform->ecam.start + device->bdf * PAGE_SIZE, PAGE_SIZE);
-	}
-	if (root->num_ivshmem && !platform->ecam_is_real)
-		unlist(next, platform->ecam.start, pages_for(size) * PAGE_SIZE);
+	if (size)
+		unlist(next, platform->ecam.start, size);
 }
 
 static void keep_for_hypervisor(struct ledger *next, u64 start, u64 size, u16 marks)
@@ -295,6 +303,28 @@ bool plan_create(struct ledger *next, const struct config *config, u32 id,
 			take_region(next, &config->regions[i], id);
 	move_cpus_and_irqs(next, config, id, 0);
 	return finish(next, why);
+}
+
+bool plan_learn(struct ledger *next, const struct config *root, const struct platform *platform,
+		u64 address, struct span *span)
+{
+	const struct holding *entry = holding_of(next, JAILHOUSE_SPACE_MEMORY, address);
+	u64 page = address - page_offset(address);
+
+	if (entry->owner != OWNER_NOBODY || entry->sharers || (entry->marks & MARK_RAM) ||
+	    page - platform->ecam.start < virtual_bus_size(root, platform))
+		return false;
+
+	*span = (struct span){ MAX(entry->key, page),
+			       MIN(holding_last(entry), page + PAGE_SIZE - 1) };
+
+	u64 size = span->last + 1 - span->first;
+
+	give_to_root(next, span->first, size,
+		     READ_WRITE | JAILHOUSE_MEM_IO | (size < PAGE_SIZE ? MEM_WIDTHS : 0));
+	plan_move(next, *span, OWNER_ROOT, MARK_LEARNED);
+	ledger_merge(next);
+	return true;
 }
 
 void plan_lend(struct ledger *next, u32 id, bool lent)

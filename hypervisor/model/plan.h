@@ -33,6 +33,14 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 bool plan_create(struct ledger *next, const struct config *config, u32 id,
 		 const struct limits *limits, struct jailhouse_diag *why);
 
+/*
+ * Gives root the page around an address as a device, or the part of it that nobody has, and returns
+ * that in span. Fails, changing nothing, for RAM and for what is spoken for. May overflow the
+ * ledger.
+ */
+bool plan_learn(struct ledger *next, const struct config *root, const struct platform *platform,
+		u64 address, struct span *span);
+
 /* Gives a span to any owner, which uses it as marks says. May overflow the ledger. */
 void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks);
 

@@ -192,7 +192,7 @@ TEST_EACH(create, 2)
 static void random_request(void)
 {
 	struct jailhouse_request request = {
-		.op = one_in(10) ? awkward_number() : random_below(JAILHOUSE_REQ_LOG + 1),
+		.op = one_in(10) ? awkward_number() : random_below(JAILHOUSE_REQ_LEARNED + 1),
 		.flags = one_in(10) ? awkward_number() : random_below(4) * FORCE,
 		.cell = one_in(5) ? awkward_number() : random_below(4),
 		.buffer = one_in(2) ? awkward_number() : BUFFER_AT,

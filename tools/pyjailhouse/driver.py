@@ -103,6 +103,11 @@ class Driver:
         data = self._query(abi.CMD_CELL_HOLDINGS, cell, QUERY_SIZE)
         return [Holding(*fields) for fields in abi.Holding.iter_unpack(data)]
 
+    def learned(self) -> list[Holding]:
+        """Return the memory that root has got by using it, under abi.SYS_LEARN."""
+        data = self._query(abi.CMD_LEARNED, abi.ROOT_CELL, QUERY_SIZE)
+        return [Holding(*fields) for fields in abi.Holding.iter_unpack(data)]
+
     def read_log(self, cell: CellKey, position: int) -> tuple[int, bytes]:
         """Return a piece of the cell's log, and where it starts: here, or later if that is gone."""
         buffer = array("B", bytes(QUERY_SIZE))

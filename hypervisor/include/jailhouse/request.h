@@ -49,6 +49,9 @@ enum jailhouse_request_op {
 	JAILHOUSE_REQ_LOG,
 	/* buffer, size: bytes for the cell's emulated UART. Returns in size how many it took. */
 	JAILHOUSE_REQ_INPUT,
+	/* A query: a struct jailhouse_holding for each run that JAILHOUSE_SYS_LEARN gave to root.
+	 */
+	JAILHOUSE_REQ_LEARNED,
 };
 
 #define JAILHOUSE_REQ_DRY_RUN	  0x1 /* CREATE: only tell whether it would succeed */
