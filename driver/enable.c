@@ -84,6 +84,22 @@ int jh_check_disabled(struct jailhouse_diag *why)
 	return jh_refuse_for(why, &root, ALREADY_ENABLED);
 }
 
+int jh_check_cpus(u64 *boot_flags, struct jailhouse_diag *why)
+{
+	static const struct jailhouse_system no_config;
+	struct jailhouse_boot *boot = kvzalloc(sizeof(*boot), GFP_KERNEL);
+	int err;
+
+	if (!boot)
+		return -ENOMEM;
+	cpu_hotplug_disable();
+	err = list_cpus(boot, why) ?: jh_arch_probe(&no_config, boot, why);
+	cpu_hotplug_enable();
+	*boot_flags = boot->flags;
+	kvfree(boot);
+	return err;
+}
+
 int jh_enable(const struct file *file, const void __user *source, u64 size,
 	      struct jailhouse_diag *why)
 {

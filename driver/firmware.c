@@ -37,6 +37,31 @@ static bool image_is_valid(const struct firmware *file)
 	       header->log_offset + (u64)sizeof(struct jailhouse_log) <= header->boot_offset;
 }
 
+static int open_image(const struct firmware **file, struct jailhouse_diag *why)
+{
+	int err = request_firmware_direct(file, jh_arch_firmware_name(), jh_device);
+
+	if (err == -ENOMEM || err == -EINTR)
+		return err;
+	if (err)
+		return jh_refuse(why, FIRMWARE_MISSING, -err);
+	if (image_is_valid(*file))
+		return 0;
+	err = jh_refuse(why, FIRMWARE_INVALID, (*file)->size);
+	release_firmware(*file);
+	return err;
+}
+
+int jh_firmware_check(struct jailhouse_diag *why)
+{
+	const struct firmware *file;
+	int err = open_image(&file, why);
+
+	if (!err)
+		release_firmware(file);
+	return err;
+}
+
 static int check_fit(const struct jailhouse_image *header, const struct jailhouse_boot *boot,
 		     struct jailhouse_diag *why)
 {
@@ -96,8 +121,6 @@ static int install_image(const struct firmware *file, const struct jh_sysconfig 
 	const struct jailhouse_image *header = (const void *)file->data;
 	int err;
 
-	if (!image_is_valid(file))
-		return jh_refuse(why, FIRMWARE_INVALID, file->size);
 	err = check_fit(header, boot, why);
 	if (err)
 		return err;
@@ -120,12 +143,10 @@ int jh_firmware_install(const struct jh_sysconfig *config, const struct jailhous
 			struct jailhouse_diag *why)
 {
 	const struct firmware *file;
-	int err = request_firmware_direct(&file, jh_arch_firmware_name(), jh_device);
+	int err = open_image(&file, why);
 
-	if (err == -ENOMEM || err == -EINTR)
-		return err;
 	if (err)
-		return jh_refuse(why, FIRMWARE_MISSING, -err);
+		return err;
 	err = install_image(file, config, boot, why);
 	release_firmware(file);
 	return err;

@@ -134,6 +134,8 @@ int jh_ram_check_reserved(const struct jailhouse_boot *boot, struct jailhouse_di
 
 /* firmware.c; all but jh_firmware_read_core() need jh_management_lock */
 
+int jh_firmware_check(struct jailhouse_diag *why);
+
 /* Claims the hypervisor's memory and fills it. Changes nothing if it fails. */
 int jh_firmware_install(const struct jh_sysconfig *config, const struct jailhouse_boot *boot,
 			struct jailhouse_diag *why);
@@ -180,6 +182,7 @@ void jh_pci_exit(void);
 /* enable.c, disable.c, cell.c, load.c: the commands, under jh_management_lock */
 
 int jh_check_disabled(struct jailhouse_diag *why);
+int jh_check_cpus(u64 *boot_flags, struct jailhouse_diag *why);
 int jh_enable(const struct file *file, const void __user *config, u64 size,
 	      struct jailhouse_diag *why);
 

@@ -32,6 +32,8 @@ static const struct {
 	[JAILHOUSE_CMD_SYSTEM_CONFIG] = { "system config" },
 	[JAILHOUSE_CMD_TAKE_RAM] = { "take RAM" },
 	[JAILHOUSE_CMD_LEARNED] = { .query = JAILHOUSE_REQ_LEARNED },
+	[JAILHOUSE_CMD_CHECK_CPUS] = { "check CPUs" },
+	[JAILHOUSE_CMD_CHECK_FIRMWARE] = { "check firmware" },
 };
 
 static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag *why)
@@ -61,6 +63,10 @@ static int manage(struct file *file, struct jailhouse_command *command, struct j
 	if (command->op == JAILHOUSE_CMD_TAKE_RAM)
 		return jh_check_disabled(why)
 			       ?: jh_taken_add(file, command->size, &command->position, why);
+	if (command->op == JAILHOUSE_CMD_CHECK_CPUS)
+		return jh_check_disabled(why) ?: jh_check_cpus(&command->position, why);
+	if (command->op == JAILHOUSE_CMD_CHECK_FIRMWARE)
+		return jh_firmware_check(why);
 	if (!jh_enabled())
 		return jh_refuse(why, NOT_ENABLED);
 	if (command->op == JAILHOUSE_CMD_SYSTEM_CONFIG)

@@ -74,6 +74,12 @@ enum jailhouse_command_op {
 	 */
 	JAILHOUSE_CMD_TAKE_RAM,
 	JAILHOUSE_CMD_LEARNED, /* as JAILHOUSE_REQ_LEARNED */
+	/*
+	 * Each changes nothing, and is refused as an enable would be. The first works only while
+	 * disabled, and returns JAILHOUSE_BOOT_* of <jailhouse/boot.h> in position.
+	 */
+	JAILHOUSE_CMD_CHECK_CPUS,
+	JAILHOUSE_CMD_CHECK_FIRMWARE,
 };
 
 #define JAILHOUSE_RAM_ALIGNMENT 0x200000 /* of the size and address of RAM that is taken */

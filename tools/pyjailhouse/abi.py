@@ -59,6 +59,8 @@ CMD_CELL_INPUT = 10
 CMD_SYSTEM_CONFIG = 11
 CMD_TAKE_RAM = 12
 CMD_LEARNED = 13
+CMD_CHECK_CPUS = 14
+CMD_CHECK_FIRMWARE = 15
 
 RAM_ALIGNMENT = 0x200000
 
@@ -108,6 +110,10 @@ CellInfo = Layout(
 )
 Fault = Layout("jailhouse_fault", "cause:I cpu:I access:I size:I pc:Q address:Q syndrome:Q")
 Holding = Layout("jailhouse_holding", "space:I flags:I first:Q last:Q")
+
+# boot.h
+
+BOOT_PSEUDO_NMI = 0x8
 
 # cell-config.h
 

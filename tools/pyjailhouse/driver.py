@@ -57,6 +57,14 @@ class Driver:
     def __exit__(self, *_: object) -> None:
         os.close(self._fd)
 
+    def check_cpus(self) -> int:
+        """Raise what `enable` would because of the CPUs, or return abi.BOOT_* flags."""
+        return self._command(abi.CMD_CHECK_CPUS)[2]
+
+    def check_firmware(self) -> None:
+        """Raise what `enable` would because of the firmware's file."""
+        self._command(abi.CMD_CHECK_FIRMWARE)
+
     def take_ram(self, size: int) -> int:
         """Take contiguous RAM from Linux, before `enable`, and return its physical address.
 

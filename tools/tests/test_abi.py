@@ -12,7 +12,7 @@ from pyjailhouse.config_parser import JAILHOUSE_IOMMU, JAILHOUSE_MEM
 
 from .compiler import SOURCE, evaluate
 
-ABI_HEADERS = ["jailhouse/request.h", "jailhouse/cell-config.h", "jailhouse/comm-region.h"]
+ABI_HEADERS = ["jailhouse/boot.h", "jailhouse/cell-config.h", "jailhouse/comm-region.h"]
 DRIVER_NAMES = ("JAILHOUSE_COMMAND", "JAILHOUSE_CMD_", "JAILHOUSE_CELL_ID_", "JAILHOUSE_RAM_")
 DRIVER_TYPES = ("jailhouse_command", "jailhouse_preload_image")
 VALUES = [*vars(abi).values(), *vars(descriptor).values()]
