@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Where the hypervisor cannot start, the driver says why, and nothing changes."""
 
+import json
 import struct
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from ci.harness import Machine
 from .driver_rig import CMD_ENABLE, OK, Rig, assemble, disabled, printer, rig_on
 
 FIRMWARE = "/lib/firmware/jailhouse.bin"
+EL2 = "EL2, without KVM or VHE"
 
 
 @pytest.fixture
@@ -37,16 +39,31 @@ def assert_refused(rig: Rig, config, error: str, *phrases: str) -> None:
         assert phrase in result.stderr
 
 
-def assert_no_el2(*phrases: str, **options) -> None:
+def lacks(machine: Machine, status: int) -> dict[str, str]:
+    """The advice of "hardware check", by each feature that is MISSING or skipped."""
+    result = machine.run("jailhouse hardware check --json")
+    assert (result.status, result.stderr) == (status, ""), result.stdout
+    rows = json.loads(result.stdout)["features"]
+    return {r["feature"]: r["advice"] for r in rows if r["availability"] in ("MISSING", "skipped")}
+
+
+def assert_no_el2(*phrases: str, **options) -> dict[str, str]:
+    """Returns what else the machine lacks."""
     with Machine(cpus=1, **options) as machine:
         rig = Rig(machine)
         assert_refused(rig, with_root(cpus=[0]), "ENODEV", *phrases)
+        found = lacks(machine, 2)
+        assert all(phrase in found[EL2] for phrase in phrases)
+        assert "one CPU is online" in found["Two or more CPUs"]
         assert rig.snapshot() == disabled(cpus=1)
         rig.assert_kernel_is_well()
+        return found
 
 
 def test_cpu_without_el2():
-    assert_no_el2("EL2 is not available", "virtualization=on", machine="virtualization=off")
+    phrases = ("EL2 is not available", "virtualization=on")
+    found = assert_no_el2(*phrases, machine="virtualization=off,its=on")
+    assert "boot with irqchip.gicv3_nolpi=1" in found["GIC without LPIs"]
 
 
 def test_boot_loader_that_keeps_el2_and_makes_hvc_undefined(tmp_path):
@@ -206,13 +223,39 @@ def test_missing_or_damaged_firmware(rig):
     try:
         rig.machine.run(f"rm {FIRMWARE}").check()
         assert_refused(rig, System(), "ENOENT", "install jailhouse.bin")
+        assert "install jailhouse.bin" in lacks(rig.machine, 2)["Firmware"]
         for image in [*damaged, good[: len(good) // 2]]:
             rig.machine.put(FIRMWARE, image)
             with rig.unchanged():
                 assert rig.enable(System()) == "EINVAL"
                 assert "is damaged" in rig.kernel_messages()
+        assert "is damaged" in lacks(rig.machine, 2)["Firmware"]
     finally:
         rig.machine.put(FIRMWARE, good)
+
+
+def test_hardware_check_on_a_good_machine(rig):
+    machine = rig.machine
+    with rig.unchanged():
+        table = machine.run("jailhouse hardware check").check().stdout
+    assert table.startswith(f"{'Feature':32}Availability\n")
+    assert f"{'RAM set aside':32}ok\n" in table
+    assert table.endswith("\nCheck passed!\n")
+
+    as_nobody = "import os; os.setuid(65534); os.execlp('jailhouse', '-', 'hardware', 'check')"
+    result = machine.run(f'python3 -c "{as_nobody}"')
+    assert (result.status, result.stderr) == (1, "")
+    assert "run as root" in result.stdout
+
+    machine.run("rmmod jailhouse").check()
+    found = lacks(machine, 1)
+    machine.run("modprobe jailhouse").check()
+    assert list(found) == [EL2]
+    assert "modprobe jailhouse" in found[EL2]
+
+    assert rig.enable(System()) == OK
+    assert rig.create(Cell(cpus=[1, 2, 3])) == OK
+    assert lacks(machine, 0) == {}
 
 
 def test_second_enable(rig):

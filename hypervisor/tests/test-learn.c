@@ -196,6 +196,22 @@ TEST(room_runs_out)
 	EXPECT_EQ(num_runs(), MAX_LEARNED - 1);
 }
 
+static bool late_job(struct cpu *self, void *outcome)
+{
+	*(int *)outcome = learn_access(self, GPA(SRAM), NULL);
+	return true;
+}
+
+TEST(cpu_that_comes_second_tries_again)
+{
+	int outcome = UNMAPPED;
+
+	enable_learning();
+	fake_load(0, SRAM, 4);
+	fake_run(2, late_job, &outcome);
+	EXPECT_EQ(outcome, MMIO_RETRY);
+}
+
 TEST_EACH(cpus_learn_at_once_while_a_cell_is_created, 20)
 {
 	struct fake_access accesses[NUM_CPUS] = { 0 };

@@ -111,6 +111,10 @@ class Driver:
         data = self._query(abi.CMD_CELL_HOLDINGS, cell, QUERY_SIZE)
         return [Holding(*fields) for fields in abi.Holding.iter_unpack(data)]
 
+    def is_learning(self) -> bool:
+        flags = self.system_config()[8:12]
+        return bool(int.from_bytes(flags, "little") & abi.SYS_LEARN)
+
     def learned(self) -> list[Holding]:
         """Return the memory that root has got by using it, under abi.SYS_LEARN."""
         data = self._query(abi.CMD_LEARNED, abi.ROOT_CELL, QUERY_SIZE)

@@ -6,7 +6,7 @@ import errno
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ci.descriptors import ROOT, Cell
+from ci.descriptors import ROOT, Cell, System
 from pyjailhouse import abi, diag
 
 
@@ -48,6 +48,10 @@ class FakeKernel:
         """Those that would change something."""
         self.failure: OSError | None = None
         self.failed_image = 0
+        self.system = bytes(System())
+        self.learned: list[tuple[int, int]] = []
+        self.answers: dict[int, int | OSError] = {}
+        """By the op of a check: its position, or its refusal."""
         self.add(0, ROOT, state=0)
 
     def add(self, cell_id: int, config: Cell, **details) -> FakeCell:
@@ -105,6 +109,14 @@ class FakeKernel:
         self.requests.append(Request(op, flags, key, data))
 
     def _query(self, op: int, key: int | bytes, position: int, size: int) -> tuple[bytes, int]:
+        if op in (abi.CMD_CHECK_CPUS, abi.CMD_CHECK_FIRMWARE):
+            if isinstance(answer := self.answers.get(op, 0), OSError):
+                raise answer
+            return b"", answer
+        if op == abi.CMD_SYSTEM_CONFIG:
+            return self.system, 0
+        if op == abi.CMD_LEARNED:
+            return b"".join(abi.Holding.pack(0, 0, *run) for run in self.learned), 0
         cell_id = self._find(key)
         cell = self.cells[cell_id]
         if op == abi.CMD_CELL_LOG:

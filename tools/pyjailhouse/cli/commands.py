@@ -30,6 +30,7 @@ SYSTEM = Option("--sysconfig", "generate it for this system config, not the enab
 LOADER = Option("--loader", "linux-loader.bin, if it is not installed with the command", "FILE")
 
 AUTO = Option("--auto", "derive the system config from the running machine")
+LEARN = Option("--learn", "let Linux use devices that SYSCONFIG lacks, and note them")
 POOL = Option("--memory", "with --auto: the RAM to have ready for cells, such as 256M", "SIZE")
 SAVE = Option("--save", "write what was chosen as configs, in C and compiled", "DIR")
 NEW_NAME = Option("--name", "the cell's name (default: after the file)", "NAME")
@@ -70,7 +71,7 @@ COMMANDS = [
         "lifecycle.enable",
         "start the hypervisor, with Linux as its root cell",
         [Operand("SYSCONFIG", "optional file", SYSCONFIG.summary)],
-        [AUTO, POOL, SAVE],
+        [AUTO, POOL, SAVE, LEARN],
     ),
     Command(
         "disable",
@@ -194,6 +195,18 @@ COMMANDS = [
         "print a config as C, or draw who owns what",
         [CONFIG, CELLCONFIGS],
         [MAP, SVG],
+    ),
+    Command(
+        "config learned",
+        "learn.learned",
+        'print the lines that the system config lacks, after "enable --learn"',
+        options=[JSON],
+    ),
+    Command(
+        "hardware check",
+        "readiness.check",
+        "say what this machine lacks, and how to fix it",
+        options=[JSON],
     ),
     Command(
         "selftest",

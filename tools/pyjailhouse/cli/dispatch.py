@@ -14,6 +14,8 @@ def run(words: list[str]) -> int:
         return _dispatch(words)
     except BrokenPipeError:
         raise
+    except SystemExit as stop:
+        return int(stop.code or 0)
     except Exception as error:
         from .report import describe
 

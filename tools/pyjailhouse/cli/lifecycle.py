@@ -3,7 +3,7 @@
 
 from .. import abi
 from ..driver import Driver
-from .commands import AUTO, FORCE, KEEP_MEMORY, POOL, SAVE
+from .commands import AUTO, FORCE, KEEP_MEMORY, LEARN, POOL, SAVE
 from .grammar import Arguments, UsageError
 
 
@@ -16,6 +16,8 @@ def enable(arguments: Arguments) -> None:
     if AUTO in arguments.options:
         if arguments.files:
             raise UsageError("--auto takes the place of SYSCONFIG")
+        if LEARN in arguments.options:
+            raise UsageError("--learn is for a SYSCONFIG of your own; --save writes one")
         from .bringup.auto import enable_auto
 
         enable_auto(arguments)
@@ -33,13 +35,23 @@ def enable(arguments: Arguments) -> None:
     with about:
         descriptor = read_descriptor(arguments.files[0])
     with Driver() as driver, about:
+        if LEARN in arguments.options:
+            from . import learn
+
+            learn.enable(driver, descriptor)
+            return
         report_drift(arguments.files[0], descriptor)
         driver.enable(descriptor)
 
 
 def disable(arguments: Arguments) -> None:
     with Driver() as driver:
-        driver.disable(flags(arguments))
+        if driver.is_learning():
+            from . import learn
+
+            learn.disable(driver, flags(arguments))
+        else:
+            driver.disable(flags(arguments))
 
 
 def create(arguments: Arguments) -> None:
