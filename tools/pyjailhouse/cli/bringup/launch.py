@@ -21,6 +21,7 @@ from ..signals import cleaning_up
 from ..wording import byte_size, number_list, state_name
 from . import output
 from .cells import PROGRAM_MEMORY, Wish, check_name
+from .devices import find_device
 from .draft import CellDraft
 from .live import Live
 from .stock import BLOCK, PAGE
@@ -114,11 +115,21 @@ def launch(
 
 
 def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
-    if wish.devices:
-        hardware = survey(live.machine.board)._replace(parameters=live.machine.parameters)
-        for finding in check(live.system, [config], hardware):
-            if finding.rule == "SWITCHED_OFF":
-                terminal.warn(finding.text)
+    """An access to a device that has no clock or power may hang the board."""
+    if not wish.devices:
+        return
+    hardware = survey(live.machine.board)._replace(parameters=live.machine.parameters)
+    paths = {find_device(live.machine.board, name).path for name in wish.devices}
+    for device in hardware.devices:
+        is_gated = device.has_gated_clock or device.has_power_domain
+        if device.path in paths and device.enabled and is_gated:
+            terminal.warn(
+                f"Linux's driver may have switched off {device.path}, or do so as it is unbound; "
+                "disable it in root's tree, and have the boot loader switch it on"
+            )
+    for finding in check(live.system, [config], hardware):
+        if finding.rule == "SWITCHED_OFF":
+            terminal.warn(finding.text)
 
 
 def _follow(driver: Driver, cell: CellInfo, draft: CellDraft) -> None:
