@@ -3,7 +3,6 @@
 
 import re
 import unicodedata
-from fractions import Fraction
 
 from ..check.form import ADDRESS_BITS, MAX_CPUS
 from ..check.spans import Span
@@ -24,8 +23,11 @@ def _number(text: str) -> int | None:
     if not (match := SIZE.fullmatch(text.strip().replace("_", ""))):
         return None
     digits, unit = match.groups()
-    value = int(digits, 16) if digits.startswith("0x") else Fraction(digits)
-    return int(value * 1024 ** (" kmgt".index(unit or " ")))
+    scale: int = 1024 ** " kmgt".index(unit or " ")
+    if digits.startswith("0x"):
+        return int(digits, 16) * scale
+    whole, _, decimals = digits.partition(".")
+    return int(whole + decimals) * scale // int("1" + "0" * len(decimals))
 
 
 def address(option: str, text: str) -> int:

@@ -44,7 +44,7 @@ def run(arguments: Arguments) -> None:
         with Live(driver) as live:
             bench = Bench(live, cpus, undo)
         board, cpu = live.machine.model, bench.draft.cpus[0]
-        show(f"A cell on CPU {cpu} of {terminal.escape(board)}\n\n")
+        show(f"A cell on CPU {cpu} of {terminal.escape(board)}. It is meant to fault at times.\n\n")
         results = []
         for result in _isolation(bench):
             results.append(result)
