@@ -20,11 +20,11 @@ from ci.harness.kernel import fetch_kernel
 
 CELLS = ("--cell", "rt", "--cell", "guest", "--linux", "--memory", "32M", "--link", "root,rt,guest")
 ONE_CELL = ("--cell", "rt", "--link", "root,rt")
-ANY_RAM = ("--memory-map", "0x100000000+2G")
+ANY_RAM = ("--memory-map", "0x800000000000+2G")  # where no tree has a device
 WORKS = "configs compile and pass the checker"
 NO_MEMORY = "no memory node"
 LACKS = ("no GIC", "no PSCI", NO_MEMORY)
-REASONS = (*LACKS, "does not give gich_base", 'through "hvc"', "several regions", "needs a CPU")
+REASONS = (*LACKS, 'through "hvc"', "several regions", "no free 2 MiB below 4 GiB")
 
 
 class Verdict(NamedTuple):
@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
 
 def trees() -> list[Path]:
     kernel = fetch_kernel(find_arch(DEFAULT_ARCH), DEFAULT_KERNEL)
-    return sorted(kernel.root.glob("usr/lib/linux-image-*/*/*.dtb"))
+    return sorted(kernel.root.glob("usr/lib/linux-image-*/**/*.dtb"))
 
 
 def _run(directory: str, *command: str | Path) -> subprocess.CompletedProcess[str]:

@@ -159,6 +159,7 @@ def test_spare_interrupts_avoid_what_routers_hand_out(rig):
 def test_gicv2(rig, reg, bases):
     rig.create("--cell a", change=GICV2 % reg)
     assert rig.system.arm_gic_version == 2
+    assert ("The tree lacks these two" in (rig.directory / "out.c").read_text()) == (len(reg) < 50)
     assert tuple(getattr(rig.system, f"arm_gic{part}_base") for part in "dchv") == bases
 
 

@@ -32,6 +32,8 @@ class Gic(NamedTuple):
     frames: dict[str, Span]
     """Its parts, by their names in platform_info.arm, such as gicd_base."""
     maintenance_irq: int | None
+    is_guessed: bool = False
+    """The tree leaves out the frames for virtualization."""
 
 
 class Hardware(NamedTuple):

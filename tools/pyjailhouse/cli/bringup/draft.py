@@ -146,6 +146,10 @@ class SystemDraft:
         }
         if self.gic.maintenance_irq is None:
             notes["maintenance_irq"] = "The tree names none, and this is the usual one"
+        if self.gic.is_guessed:
+            notes["gich_base"] = (
+                "The tree lacks these two. This kind of GIC has them here, if at all"
+            )
         return notes
 
 

@@ -65,10 +65,11 @@ def draft_system(
 
 
 def occupied_by_gic(machine: Machine) -> list[Span]:
-    return [
-        span.widened(PAGE)
-        for span in (*machine.gic.frames.values(), *machine.board.spans(machine.board.gic))
-    ]
+    """Trees often give only the first of a CPU interface's two pages."""
+    spans = machine.board.spans(machine.board.gic)
+    for name, base in gic.bases(machine.gic).items():
+        spans.append(Span(base, base + (PAGE if name == "gicd_base" else 2 * PAGE)))
+    return [span.widened(PAGE) for span in spans]
 
 
 def _devices(machine: Machine) -> list[tuple[Span, int, str]]:

@@ -9,8 +9,8 @@ from .board import FIRST_PPI, FIRST_SPI, GICV3, PPI, SPI, Board
 from .tree import Node
 
 FRAMES = {2: ("gicd_base", "gicc_base", "gich_base", "gicv_base"), 3: ("gicd_base", "gicr_base")}
-GIC_400_OFFSETS = (0x1000, 0x2000, 0x4000, 0x6000)
-"""Of those frames, unless the chip moves them apart."""
+LAYOUTS = {"arm,gic-400": (0x1000, 0x3000, 0x5000), "qcom,msm-qgic2": (0x2000, 0x1000, 0x4000)}
+"""Where these have the other three frames, from the distributor. Some trees give only the first."""
 SPACED_OUT = 0x20000
 """In a CPU interface this large, each of the two pages repeats for 64 KiB."""
 LAST_SPI = 1019
@@ -30,13 +30,16 @@ POOLS = {
 def describe(board: Board) -> Gic:
     version = 3 if board.gic.is_compatible(GICV3) else 2
     spans = board.spans(board.gic)
-    if version == 2 and len(spans) == 2 and board.gic.is_compatible("arm,gic-400"):
-        base = spans[0].start - GIC_400_OFFSETS[0]
-        if base % 0x8000 == 0 and spans[1].start == base + GIC_400_OFFSETS[1]:
-            spans += [Span(base + at, base + at + 0x2000) for at in GIC_400_OFFSETS[2:]]
+    stated = len(spans)
+    for model, (interface, *others) in LAYOUTS.items():
+        if stated == 2 and board.gic.is_compatible(model):
+            base = spans[0].start
+            if spans[1].start == base + interface:
+                spans += [Span(base + at, base + at + 0x1000) for at in others]
     lines = [cells for _, cells in board.interrupts(board.gic) if len(cells) > 1]
     maintenance = next((FIRST_PPI + cells[1] for cells in lines if cells[0] == PPI), None)
-    return Gic(version, dict(zip(FRAMES[version], spans, strict=False)), maintenance)
+    frames = dict(zip(FRAMES[version], spans, strict=False))
+    return Gic(version, frames, maintenance, is_guessed=len(spans) > stated)
 
 
 def bases(gic: Gic) -> dict[str, int]:
