@@ -16,6 +16,7 @@ def life_cycle(arch: str, board: str) -> None:
         say("This board is emulated. Nobody has written a config for it.")
         show(machine, "tr '\\0' '\\n' </proc/device-tree/model")
         cpus = show(machine, ONLINE).stdout
+        show(machine, "jailhouse hardware check")
 
         say("Derive the system config from the running machine, and enable the hypervisor.")
         show(machine, "jailhouse enable --auto")
