@@ -11,7 +11,7 @@ from ci.harness import INMATES, Machine
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
 
 from .conftest import DEFAULTS
-from .driver_rig import OK, Rig, assemble, printer, wait_until
+from .driver_rig import IDLE, OK, Rig, assemble, printer, wait_until
 from .remote import Python
 
 PRELUDE = """
@@ -110,31 +110,30 @@ def test_cell_in_taken_ram(board):
     run_a_cell(board)
 
 
-def test_what_linux_left_there_is_erased(board):
-    size = 64 * MIB
+def test_enable_erases_what_was_there(board):
+    """Debian's kernel zeroes what it allocates, so a refused enable leaves a firmware there."""
+    start = board.take(8 * MIB)
+    refused = system_at(start, System(gicd_base=0x09000000))
+    assert "distributor" in board.python.error(f"driver.enable({bytes(refused)})")
+    board.enable(start + 4 * MIB)
     checker = assemble(f"""
-        mov x19, #{PAGE}; mov x20, #{size - 4 * MIB}; mov x1, #'0'
-    1:  ldr x21, [x19], #{PAGE // 32}
-        cbz x21, 2f
+        mov x19, #{PAGE}; mov x1, #'0'
+    1:  ldr x20, [x19], #8
+        cbz x20, 2f
         mov x1, #'1'
-    2:  cmp x19, x20; b.lo 1b
+    2:  cmp x19, #{4 * MIB}; b.lo 1b
         mov x0, #8; hvc #0x4a48
-    9:  wfi; b 9b""")
-    # A cell soils the piece, and Linux has no cause to touch it before it is taken again.
-    soiler = assemble(f"""
-        mov x19, #{PAGE}; mov x20, #{size - 4 * MIB}
-    1:  str x20, [x19], #{PAGE // 32}
-        cmp x19, x20; b.lo 1b
-        mov x1, #'1'; mov x0, #8; hvc #0x4a48
-    9:  wfi; b 9b""")
-    for image, verdict in (soiler, b"1"), (checker, b"0"):
-        start = board.take(size)
-        board.enable(start)
-        board.rig.run_cell(Cell(regions=[cell_ram(start + 4 * MIB, size - 4 * MIB), COMM]), image)
-        wait_until(lambda: board.rig.cell_log("inmate-demo"), "the cell has printed")
-        assert board.rig.cell_log("inmate-demo") == verdict
-        board.machine.run("jailhouse disable --keep-memory").check()
+        {IDLE}""")
+    board.rig.run_cell(Cell(regions=[cell_ram(start, 4 * MIB), COMM]), checker)
+    wait_until(lambda: board.rig.cell_log("inmate-demo"), "the cell has printed")
+    assert board.rig.cell_log("inmate-demo") == b"0"
+    assert board.rig.disable() == OK
     board.assert_all_is_back()
+
+
+def test_hardware_check_finds_none_set_aside(board):
+    table = board.machine.run("jailhouse hardware check").check().stdout
+    assert f"{'RAM set aside':32}missing (optional)\n" in table
 
 
 def test_link_in_a_second_piece(board):
