@@ -143,7 +143,7 @@ TEST_EACH(parser, 2)
 									blob.size, &limits, &why))
 			expect_sound(&config, blob, &limits);
 		else
-			EXPECT(why.code && why.code <= JAILHOUSE_DIAG_UART_ON_REGION);
+			EXPECT(why.code && why.code < JAILHOUSE_DIAG_NAME_TAKEN);
 		outcomes |= BIT(why.code);
 		free(blob.bytes);
 	}
