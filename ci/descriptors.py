@@ -55,7 +55,7 @@ CELL_RAM = 0x70000000
 HYPERVISOR_RAM = 0x7FC00000
 GICD = 0x08000000
 GICR = 0x080A0000
-GICC, GICH, GICV = 0x08010000, 0x08030000, 0x08040000
+GICC, GICV2M, GICH, GICV = 0x08010000, 0x08020000, 0x08030000, 0x08040000
 ECAM = 0x0D000000
 
 
@@ -341,9 +341,9 @@ LINKED_SYSTEM = System(
 
 def on_gicv2(system: System) -> System:
     """For the board option gic-version=2."""
-    return replace(
-        system, gic_version=2, gicc_base=GICC, gich_base=GICH, gicv_base=GICV, gicr_base=0
-    )
+    root = replace(system.root, regions=[*system.root.regions, device(GICV2M)])
+    system = replace(system, root=root, gic_version=2, gicr_base=0)
+    return replace(system, gicc_base=GICC, gich_base=GICH, gicv_base=GICV)
 
 
 def peer_cell(peer: int = 1, cpu: int = 3, irq: int = 144, vectors: int = 0) -> Cell:

@@ -8,6 +8,7 @@ import pytest
 
 from ci.harness import Machine
 from ci.harness.arch import DEFAULT_ARCH
+from ci.system.gic_rig import GICV2, GICV3
 from ci.system.puppet import Stage
 
 DEFAULTS = {"arch": os.environ.get("ARCH", DEFAULT_ARCH), "timeout": 3600}
@@ -52,3 +53,9 @@ def stage(boot):
     """The default machine with the hypervisor enabled, for puppet cells."""
     with Stage(boot()) as stage:
         yield stage
+
+
+@pytest.fixture(scope="module", params=[GICV3, GICV2], ids=str)
+def gic(request):
+    """Runs a test on each version of the GIC."""
+    return request.param

@@ -7,7 +7,7 @@ import sys
 
 GICD, GICR, FRAME = 0x08000000, 0x080A0000, 0x10000
 IGROUPR, ISENABLER, ICENABLER, ISPENDR, ICPENDR, ISACTIVER, ICACTIVER = range(0x80, 0x400, 0x80)
-IPRIORITYR, ICFGR, IROUTER = 0x400, 0xC00, 0x6000
+IPRIORITYR, ITARGETSR, ICFGR, SGIR, IROUTER = 0x400, 0x800, 0xC00, 0xF00, 0x6000
 ONES = 0xFFFFFFFF
 
 
@@ -31,6 +31,7 @@ class Frame:
 
 
 gicd = Frame(GICD)
+is_v2 = gicd[0xFE8] >> 4 == 2
 
 
 def edge_bit(irq):
@@ -40,7 +41,9 @@ def edge_bit(irq):
 def settings(*irqs):
     for irq in irqs:
         edge = bool(gicd[ICFGR + irq // 4] & edge_bit(irq))
-        priority, route = gicd.bytes[IPRIORITYR + irq], gicd[IROUTER + irq * 8]
+        priority = gicd.bytes[IPRIORITYR + irq]
+        # On this board, a CPU's number is its affinity and that of its interface.
+        route = gicd.bytes[ITARGETSR + irq].bit_length() - 1 if is_v2 else gicd[IROUTER + irq * 8]
         print(f"{irq}: enabled={gicd.get_bit(ISENABLER, irq)} {edge=} {priority=} {route=}")
 
 
@@ -61,7 +64,10 @@ def clear(*irqs):
 
 
 def route(irq, cpu):
-    gicd[IROUTER + irq * 8] = cpu
+    if is_v2:
+        gicd.bytes[ITARGETSR + irq] = 1 << cpu
+    else:
+        gicd[IROUTER + irq * 8] = cpu
 
 
 def switch(irq, on):
@@ -78,6 +84,10 @@ def intrude(cpu, *irqs):
         gicd.bytes[IPRIORITYR + irq] = 0x20
         gicd[ICFGR + irq // 4] |= edge_bit(irq)
         route(irq, 0)
+    if is_v2:
+        for sgi in range(16):
+            gicd[SGIR] = 0x10000 << cpu | sgi
+        return
     control, private = (Frame(GICR + (2 * cpu + n) * FRAME) for n in range(2))
     for offset in range(0, 0x1000, 4):
         if private[offset]:

@@ -3,15 +3,41 @@
 
 import re
 from contextlib import contextmanager
+from dataclasses import dataclass
 
-from ci.descriptors import Cell
-from ci.harness import INMATES
+from ci.descriptors import Cell, System, on_gicv2
+from ci.harness import CELLS, INMATES
 
-from .cli_rig import Shell
+from .cli_rig import ENABLE, Shell
 
 UART_IRQ = 33
 PATIENCE = 180
 VERDICT = r"^(SUMMARY|FAIL): .*\n"
+
+
+@dataclass(frozen=True)
+class Gic:
+    """The default board with one version of the GIC."""
+
+    version: int
+
+    def __str__(self):
+        return f"gicv{self.version}"
+
+    def shell(self, boot) -> Shell:
+        """One machine for each version serves all of these tests."""
+        options = {"machine": "gic-version=2"} if self.version == 2 else {}
+        return Shell(boot(append="iomem=relaxed", **options))
+
+    @property
+    def enable(self):
+        return f"enable {CELLS}/qemu-arm64-gicv2.cell" if self.version == 2 else ENABLE
+
+    def system(self, **fields) -> System:
+        return on_gicv2(System(**fields)) if self.version == 2 else System(**fields)
+
+
+GICV2, GICV3 = Gic(2), Gic(3)
 
 
 def assert_passed(output):

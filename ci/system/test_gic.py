@@ -9,8 +9,7 @@ import pytest
 from ci.descriptors import Cell
 from ci.harness import build, run_bare
 
-from .cli_rig import ENABLE, Shell
-from .gic_rig import PATIENCE, UART_IRQ, VERDICT, assert_passed, await_verdict, start
+from .gic_rig import GICV2, PATIENCE, UART_IRQ, VERDICT, assert_passed, await_verdict, start
 
 CELL = Cell(name="gic", cpus=[1, 2, 3], irqs=[UART_IRQ, *range(96, 160)])
 INMATES = ["gic-priority", "gic-state", "gic-sgi", "gic-siblings", "gic-stress"]
@@ -22,23 +21,34 @@ def bare_images():
 
 
 @pytest.fixture(scope="module")
-def shell(boot):
-    with Shell(boot()).restoring() as shell:
-        shell.do(ENABLE)
+def shell(boot, gic):
+    with gic.shell(boot).restoring() as shell:
+        shell.do(gic.enable)
         shell.create(CELL)
         yield shell
 
 
+def run_on_bare_board(image, gic):
+    options = {"cmdline": "ms=200 race-ms=100", "qemu": f"-machine gic-version={gic.version}"}
+    assert_passed(run_bare(image, cpus=len(CELL.cpus), until=VERDICT, timeout=PATIENCE, **options))
+
+
 @pytest.mark.parametrize("inmate", INMATES)
-def test_on_the_bare_board(bare_images, inmate):
-    image = bare_images / f"{inmate}.bin"
-    options = {"cmdline": "ms=200 race-ms=100", "until": VERDICT}
-    assert_passed(run_bare(image, cpus=len(CELL.cpus), timeout=PATIENCE, **options))
+def test_on_the_bare_board(bare_images, gic, inmate):
+    run_on_bare_board(bare_images / f"{inmate}.bin", gic)
 
 
 @pytest.mark.parametrize("inmate", INMATES)
 def test_in_a_cell(shell, inmate):
     start(shell, CELL, inmate)
+    await_verdict(shell)
+
+
+def test_what_only_a_gicv2_has(bare_images, shell, gic):
+    if gic != GICV2:
+        pytest.skip("it has neither sources of SGIs nor lists of targets")
+    run_on_bare_board(bare_images / "gic-v2.bin", gic)
+    start(shell, CELL, "gic-v2")
     await_verdict(shell)
 
 

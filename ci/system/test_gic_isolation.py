@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from ci.descriptors import CELL_RAM, COMM, GICD, MIB, ROOT, UART, Cell, System, device, ram
+from ci.descriptors import CELL_RAM, COMM, GICD, MIB, ROOT, UART, Cell, device, ram
 
-from .cli_rig import ENABLE, Shell, wait_until
-from .gic_rig import PATIENCE, UART_IRQ, await_verdict, created, start
+from .cli_rig import wait_until
+from .gic_rig import GICV2, PATIENCE, UART_IRQ, await_verdict, created, start
 
 VICTIM = Cell(name="victim", cpus=[3], irqs=[UART_IRQ, *range(96, 128, 2)])
 INTRUDER = Cell(
@@ -22,21 +22,21 @@ ROOT_IRQS = [*range(34, 96), *ROOT_SPARE]
 
 RTC, RTC_IRQ = device(0x09010000), 34
 RTC_STATUS = RTC.phys_start + 0x18
-IROUTER = GICD + 0x6000
+ITARGETSR, IROUTER = GICD + 0x800, GICD + 0x6000
 ANY_CPU = 1 << 31
 
 
 @pytest.fixture
-def native(boot):
-    shell = Shell(boot(append="iomem=relaxed"))
+def native(boot, gic):
+    shell = gic.shell(boot)
     shell.put("gic_guest.py", Path(__file__).with_name("gic_guest.py").read_bytes())
     return shell
 
 
 @pytest.fixture
-def shell(native):
+def shell(native, gic):
     with native.restoring():
-        native.do(ENABLE)
+        native.do(gic.enable)
         yield native
 
 
@@ -74,7 +74,7 @@ def test_a_cell_changes_nothing_for_another_or_for_root(shell):
         in_root(shell, "clear", *ROOT_SPARE)
 
 
-def test_a_route_out_of_the_cell_faults(shell):
+def test_a_route_out_of_the_cell_faults(shell, gic):
     register, own = IROUTER + 8 * INTRUDER.irqs[0], INTRUDER.cpus[0]
     routes = [
         (f"route={VICTIM.cpus[0]}", register, 8),
@@ -82,6 +82,9 @@ def test_a_route_out_of_the_cell_faults(shell):
         (f"route={ANY_CPU | own}", register, 8),
         (f"route={1 << 32 | own} half=1", register + 4, 4),
     ]
+    if gic == GICV2:
+        masks = (1 << VICTIM.cpus[0], 1 << own | 1)
+        routes = [(f"route={mask}", ITARGETSR + INTRUDER.irqs[0], 1) for mask in masks]
     with undisturbed_victim(shell):
         shell.create(INTRUDER)
         for words, address, size in routes:
@@ -187,10 +190,10 @@ def test_root_can_switch_an_interrupt_that_is_away(shell):
     shell.sh(f"echo 1 >{online}").check()
 
 
-def test_an_interrupt_of_no_cell_waits_until_the_hypervisor_is_gone(native):
+def test_an_interrupt_of_no_cell_waits_until_the_hypervisor_is_gone(native, gic):
     root = replace(ROOT, irqs=[irq for irq in ROOT.irqs if irq != RTC_IRQ])
     warning = f"interrupt {RTC_IRQ} is in no cell's irqchips"
-    native.put("system.cell", System(root=root))
+    native.put("system.cell", gic.system(root=root))
     with native.restoring():
         native.do("enable system.cell")
         count = rtc_interrupts(native)
@@ -200,13 +203,13 @@ def test_an_interrupt_of_no_cell_waits_until_the_hypervisor_is_gone(native):
     wait_until(lambda: rtc_interrupts(native) > count)
 
 
-def test_root_loses_no_interrupt_while_the_hypervisor_comes_and_goes(native):
+def test_root_loses_no_interrupt_while_the_hypervisor_comes_and_goes(native, gic):
     """Each line passes through every CPU, so it takes a device's interrupt and a chain of IPIs."""
     machine = native.machine
     relay = " | ".join(f"taskset -c {cpu} cat" for cpu in range(machine.cpus))
     echo = machine.start(relay)
     load = machine.start(f"while usleep 500; do echo; done | {relay} >/dev/null")
-    toggle = f"jailhouse {ENABLE} && jailhouse disable"
+    toggle = f"jailhouse {gic.enable} && jailhouse disable"
     toggling = machine.start(f"for n in $(seq 3); do {toggle} || exit; done")
 
     lines = 0

@@ -9,8 +9,8 @@
 #define NUM_INTIDS  1024
 #define IROUTER_ANY (1UL << 31)
 
-#define for_each_foreign_cpu(cpu)                                     \
-	for (unsigned long cpu = 0; gic_redistributor_of(cpu); cpu++) \
+#define for_each_foreign_cpu(cpu)                                                     \
+	for (unsigned long cpu = 0; !gic_is_v2() && gic_redistributor_of(cpu); cpu++) \
 		if (cpu != cpu_id())
 
 static unsigned int own_spi(unsigned int n)
@@ -36,18 +36,37 @@ static u32 own_bits(unsigned int offset)
 		first = (offset - GICD_ICFGR) * 4;
 	} else if (offset >= GICD_IPRIORITYR) {
 		width = 8;
-		first = offset - GICD_IPRIORITYR;
+		first = offset % NUM_INTIDS;
+		if (offset >= GICD_ITARGETSR && !gic_is_v2())
+			return 0;
 	}
 	for (unsigned int bit = 0; bit < 32; bit++)
-		bits |= (u32)is_own(first + bit / width) << bit;
+		bits |= (u32)(is_own(first + bit / width) || (first < GIC_FIRST_SPI && gic_is_v2()))
+			<< bit;
 	return bits;
 }
 
-static void test_distributor(void)
+static void scribble_on_gicv2(void *gicd)
 {
-	void *gicd = gic_distributor();
+	for (unsigned int offset = 0; offset < PAGE_SIZE; offset += 4) {
+		u32 own = own_bits(offset);
+		bool is_route = offset >= GICD_ITARGETSR && offset < GICD_ICFGR;
 
-	gic_init();
+		if (offset >= GICD_IGROUPR && offset < GICD_SGIR)
+			expect(!(mmio_read32(gicd + offset) & ~own),
+			       "GICD + 0x%x shows only its own", offset);
+		mmio_write32(gicd + offset, is_route ? ~own : ~0U);
+		mmio_write32(gicd + offset, 0);
+	}
+	for (unsigned int irq = 0; irq < NUM_INTIDS; irq++) {
+		irq_clear_pending(irq % GIC_FIRST_SPECIAL);
+		mmio_write8(gicd + GICD_IPRIORITYR + irq, 0xf0);
+		mmio_write8(gicd + GICD_ITARGETSR + irq, route_to(cpu_id()));
+	}
+}
+
+static void scribble_on_gicv3(void *gicd)
+{
 	for (unsigned int offset = 0; offset < GICD_SIZE; offset += 4) {
 		u32 own = own_bits(offset);
 
@@ -63,8 +82,14 @@ static void test_distributor(void)
 		mmio_write8(gicd + GICD_IPRIORITYR + irq, 0xf0);
 		mmio_write64(gicd + GICD_IROUTER + irq * 8, cpu_id());
 	}
+}
+
+static void test_distributor(void)
+{
+	gic_init();
+	(gic_is_v2() ? scribble_on_gicv2 : scribble_on_gicv3)(gic_distributor());
 	for (unsigned int irq = 0; irq < NUM_INTIDS; irq += 8)
-		mmio_write64(gicd + GICD_IPRIORITYR + irq, 0x2020202020202020);
+		mmio_write64(gic_distributor() + GICD_IPRIORITYR + irq, 0x2020202020202020);
 	expect_nothing();
 	verdict("the distributor shows nothing of others");
 }
@@ -98,13 +123,11 @@ static void end_all_foreign(void)
 		if (is_own(irq))
 			continue;
 		/* Without an active priority, the write would be ignored. */
-		write_sysreg(ICC_AP1R0_EL1, 1);
-		instruction_barrier();
+		interface_write(ICC_AP1R0_EL1, GICC_APR, 1);
 		gic_end(irq);
 		gic_deactivate(irq);
 	}
-	write_sysreg(ICC_AP1R0_EL1, 0);
-	instruction_barrier();
+	interface_write(ICC_AP1R0_EL1, GICC_APR, 0);
 }
 
 /* With more active interrupts than list registers, the hypervisor handles the writes. */
@@ -141,6 +164,14 @@ static void test_sgis(void)
 	gic_init();
 	for (unsigned int sgi = 0; sgi < NUM_SGIS; sgi++) {
 		prepare(sgi, MIDDLE_PRIORITY);
+		if (gic_is_v2()) {
+			gic_send_sgi_value(sgi | (0xff & ~route_to(cpu_id())) << 16);
+			irq_send_sgi_to_others(sgi);
+			expect_nothing();
+			gic_send_sgi_value(sgi | 0xff << 16);
+			expect_once(sgi);
+			continue;
+		}
 		for_each_foreign_cpu(cpu)
 			send_all_ways(gic_sgi_value(cpu, sgi));
 		send_all_ways(gic_sgi_value(0, sgi) | ICC_SGI1R_OTHERS);
@@ -161,18 +192,24 @@ static void test_own_redistributor(void)
 	irq_set_split_eoi(false);
 	for (unsigned int n = 0; n < OWN_SPIS; n++)
 		prepare(own_spi(n), (n + 1) * PRIORITY_STEP);
-	scribble(frame);
-	mmio_write32(frame + GICD_IGROUPR, 0);
+	if (gic_is_v2())
+		mmio_write32(frame + GICD_ICENABLER, ~0U);
+	else
+		scribble(frame);
+	mmio_write32(frame + GICD_IGROUPR, gic_is_v2() ? ~0U : 0);
 	mmio_write32(frame + GICD_ISACTIVER, ~0U);
 	expect(!irq_is_active(MAINTENANCE_IRQ), "the maintenance interrupt is not the cell's");
-	mmio_write32(gic_redistributor() + GICR_WAKER, GICR_WAKER_SLEEP);
-	expect(mmio_read32(gic_redistributor() + GICR_WAKER) & GICR_WAKER_ASLEEP, "it sleeps");
+	if (!gic_is_v2()) {
+		mmio_write32(gic_redistributor() + GICR_WAKER, GICR_WAKER_SLEEP);
+		expect(mmio_read32(gic_redistributor() + GICR_WAKER) & GICR_WAKER_ASLEEP,
+		       "it sleeps");
+	}
 
 	for (unsigned int n = 0; n < OWN_SPIS; n++)
 		raise(own_spi(n));
 	for (unsigned int n = 0; n < OWN_SPIS; n++)
 		expect_served(own_spi(n));
-	write_sysreg(ICC_IGRPEN1_EL1, 0);
+	set_interface_enabled(false);
 	irq_set_priority_mask(0);
 	verdict("16 pending SPIs come with every private interrupt blocked");
 }
@@ -185,7 +222,9 @@ static void test_route(void)
 	int half = cmdline_parse_int("half", -1);
 
 	gic_init();
-	if (half < 0)
+	if (gic_is_v2())
+		mmio_write8(gic_distributor() + GICD_ITARGETSR + own_spi(0), route);
+	else if (half < 0)
 		mmio_write64(reg, route);
 	else
 		mmio_write32(reg + 4 * half, route >> 32 * half);

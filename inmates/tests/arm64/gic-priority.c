@@ -34,7 +34,7 @@ static void raise_ladder(void)
 
 static void expect_running(unsigned int priority)
 {
-	unsigned int found = read_sysreg(ICC_RPR_EL1);
+	unsigned int found = interface_read(ICC_RPR_EL1, GICC_RPR);
 
 	expect(found == priority, "RPR is 0x%x, not 0x%x", priority, found);
 }
@@ -91,8 +91,7 @@ static void test_binary_point(void)
 	for (unsigned int point = 4; point < 8; point++) {
 		u8 group = 1 << point;
 
-		write_sysreg(ICC_BPR1_EL1, point);
-		instruction_barrier();
+		set_binary_point(point);
 		irq_set_priority(mixed_irq(0), group + PRIORITY_STEP);
 		irq_set_priority(mixed_irq(1), group);
 		irq_set_priority(mixed_irq(2), group - PRIORITY_STEP);
@@ -227,6 +226,9 @@ static void test_deactivate_out_of_order(void)
 /* Returns what CTLR reads as, for each setting of its two writable bits. */
 static u64 sample_control(void)
 {
+	if (gic_is_v2()) /* which never traps it */
+		return interface_read(ICC_CTLR_EL1, GICC_CTLR);
+
 	u64 before = read_sysreg(ICC_CTLR_EL1), samples = 0;
 
 	for (u64 bits = 0; bits <= (ICC_CTLR_CBPR | ICC_CTLR_EOIMODE); bits++) {
@@ -246,21 +248,22 @@ static void test_registers_while_deep(void)
 	for (int split = 0; split < 2; split++) {
 		prepare_ladder(split);
 
-		u64 control = sample_control(), open = read_sysreg(ICC_PMR_EL1);
+		u64 control = sample_control(), open = interface_read(ICC_PMR_EL1, GICC_PMR);
 
 		climb();
 		expect(sample_control() == control, "CTLR works as it did");
 		irq_set_priority_mask(0xff);
-		expect(read_sysreg(ICC_PMR_EL1) == open, "PMR has as many bits as it had");
+		expect(interface_read(ICC_PMR_EL1, GICC_PMR) == open,
+		       "PMR has as many bits as it had");
 		irq_set_priority_mask(rung(LEVELS - 1));
-		expect(read_sysreg(ICC_PMR_EL1) == rung(LEVELS - 1), "PMR reads back");
+		expect(interface_read(ICC_PMR_EL1, GICC_PMR) == rung(LEVELS - 1), "PMR reads back");
 		raise(top);
 		expect_nothing();
 		irq_set_priority_mask(0xe0);
 		expect_once(top);
 		for (unsigned int n = DEPTH; n--;)
 			finish(mixed_irq(n));
-		expect(read_sysreg(ICC_PMR_EL1) == 0xe0, "PMR has kept its value");
+		expect(interface_read(ICC_PMR_EL1, GICC_PMR) == 0xe0, "PMR has kept its value");
 		expect_active_below(0);
 	}
 	verdict("PMR and CTLR work under 24 active interrupts");
@@ -301,12 +304,10 @@ static void test_handlers(void)
 static void test_group_disabled(void)
 {
 	prepare_ladder(false);
-	write_sysreg(ICC_IGRPEN1_EL1, 0);
-	instruction_barrier();
+	set_interface_enabled(false);
 	raise_ladder();
 	expect_nothing();
-	write_sysreg(ICC_IGRPEN1_EL1, 1);
-	instruction_barrier();
+	set_interface_enabled(true);
 	for (unsigned int n = LEVELS; n--;)
 		expect_served(mixed_irq(n));
 	verdict("interrupts wait while the CPU interface is off");

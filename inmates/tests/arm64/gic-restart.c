@@ -17,19 +17,32 @@ static void expect_word(void *frame, unsigned int offset, u32 expected)
 	expect(found == expected, "%p reads 0x%x, not 0x%x", frame + offset, expected, found);
 }
 
-static void check_private_state(void)
+static void *check_gicv3_interface(void)
 {
 	void *redistributor = gic_redistributor_of(cpu_id());
-	void *frame = redistributor + GICR_SGI_BASE;
 
 	expect(read_sysreg(ICC_SRE_EL1) & 1, "system registers are on");
 	expect(!read_sysreg(ICC_IGRPEN1_EL1), "the CPU interface is off");
-	expect(!read_sysreg(ICC_PMR_EL1), "PMR is 0");
 	expect(!(read_sysreg(ICC_CTLR_EL1) & ICC_CTLR_WRITABLE), "EOImode and CBPR are 0");
-	expect(read_sysreg(ICC_BPR1_EL1) <= 3, "BPR1 is at its minimum");
-	expect(read_sysreg(ICC_RPR_EL1) == IDLE_PRIORITY, "no priority is active");
-
 	expect_word(redistributor, GICR_WAKER, 0);
+	return redistributor + GICR_SGI_BASE;
+}
+
+static void *check_gicv2_interface(void)
+{
+	map_range(gic_distributor(), PAGE_SIZE, MAP_UNCACHED);
+	map_range(gic_cpu_interface(), PAGE_SIZE, MAP_UNCACHED);
+	expect_word(gic_cpu_interface(), GICC_CTLR, 0);
+	return gic_distributor();
+}
+
+static void check_private_state(void)
+{
+	void *frame = gic_is_v2() ? check_gicv2_interface() : check_gicv3_interface();
+
+	expect(!interface_read(ICC_PMR_EL1, GICC_PMR), "PMR is 0");
+	expect(interface_read(ICC_BPR1_EL1, GICC_BPR) <= 3, "BPR is at its minimum");
+	expect(interface_read(ICC_RPR_EL1, GICC_RPR) == IDLE_PRIORITY, "no priority is active");
 	expect_word(frame, GICD_ISENABLER, (1U << NUM_SGIS) - 1);
 	expect_word(frame, GICD_ISPENDR, 0);
 	expect_word(frame, GICD_ISACTIVER, 0);
@@ -55,9 +68,11 @@ static void check_shared_state(void)
 	}
 	for (unsigned int irq = SPARE_SPI; irq < SPARE_SPI + SPARE_SPIS; irq++) {
 		expect(!irq_get_priority(irq), "%u has priority 0", irq);
-		expect_word(gicd, GICD_IROUTER + irq * 8, first_cpu);
+		expect(read_route(irq) == route_to(first_cpu), "%u goes to the first CPU", irq);
 	}
 	verdict("the SPIs have their entry state");
+	if (gic_is_v2())
+		return (void)check_equal(mmio_read32(gicd + GICD_CTLR), 1, "the distributor is on");
 	check((mmio_read32(gicd + GICD_CTLR) & 0x80000012) ==
 		      (GICD_CTLR_ARE | GICD_CTLR_ENABLE_GRP1),
 	      "the distributor is on");
@@ -104,7 +119,7 @@ static void litter(unsigned int first)
 	irq_set_edge_triggered(SPARE_PPI + SPARE_PPIS - 1, true);
 	prepare(TIMER_IRQ, 0xf0);
 	timer_start_at(0);
-	write_sysreg(ICC_BPR1_EL1, 5);
+	set_binary_point(5);
 }
 
 static void second_cpu(void *argument UNUSED)
@@ -112,7 +127,8 @@ static void second_cpu(void *argument UNUSED)
 	check_private_state();
 	if (!line_is_up) {
 		litter(1);
-		mmio_write32(gic_redistributor() + GICR_WAKER, GICR_WAKER_SLEEP);
+		if (!gic_is_v2())
+			mmio_write32(gic_redistributor() + GICR_WAKER, GICR_WAKER_SLEEP);
 	}
 	store(littered, true);
 	stop();

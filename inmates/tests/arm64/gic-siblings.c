@@ -87,7 +87,8 @@ static void end(const char *claim)
 static void test_pending(void)
 {
 	begin();
-	for_each_kind(irq) {
+	for_each_kind_in_reach(irq)
+	{
 		there(raise, irq);
 		expect_state_on(sibling, irq, PENDING);
 		write_bit(sibling, GICD_ICPENDR, irq);
@@ -104,7 +105,8 @@ static void test_pending(void)
 static void test_active(void)
 {
 	begin();
-	for_each_kind(irq) {
+	for_each_kind_in_reach(irq)
+	{
 		there(raise, irq);
 		there(expect_take, irq);
 		expect_state_on(sibling, irq, ACTIVE);
@@ -125,7 +127,8 @@ static void test_active(void)
 static void test_disable(void)
 {
 	begin();
-	for_each_kind(irq) {
+	for_each_kind_in_reach(irq)
+	{
 		there(raise, irq);
 		write_bit(sibling, GICD_ICENABLER, irq);
 		there(quiet, 0);
@@ -160,6 +163,8 @@ static void test_sgi_while_active(void)
 
 static void test_reprioritise(void)
 {
+	if (gic_is_v2())
+		return;
 	begin();
 	for (unsigned int n = 0; n < 9; n++)
 		there(raise, mixed_irq(n));
@@ -202,6 +207,9 @@ static void test_reroute(void)
 	route_spis_here(0);
 	there(serve_spis, MANY / 2);
 	serve_spis(0);
+	/* In QEMU's GICv2, an SPI can be active on two CPUs. */
+	if (gic_is_v2())
+		return end("a pending SPI follows its route");
 
 	irq_route(SPARE_SPI, sibling);
 	raise(SPARE_SPI);
@@ -315,6 +323,8 @@ static void disable_and_enable(unsigned int irq)
 
 static void test_race_enable(void)
 {
+	if (gic_is_v2())
+		return;
 	begin();
 	race(rewrite_priority, disable_and_enable, RACED_SGI);
 	end("an SGI is disabled and enabled while the other CPU rewrites its priority");

@@ -39,7 +39,8 @@ static void test_again_while_active(void)
 static void test_disabled(void)
 {
 	prepare_all(false);
-	for_each_kind(irq) {
+	for_each_kind_to_disable(irq)
+	{
 		irq_disable(irq);
 		expect(!irq_is_enabled(irq), "%u reads as disabled", irq);
 		raise(irq);
@@ -57,11 +58,14 @@ static void test_disable_pending(void)
 {
 	prepare_all(false);
 	for (unsigned int n = 0; n < NUM_MIXED; n++)
-		raise(mixed_irq(n));
+		if (can_disable(mixed_irq(n)))
+			raise(mixed_irq(n));
 	for (unsigned int n = 0; n < NUM_MIXED; n++)
 		irq_disable(mixed_irq(n));
 	expect_nothing();
 	for (unsigned int n = 0; n < NUM_MIXED; n++) {
+		if (!can_disable(mixed_irq(n)))
+			continue;
 		expect_state(mixed_irq(n), PENDING);
 		irq_enable(mixed_irq(n));
 		expect_once(mixed_irq(n));
@@ -73,7 +77,8 @@ static void test_disable_active(void)
 {
 	for (int split = 0; split < 2; split++) {
 		prepare_all(split);
-		for_each_kind(irq) {
+		for_each_kind_to_disable(irq)
+		{
 			raise(irq);
 			expect_take(irq);
 			raise(irq);
@@ -237,12 +242,24 @@ static void test_edge(void)
 	verdict("each rising edge of a real line counts once");
 }
 
+static void check_halves(void)
+{
+	void *route = gic_distributor() + GICD_IROUTER + SPARE_SPI * 8;
+	void *typer = gic_redistributor_of(cpu_id()) + GICR_TYPER;
+
+	mmio_write32(route, cpu_id());
+	mmio_write32(route + 4, cpu_id() >> 32);
+	check_equal(mmio_read64(route), cpu_id(), "IROUTER written in halves");
+	check_equal(mmio_read32(route) | (u64)mmio_read32(route + 4) << 32, cpu_id(),
+		    "IROUTER read in halves");
+	check_equal(mmio_read32(typer) | (u64)mmio_read32(typer + 4) << 32, mmio_read64(typer),
+		    "GICR_TYPER read in halves");
+}
+
 static void test_widths(void)
 {
 	static const unsigned int firsts[] = { 8, SPARE_PPI, SPARE_SPI + 8 };
-	void *route = gic_distributor() + GICD_IROUTER + SPARE_SPI * 8;
 	void *config = gic_distributor() + GICD_ICFGR + SPARE_SPI / 4;
-	void *typer = gic_redistributor_of(cpu_id()) + GICR_TYPER;
 
 	prepare_all(false);
 	for (unsigned int n = 0; n < ARRAY_SIZE(firsts); n++) {
@@ -253,20 +270,18 @@ static void test_widths(void)
 		check_equal(mmio_read32(bytes), 0x40082010, "a byte of IPRIORITYR, in its word");
 		check_equal(mmio_read8(bytes + 3), 0x40, "a word of IPRIORITYR, in its bytes");
 	}
-	mmio_write32(frame_of(cpu_id(), 0) + GICD_ISPENDR, 0xf << 8);
+	if (gic_is_v2())
+		mmio_write32(gic_distributor() + GICD_SPENDSGIR + 8, 0x01010101);
+	else
+		mmio_write32(frame_of(cpu_id(), 0) + GICD_ISPENDR, 0xf << 8);
 	expect_served(10);
 	expect_served(8);
 	expect_served(9);
 	expect_once(11);
 	verdict("a word sets four priorities, or four pending bits");
 
-	mmio_write32(route, cpu_id());
-	mmio_write32(route + 4, cpu_id() >> 32);
-	check_equal(mmio_read64(route), cpu_id(), "IROUTER written in halves");
-	check_equal(mmio_read32(route) | (u64)mmio_read32(route + 4) << 32, cpu_id(),
-		    "IROUTER read in halves");
-	check_equal(mmio_read32(typer) | (u64)mmio_read32(typer + 4) << 32, mmio_read64(typer),
-		    "GICR_TYPER read in halves");
+	if (!gic_is_v2())
+		check_halves();
 
 	mmio_write32(gic_distributor() + GICD_ICENABLER + SPARE_SPI / 8, ~0U);
 	mmio_write32(config, 0x8a2028a2);

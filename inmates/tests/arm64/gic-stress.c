@@ -61,6 +61,9 @@ static void acknowledge(struct model *m)
 {
 	struct irq *best = NULL;
 
+	/* QEMU's GICv2 needs a write to notice what a guest's deactivation has let through. */
+	if (gic_is_v2())
+		irq_enable(SPARE_PPI + SPARE_PPIS - 1);
 	for (struct irq *irq = m->irqs; irq < m->irqs + MAX_IRQS; irq++)
 		if (is_waiting(irq) && (!best || irq->priority < best->priority))
 			best = irq;
@@ -114,7 +117,7 @@ static void set_priority(struct irq *irq, unsigned int priority)
 
 static void set_enabled(struct irq *irq, bool enabled)
 {
-	irq->enabled = enabled;
+	irq->enabled = enabled || !can_disable(irq->id);
 	(enabled ? irq_enable : irq_disable)(irq->id);
 }
 
@@ -129,8 +132,8 @@ static void observe(struct model *m, const struct irq *irq)
 	compare(m, "state", irq->id << 8 | state_on(cpu_id(), irq->id),
 		irq->id << 8 | (irq->pending ? PENDING : 0) | (irq->active ? ACTIVE : 0));
 	compare(m, "enabled", irq_is_enabled(irq->id), irq->enabled);
-	compare(m, "RPR", read_sysreg(ICC_RPR_EL1), running_priority(m));
-	compare(m, "PMR", read_sysreg(ICC_PMR_EL1), m->mask);
+	compare(m, "RPR", interface_read(ICC_RPR_EL1, GICC_RPR), running_priority(m));
+	compare(m, "PMR", interface_read(ICC_PMR_EL1, GICC_PMR), m->mask);
 }
 
 /* Chance alone seldom nests deeper than four. */
@@ -202,11 +205,13 @@ static void begin(struct model *m, unsigned int seed, unsigned int lane)
 	*m = (struct model){ .random = seed, .seed = seed, .split = seed % 2, .mask = 0xf8 };
 	gic_init();
 	irq_set_split_eoi(m->split);
+	irq_set_priority_mask(m->mask);
 	for (unsigned int n = 0; n < MAX_IRQS; n++) {
 		unsigned int id = SPARE_SPI + n * 8 + (lane + n) % 8;
 
+		/* In QEMU's GICv2, one CPU's write to ICPENDR clears the PPI on all. */
 		if (n >= 8)
-			id = n < 12 ? SPARE_PPI + n - 8 : n - 8;
+			id = n < 12 && !(lane && gic_is_v2()) ? SPARE_PPI + n - 8 : n - 8;
 		m->irqs[n] = (struct irq){ .id = id, .priority = 0xe0, .enabled = true };
 		prepare(id, m->irqs[n].priority);
 	}

@@ -51,13 +51,61 @@ static inline unsigned int mixed_irq(unsigned int n)
 }
 
 /* Runs a test on an SGI, a PPI, an edge-triggered SPI and a level-sensitive one. */
-#define for_each_kind(irq) \
-	for (unsigned int kind = 0, irq; irq = mixed_irq(kind < 3 ? kind : 5), kind < 4; kind++)
+#define for_each_kind_from(first, irq)                                                         \
+	for (unsigned int kind = (first), irq; irq = mixed_irq(kind < 3 ? kind : 5), kind < 4; \
+	     kind++)
+#define for_each_kind(irq) for_each_kind_from(0, irq)
+
+/* On a GICv2, SGIs cannot be disabled, and no CPU reaches another's SGIs and PPIs. */
+#define for_each_kind_to_disable(irq) for_each_kind_from(gic_is_v2() ? 1 : 0, irq)
+#define for_each_kind_in_reach(irq)   for_each_kind_from(gic_is_v2() ? 2 : 0, irq)
+
+static inline bool can_disable(unsigned int irq)
+{
+	return irq >= NUM_SGIS || !gic_is_v2();
+}
+
+/* A register of the CPU interface, by its names in version 3 and in version 2. */
+#define interface_read(v3, v2) \
+	(gic_is_v2() ? mmio_read32(gic_cpu_interface() + (v2)) : read_sysreg(v3))
+#define interface_write(v3, v2, value)                                   \
+	do {                                                             \
+		if (gic_is_v2())                                         \
+			mmio_write32(gic_cpu_interface() + (v2), value); \
+		else                                                     \
+			write_sysreg(v3, value);                         \
+		instruction_barrier();                                   \
+	} while (0)
+
+static inline void set_interface_enabled(bool enabled)
+{
+	u32 others = gic_is_v2() ? interface_read(ICC_CTLR_EL1, GICC_CTLR) & ~GICC_CTLR_ENABLE : 0;
+
+	interface_write(ICC_IGRPEN1_EL1, GICC_CTLR, others | enabled);
+}
+
+/* The lowest bit of a priority that counts for pre-emption. */
+static inline void set_binary_point(unsigned int point)
+{
+	interface_write(ICC_BPR1_EL1, GICC_BPR, point - gic_is_v2());
+}
+
+/* IROUTER or ITARGETSR. */
+static inline u64 read_route(unsigned int irq)
+{
+	return gic_is_v2() ? mmio_read8(gic_distributor() + GICD_ITARGETSR + irq)
+			   : mmio_read64(gic_distributor() + GICD_IROUTER + irq * 8);
+}
+
+static inline u64 route_to(unsigned long cpu)
+{
+	return gic_is_v2() ? 1U << gic_interface_of(cpu) : cpu;
+}
 
 /* Where that CPU's, or for an SPI everyone's, registers are. */
 static inline void *frame_of(unsigned long cpu, unsigned int irq)
 {
-	if (irq >= GIC_FIRST_SPI)
+	if (irq >= GIC_FIRST_SPI || gic_is_v2())
 		return gic_distributor();
 	return (cpu == cpu_id() ? gic_redistributor() : gic_redistributor_of(cpu)) + GICR_SGI_BASE;
 }
@@ -116,7 +164,8 @@ static inline unsigned int take(void)
 static inline void finish(unsigned int irq)
 {
 	gic_end(irq);
-	if (read_sysreg(ICC_CTLR_EL1) & ICC_CTLR_EOIMODE)
+	if (interface_read(ICC_CTLR_EL1, GICC_CTLR) &
+	    (gic_is_v2() ? GICC_CTLR_EOIMODE : ICC_CTLR_EOIMODE))
 		gic_deactivate(irq);
 }
 

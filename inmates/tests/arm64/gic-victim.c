@@ -21,12 +21,21 @@ struct snapshot {
 	u64 routes[NUM_SPIS];
 };
 
-/* The low bits of n say which state it is held in. */
 static unsigned int held_irq(unsigned int n)
 {
 	if (n < NUM_SPIS)
 		return SPARE_SPI + 2 * n;
 	return n < NUM_SPIS + NUM_SGIS ? n - NUM_SPIS : SPARE_PPI + n - NUM_SPIS - NUM_SGIS;
+}
+
+static unsigned int held_state(unsigned int n)
+{
+	unsigned int irq = held_irq(n);
+
+	if (!gic_is_v2() || irq >= GIC_FIRST_SPI)
+		return n;
+	/* In QEMU's GICv2, one CPU's write to ICPENDR clears the PPI on all. */
+	return irq < NUM_SGIS ? n | ENABLED : n & ~PENDING;
 }
 
 static void hold(unsigned int irq, unsigned int state)
@@ -50,10 +59,9 @@ static void record(struct snapshot *snapshot)
 		snapshot->distributor[n] = mmio_read32(gic_distributor() + n * 4);
 		snapshot->redistributor[n] = mmio_read32(frame_of(cpu_id(), 0) + n * 4);
 	}
-	snapshot->waker = mmio_read32(gic_redistributor() + GICR_WAKER);
+	snapshot->waker = gic_is_v2() ? 0 : mmio_read32(gic_redistributor() + GICR_WAKER);
 	for (unsigned int n = 0; n < NUM_SPIS; n++)
-		snapshot->routes[n] =
-			mmio_read64(gic_distributor() + GICD_IROUTER + held_irq(n) * 8);
+		snapshot->routes[n] = read_route(held_irq(n));
 }
 
 static void compare(const struct snapshot *before, const struct snapshot *after)
@@ -87,7 +95,7 @@ static void sleep_until_woken(void)
 	long before = exits();
 
 	set_uart_mask(UART_RX);
-	while (read_sysreg(ICC_HPPIR1_EL1) != UART_IRQ)
+	while (interface_read(ICC_HPPIR1_EL1, GICC_HPPIR) != UART_IRQ)
 		halt();
 	check_equal(exits() - before, 2, "the only exits were the UART's and the query");
 	expect_take(UART_IRQ);
@@ -98,18 +106,20 @@ static void sleep_until_woken(void)
 
 static void release(void)
 {
-	irq_set_priority_mask(0xff);
+	/* Those that cannot be disabled wait behind the mask. */
+	irq_set_priority_mask(MIDDLE_PRIORITY);
 	for (unsigned int n = 0; n < NUM_HELD; n++)
 		irq_disable(held_irq(n));
 	for (unsigned int n = 0; n < NUM_HELD; n++) {
 		unsigned int irq = held_irq(n);
 
+		irq_set_priority(irq, MIDDLE_PRIORITY - PRIORITY_STEP);
 		irq_enable(irq);
-		if (n & ACTIVE) {
+		if (held_state(n) & ACTIVE) {
 			expect_nothing();
 			gic_deactivate(irq);
 		}
-		if (n & PENDING)
+		if (held_state(n) & PENDING)
 			expect_served(irq);
 		expect_nothing();
 		raise(irq);
@@ -126,11 +136,11 @@ static void test_undisturbed(void)
 	irq_set_split_eoi(true);
 	prepare(UART_IRQ, WAKING_PRIORITY);
 	for (unsigned int n = 0; n < NUM_HELD; n++)
-		hold(held_irq(n), n);
+		hold(held_irq(n), held_state(n));
 	for (unsigned int n = 0; n < NUM_HELD; n++) {
-		if (n & PENDING)
+		if (held_state(n) & PENDING)
 			raise(held_irq(n));
-		expect_state(held_irq(n), n & (PENDING | ACTIVE));
+		expect_state(held_irq(n), held_state(n) & (PENDING | ACTIVE));
 	}
 	verdict("it holds interrupts in every state");
 

@@ -3,11 +3,12 @@
 #include "../gic-test.h"
 
 #define XZR	    31
-#define TARGET_LIST 0xffffUL
+#define TARGET_LIST (gic_is_v2() ? 0xff0000UL : 0xffffUL)
+#define TO_OTHERS   (gic_is_v2() ? GICD_SGIR_OTHERS : ICC_SGI1R_OTHERS)
 #define LAPS	    100
 
-/* Loads x0 to x30, writes register n to ICC_SGI1R_EL1, and stores them back. */
-void send_from_register(u64 x[XZR], unsigned long n);
+/* Loads x0 to x30, writes register n to sgir or else to ICC_SGI1R_EL1, and stores them back. */
+void send_from_register(u64 x[XZR], unsigned long n, void *sgir);
 
 static unsigned long cpus[MAX_CPUS]; /* the first runs the tests */
 static unsigned int num_cpus, num_ready;
@@ -72,12 +73,6 @@ static void expect_counts(void)
 	disable_irqs();
 }
 
-static void send(u64 value)
-{
-	write_sysreg(ICC_SGI1R_EL1, value);
-	instruction_barrier();
-}
-
 static void test_single(void)
 {
 	begin();
@@ -104,7 +99,7 @@ static void test_lists(void)
 				due[n][sgi]++;
 			}
 		}
-		send(value);
+		gic_send_sgi_value(value);
 	}
 	expect_counts();
 	verdict("a list reaches those that it names");
@@ -115,7 +110,7 @@ static void test_broadcast(void)
 	begin();
 	for (unsigned int sgi = 0; sgi < NUM_SGIS; sgi++) {
 		/* The list is ignored, even if it names the sender. */
-		send(gic_sgi_value(cpus[sgi % num_cpus], sgi) | ICC_SGI1R_OTHERS);
+		gic_send_sgi_value(gic_sgi_value(cpus[sgi % num_cpus], sgi) | TO_OTHERS);
 		for (unsigned int n = 1; n < num_cpus; n++)
 			due[n][sgi]++;
 	}
@@ -127,10 +122,13 @@ static void test_other_cluster(void)
 {
 	static const unsigned int affinity_shifts[] = { 16, 32, 48 };
 
+	if (gic_is_v2())
+		return;
 	begin();
 	for (unsigned int n = 0; n < ARRAY_SIZE(affinity_shifts); n++) {
-		send(gic_sgi_value(cpu_id(), n) | 0x80UL << affinity_shifts[n]);
-		send(gic_sgi_value(cpu_id(), n) | 0x80UL << affinity_shifts[n] | TARGET_LIST);
+		gic_send_sgi_value(gic_sgi_value(cpu_id(), n) | 0x80UL << affinity_shifts[n]);
+		gic_send_sgi_value(gic_sgi_value(cpu_id(), n) | 0x80UL << affinity_shifts[n] |
+				   TARGET_LIST);
 	}
 	expect_nothing();
 	expect_counts();
@@ -145,7 +143,7 @@ static void send_from(unsigned int source, u64 value)
 	for (u64 n = 0; n < XZR; n++)
 		before[n] = n == source ? value : gic_sgi_value(cpu_id(), 15) | n << 56;
 	memcpy(after, before, sizeof(after));
-	send_from_register(after, source);
+	send_from_register(after, source, gic_is_v2() ? gic_distributor() + GICD_SGIR : NULL);
 	expect(!memcmp(before, after, sizeof(after)), "sending from x%u changes no register",
 	       source);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 
-#define PSR_EL1H_MASKED 0x3c5
+#define PSR_EL1T_MASKED 0x3c4
 
 .macro pair op, base, first, second
 	\op	x\first, x\second, [\base, #\first * 8]
@@ -24,17 +24,21 @@
 	pair	\op, \base, 29, 30
 .endm
 
-/* void send_from_register(u64 x[31], unsigned long n). ERET jumps without using a register. */
+/* ERET jumps without using a register, and SP_EL0 holds the address of GICD_SGIR. */
 	.text
 	.globl	send_from_register
 send_from_register:
 	sub	sp, sp, #256
 	str	x0, [sp]
 	x1_to_x30 stp, sp
-	adr	x2, 1f
+	msr	sp_el0, x2
+	adr	x3, 1f
+	cbz	x2, 3f
+	adr	x3, 4f
+3:	mov	x2, x3
 	add	x2, x2, x1, lsl #3
 	msr	elr_el1, x2
-	mov	x2, #PSR_EL1H_MASKED
+	mov	x2, #PSR_EL1T_MASKED
 	msr	spsr_el1, x2
 	x1_to_x30 ldp, x0
 	ldr	x0, [x0]
@@ -45,7 +49,13 @@ send_from_register:
 	b	2f
 	.endr
 
-2:	isb
+4:	.irp	n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,zr
+	str	w\n, [sp]
+	b	2f
+	.endr
+
+2:	msr	spsel, #1
+	isb
 	str	x0, [sp, #248]
 	ldr	x0, [sp]
 	x1_to_x30 stp, x0

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Boards with a GICv2. Most of test_gic.py and test_gic_isolation.py runs on one too."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from ci import descriptors as d
+from ci.harness import CELLS
+from ci.linux_cell import PATIENCE, CellShell
+
+from .cli_rig import ENABLE, Shell
+from .gic_rig import GICV2, UART_IRQ, await_verdict, created, start
+
+CPUS = "/sys/devices/system/cpu"
+SYSTEM = GICV2.system()
+PARTS = {"gicd": d.GICD, "gicc": d.GICC, "gich": d.GICH, "gicv": d.GICV}
+
+
+@pytest.fixture
+def native(boot):
+    with GICV2.shell(boot).restoring() as shell:
+        yield shell
+
+
+@pytest.fixture
+def shell(native):
+    native.do(GICV2.enable)
+    return native
+
+
+def test_a_wrong_address_is_named(native):
+    nothing = 0x0B000000
+    wrong = {
+        "gicd": [d.GICC, nothing],
+        "gicc": [d.GICD, d.GICV, d.GICC + 4],
+        "gich": [d.GICV, 1 << 60],
+        "gicv": [d.GICC, d.GICH, nothing],
+    }
+    for part, addresses in wrong.items():
+        for address in addresses:
+            native.put("wrong.cell", replace(SYSTEM, **{f"{part}_base": address}))
+            assert f" at {part}_base {address:#x}; " in native.error("enable wrong.cell")
+    native.put("wrong.cell", replace(SYSTEM, maintenance_irq=24))
+    assert "maintenance_irq is 24" in native.error("enable wrong.cell")
+    assert "gic_version is 3" in native.error(ENABLE)
+    native.do(GICV2.enable)
+
+
+def test_no_part_of_it_is_a_cells_or_roots(native):
+    root = replace(d.ROOT, regions=[*d.ROOT.regions, d.device(d.GICD, 0x50000)])
+    native.put("covering.cell", GICV2.system(root=root))
+    native.sh("jailhouse enable covering.cell").check()
+    for address in (*PARTS.values(), d.GICC + d.PAGE, d.GICH + d.PAGE, d.GICV + d.PAGE):
+        native.put("greedy.cell", d.Cell(regions=[d.ram(), d.device(address)]))
+        assert "covers the interrupt controller" in native.error("cell create greedy.cell")
+    for address in (d.GICH, d.GICV):
+        assert native.sh(f"devmem {address}").status != 0
+        assert native.json("cell show 0")["last_fault"]["address"] == address
+    # The physical interface has its priority mask open.
+    assert native.sh(f"devmem {d.GICC + 4}").check().stdout == "0x000000F0\n"
+
+
+def test_root_unplugs_its_cpus(shell):
+    for cpu in (1, 0, 3):
+        shell.sh(f"echo 0 >{CPUS}/cpu{cpu}/online && echo 1 >{CPUS}/cpu{cpu}/online").check()
+        shell.sh(f"taskset -c {cpu} usleep 1000").check()
+
+
+def test_linux_runs_in_a_cell(shell):
+    boot = f"cell linux {CELLS}/qemu-arm64-linux-demo.cell /boot/vmlinuz -i /boot/initrd-cell"
+    shell.machine.run(f"jailhouse {boot} -c cryptomgr.notests", PATIENCE).check()
+    cell = CellShell.attach(shell.machine, "linux-demo")
+    cell.wait_for_boot()
+    cell.run(f"echo 0 >{CPUS}/cpu0/online && echo 1 >{CPUS}/cpu0/online").check()
+    interrupts = cell.run("taskset 1 usleep 1000 && cat /proc/interrupts").check().stdout
+    assert re.search(r"( +[1-9]\d*){2} +GICv2 +27 ", interrupts), interrupts
+    assert re.search(r"( +[1-9]\d*){2} +Function call", interrupts), interrupts
+    assert shell.json("cell show linux-demo")["num_faults"] == 0
+
+
+def test_with_the_security_extensions(boot):
+    """Linux and the hypervisor then have Group 1, through the non-secure view of each register."""
+    cell = d.Cell(name="gic", cpus=[1, 2, 3], irqs=[UART_IRQ, *range(96, 160)])
+    machine = boot(machine="gic-version=2,secure=on")
+    with Shell(machine).restoring() as shell:
+        shell.do(GICV2.enable)
+        with created(shell, cell):
+            for inmate in ("gic-priority", "gic-v2"):
+                start(shell, cell, inmate)
+                await_verdict(shell)
+    machine.run("for cpu in 0 1 2 3; do taskset -c $cpu usleep 1000 || exit; done").check()
+    machine.close()
