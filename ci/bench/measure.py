@@ -30,6 +30,7 @@ MAX_SAMPLES = 2048
 SETTLE_MS = 3000
 TIMEOUT = 600
 UART_IRQ, LINK_IRQ = 33, 144
+GICV2 = "gic-version=2"
 
 MODULE_SOURCE = Path(__file__).with_name("root")
 CELL = Cell(
@@ -66,6 +67,8 @@ class Measurements:
     linux: Counts
     """Linux with no hypervisor."""
     root: Counts
+    gicv2_bare: Counts
+    gicv2_cell: Counts
 
 
 def parse(output: str) -> dict[str, Count]:
@@ -82,10 +85,11 @@ def _inmate_counts(output: str) -> Counts:
     return parse(output)
 
 
-def _on_bare_board(arch: str, samples: int) -> Counts:
+def _on_bare_board(arch: str, samples: int, board: str = "") -> Counts:
     image = build(arch) / f"inmates/tests/{arch}/bare/bench.bin"
+    cmdline, qemu = f"samples={samples}", board and f"-machine {board}"
     return _inmate_counts(
-        run_bare(image, arch=arch, cpus=2, icount=True, cmdline=f"samples={samples}")
+        run_bare(image, arch=arch, cpus=2, icount=True, cmdline=cmdline, qemu=qemu)
     )
 
 
@@ -103,18 +107,20 @@ def _in_cell(machine: Machine, samples: int) -> Counts:
     return counts
 
 
-def _build_module(arch_name: str) -> bytes:
+def build_module(arch_name: str, source: Path) -> bytes:
+    """For the default kernel, from a directory with a Kbuild and one C file."""
+    name = next(source.glob("*.c")).stem
     arch = find_arch(arch_name)
     kernel = fetch_kernel(arch, DEFAULT_KERNEL)
-    output = BUILD / arch.name / f"bench-{kernel.root.name}"
+    output = BUILD / arch.name / f"{name}-{kernel.root.name}"
     with locked(output):
         # Kbuild writes beside the sources. The copies keep their times, so it rebuilds no more.
-        shutil.copytree(MODULE_SOURCE, output, dirs_exist_ok=True)
+        shutil.copytree(source, output, dirs_exist_ok=True)
         settings = [f"ARCH={arch.name}", f"CROSS_COMPILE={arch.triplet}-", f"M={output}"]
         result = host.attempt(["make", "-s", *settings, "modules"], kernel.build_directory)
         if result.returncode:
-            raise HarnessError(f"the benchmark's module does not build:\n{tail(result.stderr)}")
-        return (output / "root_bench.ko").read_bytes()
+            raise HarnessError(f"the module {name} does not build:\n{tail(result.stderr)}")
+        return (output / f"{name}.ko").read_bytes()
 
 
 def _in_linux(machine: Machine, name: str, samples: int) -> Count:
@@ -142,7 +148,7 @@ def _in_root_cell(machine: Machine, name: str, samples: int) -> Count:
 def measure(arch: str, samples: int) -> Measurements:
     progress("counting on the bare board")
     bare = _on_bare_board(arch, samples)
-    module = _build_module(arch)
+    module = build_module(arch, MODULE_SOURCE)
     progress("booting Linux")
     with Machine(arch=arch, icount=True, timeout=3 * TIMEOUT) as machine:
         machine.put("/tmp/root_bench.ko", module)
@@ -153,4 +159,9 @@ def measure(arch: str, samples: int) -> Measurements:
         root = {path.name: _in_root_cell(machine, path.name, samples) for path in paths.ROOT}
         progress("counting in a bare-metal cell")
         cell = _in_cell(machine, samples)
-    return Measurements(samples, bare, cell, linux, root)
+    progress("counting on a GICv2")
+    gicv2_bare = _on_bare_board(arch, samples, GICV2)
+    with Machine(arch=arch, icount=True, machine=GICV2, timeout=3 * TIMEOUT) as machine:
+        machine.run(f"jailhouse enable {CELLS}/qemu-{arch}-gicv2.cell", TIMEOUT).check()
+        gicv2_cell = _in_cell(machine, samples)
+    return Measurements(samples, bare, cell, linux, root, gicv2_bare, gicv2_cell)

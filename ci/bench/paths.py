@@ -55,3 +55,8 @@ ROOT = (
     replace(SGI_SELF, title="IPI to self", jailhouse=None),
     replace(SGI_OTHER, title="IPI to another CPU"),
 )
+
+GICV2 = (
+    *(replace(path, jailhouse=None) for path in CELL),
+    *(path for path in LOADED if path.name.endswith(("+3", "+pending"))),
+)

@@ -11,6 +11,7 @@ HEADINGS = {
     "cell": "In a cell",
     "loaded": "In a cell, with other interrupts held",
     "root": "In the root cell",
+    "gicv2": "In a cell, on a GICv2",
 }
 
 
@@ -53,6 +54,7 @@ def evaluate(found: Measurements) -> Results:
         "cell": rows(paths.CELL, found.bare, found.cell),
         "loaded": rows(paths.LOADED, found.bare, found.cell),
         "root": rows(paths.ROOT, found.linux, found.root),
+        "gicv2": rows(paths.GICV2, found.gicv2_bare, found.gicv2_cell),
     }
 
 

@@ -12,6 +12,7 @@ from .cli_rig import ENABLE, Shell
 
 UART_IRQ = 33
 PATIENCE = 180
+VICTIM = Cell(name="victim", cpus=[3], irqs=[UART_IRQ, *range(96, 128, 2)])
 VERDICT = r"^(SUMMARY|FAIL): .*\n"
 
 
@@ -67,3 +68,15 @@ def created(shell: Shell, cell: Cell):
         yield
     finally:
         shell.do(f"cell destroy {cell.name}")
+
+
+@contextmanager
+def undisturbed_victim(shell):
+    uart = shell.machine.uart
+    shell.create(VICTIM)
+    start(shell, VICTIM, "gic-victim")
+    assert uart.wait_for(r"^(Ready|FAIL.*)\n", PATIENCE)[1] == "Ready"
+    yield
+    uart.clear()
+    shell.machine.write_uart(b".")
+    await_verdict(shell)

@@ -39,7 +39,7 @@ def row(found, group, path):
 
 
 def test_with_no_hypervisor_only_the_measuring_is_counted(found):
-    for name, count in found.bare.items():
+    for name, count in [*found.bare.items(), *found.gicv2_bare.items()]:
         assert count.min == count.median == NO_HYPERVISOR[name.partition("+")[0]], name
     for name, count in found.linux.items():
         assert count.median == NO_HYPERVISOR[name], name
@@ -65,6 +65,13 @@ def test_each_sample_is_counted_as_an_exit(found, path):
         assert exits["vsgi"] == SAMPLES
     else:
         assert exits == {"total": SAMPLES, path.counter: SAMPLES}
+
+
+@each(paths.GICV2)
+def test_a_cell_on_a_gicv2_meets_the_same_target(found, path):
+    measured = row(found, "gicv2", path)
+    assert list(measured.problems()) == []
+    assert measured.count.median > NO_HYPERVISOR.get(path.name, 0)
 
 
 @each(paths.ROOT)

@@ -2,7 +2,6 @@
 """No cell reaches another's interrupts or CPUs, and root keeps its own."""
 
 import signal
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +10,8 @@ import pytest
 from ci.descriptors import CELL_RAM, COMM, GICD, MIB, ROOT, UART, Cell, device, ram
 
 from .cli_rig import wait_until
-from .gic_rig import GICV2, PATIENCE, UART_IRQ, await_verdict, created, start
+from .gic_rig import GICV2, PATIENCE, VICTIM, await_verdict, created, start, undisturbed_victim
 
-VICTIM = Cell(name="victim", cpus=[3], irqs=[UART_IRQ, *range(96, 128, 2)])
 INTRUDER = Cell(
     name="intruder", cpus=[2], regions=[ram(CELL_RAM + MIB), UART, COMM], irqs=range(97, 128, 2)
 )
@@ -47,18 +45,6 @@ def try_in_root(shell, action, *numbers, cpu=0):
 
 def in_root(shell, action, *numbers, cpu=0):
     return try_in_root(shell, action, *numbers, cpu=cpu).check().stdout
-
-
-@contextmanager
-def undisturbed_victim(shell):
-    uart = shell.machine.uart
-    shell.create(VICTIM)
-    start(shell, VICTIM, "gic-victim")
-    assert uart.wait_for(r"^(Ready|FAIL.*)\n", PATIENCE)[1] == "Ready"
-    yield
-    uart.clear()
-    shell.machine.write_uart(b".")
-    await_verdict(shell)
 
 
 def test_a_cell_changes_nothing_for_another_or_for_root(shell):
@@ -195,7 +181,7 @@ def test_an_interrupt_of_no_cell_waits_until_the_hypervisor_is_gone(native, gic)
     warning = f"interrupt {RTC_IRQ} is in no cell's irqchips"
     native.put("system.cell", gic.system(root=root))
     with native.restoring():
-        native.do("enable system.cell")
+        native.sh("jailhouse enable system.cell").check()
         count = rtc_interrupts(native)
         ring_rtc_until(native, lambda: warning in native.output("console"))
         assert rtc_interrupts(native) == count

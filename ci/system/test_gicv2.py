@@ -10,7 +10,7 @@ from ci import descriptors as d
 from ci.harness import CELLS
 from ci.linux_cell import PATIENCE, CellShell
 
-from .cli_rig import ENABLE, Shell
+from .cli_rig import Shell
 from .gic_rig import GICV2, UART_IRQ, await_verdict, created, start
 
 CPUS = "/sys/devices/system/cpu"
@@ -31,6 +31,12 @@ def shell(native):
 
 
 def test_a_wrong_address_is_named(native):
+    def refusal(**fields):
+        native.put("wrong.cell", replace(SYSTEM, **fields))
+        result = native.sh("jailhouse enable wrong.cell")
+        assert result.status == 1
+        return result.stderr.splitlines()[-1]
+
     nothing = 0x0B000000
     wrong = {
         "gicd": [d.GICC, nothing],
@@ -40,11 +46,9 @@ def test_a_wrong_address_is_named(native):
     }
     for part, addresses in wrong.items():
         for address in addresses:
-            native.put("wrong.cell", replace(SYSTEM, **{f"{part}_base": address}))
-            assert f" at {part}_base {address:#x}; " in native.error("enable wrong.cell")
-    native.put("wrong.cell", replace(SYSTEM, maintenance_irq=24))
-    assert "maintenance_irq is 24" in native.error("enable wrong.cell")
-    assert "gic_version is 3" in native.error(ENABLE)
+            assert f" at {part}_base {address:#x}; " in refusal(**{f"{part}_base": address})
+    assert "maintenance_irq is 24" in refusal(maintenance_irq=24)
+    assert "gic_version is 3" in refusal(gic_version=3, gicr_base=d.GICR)
     native.do(GICV2.enable)
 
 
@@ -75,7 +79,7 @@ def test_linux_runs_in_a_cell(shell):
     cell.wait_for_boot()
     cell.run(f"echo 0 >{CPUS}/cpu0/online && echo 1 >{CPUS}/cpu0/online").check()
     interrupts = cell.run("taskset 1 usleep 1000 && cat /proc/interrupts").check().stdout
-    assert re.search(r"( +[1-9]\d*){2} +GICv2 +27 ", interrupts), interrupts
+    assert re.search(r"( +[1-9]\d*){2} +GIC-0 +27 ", interrupts), interrupts
     assert re.search(r"( +[1-9]\d*){2} +Function call", interrupts), interrupts
     assert shell.json("cell show linux-demo")["num_faults"] == 0
 

@@ -194,15 +194,30 @@ static u64 device_spi(void)
 	return await_entry() - (start + 1);
 }
 
+/* Reads the counter, sends the SGI, and runs one more instruction. */
+#define send_timed(cpu, then)                                                              \
+	({                                                                                 \
+		u64 start, value = gic_sgi_value(cpu, SGI_MEASURED);                       \
+                                                                                           \
+		if (gic_is_v2())                                                           \
+			__asm__ volatile("mrs %0, cntvct_el0; str %w1, [%2];" then         \
+					 : "=&r"(start)                                    \
+					 : "r"(value), "r"(gic_distributor() + GICD_SGIR)  \
+					 : "memory");                                      \
+		else                                                                       \
+			__asm__ volatile("mrs %0, cntvct_el0; msr icc_sgi1r_el1, %1;" then \
+					 : "=&r"(start)                                    \
+					 : "r"(value)                                      \
+					 : "memory");                                      \
+		start;                                                                     \
+	})
+
 static u64 sgi_to_self(void)
 {
-	u64 start;
-
 	awaited = SGI_MEASURED;
-	__asm__ volatile("mrs %0, cntvct_el0; msr icc_sgi1r_el1, %1; isb"
-			 : "=&r"(start)
-			 : "r"(gic_sgi_value(cpu_id(), SGI_MEASURED))
-			 : "memory");
+
+	u64 start = send_timed(cpu_id(), "isb");
+
 	return await_entry() - start;
 }
 
@@ -237,12 +252,8 @@ static void await_receiver(void)
 /* The emulator runs one CPU at a time, so the receiver wakes only when the sender sleeps. */
 static u64 sgi_to_other(void)
 {
-	u64 start;
+	u64 start = send_timed(second_cpu, "wfi");
 
-	__asm__ volatile("mrs %0, cntvct_el0; msr icc_sgi1r_el1, %1; wfi"
-			 : "=&r"(start)
-			 : "r"(gic_sgi_value(second_cpu, SGI_MEASURED))
-			 : "memory");
 	await_receiver();
 	return entered - start;
 }
@@ -403,7 +414,7 @@ static void measure(const struct path *path)
 {
 	static const char *const counters[JAILHOUSE_NUM_CPU_STATS] = {
 		"total", "mmio", "management", "hypercall", "maintenance",
-		"virq",	 "vsgi", "psci",       "smccc",
+		"virq",	 "vsgi", "psci",       "smccc",	    
 	};
 	static u32 ticks[MAX_SAMPLES];
 	struct exits exits;

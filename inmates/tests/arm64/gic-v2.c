@@ -212,12 +212,14 @@ static void test_targets(void)
 	if (!hypervisor_present)
 		return;
 	begin(false);
+	prepare(SPARE_SPI, MIDDLE_PRIORITY);
 	check_equal(mmio_read32(gic_distributor() + GICD_ITARGETSR + 28), bit_of(0) * 0x01010101U,
 		    "ITARGETSR7 names the reader");
 
 	set_targets(bit_of(0) | bit_of(1) | bit_of(2));
 	raise(SPARE_SPI);
 	expect_once(SPARE_SPI);
+	verdict("an SPI comes once, on the one of its targets that runs");
 
 	/* The first of the two powers off with the SPI pending. */
 	smp_start(cpus[1], wait_to_leave, NULL);
@@ -231,7 +233,7 @@ static void test_targets(void)
 	set_targets(0);
 	raise(SPARE_SPI);
 	expect_nothing();
-	verdict("an SPI comes once, on one of its targets that runs");
+	verdict("it moves on when its CPU powers off, and without a target it goes nowhere");
 }
 
 TEST_MAIN(TEST("sources", test_sources), TEST("active", test_while_active),
