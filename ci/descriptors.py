@@ -48,8 +48,9 @@ VIRTUAL_CONSOLE_ACTIVE = 0x80000000
 
 VIRTUAL_DEBUG_CONSOLE = 0x1
 RECORD_OPTIONAL = 0x1
-RECORD_UART = 1
+RECORD_UART, RECORD_SMC = 1, 2
 IVSHMEM = 3
+SMMUV3 = 3
 
 CELL_RAM = 0x70000000
 HYPERVISOR_RAM = 0x7FC00000
@@ -195,6 +196,10 @@ class Record:
         return struct.pack("<HHI", self.type, self.flags, length) + self.payload
 
 
+def smc_allow(first: int, last: int) -> Record:
+    return Record(RECORD_SMC, struct.pack("<II", first, last))
+
+
 def emulated_uart(address: int = PL011.address, irq: int = 0) -> Record:
     return Record(RECORD_UART, struct.pack("<QI", address, irq))
 
@@ -293,6 +298,8 @@ class System:
     pci_mmconfig_end_bus: int = 0
     pci_is_virtual: int = 0
     pci_domain: int = 0
+    smmu: int = 0
+    """The address of an SMMUv3, as the only IOMMU."""
     maintenance_irq: int = 25
     gic_version: int = 3
     gicd_base: int = GICD
@@ -312,7 +319,7 @@ class System:
             bytes(Region(self.hypervisor_start, 0, self.hypervisor_size, 0)),
             bytes(self.console),
             struct.pack("<QBBH", *pci, self.pci_domain),
-            bytes(8 * 28),  # iommu_units
+            struct.pack("<IQI208x", *((SMMUV3, self.smmu, 0x20000) if self.smmu else (0, 0, 0))),
             struct.pack("<BB2x5Q", self.maintenance_irq, self.gic_version, *gic),
             bytes(self.root),
         ]

@@ -22,8 +22,8 @@ CONTROLS = re.compile(r"(\x1b|\\x1b)(\[[\d;?]*[a-zA-Z]|\d)|[\r\x08]|\\x0[d8]")
 """What U-Boot steers and questions a terminal with, also as escaped in the replayed log."""
 
 
-def fetch_u_boot(arch: str) -> Path:
-    """Return the flat image."""
+def fetch_u_boot(arch: str, board: str = "") -> Path:
+    """Return the flat image, by default that of the architecture's own QEMU board."""
 
     def fill(entry: Path) -> None:
         progress(f"fetching {PACKAGE} from Debian {debian.SUITE}")
@@ -32,7 +32,7 @@ def fetch_u_boot(arch: str) -> Path:
             archive.unpack([PACKAGE], entry)
 
     root = cached("u-boot", (debian.SUITE, PACKAGE), fill)
-    return root / "usr/lib/u-boot" / BOARDS[find_arch(arch).name] / "u-boot.bin"
+    return root / "usr/lib/u-boot" / (board or BOARDS[find_arch(arch).name]) / "u-boot.bin"
 
 
 def load_command(arch: str) -> str:

@@ -20,7 +20,7 @@ NUM_CELLS = 4
 CPU_STATE, CPU_RUNNING, CPU_FAILED = 0, 0, 2
 STAT_BASE = 1000
 COUNTERS = ("total", "mmio", "management", "hypercall", "maintenance")
-COUNTERS += ("virt_irq", "virt_sgi", "psci", "smccc")
+COUNTERS += ("virt_irq", "virt_sgi", "psci", "smccc", "smc_denied")
 
 COMM_FLAGS = 0x80000014
 
@@ -94,7 +94,8 @@ def test_each_exit_is_counted_once(stage):
             ("smc", 0xC4000004),
             ("smc", 0x84000005),
         ],
-        "smccc": [("smc", 0x80000000), ("smc", 0x82000000)],
+        "smccc": [("smc", 0x80000000), ("smc", 0x83000000)],
+        "smc_denied": [("smc", 0x82000000), ("smc", 0x32000004)],
         "mmio": [("load32", GICD + 4)] * 5,
     }
     for order in itertools.chain(*orders.values()):

@@ -50,7 +50,10 @@ static bool check_preamble(const struct preamble *head, u64 size, bool want_syst
 	if (head->revision != JAILHOUSE_CONFIG_REVISION)
 		return REFUSE(why, REVISION,
 			      .values = { head->revision, JAILHOUSE_CONFIG_REVISION });
-	if (head->architecture != limits->architecture)
+	/* A cell for 32-bit Arm may say so. */
+	if (head->architecture != limits->architecture &&
+	    !(is_cell && head->architecture == JAILHOUSE_ARM &&
+	      limits->architecture == JAILHOUSE_ARM64))
 		return REFUSE(why, ARCHITECTURE,
 			      .values = { head->architecture, limits->architecture });
 	return need(size, header_size, why);
@@ -157,11 +160,45 @@ static bool parse_irqchip(struct config *config, u32 item, const struct limits *
 	return true;
 }
 
+static bool parse_smc_record(struct config *config, const struct jailhouse_smc_record *record,
+			     u32 item, struct jailhouse_diag *why)
+{
+	const u32 length = sizeof(*record) - sizeof(record->header);
+
+	if (record->header.length != length)
+		return REFUSE(why, SMC_RECORD, .item = item,
+			      .values = { record->header.length, length });
+
+	/* Within one calling convention, no other owner lies between two trusted ones. */
+	u32 first = record->first, last = record->last;
+	bool unbroken = smc_owner(first) == SMC_OWNER_SIP ? first >> 24 == last >> 24
+							  : first >> 30 == last >> 30;
+
+	config->lists_smcs = true;
+	return (first <= last && smc_is_vendors(first) && unbroken) ||
+	       REFUSE(why, SMC_RANGE, .item = item, .values = { first, last });
+}
+
+bool config_allows_smc(const struct config *config, u32 function)
+{
+	for (u32 at = 0; at < config->records_size;) {
+		const struct jailhouse_smc_record *record = (const void *)(config->records + at);
+
+		if (record->header.type == JAILHOUSE_RECORD_SMC && record->first <= function &&
+		    function <= record->last)
+			return true;
+		at += sizeof(record->header) + record->header.length;
+	}
+	return false;
+}
+
 static bool parse_record(struct config *config, const struct jailhouse_record *record, u32 item,
 			 struct jailhouse_diag *why)
 {
 	const u32 length = sizeof(*config->uart) - sizeof(*record);
 
+	if (record->type == JAILHOUSE_RECORD_SMC)
+		return parse_smc_record(config, (const void *)record, item, why);
 	if (record->type != JAILHOUSE_RECORD_UART)
 		return (record->flags & JAILHOUSE_RECORD_OPTIONAL) ||
 		       REFUSE(why, RECORD_UNKNOWN, .item = item, .values = { record->type });
@@ -174,6 +211,8 @@ static bool parse_record(struct config *config, const struct jailhouse_record *r
 static bool parse_records(struct config *config, const u8 *list, u64 left,
 			  struct jailhouse_diag *why)
 {
+	config->records = list;
+	config->records_size = left;
 	for (u32 item = 0; left; item++) {
 		const struct jailhouse_record *record = (const void *)list;
 		u64 size = sizeof(*record) + (left >= sizeof(*record) ? record->length : 0);
@@ -216,11 +255,18 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 {
 	const struct jailhouse_cell_desc *desc = (const void *)(bytes + desc_offset);
 	const u8 *cpu_set = (const void *)(desc + 1);
-	u32 unsupported = desc->flags & ~(CORE_CELL_FLAGS | limits->cell_flags);
+	bool is_root = desc_offset;
+	u32 supported = CORE_CELL_FLAGS | limits->cell_flags;
+	u32 unsupported = desc->flags & ~(is_root ? supported & ~JAILHOUSE_CELL_AARCH32
+						  : supported | JAILHOUSE_CELL_AARCH32);
 
 	*config = (struct config){ .limits = limits, .desc = desc };
 	if (unsupported)
 		return REFUSE(why, CELL_FLAGS, .values = { unsupported });
+	config->is_aarch32 = (desc->flags & JAILHOUSE_CELL_AARCH32) ||
+			     (!is_root && desc->architecture == JAILHOUSE_ARM);
+	if (config->is_aarch32 && !(supported & JAILHOUSE_CELL_AARCH32))
+		return REFUSE(why, NO_AARCH32);
 	if (!measure(config, bytes, size, desc_offset, why))
 		return false;
 

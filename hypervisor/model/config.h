@@ -41,6 +41,10 @@ struct config {
 	const struct jailhouse_irqchip *irqchips;
 	const struct jailhouse_pci_device *pci_devices;
 	const struct jailhouse_uart_record *uart; /* or NULL */
+	const u8 *records;
+	u32 records_size;
+	bool lists_smcs;
+	bool is_aarch32;
 	u32 num_ivshmem;
 	u64 size; /* from desc to the last array or record */
 	char name[JAILHOUSE_CELL_NAME_MAXLEN + 1];
@@ -65,6 +69,24 @@ bool config_check_devices(struct config *config, const struct limits *limits,
 
 /* The index of the first irqchips entry that grants an interrupt in config->irqs. */
 u32 config_irqchip_of(const struct config *config, const struct limits *limits, u32 irq);
+
+/* Whether one of its records allows that SMC function ID. */
+bool config_allows_smc(const struct config *config, u32 function);
+
+#define SMC_OWNER_SIP		2
+#define SMC_OWNER_FIRST_TRUSTED 48
+
+static inline u32 smc_owner(u32 function)
+{
+	return function >> 24 & 0x3f;
+}
+
+/* Only these can be passed on: calls to the silicon's provider, or a trusted application or OS. */
+static inline bool smc_is_vendors(u32 function)
+{
+	return smc_owner(function) == SMC_OWNER_SIP ||
+	       smc_owner(function) >= SMC_OWNER_FIRST_TRUSTED;
+}
 
 /* Whether the region stands for a range of physical addresses. */
 static inline bool region_is_physical(const struct jailhouse_memory *region)

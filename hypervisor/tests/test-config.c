@@ -93,9 +93,9 @@ TEST(preamble)
 {
 	begin();
 	EXPECT_REFUSED(create_from(system_blob(&board.system, &board.root), 0), EINVAL, IS_SYSTEM);
-	spec.desc.architecture = JAILHOUSE_ARM;
+	spec.desc.architecture = JAILHOUSE_X86;
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, ARCHITECTURE,
-		       .values = { JAILHOUSE_ARM, JAILHOUSE_ARM64 });
+		       .values = { JAILHOUSE_X86, JAILHOUSE_ARM64 });
 	spec.desc.revision = 15;
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, REVISION, .values = { 15, 14 });
 	spec.desc.signature[4] = 'X';
@@ -136,6 +136,94 @@ TEST(cell_flags)
 			EXPECT_REFUSED(create(&spec, 0), EINVAL, CELL_FLAGS,
 				       .values = { BIT(bit) });
 	}
+}
+
+TEST(aarch32)
+{
+	begin();
+	spec.desc.architecture = JAILHOUSE_ARM;
+	EXPECT_EQ(hypervisor.cells[must_create(&spec)]->config.is_aarch32, true);
+	EXPECT_EQ(root_cell()->config.is_aarch32, false);
+
+	begin();
+	hypervisor.limits.cell_flags = 0;
+	spec.desc.flags = JAILHOUSE_CELL_AARCH32;
+	EXPECT_REFUSED(create(&spec, 0), EINVAL, NO_AARCH32);
+}
+
+static void allow_smcs(u32 first, u32 last)
+{
+	const struct jailhouse_smc_record record = JAILHOUSE_SMC_ALLOW(first, last);
+
+	spec.desc.flags |= JAILHOUSE_CELL_RECORDS;
+	memcpy(spec.records + spec.records_size, &record, sizeof(record));
+	spec.records_size += sizeof(record);
+}
+
+/* Every pair of calling conventions and owners. */
+TEST(smc_ranges_hold_only_vendors_calls)
+{
+	begin();
+	for (u32 from = 0; from < 256; from++) {
+		for (u32 to = 0; to < 256; to++) {
+			bool clean = from <= to;
+
+			for (u32 top = from; top <= to; top++)
+				clean &= top % 64 == 2 || top % 64 >= 48;
+			spec.records_size = 0;
+			allow_smcs(from << 24, to << 24 | 0xffffff);
+
+			struct blob blob = cell_blob(&spec);
+			struct config config;
+
+			EXPECT_EQ(config_parse_cell(&config, blob.bytes, blob.size,
+						    &hypervisor.limits, &why),
+				  clean);
+			free(blob.bytes);
+		}
+	}
+}
+
+TEST(smc_records)
+{
+	begin();
+	allow_smcs(0xc2000010, 0xc2000011);
+	add_record(&spec, 5, JAILHOUSE_RECORD_OPTIONAL, 3);
+	allow_smcs(0x32000004, 0x32000004);
+
+	const struct config *config = &hypervisor.cells[must_create(&spec)]->config;
+
+	for (u32 n = 0; n < 0x20; n++) {
+		EXPECT_EQ(config_allows_smc(config, 0xc2000000 + n), n == 0x10 || n == 0x11);
+		EXPECT_EQ(config_allows_smc(config, 0x32000000 + n), n == 4);
+	}
+
+	begin();
+	allow_smcs(0xc2000001, 0xc2000000);
+	EXPECT_REFUSED(create(&spec, 0), EINVAL, SMC_RANGE, .values = { 0xc2000001, 0xc2000000 });
+	begin();
+	add_record(&spec, JAILHOUSE_RECORD_SMC, JAILHOUSE_RECORD_OPTIONAL, 4);
+	EXPECT_REFUSED(create(&spec, 0), EINVAL, SMC_RECORD, .values = { 4, 8 });
+}
+
+TEST(a_stand_in_fills_only_a_gap)
+{
+	const u64 at = 0x2001000, pa = 0x3000000;
+
+	begin();
+	hypervisor.limits.stand_in = (struct stand_in){ GPA(at), PA(pa), 2 * PAGE_SIZE };
+
+	const struct cell *cell = hypervisor.cells[must_create(&spec)];
+	struct view view = cell_view(cell, ledger_now());
+
+	EXPECT_EQ(view_at(&view, GPA(at - PAGE_SIZE)).size, PAGE_SIZE);
+	EXPECT_EQ(view_at(&view, GPA(at + 4)).pa.raw, pa + 4);
+	EXPECT_EQ(view_at(&view, GPA(at + 4)).size, 2 * PAGE_SIZE - 4);
+	EXPECT_EQ(view_at(&view, GPA(at + 2 * PAGE_SIZE)).flags, 0);
+	EXPECT_EQ(view_at(&view, GPA(at + 2 * PAGE_SIZE)).size, 2 * PAGE_SIZE);
+
+	hypervisor.limits.stand_in.at = GPA(spec.regions[0].virt_start);
+	EXPECT_EQ(view_at(&view, hypervisor.limits.stand_in.at).pa.raw, spec.regions[0].phys_start);
 }
 
 TEST(records)

@@ -32,6 +32,7 @@ PCI_DEVICE = Layout(
 CONSOLE = Layout("jailhouse_console", "address:Q size:I type:H flags:H 16x")
 RECORD = Layout("jailhouse_record", "type:H flags:H length:I")
 UART_RECORD = Layout("jailhouse_uart_record", "header:8s address:Q irq:I")
+SMC_RECORD = Layout("jailhouse_smc_record", "header:8s first:I last:I")
 PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
 IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
 

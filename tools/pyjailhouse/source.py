@@ -293,6 +293,12 @@ def _records(records: Sequence[Record]) -> list[Member]:
             value = "JAILHOUSE_UART({:#x}, {})".format(*struct.unpack("<QI", record.payload))
             members.append(("struct jailhouse_uart_record", f"record{n}", value))
             continue
+        if (record.type, record.flags, len(record.payload)) == (abi.RECORD_SMC, 0, 8):
+            value = "JAILHOUSE_SMC_ALLOW({:#x}, {:#x})".format(
+                *struct.unpack("<II", record.payload)
+            )
+            members.append(("struct jailhouse_smc_record", f"record{n}", value))
+            continue
         members.append(
             ("struct jailhouse_record", f"record{n}", RECORD.fields(record.data) or "{ 0 }")
         )

@@ -15,6 +15,7 @@ bool model_enable(const struct jailhouse_system *system, u64 size, struct jailho
 
 	limits = (struct limits){ .architecture = JAILHOUSE_ARM64,
 				  .address_bits = 48,
+				  .cell_flags = JAILHOUSE_CELL_AARCH32,
 				  .irqchip = system->platform_info.arm.gicd_base,
 				  .first_irq = 32,
 				  .last_irq = 1019 };
@@ -32,6 +33,14 @@ bool model_enable(const struct jailhouse_system *system, u64 size, struct jailho
 	struct platform platform = { .irqchips = { { limits.irqchip, 0x10000 },
 						   { system->platform_info.arm.gicr_base,
 						     num_cpus * 0x20000 } } };
+
+	if (system->platform_info.arm.gic_version == 2)
+		platform = (struct platform){
+			.irqchips = { { limits.irqchip, 0x1000 },
+				      { system->platform_info.arm.gicc_base, 0x2000 },
+				      { system->platform_info.arm.gich_base, 0x2000 },
+				      { system->platform_info.arm.gicv_base, 0x2000 } }
+		};
 
 	num_cells = 1;
 	return plan_boot(&ledger, &root, &boot, &platform, why);

@@ -101,15 +101,9 @@ def test_a_bad_system_file(run, data, words):
 @pytest.mark.parametrize(
     ("configs", "expected"),
     [
-        ([with_root_region(d.device(0x9000000))], "OVERLAP"),
         ([d.System(), Cell(regions=[ram(), ram(virt=MIB)])], "OVERLAP"),
-        ([with_root_region(d.device(d.GICD))], "COVERS"),
-        ([with_root_region(d.root_ram(d.HYPERVISOR_RAM, MIB))], "COVERS"),
-        ([with_root_region(d.device(0x1000, 0x10))], "NO_WIDTH"),
         ([with_root_region(Region(0, PAGE, PAGE, d.READ))], "ROOT_VIRT"),
         ([d.System(), Cell(irqchips=[d.Irqchip(32, 1, address=0x1000)])], "IRQCHIP"),
-        ([LINKED_SYSTEM, peer(peers=1)], "LINK_PEERS LINK_ID"),
-        ([LINKED_SYSTEM, peer({3: LINK.regions(0)[3]})], "LINK_RIGHTS"),
         ([LINKED_SYSTEM, peer({2: LINK.regions(0)[2]})], "LINK_RIGHTS"),
         ([LINKED_SYSTEM, peer({1: d.shared(0x7A000000, 15 * PAGE)})], "LINK_MEMORY LINK_LAYOUT"),
         ([LINKED_SYSTEM, replace(peer(), vpci_irq_base=0)], "LINK_IRQ"),
@@ -118,6 +112,32 @@ def test_a_bad_system_file(run, data, words):
 )
 def test_what_the_firmware_accepts_gets_warnings(configs, expected):
     assert rules(*configs) == [(False, rule) for rule in expected.split()]
+
+
+SMMU = 0x9050000
+IRREGULARITIES = {
+    "regions overlap": ([with_root_region(d.device(0x9000000))], "OVERLAP"),
+    "root covers the GICD": ([with_root_region(d.device(d.GICD))], "COVERS"),
+    "root covers a GICv2": ([d.on_gicv2(with_root_region(d.device(d.GICC)))], "COVERS"),
+    "root covers the SMMU": ([d.System(smmu=SMMU)], "COVERS"),
+    "root covers the hypervisor": ([with_root_region(d.root_ram(d.HYPERVISOR_RAM, MIB))], "COVERS"),
+    "no width": ([with_root_region(d.device(0x1000, 0x10))], "NO_WIDTH"),
+    "ID beyond the peers": ([LINKED_SYSTEM, peer(peers=1)], "LINK_PEERS LINK_ID"),
+    "own output read-only": ([LINKED_SYSTEM, peer({3: LINK.regions(0)[3]})], "LINK_RIGHTS"),
+    "architecture ARM": ([d.System(), Cell(architecture=d.ARM, flags=d.AARCH32)], "ARM_CELL"),
+    "trailing bytes": ([bytes(d.System()) + bytes(56), bytes(Cell()) + bytes(56)], ""),
+}
+
+
+@pytest.mark.parametrize(("configs", "expected"), IRREGULARITIES.values(), ids=IRREGULARITIES)
+def test_what_jailhouses_own_configs_have_is_no_error(first_refusal, configs, expected):
+    assert rules(*configs) == [(False, rule) for rule in expected.split()]
+    assert first_refusal(configs) is None
+
+
+def test_a_gicv2_aarch32_and_allowed_smcs_are_no_findings():
+    records = [d.smc_allow(0xC2000000, 0xC2FFFFFF), d.smc_allow(0x30000000, 0x3FFFFFFF)]
+    assert rules(d.on_gicv2(d.System()), Cell(flags=d.AARCH32, records=records)) == []
 
 
 @pytest.mark.parametrize(
@@ -241,6 +261,7 @@ def random_configs(rng):
     def region():
         place = 0x70000000 + rng.randrange(40) * PAGE
         edges = (d.HYPERVISOR_RAM - PAGE, d.GICD, d.GICR + 0x7F000, d.GICR + 0x80000, LINK.address)
+        edges += (d.GICD + PAGE, d.GICC + PAGE, d.GICH, d.GICV + PAGE, d.GICV + 2 * PAGE)
         start = mostly(mostly(place, *edges), place + 8, 2**48 - PAGE, 2**64 - PAGE)
         flags = rng.choice([d.READ, d.READ | d.ROOTSHARED, d.IO, d.IO_32, d.LOADABLE | d.IO])
         size = mostly(rng.choice([PAGE, 2 * PAGE]), 0, 8, PAGE + 8)
@@ -253,6 +274,14 @@ def random_configs(rng):
             rng.randrange(9), mostly(3, 1), 0, (0, 0), vectors, start, mostly(1, 11, 12)
         )
 
+    def smcs():
+        def function():
+            return rng.randrange(4) << 30 | rng.choice([0, 2, 2, 3, 4, 47, 48, 63]) << 24
+
+        first = mostly(rng.choice([0xC2000000, 0x32000000]), *(function() for _ in range(4)))
+        last = mostly(first + 9, first - 1 & 0xFFFFFFFF, first | 0xF << 24, function(), function())
+        return mostly(d.smc_allow(first, last), d.Record(d.RECORD_SMC, bytes(4), flags=1))
+
     def cell(number):
         regions = [region() for _ in range(rng.randrange(2, 4))]
         irqs = [rng.randrange(30, 45), 1019 + mostly(1, 0)]
@@ -260,20 +289,21 @@ def random_configs(rng):
         records = [mostly(uart, d.Record(9), d.Record(9, flags=1), d.Record(1, bytes(13)))]
         return Cell(
             name=mostly(f"cell{number}", ""),
-            flags=mostly(0, d.AARCH32, d.NO_FORCE),
-            architecture=mostly(d.ARM64, d.ARM),
+            flags=mostly(0, d.AARCH32, d.DIRECT_IRQ, d.NO_FORCE),
+            architecture=mostly(d.ARM64, d.ARM, d.X86),
             cpus=mostly(mostly([number], [], [4], [256]), [1], [0, 1, 2, 3], [0, 3]),
             regions=regions,
             irqs=irqs,
             irqchips=mostly([], [d.Irqchip(33, 1)], [d.Irqchip(928)], [d.Irqchip(33, 1, 0)]),
             pci_devices=[link(len(regions)) for _ in range(rng.choice([0, 0, 0, 1, 2]))],
-            records=records * rng.choice([0, mostly(1, 2)]),
+            records=records * rng.choice([0, mostly(1, 2)]) + [smcs()] * rng.randrange(2),
         )
 
     root = LINKED_SYSTEM.root
     table = mostly(root.regions[0], d.shared(d.HYPERVISOR_RAM), d.shared(d.GICD))
     root = replace(root, regions=[table, *root.regions[1:], region()])
-    return [replace(LINKED_SYSTEM, root=root), *map(cell, range(1, rng.randrange(2, 5)))]
+    system = replace(LINKED_SYSTEM, root=replace(root, flags=mostly(0, 0, d.AARCH32)))
+    return [rng.choice([system, d.on_gicv2(system)]), *map(cell, range(1, rng.randrange(2, 5)))]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -292,7 +322,7 @@ def test_it_agrees_with_the_firmware(first_refusal, seed):
             assert refusal in errors and errors[0][0] == refusal[0], configs
         else:
             assert errors == [], configs
-    assert seen[None] > 250 and len(seen) >= 29, seen
+    assert seen[None] > 250 and len(seen) >= 31, seen
 
 
 def test_damaged_bytes_give_findings_or_a_parser_error():

@@ -12,4 +12,5 @@ const char *const jh_arch_counter_names[JAILHOUSE_NUM_CPU_STATS] = {
 	[JAILHOUSE_CPU_STAT_VMEXITS_VSGI] = "vmexits_virt_sgi",
 	[JAILHOUSE_CPU_STAT_VMEXITS_PSCI] = "vmexits_psci",
 	[JAILHOUSE_CPU_STAT_VMEXITS_SMCCC] = "vmexits_smccc",
+	[JAILHOUSE_CPU_STAT_VMEXITS_SMC_DENIED] = "vmexits_smc_denied",
 };

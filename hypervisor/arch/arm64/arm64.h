@@ -40,14 +40,28 @@ void scrub_sve(void);
 void scrub_debug(u32 breakpoints, u32 watchpoints);
 void scrub_lrs(u32 count);
 
-/* smccc.c */
+/* smccc.c and smc.S */
+#define SMC64	      0x40000000U
+#define SMC_REGISTERS 18
+
+/* Exchanges x0 to x17 with the board's firmware. */
+void smc_exchange(u64 x[SMC_REGISTERS]);
+extern const u32 smc_exchange_call[], smc_exchange_undefined[];
 void smccc_call(struct cpu *self, u64 esr);
 void smccc_reset(void);
 
+/* aarch32.c */
+/* Whether the calling CPU has it at EL1. */
+bool aarch32_exists(void);
+/* The last step of a reset, for a guest in either state. */
+void aarch32_reset(const struct cpu *self, gpa_t entry);
+void aarch32_inject_undefined(struct cpu *self);
+
 /* Called from assembly. */
+void aarch32_trap(struct cpu *self);
 long arm64_setup(void);
 void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr);
-void arm64_bad_hvc(struct cpu *self, u64 esr);
+void arm64_bad_hvc(struct cpu *self);
 void arm64_trap(struct cpu *self, u64 esr);
 void arm64_firmware_exception(void);
 

@@ -95,3 +95,16 @@
 	add	x1, x1, #4
 	msr	elr_el2, x1
 .endm
+
+/* From an EL1 in AArch32. An EL0 in that state comes through the vectors of its EL1. */
+.macro guest_sync_aarch32
+	vector
+	stp	x0, x1, [sp]
+	stp	x2, x3, [sp, #16]
+	scratch_registers stp, str
+	preserved_registers stp
+	mov	x0, sp
+	bl	aarch32_trap
+	preserved_registers ldp
+	b	return_to_guest
+.endm

@@ -17,14 +17,31 @@ static struct {
 	bool enabled;
 } root_settings[MAX_IRQS];
 
-void arch_cpu_kick(struct cpu *cpu)
+static void signal(const struct cpu *cpu, u32 sgi)
 {
 	if (gic_is_v2())
-		return gicv2_signal(cpu->arch.interface, SGI_KICK);
+		return gicv2_signal(cpu->arch.interface, sgi);
 	/* The target sees why before it sees the SGI. */
 	dsb(ishst);
-	write_sysreg(icc_sgi1r_el1, cpu->arch.sgi_route | SGI_KICK << 24);
+	write_sysreg(icc_sgi1r_el1, cpu->arch.sgi_route | sgi << SGI1R_INTID_SHIFT);
 	isb();
+}
+
+void arch_cpu_kick(struct cpu *cpu)
+{
+	signal(cpu, SGI_KICK);
+}
+
+void gicv3_send_sgi(struct cpu *self, u64 sgi1r)
+{
+	for_each_cpu(cpu, self->cell) {
+		bool named = (sgi1r & cpu->arch.sgi_route_mask) == cpu->arch.sgi_route;
+
+		if (sgi1r & BIT(SGI1R_IRM) ? cpu == self : !named)
+			continue;
+		post_mail(&cpu->arch, (sgi1r >> SGI1R_INTID_SHIFT) % NUM_SGIS, 1);
+		signal(cpu, SGI_MAIL);
+	}
 }
 
 void gic_disable(struct irq_bank bank, u32 mask)

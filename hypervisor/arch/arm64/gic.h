@@ -203,6 +203,8 @@ void gic_join(struct cpu *self);
 void gic_leave(struct cpu *self);
 
 /* gic.c */
+/* What sgi.S does, for a guest in AArch32. */
+void gicv3_send_sgi(struct cpu *self, u64 sgi1r);
 /* When it returns, no CPU takes these interrupts any more. */
 void gic_disable(struct irq_bank bank, u32 mask);
 void gic_clear_pending(struct irq_bank bank, u32 mask);

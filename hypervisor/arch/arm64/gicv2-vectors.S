@@ -71,7 +71,9 @@ function gicv2_vectors
 	guest_sync
 	guest_irq
 	unexpected 2
-	unexpected 4
+	guest_sync_aarch32
+	guest_irq
+	unexpected 2
 
 irq_lr0_occupied:
 	try_list_register 1

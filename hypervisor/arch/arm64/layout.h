@@ -25,6 +25,9 @@
 #define SGI_MAIL 0
 #define SGI_KICK 1
 
+#define SGI1R_INTID_SHIFT 24
+#define SGI1R_IRM	  40
+
 #define NUM_SGI_SLOTS 256
 
 #endif

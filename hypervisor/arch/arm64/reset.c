@@ -55,6 +55,8 @@ void cpu_set_traps(const struct cpu *self)
 	struct native_el2 state = self->arch.native;
 
 	state.hcr |= HCR_ALL;
+	if (self->cell->config.is_aarch32)
+		state.hcr &= ~HCR_RW;
 	if (!cell_is_root(self->cell)) {
 		state.hcr |= HCR_NONROOT;
 		if (!(boot_info.flags & JAILHOUSE_BOOT_PAUTH))
@@ -254,4 +256,5 @@ void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 	self->arch.after = AFTER_RESET;
 	write_sysreg(elr_el2, entry.raw);
 	write_sysreg(spsr_el2, PSR_EL1H | PSR_DAIF);
+	aarch32_reset(self, entry);
 }

@@ -8,6 +8,7 @@ struct limits arch_limits(const struct jailhouse_system *config)
 	return (struct limits){
 		.architecture = JAILHOUSE_ARM64,
 		.address_bits = boot_info.address_bits,
+		.cell_flags = JAILHOUSE_CELL_AARCH32, /* until a CPU joins that lacks it */
 		.irqchip = config->platform_info.arm.gicd_base,
 		.first_irq = FIRST_SPI,
 		.last_irq = FIRST_SPECIAL_INTID - 1,
@@ -31,6 +32,9 @@ void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr)
 {
 	self->arch.native.vbar = native_vbar;
 	self->arch.native.sctlr = native_sctlr;
+	if (!aarch32_exists())
+		__atomic_fetch_and(&hypervisor.limits.cell_flags, ~JAILHOUSE_CELL_AARCH32,
+				   __ATOMIC_RELAXED);
 	cpu_save_native(self);
 	gic_join(self);
 	cpu_set_traps(self);

@@ -8,8 +8,6 @@
  */
 #include "asm.inc"
 
-#define SGI1R_IRM		40
-#define SGI1R_INTID_SHIFT	24
 #define LR_PENDING		(1 << 62)
 
 /* x1 is the target, x2 the SGI plus 1, and x3 the target's route. */

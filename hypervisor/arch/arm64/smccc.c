@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A guest's SMC: PSCI 1.1 (DEN0022) and the architecture calls of SMCCC 1.1 (DEN0028). */
+/* A guest's SMC: PSCI 1.1 (DEN0022), and SMCCC's (DEN0028) architecture and vendor calls. */
 #include "arm64.h"
 #include "gic.h"
 
-#define SMC64	    0x40000000U
+#define FAST_CALL   0x80000000U
 #define SVE_HINT    0x10000U /* of SMCCC 1.3, which root may have found on the board */
 #define VERSION_1_1 0x10001
 
@@ -132,7 +132,8 @@ static long call_that_returns(struct cpu *self, u32 function, const u64 *arg)
 	case SMCCC_ARCH_FEATURES:
 		return arch_features(arg[0]);
 	case PSCI_FEATURES:
-		return psci_features(arg[0]);
+		return self->cell->config.is_aarch32 && (arg[0] & SMC64) ? NOT_SUPPORTED
+									 : psci_features(arg[0]);
 	case PSCI_CPU_SUSPEND:
 	case PSCI_CPU_SUSPEND | SMC64:
 		/* PSCI lets us choose a shallower state than the one asked for. */
@@ -158,6 +159,28 @@ static long call_that_returns(struct cpu *self, u32 function, const u64 *arg)
 	}
 }
 
+static void vendor_call(struct cpu *self)
+{
+	const struct config *config = &self->cell->config;
+	u32 function = self->arch.x[0];
+	/* AArch32 has eight registers for the call, and the others must stay. */
+	u64 x[SMC_REGISTERS] = { 0 }, size = config->is_aarch32 ? 8 * sizeof(*x) : sizeof(x);
+
+	guest_advance(4);
+	if (function & FAST_CALL)
+		function &= ~SVE_HINT;
+	if (config->lists_smcs ? !config_allows_smc(config, function) : !cell_is_root(self->cell)) {
+		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_SMC_DENIED]++;
+		self->arch.x[0] = NOT_SUPPORTED;
+		return;
+	}
+	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_SMCCC]++;
+	memcpy(x, self->arch.x, size);
+	x[0] = function; /* no more than what has been checked */
+	smc_exchange(x);
+	memcpy(self->arch.x, x, size);
+}
+
 /* Not inlined: its stack frame would slow down the one call that needs none. */
 static __attribute__((noinline)) void dispatch(struct cpu *self, u32 function)
 {
@@ -165,6 +188,8 @@ static __attribute__((noinline)) void dispatch(struct cpu *self, u32 function)
 	const u64 args[] = { x[1] & mask, x[2] & mask, x[3] & mask };
 	bool is_psci = (function & ~SMC64) - PSCI_VERSION < PSCI_NUM_FUNCTIONS;
 
+	if (smc_is_vendors(function))
+		return vendor_call(self);
 	self->stats[is_psci ? JAILHOUSE_CPU_STAT_VMEXITS_PSCI : JAILHOUSE_CPU_STAT_VMEXITS_SMCCC]++;
 	if (function == PSCI_CPU_OFF) {
 		cpu_power_off(self);

@@ -72,6 +72,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define HCR_TSC	  BIT(19)
 #define HCR_TIDCP BIT(20)
 #define HCR_TACR  BIT(21)
+#define HCR_RW	  BIT(31)
 #define HCR_E2H	  BIT(34)
 #define HCR_TLOR  BIT(35)
 #define HCR_TERR  BIT(36)
@@ -105,7 +106,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 
 #define PSR_EL1H    0x5
 #define PSR_SP_ELX  BIT(0)
-#define PSR_EL1	    BIT(2)
+#define PSR_MODE    0xf /* 0 at EL0, in either state */
 #define PSR_AARCH32 BIT(4)
 #define PSR_DAIF    (0xfULL << 6)
 #define PSR_IT	    (0x3fULL << 10 | 3ULL << 25) /* AArch32 */
@@ -120,6 +121,12 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define ESR_EC_SHIFT  26
 #define ESR_IL	      BIT(25)
 #define EC_UNKNOWN    0x00
+#define EC_CP15	      0x03
+#define EC_CP15_PAIR  0x04
+#define EC_CP14	      0x05
+#define EC_CP14_PAIR  0x0c
+#define EC_HVC32      0x12
+#define EC_SMC32      0x13
 #define EC_HVC64      0x16
 #define EC_SMC64      0x17
 #define EC_SYSREG     0x18

@@ -1,57 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest's aborts and trapped instructions, and the hypervisor's own exceptions. */
-#include "arm64.h"
 #include "gic.h"
+#include "trap.h"
 
-#define XZR	 31
 #define PAR_F	 BIT(0)
 #define AT_S1E1R 0xd5087800 /* the instruction, with x0 */
-
-static u64 class_of(u64 esr)
-{
-	return bits(esr, 31, ESR_EC_SHIFT);
-}
 
 static bool is_abort(u64 esr)
 {
 	return class_of(esr) == EC_DABT_LOWER || class_of(esr) == EC_IABT_LOWER;
-}
-
-static bool from_el1(void)
-{
-	return (read_sysreg(spsr_el2) & (PSR_AARCH32 | PSR_EL1)) == PSR_EL1;
-}
-
-static u64 get_register(const struct cpu *self, u64 n)
-{
-	return n == XZR ? 0 : self->arch.x[n];
-}
-
-static void set_register(struct cpu *self, u64 n, u64 value)
-{
-	if (n != XZR)
-		self->arch.x[n] = value;
-}
-
-/* Thumb code: the next instruction of an IT block gets its own condition, or the block ends. */
-static void advance_it_block(u64 psr)
-{
-	u64 it = bits(psr, 15, 10) << 2 | bits(psr, 26, 25);
-
-	it = it & 7 ? (it & 0xe0) | (it << 1 & 0x1f) : 0;
-	write_sysreg(spsr_el2, (psr & ~PSR_IT) | it >> 2 << 10 | (it & 3) << 25);
-}
-
-static inline __attribute__((always_inline)) void skip_instruction(u64 esr)
-{
-	u64 psr = read_sysreg(spsr_el2);
-
-	if (__builtin_expect(psr & PSR_AARCH32, 0)) {
-		advance_it_block(psr);
-		guest_advance(esr & ESR_IL ? 4 : 2);
-	} else {
-		guest_advance(4);
-	}
 }
 
 /* Takes a synchronous exception to the guest's EL1, as AArch64.TakeException() would. */
@@ -77,9 +34,12 @@ static void inject(u64 esr)
 	write_sysreg(spsr_el2, psr);
 }
 
-static void inject_undefined(void)
+static void inject_undefined(struct cpu *self)
 {
-	inject(EC_UNKNOWN << ESR_EC_SHIFT | ESR_IL);
+	if (self->cell->config.is_aarch32)
+		aarch32_inject_undefined(self);
+	else
+		inject(EC_UNKNOWN << ESR_EC_SHIFT | ESR_IL);
 }
 
 static void inject_external_abort(u64 esr, u64 far)
@@ -91,20 +51,20 @@ static void inject_external_abort(u64 esr, u64 far)
 	inject(class << ESR_EC_SHIFT | ESR_IL | (esr & ISS_WNR) | FSC_EXTERNAL);
 }
 
-static void forbidden_instruction(struct cpu *self, u64 esr)
+static void forbidden_instruction(struct cpu *self)
 {
 	struct jailhouse_fault fault = {
 		.cause = JAILHOUSE_FAULT_INSTRUCTION,
 		.pc = read_sysreg(elr_el2),
-		.syndrome = esr,
+		.syndrome = read_sysreg(esr_el2),
 	};
 
 	/* What a guest's applications try is for its kernel to deal with. */
 	if (!from_el1() || !cpu_fault(self, &fault))
-		inject_undefined();
+		inject_undefined(self);
 }
 
-void arm64_bad_hvc(struct cpu *self, u64 esr)
+void arm64_bad_hvc(struct cpu *self)
 {
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
 	/* Linux may call the hyp stub that it remembers. It takes this answer from KVM too. */
@@ -113,7 +73,7 @@ void arm64_bad_hvc(struct cpu *self, u64 esr)
 		return;
 	}
 	guest_advance(-4);
-	forbidden_instruction(self, esr);
+	forbidden_instruction(self);
 }
 
 static bool is_translation_fault(u64 esr)
@@ -250,7 +210,7 @@ static void sysreg_access(struct cpu *self, u64 esr)
 	u64 value = is_write ? get_register(self, reg) : 0;
 
 	if (name == ISS_ACTLR_EL1 || !from_el1())
-		return forbidden_instruction(self, esr);
+		return forbidden_instruction(self);
 	/*
 	 * Any other register that traps reads as 0 and ignores writes. Stock kernels set up all
 	 * that the ID registers show, and go on well enough without.
@@ -270,7 +230,7 @@ static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 esr)
 	else if (class_of(esr) == EC_SYSREG)
 		sysreg_access(self, esr);
 	else
-		forbidden_instruction(self, esr);
+		forbidden_instruction(self);
 }
 
 /* The other ways are not inlined: their stack frames would slow down a doorbell. */
@@ -294,6 +254,10 @@ void arm64_firmware_exception(void)
 
 	if (class_of(esr) == EC_DABT_SAME && (mmu_fix_window() || fail_translation()))
 		return;
+	if (class_of(esr) == EC_UNKNOWN && read_sysreg(elr_el2) == (u64)smc_exchange_call) {
+		write_sysreg(elr_el2, smc_exchange_undefined);
+		return;
+	}
 	if (class_of(esr) == EC_SERROR) {
 		/* Only cpu_discard_serror() unmasks them. Its source may still be asserted. */
 		write_sysreg(spsr_el2, read_sysreg(spsr_el2) | PSR_DAIF);

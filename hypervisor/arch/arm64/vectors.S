@@ -63,8 +63,9 @@ function vectors
 	guest_sync
 	guest_irq
 	unexpected 2
-	/* These would serve an EL1 in AArch32. Its EL0 alone comes through the four above. */
-	unexpected 4
+	guest_sync_aarch32
+	guest_irq
+	unexpected 2
 
 irq_lr0_occupied:
 	try_list_register 1
@@ -120,7 +121,6 @@ function return_to_guest
 	b	return_to_guest
 
 2:	mov	x0, sp
-	mov	x1, x3
 	bl	arm64_bad_hvc
 	b	return_to_guest
 

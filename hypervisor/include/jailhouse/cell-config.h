@@ -216,6 +216,21 @@ struct jailhouse_uart_record {
 	  .address = (at),                                           \
 	  .irq = (intid) }
 
+/*
+ * SMC function IDs that reach the board's firmware: SiP calls, or those to a trusted application or
+ * OS. Root may make all of them unless it has such a record, and other cells none.
+ */
+struct jailhouse_smc_record {
+	struct jailhouse_record header;
+	__u32 first;
+	__u32 last; /* included */
+} __attribute__((packed));
+
+#define JAILHOUSE_SMC_ALLOW(first_id, last_id)                     \
+	{ .header = { .type = JAILHOUSE_RECORD_SMC, .length = 8 }, \
+	  .first = (first_id),                                     \
+	  .last = (last_id) }
+
 #define JAILHOUSE_MAX_IOMMU_UNITS 8
 
 #define JAILHOUSE_IOMMU_AMD	   1

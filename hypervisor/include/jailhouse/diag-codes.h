@@ -105,6 +105,14 @@ JAILHOUSE_DIAG(33, UART_ON_DEVICE, EINVAL,
 JAILHOUSE_DIAG(34, NO_EMULATED_UART, EINVAL,
 	"the cell has an emulated UART, and this firmware was built with CONFIG_NO_EMULATED_UART",
 	"remove the one or the other")
+JAILHOUSE_DIAG(35, SMC_RECORD, EINVAL,
+	"records[{item}] allows SMCs, and has {0} bytes and not {1}", "use JAILHOUSE_SMC_ALLOW()")
+JAILHOUSE_DIAG(36, SMC_RANGE, EINVAL,
+	"records[{item}] allows the SMCs {0:#x}-{1:#x}, which are not all SiP calls, or all calls to a trusted application or OS",
+	"use a rising range such as 0xc2000000-0xc200ffff or 0x32000000-0x3200ffff; PSCI is never passed on")
+JAILHOUSE_DIAG(37, NO_AARCH32, EINVAL,
+	"the cell is for AArch32, and not all of this machine's CPUs can run that at EL1",
+	"build its software for AArch64, with .architecture JAILHOUSE_ARM64 and without JAILHOUSE_CELL_AARCH32")
 
 /* Ownership */
 JAILHOUSE_DIAG(40, NAME_TAKEN, EEXIST,

@@ -39,11 +39,12 @@
 #define JAILHOUSE_CPU_STAT_VMEXITS_VSGI	       6
 #define JAILHOUSE_CPU_STAT_VMEXITS_PSCI	       7
 #define JAILHOUSE_CPU_STAT_VMEXITS_SMCCC       8
+#define JAILHOUSE_CPU_STAT_VMEXITS_SMC_DENIED  9
 
 #ifdef __aarch64__
 
 #define JAILHOUSE_HVC_CODE	0x4a48
-#define JAILHOUSE_NUM_CPU_STATS 9
+#define JAILHOUSE_NUM_CPU_STATS 10
 
 static inline __u64 jailhouse_call_arg2(__u64 number, __u64 arg1, __u64 arg2)
 {

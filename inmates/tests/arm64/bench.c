@@ -414,7 +414,7 @@ static void measure(const struct path *path)
 {
 	static const char *const counters[JAILHOUSE_NUM_CPU_STATS] = {
 		"total", "mmio", "management", "hypercall", "maintenance",
-		"virq",	 "vsgi", "psci",       "smccc",	    
+		"virq",	 "vsgi", "psci",       "smccc",	    "smc_denied",
 	};
 	static u32 ticks[MAX_SAMPLES];
 	struct exits exits;

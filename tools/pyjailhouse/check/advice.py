@@ -71,4 +71,11 @@ def foreign_irqchips(cell: Subject) -> None:
             cell.warn("IRQCHIP", item, problem, f"use gicd_base, {cell.gic[0].start:#x}")
 
 
-RULES = (overlaps, covered, widths, identity_map, entry, foreign_irqchips)
+def architecture(cell: Subject) -> None:
+    """A cell names its host's architecture, also if it runs AArch32."""
+    if not cell.is_root and cell.config.arch == "arm" and cell.system.arch == "arm64":
+        problem = "the architecture is arm, so on this arm64 host the cell runs AArch32"
+        cell.warn("ARM_CELL", 0, problem, "use JAILHOUSE_ARM64 and JAILHOUSE_CELL_AARCH32")
+
+
+RULES = (architecture, overlaps, covered, widths, identity_map, entry, foreign_irqchips)

@@ -2,7 +2,7 @@
 """What the firmware refuses in a descriptor on its own, as hypervisor/model/config*.c does."""
 
 from .. import abi
-from ..descriptor import RECORD, UART_RECORD
+from ..descriptor import RECORD, SMC_RECORD, UART_RECORD
 from .findings import PAGE, Subject, is_physical, is_subpage
 from .spans import Span
 
@@ -13,6 +13,7 @@ MAX_PIN_BASE = 896
 MAX_LINKS, MAX_PEERS, MAX_VECTORS = 16, 12, 16
 MAX_HYPERVISOR_MEMORY = 1 << 30
 PPIS = range(16, 32)
+SIP_OWNER, TRUSTED_OWNERS = 2, range(48, 64)
 
 CELL_FLAGS = (
     abi.CELL_PASSIVE_COMMREG
@@ -45,13 +46,13 @@ def platform(cell: Subject) -> None:
 def header(cell: Subject) -> None:
     """It has a name, this architecture, and only flags that are implemented."""
     config = cell.config
-    if config.arch != "arm64":
+    if config.arch != "arm64" and (cell.is_root or config.arch != "arm"):
         numbers = {name: number for number, name in abi.architectures.items()}
         cell.refuse("ARCHITECTURE", numbers[config.arch], abi.ARM64)
     if not config.name:
         cell.refuse("NAME_EMPTY")
-    if config.flags & ~CELL_FLAGS:
-        cell.refuse("CELL_FLAGS", config.flags & ~CELL_FLAGS)
+    if unsupported := config.flags & ~CELL_FLAGS & ~(0 if cell.is_root else abi.CELL_AARCH32):
+        cell.refuse("CELL_FLAGS", unsupported)
 
 
 def cpus(cell: Subject) -> None:
@@ -120,14 +121,27 @@ def pci_devices(cell: Subject) -> None:
         bdfs.add(device.bdf)
 
 
+def _smc_record(cell: Subject, item: int, data: bytes) -> None:
+    if len(data) != SMC_RECORD.size:
+        cell.refuse("SMC_RECORD", len(data) - RECORD.size, SMC_RECORD.size - RECORD.size, item=item)
+        return
+    _, first, last = SMC_RECORD.unpack_from(data)
+    owners = {first >> 24 & 0x3F, last >> 24 & 0x3F}
+    of_a_kind = owners == {SIP_OWNER} or owners <= set(TRUSTED_OWNERS)
+    if first > last or first >> 30 != last >> 30 or not of_a_kind:
+        cell.refuse("SMC_RANGE", first, last, item=item)
+
+
 def records(cell: Subject) -> None:
-    """There is one UART at most, and all else may be skipped."""
+    """There is one UART at most, only vendors' SMCs are allowed, and all else may be skipped."""
     expected, uarts = UART_RECORD.size - RECORD.size, 0
     for item, record in enumerate(cell.config.records):
         if record.type == abi.RECORD_UART:
             uarts += 1
             if uarts > 1 or len(record.payload) != expected:
                 cell.refuse("UART_RECORD", len(record.payload), expected, item=item)
+        elif record.type == abi.RECORD_SMC:
+            _smc_record(cell, item, record.data)
         elif not record.flags & abi.RECORD_OPTIONAL:
             cell.refuse("RECORD_UNKNOWN", record.type, item=item)
 
