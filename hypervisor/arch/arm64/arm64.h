@@ -51,6 +51,12 @@ void smccc_call(struct cpu *self, u64 esr);
 void smccc_reset(void);
 
 /* aarch32.c */
+#ifdef CONFIG_NO_AARCH32
+#define HAS_AARCH32 false
+#else
+#define HAS_AARCH32 true
+#endif
+
 /* Whether the calling CPU has it at EL1. */
 bool aarch32_exists(void);
 /* The last step of a reset, for a guest in either state. */

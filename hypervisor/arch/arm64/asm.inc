@@ -98,6 +98,9 @@
 
 /* From an EL1 in AArch32. An EL0 in that state comes through the vectors of its EL1. */
 .macro guest_sync_aarch32
+#ifdef CONFIG_NO_AARCH32
+	unexpected 1
+#else
 	vector
 	stp	x0, x1, [sp]
 	stp	x2, x3, [sp, #16]
@@ -107,4 +110,5 @@
 	bl	aarch32_trap
 	preserved_registers ldp
 	b	return_to_guest
+#endif
 .endm

@@ -256,5 +256,6 @@ void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 	self->arch.after = AFTER_RESET;
 	write_sysreg(elr_el2, entry.raw);
 	write_sysreg(spsr_el2, PSR_EL1H | PSR_DAIF);
-	aarch32_reset(self, entry);
+	if (HAS_AARCH32)
+		aarch32_reset(self, entry);
 }

@@ -32,7 +32,7 @@ void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr)
 {
 	self->arch.native.vbar = native_vbar;
 	self->arch.native.sctlr = native_sctlr;
-	if (!aarch32_exists())
+	if (!HAS_AARCH32 || !aarch32_exists())
 		__atomic_fetch_and(&hypervisor.limits.cell_flags, ~JAILHOUSE_CELL_AARCH32,
 				   __ATOMIC_RELAXED);
 	cpu_save_native(self);

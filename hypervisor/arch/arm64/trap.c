@@ -36,7 +36,7 @@ static void inject(u64 esr)
 
 static void inject_undefined(struct cpu *self)
 {
-	if (self->cell->config.is_aarch32)
+	if (HAS_AARCH32 && self->cell->config.is_aarch32)
 		aarch32_inject_undefined(self);
 	else
 		inject(EC_UNKNOWN << ESR_EC_SHIFT | ESR_IL);

@@ -111,7 +111,7 @@ JAILHOUSE_DIAG(36, SMC_RANGE, EINVAL,
 	"records[{item}] allows the SMCs {0:#x}-{1:#x}, which are not all SiP calls, or all calls to a trusted application or OS",
 	"use a rising range such as 0xc2000000-0xc200ffff or 0x32000000-0x3200ffff; PSCI is never passed on")
 JAILHOUSE_DIAG(37, NO_AARCH32, EINVAL,
-	"the cell is for AArch32, and not all of this machine's CPUs can run that at EL1",
+	"the cell is for AArch32, and not all of this machine's CPUs can run that at EL1, or this firmware was built with CONFIG_NO_AARCH32",
 	"build its software for AArch64, with .architecture JAILHOUSE_ARM64 and without JAILHOUSE_CELL_AARCH32")
 
 /* Ownership */
