@@ -32,7 +32,7 @@ from .driver_rig import (
     wait_until,
 )
 
-COUNTERS = "total mmio management hypercall maintenance virt_irq virt_sgi psci smccc"
+COUNTERS = "total mmio management hypercall maintenance virt_irq virt_sgi psci smccc smc_denied"
 CELL_FILES = "name state cpus_assigned cpus_assigned_list cpus_failed cpus_failed_list"
 POOL_FILES = ("mem_pool_size", "mem_pool_used", "remap_pool_size", "remap_pool_used")
 TOP_FILES = dict.fromkeys(("enabled", "console", "taken_ram", *POOL_FILES), 0o444)
