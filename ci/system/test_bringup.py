@@ -114,6 +114,11 @@ def test_a_program_gets_ram_where_it_is_linked(enabled):
     assert cells(enabled) == {"a b": [1, 2]}
 
 
+def test_a_derived_config_has_nothing_to_learn(machine):
+    assert "learning" in machine.run("jailhouse enable --auto --learn").check().stderr
+    assert silent(machine, "cat /sys/class/rtc/*/time >/dev/null && jailhouse config learned")
+
+
 def test_refusals_leave_nothing(enabled):
     for arguments, words in (
         (f"{HELLO} --memory 2G", "needs 2 GiB of RAM, and the largest free piece has 1276 MiB"),

@@ -68,6 +68,7 @@ CONSOLE = Struct(
     flags=_bits("CON_", CONSOLE_FLAGS),
 )
 MEMORY = Struct("phys_start:Q virt_start:Q size:Q flags:Q", flags=_bits("MEM_", abi.flags("MEM_")))
+IRQCHIP = Struct("address:Q id:I pin_base:I pin_bitmap:4I", "pin_base")
 CELL = Struct(
     "signature:5s architecture:B revision:H name:32s id:I flags:I counts:32x "
     "vpci_irq_base:I cpu_reset_address:Q msg_reply_timeout:Q",
@@ -126,12 +127,7 @@ ARRAYS = (
         "struct jailhouse_cache",
         Struct("start:I size:I type:B padding:B flags:H", "start size type"),
     ),
-    Array(
-        "irqchips",
-        "num_irqchips",
-        "struct jailhouse_irqchip",
-        Struct("address:Q id:I pin_base:I pin_bitmap:4I", "pin_base"),
-    ),
+    Array("irqchips", "num_irqchips", "struct jailhouse_irqchip", IRQCHIP),
     Array("pio_regions", "num_pio_regions", "struct jailhouse_pio", Struct("base:H length:H")),
     Array("pci_devices", "num_pci_devices", "struct jailhouse_pci_device", PCI_DEVICE),
     Array(

@@ -9,11 +9,13 @@ import os
 from typing import NamedTuple
 
 from .. import abi, source
+from ..check.form import WIDTHS
 from ..check.spans import Span, merged, without
-from ..descriptor import CELL_DESC, IRQCHIP, MEMORY, SYSTEM, DescriptorError, SystemConfig
+from ..descriptor import CELL_DESC, MEMORY, SYSTEM, DescriptorError, SystemConfig
 from ..driver import Driver
 from . import terminal
 from .bringup import machine
+from .bringup.draft import REGISTERS, by_irqchip, irqchip
 from .bringup.linux_state import LinuxState
 from .commands import JSON
 from .devicetree.board import FIRST_SPI
@@ -24,24 +26,11 @@ from .grammar import Arguments
 PAGE = 0x1000
 MARK = int.from_bytes(b"LERN", "little")
 """The `id` of the irqchips entries that were added."""
-PINS, LAST_PIN_BASE = 128, 896
 
 IRQS = "/sys/kernel/irq"
 GICS = ("GICv3", "GICv2", "GIC-0")
 
-DEVICE = abi.MEM_READ | abi.MEM_WRITE | abi.MEM_IO
-ANY_WIDTH = abi.MEM_IO_8 | abi.MEM_IO_16 | abi.MEM_IO_32 | abi.MEM_IO_64
-
 Named = tuple[Span, str]
-
-
-def _irqchips(irqs: set[int]) -> list[tuple[int, int]]:
-    """The pin_base and the bitmap of entries that grant these."""
-    bitmaps: dict[int, int] = {}
-    for irq in sorted(irqs):
-        base = min(irq - (irq - FIRST_SPI) % PINS, LAST_PIN_BASE)
-        bitmaps[base] = bitmaps.get(base, 0) | 1 << irq - base
-    return list(bitmaps.items())
 
 
 def _listed_irqs(system: SystemConfig) -> set[int]:
@@ -59,8 +48,8 @@ def with_learning(descriptor: bytes) -> bytes:
         return descriptor
     unlisted = set(range(FIRST_SPI, LAST_SPI + 1)) - _listed_irqs(system)
     added = [
-        IRQCHIP.pack(system.arm_gicd_base, MARK, base, bitmap.to_bytes(PINS // 8, "little"))
-        for base, bitmap in _irqchips(unlisted)
+        irqchip(system.arm_gicd_base, base, irqs, MARK)
+        for base, irqs in by_irqchip(unlisted).items()
     ]
     cpus, regions, caches, chips, *rest = system.root_cell.arrays()
     cell = _add(CELL_DESC, system.root_cell.data, "num_irqchips", len(added))
@@ -128,22 +117,15 @@ class Lessons(NamedTuple):
         if regions := self.regions():
             lines += source.comment(f"Add to root's mem_regions, which grows by {len(regions)}:")
         for span, names in regions:
-            flags = DEVICE | (ANY_WIDTH if (span.start | span.end) % PAGE else 0)
+            flags = REGISTERS | (WIDTHS if (span.start | span.end) % PAGE else 0)
             data = MEMORY.pack(span.start, span.start, span.size, flags)
             lines += _element(", ".join(names) or "an unknown device", source.MEMORY.fields(data))
-        if chips := _irqchips(set(self.irqs)):
+        if chips := by_irqchip(self.irqs):
             lines += source.comment(f"Add to root's irqchips, which grows by {len(chips)}:")
-        for base, bitmap in chips:
-            irqs = [irq for irq in sorted(self.irqs) if irq >= base and bitmap >> irq - base & 1]
-            words = ", ".join(hex(bitmap >> shift & 0xFFFFFFFF) for shift in range(0, PINS, 32))
-            lines += _element(
-                ", ".join(f"{irq} {self.irqs[irq]}".rstrip() for irq in irqs),
-                {
-                    "address": hex(self.system.arm_gicd_base),
-                    "pin_base": str(base),
-                    "pin_bitmap": f"{{ {words} }}",
-                },
-            )
+        for base, irqs in chips.items():
+            note = ", ".join(f"{irq} {self.irqs[irq]}".rstrip() for irq in irqs)
+            data = irqchip(self.system.arm_gicd_base, base, irqs)
+            lines += _element(note, source.IRQCHIP.fields(data))
         return "".join(f"{line}\n" for line in lines)
 
 

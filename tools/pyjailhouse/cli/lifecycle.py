@@ -16,8 +16,6 @@ def enable(arguments: Arguments) -> None:
     if AUTO in arguments.options:
         if arguments.files:
             raise UsageError("--auto takes the place of SYSCONFIG")
-        if LEARN in arguments.options:
-            raise UsageError("--learn is for a SYSCONFIG of your own; --save writes one")
         from .bringup.auto import enable_auto
 
         enable_auto(arguments)

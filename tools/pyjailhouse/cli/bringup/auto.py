@@ -6,7 +6,7 @@ from ...check.spans import Span
 from ...diag import Refusal, refusal
 from ...driver import Driver
 from .. import quantities
-from ..commands import POOL, SAVE
+from ..commands import LEARN, POOL, SAVE
 from ..grammar import Arguments
 from . import boot, machine, output, ram
 from .draft import SystemDraft
@@ -25,7 +25,12 @@ def enable_auto(arguments: Arguments) -> None:
         system = derive(driver, wanted)
         if SAVE in options:
             output.save(options[SAVE], system.root.name, system)
-        driver.enable(system.config().data)
+        if LEARN in options:
+            from .. import learn
+
+            learn.enable(driver, system.config().data)
+        else:
+            driver.enable(system.config().data)
 
 
 def derive(driver: Driver, wanted: int = 0) -> SystemDraft:

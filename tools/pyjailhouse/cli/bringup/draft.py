@@ -66,15 +66,8 @@ class CellDraft:
     def config(self) -> CellConfig:
         return CellConfig(self.pack(abi.CELL_DESC_SIGNATURE, abi.ARM64, abi.CONFIG_REVISION))
 
-    def _irqchips(self) -> dict[int, list[int]]:
-        chips: dict[int, list[int]] = {}
-        for irq in sorted(self.irqs):
-            base = min(irq - (irq - FIRST_SPI) % PINS_PER_IRQCHIP, LAST_PIN_BASE)
-            chips.setdefault(base, []).append(irq)
-        return chips
-
     def pack(self, signature: bytes, architecture: int, revision: int) -> bytes:
-        cpus, chips = _bitmap(self.cpus, (max(self.cpus) // 64 + 1) * 8), self._irqchips()
+        cpus, chips = _bitmap(self.cpus, (max(self.cpus) // 64 + 1) * 8), by_irqchip(self.irqs)
         parts = [
             descriptor.CELL_DESC.pack(
                 *(signature, architecture, revision, self.name.encode(errors="surrogateescape")),
@@ -88,8 +81,7 @@ class CellDraft:
         for span, seen_at, flags, _ in self.regions:
             parts.append(descriptor.MEMORY.pack(span.start, seen_at, span.size, flags))
         for base, irqs in chips.items():
-            pins = _bitmap((irq - base for irq in irqs), PINS_PER_IRQCHIP // 8)
-            parts.append(descriptor.IRQCHIP.pack(self.gicd_base, 0, base, pins))
+            parts.append(irqchip(self.gicd_base, base, irqs))
         for bdf, first, peer, peers, _ in self.links:
             fields = (abi.PCI_TYPE_IVSHMEM, 0, bdf, BAR_MASKS, 0, first, peer, peers, 0)
             parts.append(descriptor.PCI_DEVICE.pack(*fields))
@@ -109,7 +101,7 @@ class CellDraft:
         }
         notes |= {f"mem_regions[{n}]": region.note for n, region in enumerate(self.regions)}
         notes |= {f"pci_devices[{n}]": link.note for n, link in enumerate(self.links)}
-        for n, irqs in enumerate(self._irqchips().values()):
+        for n, irqs in enumerate(by_irqchip(self.irqs).values()):
             uses = [f"{irq}: {self.irqs[irq]}" for irq in irqs if self.irqs[irq]]
             others = [f"Interrupts {number_list(irqs)}"] * (len(uses) < len(irqs))
             notes[f"irqchips[{n}]"] = "\n".join([*others, *uses])
@@ -151,6 +143,20 @@ class SystemDraft:
                 "The tree lacks these two. This kind of GIC has them here, if at all"
             )
         return notes
+
+
+def by_irqchip(irqs: Iterable[int]) -> dict[int, list[int]]:
+    """The INTIDs for each pin_base."""
+    chips: dict[int, list[int]] = {}
+    for irq in sorted(irqs):
+        base = min(irq - (irq - FIRST_SPI) % PINS_PER_IRQCHIP, LAST_PIN_BASE)
+        chips.setdefault(base, []).append(irq)
+    return chips
+
+
+def irqchip(address: int, base: int, irqs: Iterable[int], mark: int = 0) -> bytes:
+    pins = _bitmap((irq - base for irq in irqs), PINS_PER_IRQCHIP // 8)
+    return descriptor.IRQCHIP.pack(address, mark, base, pins)
 
 
 def _bitmap(numbers: Iterable[int], size: int) -> bytes:

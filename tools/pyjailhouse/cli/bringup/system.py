@@ -21,7 +21,9 @@ LIKE_MEMORY = ("mmio-sram", "simple-framebuffer")
 
 
 def root_name(machine: Machine) -> str:
-    board = "".join(machine.compatible[:1]).rpartition(",")[2]
+    vendor, _, board = "".join(machine.compatible[:1]).rpartition(",")
+    if not board[:1].isalpha():  # it could be taken for an ID
+        board = f"{vendor}-{board}".strip("-")
     is_plain = board.isascii() and board.isprintable()
     return (is_plain and board[: abi.CELL_ID_NAMELEN]) or "root"
 
