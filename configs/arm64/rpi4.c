@@ -101,7 +101,7 @@ struct {
 			},
 		},
 		.root_cell = {
-			.name = "4-model-b",
+			.name = "raspberrypi-4-model-b",
 			.vpci_irq_base = 175,
 			.cpu_set_size = sizeof(config.cpus),
 			.num_memory_regions = ARRAY_SIZE(config.mem_regions),
@@ -187,7 +187,7 @@ struct {
 			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE |
 				JAILHOUSE_MEM_ROOTSHARED,
 		},
-		/* Link 0: output of 4-model-b */
+		/* Link 0: output of raspberrypi-4-model-b */
 		{
 			.phys_start = 0x3afe0000,
 			.virt_start = 0x3afe0000,
@@ -231,7 +231,7 @@ struct {
 	},
 
 	.pci_devices = {
-		/* Link 0: 4-model-b, linux-demo */
+		/* Link 0: raspberrypi-4-model-b, linux-demo */
 		{
 			.type = JAILHOUSE_PCI_TYPE_IVSHMEM,
 			.bar_mask = { 0xfffff000, 0x0, 0x0, 0x0, 0x0, 0x0 },
