@@ -12,12 +12,11 @@ include $(PORT)/port.mk
 
 generators := $(PORT)/offsets.c $(PORT)/firmware.lds.S
 
-# Set one of these to y to leave its files out.
+# Set one of these to y to leave that out.
 OPTIONS := CONFIG_NO_IVSHMEM CONFIG_NO_EMULATED_UART CONFIG_NO_OTHER_UARTS CONFIG_NO_LEARN \
 	CONFIG_NO_GICV2 CONFIG_NO_AARCH32
 CONFIG_NO_IVSHMEM-files := devices/ivshmem.c devices/pci.c
 CONFIG_NO_EMULATED_UART-files := devices/pl011.c
-CONFIG_NO_OTHER_UARTS-files := $(wildcard drivers/uart-*.c)
 CONFIG_NO_LEARN-files := core/learn.c
 CONFIG_NO_GICV2-files := $(wildcard $(PORT)/gicv2-*)
 CONFIG_NO_AARCH32-files := $(PORT)/aarch32.c
