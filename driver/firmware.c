@@ -12,8 +12,8 @@ static struct {
 	struct jailhouse_image header;
 	phys_addr_t start;
 	size_t size;
-	struct resource *parent;
-	void *mapping; /* not to be touched while enabled */
+	struct resource *parent; /* in which it is claimed, or NULL */
+	void *mapping;		 /* not to be touched while enabled */
 } memory;
 
 /* The image as it was when the firmware last stopped, so that its memory need not stay claimed. */
@@ -88,11 +88,15 @@ static int claim_memory(const struct jailhouse_image *header, phys_addr_t start,
 			struct jailhouse_diag *why)
 {
 	/* Nothing can be claimed from the top in System RAM, which is busy as a whole. */
-	struct resource *parent = jh_taken_parent(start);
+	struct resource *piece = jh_taken_holder(start, size), *parent = piece ?: &iomem_resource;
 	void *mapping, *core_bytes;
 
-	if (!__request_region(parent, start, size, "Jailhouse hypervisor", 0))
-		return jh_refuse(why, HYPERVISOR_CLAIMED, start, start + size - 1);
+	if (!__request_region(parent, start, size, "Jailhouse hypervisor", 0)) {
+		if (!piece)
+			return jh_refuse(why, HYPERVISOR_CLAIMED, start, start + size - 1);
+		/* A piece is ours already, so the entry in the way is of something freed. */
+		parent = NULL;
+	}
 	mapping = memremap(start, size, MEMREMAP_WB);
 	if (!mapping)
 		goto release;
@@ -111,7 +115,8 @@ static int claim_memory(const struct jailhouse_image *header, phys_addr_t start,
 unmap:
 	memunmap(mapping);
 release:
-	__release_region(parent, start, size);
+	if (parent)
+		__release_region(parent, start, size);
 	return -ENOMEM;
 }
 
@@ -182,7 +187,8 @@ void jh_firmware_remove(void)
 	mutex_unlock(&core_lock);
 
 	memunmap(memory.mapping);
-	__release_region(memory.parent, memory.start, memory.size);
+	if (memory.parent)
+		__release_region(memory.parent, memory.start, memory.size);
 	memory.mapping = NULL;
 }
 

@@ -120,8 +120,8 @@ void jh_taken_return(const struct file *owner);
 /* Advances to the owner's first piece that starts at *start or above, if there is one. */
 bool jh_taken_next(const struct file *owner, u64 *start, u64 *size);
 
-/* The resource in which to claim this address: the piece that holds it, or iomem_resource. */
-struct resource *jh_taken_parent(u64 address);
+/* The piece that holds all of this range, or NULL. */
+struct resource *jh_taken_holder(u64 start, u64 size);
 ssize_t jh_taken_show(char *text);
 
 /* ram.c */

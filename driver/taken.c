@@ -57,13 +57,13 @@ int jh_taken_add(const struct file *file, u64 size, u64 *start, struct jailhouse
 	mutex_lock(&pieces_lock);
 	piece->owner = file;
 	piece->range = (struct resource)DEFINE_RES_MEM_NAMED(*start, size, "Jailhouse RAM");
-	err = insert_resource(&iomem_resource, &piece->range);
-	if (err)
-		piece->range.name = NULL;
+	/*
+	 * Only for /proc/iomem, since nothing can be claimed in System RAM anyway. It fails across
+	 * the edge of another entry, and Linux keeps some for what it has freed, like the initrd.
+	 */
+	insert_resource(&iomem_resource, &piece->range);
 	mutex_unlock(&pieces_lock);
-	if (err)
-		jh_pages_return(*start, size);
-	return err;
+	return 0;
 }
 
 /* At enable, not when it is taken: a failed enable or a hibernation may have come between. */
@@ -96,7 +96,8 @@ void jh_taken_return(const struct file *owner)
 		if (belongs_to(piece, owner)) {
 			start = piece->range.start;
 			size = resource_size(&piece->range);
-			remove_resource(&piece->range);
+			if (piece->range.parent)
+				remove_resource(&piece->range);
 			piece->range.name = NULL;
 		}
 		mutex_unlock(&pieces_lock);
@@ -125,17 +126,17 @@ bool jh_taken_next(const struct file *owner, u64 *start, u64 *size)
 	return *size;
 }
 
-struct resource *jh_taken_parent(u64 address)
+struct resource *jh_taken_holder(u64 start, u64 size)
 {
-	struct resource *parent = &iomem_resource;
+	struct resource *holder = NULL;
 
 	mutex_lock(&pieces_lock);
 	for (struct piece *piece = pieces; piece < pieces + MAX_PIECES; piece++)
-		if (piece->range.name && piece->range.start <= address &&
-		    address <= piece->range.end)
-			parent = &piece->range;
+		if (piece->range.name && piece->range.start <= start &&
+		    start + size - 1 <= piece->range.end)
+			holder = &piece->range;
 	mutex_unlock(&pieces_lock);
-	return parent;
+	return holder;
 }
 
 /* A piece that another file still holds is of no use to a running hypervisor. */

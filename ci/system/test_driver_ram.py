@@ -37,6 +37,7 @@ def kcore(address):
 driver = Driver().__enter__()
 """
 PLAIN = System()
+INITRD = 0x48000000
 REOPEN = "driver.__exit__(); driver = Driver().__enter__()"
 
 
@@ -176,6 +177,21 @@ def test_refusals(board):
     assert "8 pieces of RAM have been taken" in board.python.error(f"driver.take_ram({2 * MIB})")
     board.python(REOPEN)
     board.assert_all_is_back()
+
+
+def test_piece_where_the_initrd_was():
+    """/proc/iomem still calls that reserved. On so small a machine, nothing else has room."""
+    with Machine(append="mem=320M cma=0", **DEFAULTS) as machine:
+        board = Board(machine)
+        before = machine.run("cat /proc/iomem").check().stdout
+        assert f"  {INITRD:x}-" in before
+        start = board.take(100 * MIB)
+        assert start < INITRD < start + 100 * MIB
+        board.enable(INITRD - 2 * MIB)
+        assert board.python("sysfs.taken_ram()") == [(start, 100 * MIB)]
+        assert board.rig.disable() == OK
+        board.assert_all_is_back()
+        assert machine.run("cat /proc/iomem").check().stdout == before
 
 
 @pytest.mark.parametrize("kernel", sorted(find_arch("arm64").kernels.keys() - {DEFAULT_KERNEL}))
