@@ -98,6 +98,13 @@ def test_interrupts_in_use(jailhouse, learning, tmp_path):
     assert ".pin_base = 896,\n\t\t\t.pin_bitmap = { 0x0, 0x0, 0x0, 0x8000000 }," in lines
 
 
+def test_interrupts_behind_another_controller(jailhouse, learning, tmp_path):
+    add_irq(tmp_path, "GPCv2", 1, "listed")
+    add_irq(tmp_path, "GPCv2", 26, "30860000.serial")
+    found = json.loads(jailhouse("config", "learned", "--json").stdout)["interrupts"]
+    assert found == [{"irq": 58, "name": "30860000.serial"}]
+
+
 def test_disable_prints_c_in_which_names_stay_text(jailhouse, learning, tmp_path):
     learning.learned = [(0x60000000, 0x60000FFF), (0x70000100, 0x70000FFF)]
     outcome = jailhouse("disable")

@@ -28,7 +28,11 @@ MARK = int.from_bytes(b"LERN", "little")
 """The `id` of the irqchips entries that were added."""
 
 IRQS = "/sys/kernel/irq"
-GICS = ("GICv3", "GICv2", "GIC-0")
+FIRST_INTID = {
+    **dict.fromkeys(("GICv3", "GICv2", "GIC-0"), 0),
+    **dict.fromkeys(("GPCv2", "LIC", "MT_SYSIRQ", "sun6i-r-intc"), FIRST_SPI),
+}
+"""For the GIC, and for what an i.MX8MQ, Tegra, MediaTek or Allwinner has in front of it."""
 
 Named = tuple[Span, str]
 
@@ -71,8 +75,8 @@ def _used_irqs() -> dict[int, str]:
             linux.text(f"{IRQS}/{entry}/{name}")
             for name in ("chip_name", "hwirq", "actions", "per_cpu_count")
         )
-        if chip in GICS and number.isdigit() and (names or counts.strip("0,")):
-            used[int(number)] = names.replace("(null)", "")
+        if chip in FIRST_INTID and number.isdigit() and (names or counts.strip("0,")):
+            used[FIRST_INTID[chip] + int(number)] = names.replace("(null)", "")
     return used
 
 
