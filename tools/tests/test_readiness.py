@@ -14,7 +14,7 @@ from pyjailhouse.cli.bringup import machine
 from .fakes import refuse
 
 PATHS = ("MODULES", "FIRMWARE", "KVM", "LOCKDOWN", "SIG_ENFORCE", "RUNNING_TREE")
-PATHS += ("RUNNING_CPUS", "ONLINE", "CMDLINE", "ENABLED")
+PATHS += ("RUNNING_CPUS", "ONLINE", "CMDLINE", "ENABLED", "ACPI")
 EL2 = "EL2, without KVM or VHE"
 
 
@@ -64,6 +64,13 @@ def test_acpi_leaves_checks_skipped(jailhouse, kernel, put):
     found = rows(jailhouse, 1)
     assert (found["Device tree"], found["PSCI"]) == ("missing (optional)", "skipped")
     assert "Check passed!\nBut some" in jailhouse("hardware", "check").stdout
+
+
+def test_the_efi_stubs_tree_does_not_count(jailhouse, kernel, put):
+    put("ACPI/tables")
+    put("RUNNING_TREE")
+    found = rows(jailhouse, 1)
+    assert (found["Device tree"], found["PSCI"]) == ("missing (optional)", "skipped")
 
 
 def test_what_the_driver_finds(jailhouse, kernel, put):

@@ -26,10 +26,12 @@ STYLES = {OK: terminal.GREEN, MISSING: terminal.RED}
 FEATURE_WIDTH = 32
 
 MODULES, FIRMWARE = "/lib/modules", "/lib/firmware"
+ACPI = "/sys/firmware/acpi"
 KVM = "/sys/class/misc/kvm"
 LOCKDOWN = "/sys/kernel/security/lockdown"
 SIG_ENFORCE = "/sys/module/module/parameters/sig_enforce"
 SIGNED = b"~Module signature appended~\n"
+NO_TREE = "this is told from a device tree; boot with one, or check it in the board's manual"
 
 
 class Verdict(NamedTuple):
@@ -55,9 +57,11 @@ class Survey:
         self.enabled = self.linux.text(ENABLED) == "1"
         self.cpus = 0 if self.enabled else _ask(Driver.check_cpus)
         self.release = os.uname().release
+        # Under ACPI the tree's file is there too, with what the EFI stub had to tell the kernel.
+        self.has_tree = os.path.exists(RUNNING_TREE) and not os.path.exists(ACPI)
         self.board: machine.Machine | Failure
         try:
-            self.board = machine.running()
+            self.board = machine.running() if self.has_tree else Failure(NO_TREE)
         except Failure as error:
             self.board = error
 
@@ -156,7 +160,7 @@ def _hotplug(_: Survey) -> Verdict:
 
 
 def _tree(survey: Survey) -> Verdict:
-    if os.path.exists(RUNNING_TREE):
+    if survey.has_tree:
         return Verdict()
     return Verdict(
         OPTIONAL,
