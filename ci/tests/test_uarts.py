@@ -30,6 +30,7 @@ class Kind(NamedTuple):
 KINDS = [
     Kind(models.Bytes8250, "8250", 2, flags=0),
     Kind(models.Words8250, "8250", 2),
+    Kind(models.DesignWare, "8250", 2),
     Kind(models.Omap, "8250", 2, flags=WORDS | MDR_QUIRK),
     Kind(models.Pl011, "PL011", 3),
     Kind(models.Cadence, "XUARTPS", 4),

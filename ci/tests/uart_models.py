@@ -123,6 +123,22 @@ class Words8250(Bytes8250):
     REGISTERS: ClassVar = {4 * n: (name, 4, 0) for n, name in enumerate(NAMES_8250)}
 
 
+class DesignWare(Words8250):
+    """It ignores a write to LCR while input waits."""
+
+    unread = 3
+
+    def read(self, name):
+        if name == "data":
+            self.require(self.unread, "a read from an empty receiver, which may be a bus error")
+            self.unread -= 1
+        return super().read(name) | flags(b0=name == "LSR" and self.unread)
+
+    def write(self, name, value):
+        if name != "LCR" or not self.unread:
+            super().write(name, value)
+
+
 class Omap(Words8250):
     DEPTH = 64
     REGISTERS: ClassVar = {**Words8250.REGISTERS, 0x20: ("MDR1", 4, 7)}

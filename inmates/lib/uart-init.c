@@ -8,6 +8,9 @@
 /* Bounded, because a UART that is off with bytes in its FIFO stays busy for good. */
 #define DRAIN_US 100000
 
+/* The largest FIFO that a DesignWare 8250 can have. */
+#define MOST_UNREAD 2048
+
 static u32 get(const struct uart *uart, unsigned int reg)
 {
 	return io_read(uart->regs + reg, uart->layout->size);
@@ -27,6 +30,7 @@ static void drain(const struct uart *uart, unsigned int reg, u32 done, u32 busy)
 static void init_8250(const struct uart *uart)
 {
 	enum {
+		RBR = 0,
 		DLL = 0,
 		DLM = 1,
 		LCR = 3,
@@ -36,6 +40,7 @@ static void init_8250(const struct uart *uart)
 	enum {
 		LCR_8N1 = 0x03,
 		LCR_DLAB = 0x80,
+		LSR_DR = 0x01,
 		LSR_TEMT = 0x40,
 		MDR1_16X = 0,
 		MDR1_OFF = 7
@@ -45,6 +50,9 @@ static void init_8250(const struct uart *uart)
 
 	if (uart->divider) {
 		drain(uart, LSR * step, LSR_TEMT, 0);
+		/* DesignWare's ignores writes to LCR while input waits. */
+		for (int left = MOST_UNREAD; left && (get(uart, LSR * step) & LSR_DR); left--)
+			get(uart, RBR * step);
 		/* TI's takes a divider only while it is off. */
 		if (has_mode)
 			set(uart, MDR1 * step, MDR1_OFF);
