@@ -77,6 +77,11 @@ def test_a_reservation_of_anothers_is_left_alone(rig):
     assert "Set aside the RAM at 0xb9000000-0xbdffffff" in rig.create(change=change)
 
 
+def test_a_memory_controller_is_a_device(rig):
+    rig.create(change="/ { memory-controller@1080000 { reg = <0 0x1080000 0 0x1000>; }; };")
+    assert regions(rig.system.root_cell)[0x1080000] == (0x1000, REGISTERS)
+
+
 def test_an_its_is_switched_off(rig):
     change = '&gic { its { compatible = "arm,gic-v3-its"; }; };'
     assert "irqchip.gicv3_nolpi=1" in rig.create(change=change)

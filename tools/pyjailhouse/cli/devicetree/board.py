@@ -63,7 +63,8 @@ class Board:
     def devices(self) -> Iterator[Node]:
         """The nodes that may have registers of their own. The GIC's are the hypervisor's."""
         for node in self.root.walk():
-            is_ram = node.is_type("memory") or node.path.startswith(("/memory", "/reserved-memory"))
+            is_ram = node.is_type("memory") or node.path.partition("@")[0] == "/memory"
+            is_ram |= node.path.startswith("/reserved-memory")
             if not is_ram and self.gic not in node.lineage():
                 yield node
 
