@@ -146,8 +146,16 @@ def test_what_a_device_shares_stays_with_root(rig):
     assert "the interrupt of /soc/adc@40000 goes through /soc/gpio@30000" in outcome.stderr
 
 
-def test_spare_interrupts_avoid_what_routers_hand_out(rig):
-    rig.create("--cell a", change="&soc { router { ti,interrupt-ranges = <0 50 22>; }; };")
+@pytest.mark.parametrize(
+    "pool",
+    [
+        "ti,interrupt-ranges = <0 50 22>",
+        "marvell,spi-ranges = <50 22>",
+        "marvell,spi-base = <50 58 66>",
+    ],
+)
+def test_spare_interrupts_avoid_what_routers_hand_out(rig, pool):
+    rig.create("--cell a", change=f"&soc {{ router {{ {pool}; }}; }};")
     assert irqs(rig.cell("a")) == [49]
 
 

@@ -14,6 +14,7 @@ LAYOUTS = {"arm,gic-400": (0x1000, 0x3000, 0x5000), "qcom,msm-qgic2": (0x2000, 0
 SPACED_OUT = 0x20000
 """In a CPU interface this large, each of the two pages repeats for 64 KiB."""
 LAST_SPI = 1019
+SPIS_PER_ODMI_FRAME = 8
 
 POOLS = {
     # property: the cells in a row, the columns of the first and of the count, and that of INTID 0
@@ -21,7 +22,7 @@ POOLS = {
     "qcom,pdc-ranges": (3, 1, 2, -FIRST_SPI),
     "qcom,mpm-pin-map": (2, 1, None, -FIRST_SPI),
     "ti,interrupt-ranges": (3, 1, 2, 0),
-    "marvell,spi-ranges": (2, 0, 1, -FIRST_SPI),
+    "marvell,spi-ranges": (2, 0, 1, 0),
     "amlogic,channel-interrupts": (1, 0, None, -FIRST_SPI),
 }
 """Routers list the SPIs that their drivers hand out at run time."""
@@ -80,5 +81,7 @@ def _mentioned(board: Board, node: Node) -> Iterator[int]:
         for row in node.rows(name, *[1] * width) if name in node.properties else ():
             length = 1 if count is None else min(row[count], LAST_SPI)
             yield from range(row[first] - zero, row[first] - zero + length)
+    for base in node.cells("marvell,spi-base"):
+        yield from range(base, base + SPIS_PER_ODMI_FRAME)
     base = node.cell("arm,msi-base-spi")
     yield from range(base, base + min(node.cell("arm,msi-num-spis"), LAST_SPI))
