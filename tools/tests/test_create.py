@@ -146,6 +146,17 @@ def test_what_a_device_shares_stays_with_root(rig):
     assert "the interrupt of /soc/adc@40000 goes through /soc/gpio@30000" in outcome.stderr
 
 
+@pytest.mark.parametrize(("parent", "size"), [("syscon", 0x20), ("simple-bus", 0x1000)])
+def test_a_part_leaves_its_parent_the_rest_of_the_page(rig, parent, size):
+    change = f"""&soc {{ control@70000 {{
+        compatible = "{parent}"; reg = <0x70000 0x1000>;
+        #address-cells = <1>; #size-cells = <1>; ranges = <0 0x70000 0x1000>;
+        counter@0 {{ compatible = "acme,counter"; reg = <0 0x20>; }};
+    }}; }};"""
+    rig.create("--cell a --device counter", change=change)
+    assert regions(rig.cell("a"))[0x30070000][0] == size
+
+
 @pytest.mark.parametrize(
     "pool",
     [

@@ -70,7 +70,10 @@ def regions(machine: Machine, device: Node) -> list[Region]:
     if board.pci_windows(device):
         raise Failure(f"{device.path} is a PCI host, which only root can have; leave it out")
     own = merged(span for node in device.walk() for span in board.spans(node))
-    others = Spans(span for node in _strangers(board, device) for span in board.spans(node))
+    # A system controller goes on using the registers around its parts. A plain bus has none.
+    parents = [node for node in device.lineage() if not node.is_compatible("simple-bus")]
+    neighbours = [node for node in (*_strangers(board, device), *parents) if node is not device]
+    others = Spans(span for node in neighbours for span in board.spans(node))
     found: list[Span] = []
     for span in own:
         wide = span.widened(PAGE)
