@@ -146,6 +146,19 @@ def test_what_a_device_shares_stays_with_root(rig):
     assert "the interrupt of /soc/adc@40000 goes through /soc/gpio@30000" in outcome.stderr
 
 
+def test_devices_that_go_together_keep_what_they_share(rig):
+    rig.create("--cell a --device pwm --device gpio --device adc")
+    assert 72 in irqs(rig.cell("a"))
+    assert regions(rig.cell("a"))[0x30030000][0] == 0x120
+
+
+def test_another_use_of_the_same_registers_is_named(rig):
+    change = '&soc { spi@60000 { compatible = "acme,spi"; reg = <0x60000 0x1000>; }; };'
+    warning = rig.run("--cell a --device spi", change=change).stderr
+    assert "/soc/spi@60000 has registers of /soc/i2c@60000, and Linux faults" in warning
+    rig.create("--cell a --device spi --device i2c", change=change)
+
+
 @pytest.mark.parametrize(("parent", "size"), [("syscon", 0x20), ("simple-bus", 0x1000)])
 def test_a_part_leaves_its_parent_the_rest_of_the_page(rig, parent, size):
     change = f"""&soc {{ control@70000 {{

@@ -102,9 +102,10 @@ def draft_cell(
     cell.flags = abi.CELL_PASSIVE_COMMREG | abi.CELL_VIRTUAL_CONSOLE_PERMITTED
     cell.flags |= abi.CELL_AARCH32 if wish.is_aarch32 else 0
     nodes = list(dict.fromkeys(devices.find_device(machine.board, name) for name in wish.devices))
+    cell.regions += devices.regions(machine, nodes)
     for node in nodes:
-        cell.regions += devices.regions(machine, node)
-        cell.irqs |= devices.interrupts(machine, node)
+        cell.irqs |= devices.interrupts(machine, node, nodes)
+        devices.warn_of_rivals(machine.board, node, nodes)
 
     # Of a PCI bus, keep the window for BARs free too.
     ecam = Subject(0, system.root_cell, system, []).ecam

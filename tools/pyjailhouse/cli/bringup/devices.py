@@ -2,10 +2,10 @@
 """A device of the board that a user names, and what a cell needs to have it."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...check.form import WIDTHS
-from ...check.spans import Span, Spans, merged
+from ...check.spans import Span, Spans, merged, without
 from .. import terminal
 from ..devicetree.board import Board
 from ..devicetree.gic import LAST_SPI
@@ -64,42 +64,62 @@ def _strangers(board: Board, device: Node) -> Iterator[Node]:
             yield node
 
 
-def regions(machine: Machine, device: Node) -> list[Region]:
+def regions(machine: Machine, chosen: Sequence[Node]) -> Iterator[Region]:
     """Whole pages, which take no exits, unless another device has registers in them."""
-    board = machine.board
+    claims = [(span, node) for node in chosen for span in _claim(machine.board, node)]
+    pages = merged(span for span, _ in claims if span == span.widened(PAGE))
+    for span in sorted([*pages, *without((span for span, _ in claims), pages)]):
+        paths = ", ".join(dict.fromkeys(node.path for part, node in claims if span.overlaps(part)))
+        if span == span.widened(PAGE):
+            yield Region(span, span.start, REGISTERS, paths)
+        else:
+            yield Region(span, span.start, REGISTERS | WIDTHS, f"{paths}, which shares a page")
+
+
+def _claim(board: Board, device: Node) -> Iterator[Span]:
     if board.pci_windows(device):
         raise Failure(f"{device.path} is a PCI host, which only root can have; leave it out")
-    own = merged(span for node in device.walk() for span in board.spans(node))
     # A system controller goes on using the registers around its parts. A plain bus has none.
     parents = [node for node in device.lineage() if not node.is_compatible("simple-bus")]
     neighbours = [node for node in (*_strangers(board, device), *parents) if node is not device]
     others = Spans(span for node in neighbours for span in board.spans(node))
-    found: list[Span] = []
-    for span in own:
+    for span in merged(span for node in device.walk() for span in board.spans(node)):
         wide = span.widened(PAGE)
         margins = (Span(wide.start, span.start), Span(span.end, wide.end))
-        found.append(span if any(map(others.find, margins)) else wide)
-    return [
-        Region(span, span.start, REGISTERS, device.path)
-        if span == span.widened(PAGE)
-        else Region(span, span.start, REGISTERS | WIDTHS, f"{device.path}, which shares a page")
-        for span in merged(found)
-    ]
+        yield span if any(map(others.find, margins)) else wide
 
 
-def interrupts(machine: Machine, device: Node) -> dict[int, str]:
+def _stays_with_root(node: Node, chosen: Sequence[Node]) -> bool:
+    return node.is_available() and not any(each in chosen for each in node.lineage())
+
+
+def warn_of_rivals(board: Board, device: Node, chosen: Sequence[Node]) -> None:
+    """Such as the I2C side of a serial engine that the cell gets as a UART."""
+    own = Spans(span for node in device.walk() for span in board.spans(node))
+    for node in board.devices():
+        is_driven = "compatible" in node.properties and not node.is_compatible("simple-bus")
+        is_rival = is_driven and node not in device.lineage() and _stays_with_root(node, chosen)
+        if is_rival and any(map(own.find, board.spans(node))):
+            terminal.warn(
+                f"{device.path} has registers of {node.path}, and Linux faults if it drives "
+                "that; name it with --device too, or disable it in root's tree"
+            )
+
+
+def interrupts(machine: Machine, device: Node, chosen: Sequence[Node]) -> dict[int, str]:
+    """`chosen` are all the devices that the cell gets."""
     board = machine.board
     parts = list(device.walk())
     irqs = {irq: node.path for node in parts for irq in board.spis(node) if irq <= LAST_SPI}
     for node in _strangers(board, device):
-        for irq in irqs.keys() & board.spis(node) if node.is_available() else ():
+        for irq in irqs.keys() & board.spis(node) if _stays_with_root(node, chosen) else ():
             terminal.warn(
                 f"{device.path} shares interrupt {irq} with {node.path}, so it stays with root; "
                 "poll the device, or disable the other in root's tree"
             )
             del irqs[irq]
     for controller, _ in board.interrupts(device):
-        if controller is not board.gic and controller not in parts:
+        if controller is not board.gic and not any(n in chosen for n in controller.lineage()):
             terminal.warn(
                 f"the interrupt of {device.path} goes through {controller.path}, which stays "
                 "with root; poll the device, or add its SPI to the cell's config"
