@@ -72,6 +72,14 @@ def test_its_instructions_set_aside_what_it_uses(rig):
         assert regions(rig.system.root_cell) == regions(first.root_cell)
 
 
+@pytest.mark.parametrize("node", ["/soc", "/soc/i2c@60000", "/soc/i2c@60000/rtc@51"])
+def test_supplies_above_and_below_a_device_stay_on(rig, node):
+    change = f"&{{{node}}} {{ clocks = <&ccm 2>; power-domains = <&ccm>; }};"
+    text = rig.create("--cell a --device i2c", change=change)
+    assert " clk_ignore_unused pd_ignore_unused\n" in text
+    assert text.count("disabled") == 1
+
+
 def test_a_reservation_of_anothers_is_left_alone(rig):
     change = "&reserved { hyp@90000000 { reg = <0 0x90000000 0 0x10000000>; no-map; }; };"
     assert "Set aside the RAM at 0xb9000000-0xbdffffff" in rig.create(change=change)

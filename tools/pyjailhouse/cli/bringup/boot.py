@@ -37,7 +37,7 @@ def propose(machine: Machine, size: int) -> Span:
 
 def instructions(machine: Machine, reserve: Span | None, devices: Sequence[Node]) -> str:
     """`devices` are those of the cells."""
-    paths = {node.path for node in devices}
+    paths = {part.path for node in devices for part in node.walk()}
     theirs = [device for device in survey(machine.board).devices if device.path in paths]
     parameters = [
         *FREE_EL2,
@@ -49,7 +49,7 @@ def instructions(machine: Machine, reserve: Span | None, devices: Sequence[Node]
     text = f"Boot Linux with:\n\n  {' '.join([*parameters, *([] if reserve else limits[-1:])])}\n"
     if reserve:
         text += f"\nSet aside the RAM at {reserve} {_ways(machine, reserve)}"
-    if enabled := [device.path for device in theirs if device.enabled]:
+    if enabled := [node.path for node in dict.fromkeys(devices) if node.is_available()]:
         text += "\nKeep Linux's drivers off the cells' devices, with this in its tree:\n\n"
         text += "".join(f'  &{{{_path(path)}}} {{ status = "disabled"; }};\n' for path in enabled)
     return text

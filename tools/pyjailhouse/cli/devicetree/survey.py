@@ -23,7 +23,8 @@ def survey(board: Board) -> Hardware:
 
 
 def _device(board: Board, node: Node) -> Device:
-    clocks = board.references(node, "clocks", "#clock-cells")
+    # It needs those of its bus, or of the block that it is part of, as much as its own.
+    clocks = [c for n in node.lineage() for c in board.references(n, "clocks", "#clock-cells")]
     spans = [*board.spans(node), *(window for window, _ in board.pci_windows(node))]
     return Device(
         path=node.path,
@@ -32,5 +33,5 @@ def _device(board: Board, node: Node) -> Device:
         registers=without(spans, board.spans(board.gic)),
         irqs=board.spis(node),
         has_gated_clock=any(not clock.is_compatible(*FIXED_CLOCKS) for clock, _ in clocks),
-        has_power_domain="power-domains" in node.properties,
+        has_power_domain=any("power-domains" in each.properties for each in node.lineage()),
     )
