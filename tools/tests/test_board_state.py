@@ -184,3 +184,15 @@ def test_a_device_in_use_is_refused(sys, tmp_path, idle, busy, words):
     sys(busy)
     with pytest.raises(Failure, match=words):
         bindings.refuse_if_in_use(nodes)
+
+
+def test_the_parts_of_a_device_lose_their_drivers_too(sys, tmp_path):
+    base = tmp_path / "firmware/devicetree/base"
+    (base / "mfd").symlink_to(base)
+    parent = Node("").add(Node("mfd"))
+    parent.add(Node("mmc@1000"))
+    sys({"driver/unbind": "", "own/block/mmcblk0/dev": "179:0", "mounts": "22 1 179:0 / / rw"})
+    with pytest.raises(Failure, match="/mfd/mmc@1000 holds mmcblk0"):
+        bindings.refuse_if_in_use([parent])
+    bindings.unbind([parent], ExitStack())
+    assert (tmp_path / "driver/unbind").read_text() == "1000.mmc"

@@ -3,7 +3,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 
 from .. import terminal
@@ -30,7 +30,7 @@ def _bound_device(node: Node) -> str | None:
     return None
 
 
-def _uses(device: str) -> Iterator[str]:
+def _uses(device: str, parts: Collection[str]) -> Iterator[str]:
     """What Linux would not survive losing, or its user would not."""
 
     def below(kind: str) -> list[str]:
@@ -50,19 +50,23 @@ def _uses(device: str) -> Iterator[str]:
         if int(_text(f"{interface}/flags") or "0", 16) & 1:
             yield f"is {os.path.basename(interface)}, which is up; take that down first"
     for consumer in glob.glob(f"{glob.escape(device)}/consumer:*"):
-        if _text(f"{consumer}/status") == "active":
-            name = os.path.basename(consumer).split(":", 2)[2]
+        name = os.path.basename(consumer).split(":", 2)[-1]
+        if _text(f"{consumer}/status") == "active" and name not in parts:
             yield f"serves {name}, whose driver would go with it; unbind that first"
 
 
 def refuse_if_in_use(nodes: Sequence[Node]) -> None:
     for node in nodes:
-        if (device := _bound_device(node)) and (use := next(_uses(device), None)):
-            raise Failure(f"{node.path} {use}")
+        bound = {part: device for part in node.walk() if (device := _bound_device(part))}
+        names = set(map(os.path.basename, bound.values()))
+        for part, device in bound.items():
+            if use := next(_uses(device, names), None):
+                raise Failure(f"{part.path} {use}")
 
 
 def unbind(nodes: Sequence[Node], undo: ExitStack) -> None:
-    for node in nodes:
+    """Their parts too, since not every driver takes those of its children with it."""
+    for node in dict.fromkeys(part for whole in nodes for part in whole.walk()):
         if not (device := _bound_device(node)):
             continue
         driver, name = os.path.realpath(f"{device}/driver"), os.path.basename(device)
