@@ -83,6 +83,13 @@ def test_an_archive_adds_what_only_the_running_board_knows(create, jailhouse, tm
     assert rig.system.data == system.data
 
 
+def test_root_gets_the_ram_of_efi_services(create, jailhouse, tmp_path):
+    iomem = FILES["proc/iomem"] + b"c0000000-c002ffff : reserved\n"
+    assert create(tar(FILES | {"proc/iomem": iomem})).status == 0
+    size, flags = regions(Rig(jailhouse, tmp_path).system.root_cell)[0xC0000000]
+    assert (size, flags & d.EXECUTE) == (0x30000, d.EXECUTE)
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_truncated_archive_says_so(create, pack):
     whole = pack(tar(FILES))

@@ -56,6 +56,10 @@ class LinuxState:
     def ram(self) -> list[Span]:
         return [span for span, name in self.resources(True) if name.startswith(SYSTEM_RAM)]
 
+    def unmapped_ram(self) -> list[Span]:
+        """Such as that of EFI's run-time services, which Linux calls."""
+        return [span for span, name in self.resources(True) if name == "reserved"]
+
     def early_reservations(self) -> list[Span]:
         """Among them is the device tree, which Linux goes on reading even above mem=."""
         ends = (line.partition(":")[2].split("..") for line in self.text(RESERVED).split("\n"))

@@ -50,6 +50,7 @@ def draft_system(
     parts = [(span, RAM, "RAM for cells") for span in for_cells]
     parts += [(span, RAM, "RAM") for span in banks]
     parts += [(span.widened(PAGE), RAM, name) for span, name in ram.reservations(machine)]
+    parts += [(span.widened(PAGE), RAM, "The firmware's") for span in machine.linux.unmapped_ram()]
     kept = [hypervisor, *shared, *occupied_by_gic(machine), Span(1 << ADDRESS_BITS, 1 << 65)]
     devices = _devices(machine)
     for layer in (
