@@ -90,6 +90,17 @@ def test_root_gets_the_ram_of_efi_services(create, jailhouse, tmp_path):
     assert (size, flags & d.EXECUTE) == (0x30000, d.EXECUTE)
 
 
+def test_a_hole_below_the_limit_is_not_set_aside(create, jailhouse, tmp_path):
+    iomem = b"80000000-83ffffff : System RAM\n90000000-abffffff : System RAM\n"
+    assert create(tar(FILES | {"proc/iomem": iomem})).status == 0
+    assert Rig(jailhouse, tmp_path).cell("a").memory_regions[0].phys_start == 0xAC000000
+
+
+def test_a_limit_is_read_up_to_its_address_and_shown_as_text(create):
+    outcome = create(tar(FILES | {"proc/cmdline": b"mem=512M@\x1b[2J"}))
+    assert "mem=512M@\\x1b[2J\n" in outcome.stdout
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_truncated_archive_says_so(create, pack):
     whole = pack(tar(FILES))

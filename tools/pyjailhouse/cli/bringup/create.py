@@ -59,7 +59,7 @@ def create(arguments: Arguments) -> None:
         kind = "Linux" if wish.is_linux else "a bare-metal program or an RTOS"
         cell.heading = f"A cell for {kind}, to go with {os.path.basename(path)}."
         output.write_config(cell_path, cell, inputs)
-    terminal.write(instructions)
+    terminal.write(terminal.escape(instructions, keep="\n"))
 
 
 def _machine(arguments: Arguments) -> Machine:

@@ -70,13 +70,13 @@ def set_aside(machine: Machine) -> list[Span]:
     if limits := [word[4:] for word in machine.parameters if word.startswith("mem=")]:
         known = [span for span, _ in machine.linux.resources(outermost=True)]
         # While the hypervisor runs, its memory is listed there. Callers leave that out anyway.
-        found += without(installed(machine), known or _below(machine, limits[-1]))
+        found += without(installed(machine), [*known, *_below(machine, limits[-1])])
     return pages(without(found, [*off_limits(machine), *machine.linux.ram()]))
 
 
 def _below(machine: Machine, limit: str) -> list[Span]:
-    """mem= counts bytes of RAM from the lowest on."""
-    left, found = quantities.size(f"{machine.label}: mem=", limit), []
+    """mem= counts bytes of RAM from the lowest on. What Linux lacks of those is another's."""
+    left, found = quantities.size(f"{machine.label}: mem=", limit.partition("@")[0]), []
     for bank in installed(machine):
         found.append(Span(bank.start, bank.start + min(bank.size, left)))
         left -= found[-1].size
