@@ -101,6 +101,13 @@ def test_a_limit_is_read_up_to_its_address_and_shown_as_text(create):
     assert "mem=512M@\\x1b[2J\n" in outcome.stdout
 
 
+def test_without_debugfs_the_trees_place_is_unknown(create):
+    assert create(tar(FILES)).stderr == ""
+    files = FILES | {"sys/kernel/debug/memblock/reserved": b""}
+    assert "device tree may lie in the RAM above mem=" in create(tar(files)).stderr
+    assert create(tar(files | {"proc/cmdline": b"quiet"})).stderr == ""
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_truncated_archive_says_so(create, pack):
     whole = pack(tar(FILES))

@@ -41,6 +41,7 @@ def derive(driver: Driver, wanted: int = 0) -> SystemDraft:
     board.require_hypervisor_support()
     own, taken = hypervisor_size(board), None
     stock = Stock([], ram.set_aside(board), [], "")
+    ram.warn_if_unsure(board, stock.ram)
     if stock.largest_ram() < own + max(wanted, BLOCK):
         taken = _take(driver, board, own, wanted)
         stock.ram = sorted([*stock.ram, taken])

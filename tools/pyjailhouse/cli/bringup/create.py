@@ -142,6 +142,7 @@ def _ram(board: Machine, arguments: Arguments, needed: int) -> tuple[Span, list[
         needed = for_cells
 
     stock, reserve = Stock([], ram.set_aside(board), [], ""), None
+    ram.warn_if_unsure(board, stock.ram)
     if stock.largest_ram() < _in_blocks(own) + needed:
         reserve = boot.propose(board, _in_blocks(own) + _in_blocks(for_cells))
         stock.ram = [reserve]

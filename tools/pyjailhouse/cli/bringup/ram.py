@@ -3,7 +3,7 @@
 
 from ...check.form import ADDRESS_BITS
 from ...check.spans import Span, merged, without
-from .. import quantities
+from .. import quantities, terminal
 from ..devicetree.tree import Node
 from ..failure import Failure
 from .machine import Machine
@@ -72,6 +72,16 @@ def set_aside(machine: Machine) -> list[Span]:
         # While the hypervisor runs, its memory is listed there. Callers leave that out anyway.
         found += without(installed(machine), [*known, *_below(machine, limits[-1])])
     return pages(without(found, [*off_limits(machine), *machine.linux.ram()]))
+
+
+def warn_if_unsure(machine: Machine, free: list[Span]) -> None:
+    """Boot loaders like to put the tree at the top of RAM, and Linux goes on reading it there."""
+    linux = machine.linux
+    if linux.ram() and not linux.early_reservations() and without(free, _our_nodes(machine)):
+        terminal.warn(
+            "Linux's device tree may lie in the RAM above mem=, where it would be overwritten; "
+            "mount debugfs, which tells, or set RAM aside with a reserved-memory node"
+        )
 
 
 def _below(machine: Machine, limit: str) -> list[Span]:
