@@ -132,6 +132,16 @@ def test_a_foreign_archive_says_so(create, data, words):
     assert words in create(data).error
 
 
+def test_damaged_extended_headers_say_so(create):
+    def header(kind, size):
+        member = tarfile.TarInfo("x")
+        member.type, member.size = kind, size
+        return member.tobuf(tarfile.GNU_FORMAT)
+
+    for data in (header(b"L", 1 << 70), header(b"L", 0) * 2000):
+        assert "copy it again" in create(data + tar(FILES)).error
+
+
 def test_damaged_text_in_an_archive_gets_configs_or_a_reason(create):
     rng = random.Random(3)
     for _ in range(60):

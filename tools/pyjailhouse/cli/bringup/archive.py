@@ -17,6 +17,10 @@ from . import linux_state
 FILES = (*linux_state.FILES, "/proc/cpuinfo", RUNNING_TREE)
 """The tree comes last, so that no archive that is cut short can seem whole."""
 LARGEST = 64 << 20
+DAMAGE = (
+    *(tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError),
+    *(OverflowError, IndexError, RecursionError),  # tarfile trusts extended headers
+)
 
 SCRIPT = f"""#!/bin/sh
 # Archives what "jailhouse config create --root FILE" needs to know of this machine.
@@ -67,7 +71,7 @@ def unpack(source: Source) -> dict[str, bytes]:
                 if path in FILES and member.isfile() and (file := archive.extractfile(member)):
                     files[path] = file.read()
             archive.fileobj.read(LARGEST)  # to the checksum, if it is compressed
-    except (tarfile.TarError, EOFError, OSError, ValueError, zlib.error, lzma.LZMAError):
+    except DAMAGE:
         what = (
             "it is truncated or damaged" if opened else "this is no tar archive, or a truncated one"
         )
