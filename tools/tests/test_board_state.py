@@ -10,7 +10,8 @@ from contextlib import ExitStack
 import pytest
 
 from ci import descriptors as d
-from pyjailhouse.cli.bringup import bindings
+from pyjailhouse.cli.bringup import bindings, output
+from pyjailhouse.cli.bringup.draft import CellDraft
 from pyjailhouse.cli.bringup.drift import drift
 from pyjailhouse.cli.bringup.linux_state import LinuxState
 from pyjailhouse.cli.devicetree.tree import Node
@@ -151,6 +152,16 @@ def test_damaged_text_in_an_archive_gets_configs_or_a_reason(create):
             at = rng.randrange(len(data))
             data[at : at + rng.randint(0, 9)] = rng.choice([b" ", b"\n", b"-", b"\xff", b"f" * 30])
         assert "internal error" not in create(tar(FILES | {name: bytes(data)})).stderr
+
+
+def test_saving_replaces_a_config_but_not_a_program(tmp_path):
+    for cpu in (2, 3):
+        output.save(str(tmp_path), "hello", CellDraft("hello", [cpu], 0))
+    assert "/* CPU 3 */" in (tmp_path / "hello.c").read_text()
+    (tmp_path / "hello.c").write_text("void inmate_main(void) { }\n")
+    with pytest.raises(Failure, match="exists and is no config"):
+        output.save(str(tmp_path), "hello", CellDraft("hello", [3], 0))
+    assert "inmate_main" in (tmp_path / "hello.c").read_text()
 
 
 def test_drift():

@@ -8,8 +8,10 @@ from ...source import to_c
 from ..failure import About, Failure
 from ..files import write_file
 from .draft import CellDraft, SystemDraft
+from .linux_state import read_file
 
 LICENCE = "// SPDX-License-Identifier: BSD-2-Clause\n"
+CONFIG_MARK = b"__attribute__((packed)) config = {"
 PLAIN = f"{string.ascii_letters}{string.digits}-_"
 
 
@@ -36,5 +38,9 @@ def make_directory(path: str) -> None:
 
 
 def save(directory: str, name: str, draft: CellDraft | SystemDraft) -> None:
+    """The user did not choose the file's name, and it may be that of the program's source."""
     make_directory(directory)
-    write_config(os.path.join(directory, f"{file_name(name)}.c"), draft, [])
+    path = os.path.join(directory, f"{file_name(name)}.c")
+    if os.path.isfile(path) and (old := read_file(path)) and CONFIG_MARK not in old:
+        raise Failure(f"{path} exists and is no config; give --save another directory")
+    write_config(path, draft, [])
