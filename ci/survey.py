@@ -18,7 +18,7 @@ from ci.harness import SOURCE, HarnessError, progress, run_main
 from ci.harness.arch import DEFAULT_ARCH, DEFAULT_KERNEL, find_arch
 from ci.harness.kernel import fetch_kernel
 
-CELLS = ("--cell", "rt", "--cell", "guest", "--linux", "--memory", "32M", "--link", "root,rt,guest")
+CELLS = ("--cell", "rt", "--cell", "guest", "--linux", "--memory", "48M", "--link", "root,rt,guest")
 ONE_CELL = ("--cell", "rt", "--link", "root,rt")
 ANY_RAM = ("--memory-map", "0x800000000000+2G")  # where no tree has a device
 WORKS = "configs compile and pass the checker"

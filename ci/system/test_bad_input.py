@@ -90,7 +90,7 @@ def refusal(shell, words):
     {
         "cell": (GOOD, 'pass this file to "jailhouse cell create"'),
         "truncated": (bytes(System())[:500], "truncated: it has 500 bytes and needs 656"),
-        "architecture": (System(architecture=X86), "architecture is x86, and this machine's is"),
+        "architecture": (System(architecture=X86), "architecture is x86, and the hypervisor's is"),
         "revision": (System(revision=15), "has revision 15, and the hypervisor reads revision 14"),
         "live RAM": (
             System(hypervisor_start=0x50000000),
@@ -153,7 +153,7 @@ def test_enable(disabled, data, words):
         "all CPUs": (vision(cpus=[0, 1, 2]), 'CPU 2 is the last CPU of root cell "qemu-arm64"'),
         "no CPU": (vision(cpus=[]), "the cell has no CPU"),
         "name": (vision(name="motor"), 'a cell named "motor" already exists'),
-        "architecture": (vision(architecture=X86), "architecture is x86, and this machine's is"),
+        "architecture": (vision(architecture=X86), "architecture is x86, and the hypervisor's is"),
         "revision": (vision(revision=15), "has revision 15, and the hypervisor reads revision 14"),
         "revision 11": (b"JHCELL\x0b\0" + GOOD[8:], "has revision 11"),
         "system": (System(), 'pass this file to "jailhouse enable"'),

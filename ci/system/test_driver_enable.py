@@ -186,7 +186,7 @@ def test_cpu_left_out_of_the_system_stays_offline(rig):
         (System(revision=15), "EINVAL", "has revision 15, and the hypervisor reads revision 14"),
         (System(architecture=ord("T"), revision=13), "EINVAL", "has revision 13"),
         (Cell(signature=b"JHCEL", architecture=ord("L"), revision=12), "EINVAL", "revision 12"),
-        (System(architecture=X86), "EINVAL", "architecture is x86, and this machine's is arm64"),
+        (System(architecture=X86), "EINVAL", "architecture is x86, and the hypervisor's is arm64"),
         (with_root(counts={"num_memory_regions": 2**32 - 1}), "E2BIG", "too large"),
         (with_root(records=[], counts={"records_size": 2**32 - 1}), "E2BIG", "too large"),
         (with_root(records=[Record(0x7777, b"data")]), "EINVAL", "records[0] has type 30583"),

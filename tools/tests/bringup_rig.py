@@ -120,6 +120,8 @@ class Rig:
     def run(self, options="", *more, change=""):
         """`change` is source that follows the board's."""
         (self.directory / "board.dtb").write_bytes(compiled(BOARD + change, "-@"))
+        for earlier in self.directory.glob("out*"):
+            earlier.unlink()
         words = ["--dtb", "board.dtb", "out.c", *shlex.split(options), *more]
         return self.jailhouse("config", "create", *words)
 

@@ -12,7 +12,7 @@ import pytest
 from ci import descriptors as d
 from pyjailhouse.cli.bringup import bindings, output
 from pyjailhouse.cli.bringup.draft import CellDraft
-from pyjailhouse.cli.bringup.drift import drift
+from pyjailhouse.cli.bringup.drift import boot_data, drift
 from pyjailhouse.cli.bringup.linux_state import LinuxState
 from pyjailhouse.cli.devicetree.tree import Node
 from pyjailhouse.cli.failure import Failure
@@ -106,7 +106,7 @@ def test_without_debugfs_the_trees_place_is_unknown(create):
     assert create(tar(FILES)).stderr == ""
     files = FILES | {"sys/kernel/debug/memblock/reserved": b""}
     assert "device tree may lie in the RAM above mem=" in create(tar(files)).stderr
-    assert create(tar(files | {"proc/cmdline": b"quiet"})).stderr == ""
+    assert "device tree" not in create(tar(files | {"proc/cmdline": b"quiet"})).stderr
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -171,7 +171,8 @@ def test_drift():
         root = d.Cell(regions=regions, irqs=irqs)
         system = SystemConfig(bytes(d.System(root=root)))
         system.hypervisor_memory.phys_start = hypervisor
-        return [problem.partition(",")[0] for problem in drift(system, linux)]
+        problems = [*drift(system, linux), *boot_data(system, linux)]
+        return [problem.partition(",")[0] for problem in problems]
 
     whole = [d.device(0x30010000), d.device(0x44000000, 0x2000)]
     assert problems(whole, [200], 0xB0000000) == []

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What `config check` knows of the firmware's capacity, and of a running Linux's RAM."""
 
+import cProfile
+import math
+import pstats
 from dataclasses import replace
 
 import pytest
@@ -47,3 +50,15 @@ def test_ram_that_linux_uses():
     assert found(Span(0x40000000, 0x70000000)) == []
     assert found(Span(0x40000000, 0x80000000)) == ["HYPERVISOR_NOT_RESERVED", "MEM_LINUX"]
     assert found(Span(1 << 32, 2 << 32)) == ["ROOT_RAM_UNLISTED"]
+
+
+def test_ten_times_the_regions_take_little_more_than_ten_times_the_calls():
+    def calls(count):
+        system = d.System(root=replace(d.ROOT, regions=[*d.ROOT.regions, *scattered(count)]))
+        configs = SystemConfig(bytes(system)), [CellConfig(bytes(d.Cell(regions=scattered(count))))]
+        with cProfile.Profile() as profile:
+            check(*configs)
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # reads the table of errors
+    assert calls(800) < calls(80) * 10 * math.log(800) / math.log(80)

@@ -243,7 +243,7 @@ def test_jailhouses_options(rig):
         ("--cell a --device /soc/i2c@60000/rtc@51", "", "name its controller, /soc/i2c@60000"),
         ("--cell a --device gic", "", "is RAM or the GIC"),
         ("--cell a --device pcie", "", "is a PCI host"),
-        ("--cell a --device can --cell b --device can", "", 'belongs to cell "a"'),
+        ("--cell a --device can --cell b --device can", "", "both have can"),
         ("--cell a --cpus 2 --cell b --cpus 2", "", 'cell "b": CPU 2 belongs to cell "a"'),
         ("--cell a --cpus 4", "", "CPU 4 does not exist"),
         ("--cell a --cpus 0-3", "", "last CPU"),
@@ -324,8 +324,9 @@ def test_random_wishes_never_conflict(rig):
         names = ["a", "b", "c"][: rng.randint(1, 3)]
         words = []
         for name in names:
-            words += ["--cell", name, "--memory", f"{rng.choice([4, 100, 2048, 9000, 30000])}K"]
-            words += ["--linux"] * rng.randint(0, 1)
+            is_linux = rng.randint(0, 1)
+            size = rng.choice([4, 100, 2048, 9000, 30000]) + 50000 * is_linux
+            words += ["--cell", name, "--memory", f"{size}K", *["--linux"] * is_linux]
         for _ in range(rng.randint(0, 2)):
             peers = rng.sample(["root", *names], rng.randint(2, len(names) + 1))
             words += ["--link", f"{','.join(peers)}:{rng.choice([4, 64, 1024, 3000])}K"]
@@ -345,3 +346,34 @@ def test_a_sample_of_debians_trees():
     outcomes = [outcome for verdict in verdicts for outcome in verdict if outcome]
     assert set(outcomes) <= {survey.WORKS, *survey.REASONS}
     assert outcomes.count(survey.WORKS) > len(verdicts) * 3 // 4
+
+
+def test_an_edited_config_is_kept(rig, jailhouse):
+    rig.create()
+    source = rig.directory / "out.c"
+    generated = source.read_text()
+    for number in (1, 2):
+        source.write_text(f"{generated}/* edit {number} */\n")
+        outcome = jailhouse("config", "create", "--dtb", "board.dtb", "out.c")
+        assert f"is kept as out.c.~{number}~" in outcome.stderr
+    assert source.read_text() == generated
+    assert (rig.directory / "out.c.~1~").read_text().endswith("/* edit 1 */\n")
+    assert "name the C file, out.c;" in jailhouse("config", "create", "out.cell").error
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "text"),
+    [
+        ("--cell a --device serial1 --cell b --device serial1", 1, '"a" and "b" both have serial1'),
+        ("--cell a --cpus 3 --cell b --cpus 2-3", 1, "change that cell"),
+        ("--cell a --device serial0", 0, "serial0 is the tree's console"),
+        ("--cell a --device /dev/ttyS0", 1, "(serial0, serial1"),
+        ("--cell a --linux --memory 16M", 0, "raise --memory"),
+        ("--mem-hv 64K", 1, "too little for any board"),
+    ],
+)
+def test_wishes_that_would_not_work(rig, jailhouse, options, status, text):
+    rig.create()
+    outcome = jailhouse("config", "create", "--dtb", "board.dtb", "new.c", *options.split())
+    assert outcome.status == status
+    assert text in outcome.stderr

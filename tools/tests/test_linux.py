@@ -97,7 +97,7 @@ def test_the_gap_gives_way_unless_it_was_asked_for(rig):
     assert refusal == (
         f"the kernel (1.0 MiB in memory), tree ({len(rig.get('out'))} bytes) and initrd (0.1 MiB) "
         'need 4.1 MiB in one region, and the largest LOADABLE RAM of cell "linux" is '
-        "0x90000000-0x903fffff (4 MiB); enlarge it, or lower -k"
+        "0x90000000-0x903fffff (4 MiB); enlarge it in the config or with --memory, or lower -k"
     )
 
 

@@ -29,7 +29,7 @@ JAILHOUSE_DIAG(6, REVISION, EINVAL,
 	"the descriptor has revision {0}, and the hypervisor reads revision {1}",
 	"build it again with this version's headers")
 JAILHOUSE_DIAG(7, ARCHITECTURE, EINVAL,
-	"the descriptor's architecture is {0:arch}, and this machine's is {1:arch}",
+	"the descriptor's architecture is {0:arch}, and the hypervisor's is {1:arch}",
 	"use a config for this machine, and check that it sets .architecture")
 JAILHOUSE_DIAG(8, NAME_EMPTY, EINVAL,
 	"the cell has no name",
@@ -276,7 +276,7 @@ JAILHOUSE_DIAG(115, GIC_RANGE, ENODEV,
 /* The driver */
 JAILHOUSE_DIAG(130, NOT_ENABLED, EINVAL,
 	"the hypervisor is not enabled",
-	"run \"jailhouse enable SYSCONFIG\" first")
+	"run \"jailhouse enable SYSCONFIG\" first, or \"jailhouse enable --auto\"")
 JAILHOUSE_DIAG(131, ALREADY_ENABLED, EBUSY,
 	"the hypervisor is already enabled, with root cell \"{cell}\"",
 	"run \"jailhouse disable\" first")
@@ -294,7 +294,7 @@ JAILHOUSE_DIAG(135, KVM_ACTIVE, ENODEV,
 	"boot with kvm-arm.mode=none id_aa64mmfr1.vh=0")
 JAILHOUSE_DIAG(136, HYPERVISOR_NOT_RESERVED, EINVAL,
 	"hypervisor_memory {0:#x}-{1:#x} is not reserved: Linux uses {2:#x}-{3:#x}",
-	"reserve it at boot with mem= or a no-map reserved-memory node")
+	"reserve it at boot with mem= or a no-map reserved-memory node, as the top of a generated config says")
 JAILHOUSE_DIAG(137, HYPERVISOR_RANGE, EINVAL,
 	"hypervisor_memory at {0:#x} with size {1:#x} is unaligned, too large or beyond this machine's addresses",
 	"use multiples of 0x1000, and at most 1 GiB")

@@ -70,6 +70,7 @@ class Subject:
         """In the firmware's words."""
         cell = other.config.name.encode(errors="surrogateescape") if other else b""
         text = str(Refusal(_refusals()[name], values, item, cell).strerror)
+        text = text.replace("destroy that cell", "change that cell")  # none need exist
         self._findings.append(Finding(self.index, True, name, item, text))
 
     def warn(self, rule: str, item: int, problem: str, fix: str) -> None:

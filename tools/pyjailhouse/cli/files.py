@@ -83,11 +83,15 @@ def find_installed(name: str) -> str | None:
     return next(filter(os.path.exists, paths), None)
 
 
+def is_among(path: str, others: list[str]) -> bool:
+    return os.path.exists(path) and any(
+        os.path.exists(other) and os.path.samefile(path, other) for other in others
+    )
+
+
 def write_file(path: str, data: bytes, inputs: list[str]) -> None:
     with About(path):
-        if os.path.exists(path) and any(
-            os.path.exists(other) and os.path.samefile(path, other) for other in inputs
-        ):
+        if is_among(path, inputs):
             raise Failure("this is one of the inputs; write to another file")
         try:
             with open(path, "wb") as file:

@@ -16,7 +16,7 @@ from ..driver import Driver
 from . import terminal
 from .bringup import machine
 from .bringup.draft import REGISTERS, by_irqchip, irqchip
-from .bringup.linux_state import LinuxState
+from .bringup.linux_state import FIRST_INTID, LinuxState
 from .commands import JSON
 from .devicetree.board import FIRST_SPI
 from .devicetree.gic import LAST_SPI
@@ -28,11 +28,6 @@ MARK = int.from_bytes(b"LERN", "little")
 """The `id` of the irqchips entries that were added."""
 
 IRQS = "/sys/kernel/irq"
-FIRST_INTID = {
-    **dict.fromkeys(("GICv3", "GICv2", "GIC-0"), 0),
-    **dict.fromkeys(("GPCv2", "LIC", "MT_SYSIRQ", "sun6i-r-intc"), FIRST_SPI),
-}
-"""For the GIC, and for what an i.MX8MQ, Tegra, MediaTek or Allwinner has in front of it."""
 
 Named = tuple[Span, str]
 

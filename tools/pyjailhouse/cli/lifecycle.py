@@ -33,12 +33,12 @@ def enable(arguments: Arguments) -> None:
     with about:
         descriptor = read_descriptor(arguments.files[0])
     with Driver() as driver, about:
+        report_drift(arguments.files[0], descriptor, LEARN in arguments.options)
         if LEARN in arguments.options:
             from . import learn
 
             learn.enable(driver, descriptor)
             return
-        report_drift(arguments.files[0], descriptor)
         driver.enable(descriptor)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from .. import abi
 from ..descriptor import CellConfig
 from ..driver import CellKey, Driver
+from . import terminal
 from .failure import About, Failure
 from .files import ELF_MAGIC, Source, open_source
 from .grammar import Arguments, Image
@@ -56,6 +57,8 @@ def plan(config: CellConfig, images: Sequence[Image], sources: Sequence[Source])
             if image.is_string or image.raw or source.read(0, len(ELF_MAGIC)) != ELF_MAGIC:
                 pieces.append(Piece(label, image.address or 0, source.size, source))
                 check_flat(config, pieces[-1])
+                if pieces[-1].address == config.cpu_reset_address and _is_config(source):
+                    terminal.warn(f"{label} is a config, and the cell would run it; load a program")
             elif image.address is None:
                 from .elf import Program
 
@@ -85,6 +88,12 @@ def batches(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
             batch.append(part)
             size += part.size
     yield batch
+
+
+def _is_config(source: Source) -> bool:
+    head = source.read(0, 0x1000)
+    signatures = (abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE)
+    return head.startswith(signatures) or b"#include <jailhouse/" in head
 
 
 def _open(image: Image) -> Source:

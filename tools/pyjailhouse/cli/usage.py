@@ -12,6 +12,7 @@ OPERAND_SYNTAX = {
 }
 KIND_SYNTAX = {"files": "[{}]...", "optional file": "[{}]"}
 MOST_OPTIONS_LISTED = 4
+SYNONYMS = {"stop": "cell shutdown", "delete": "cell destroy", "log": "cell console"}
 
 
 def synopsis(command: Command) -> str:
@@ -63,6 +64,7 @@ def no_such_command(words: Sequence[str], known: int) -> str:
     prefix = "".join(f"{word} " for word in words[:known])
     names = {c.name.removeprefix(prefix): c.name for c in COMMANDS if c.name.startswith(prefix)}
     names = {c.words[-1]: c.name for c in COMMANDS} | names
+    names = {alias: name for alias, name in SYNONYMS.items() if name.startswith(prefix)} | names
     close = difflib.get_close_matches(words[known].lower(), names, n=1, cutoff=0.7)
     hint = f'did you mean "{names[close[0]]}"?' if close else 'see "jailhouse --help"'
     return f'unknown command "{typed}"; {hint}'

@@ -24,6 +24,7 @@ from .machine import Machine
 from .stock import BLOCK, Stock
 
 INMATE_MEMORY = 76 << 20
+LEAST_OWN, LEAST_FOR_LINUX = 512 << 10, 48 << 20
 ROOT = "root"
 SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS")
 """The instructions for booting answer the first two, and only offline CPUs are left out."""
@@ -44,6 +45,8 @@ def create(arguments: Arguments) -> None:
 
         write_file(path, SCRIPT.encode(), [])
         return
+    if path.endswith(".cell"):
+        raise Failure(f"{path}: name the C file, {path[:-3]}; the .cell file is written beside it")
     wishes = _wishes(arguments.sequence)
     board = _machine(arguments)
     root, cells, instructions = generate(board, arguments, wishes)
@@ -135,6 +138,10 @@ def _ram(board: Machine, arguments: Arguments, needed: int) -> tuple[Span, list[
     for_cells = max(needed, min(INMATE_MEMORY, quarter))
     if commands.MEM_HV in options:
         own = quantities.size("--mem-hv", options[commands.MEM_HV])
+        if own < LEAST_OWN:
+            raise Failure(
+                f"--mem-hv is {byte_size(own)}, too little for any board; give 1M or more"
+            )
     if commands.MEM_INMATES in options:
         for_cells = quantities.size("--mem-inmates", options[commands.MEM_INMATES])
         if for_cells < needed:
@@ -149,10 +156,34 @@ def _ram(board: Machine, arguments: Arguments, needed: int) -> tuple[Span, list[
     return stock.take_ram(own, "the hypervisor", from_top=True), stock.ram, reserve
 
 
+def _question(board: Machine, wishes: Sequence[Wish]) -> None:
+    """What the checker would not find, or would not say in the user's terms."""
+    owners: dict[str, Wish] = {}
+    console = board.board.find(board.board.chosen("stdout-path").partition(":")[0])
+    for wish in wishes:
+        if wish.is_linux and wish.size < LEAST_FOR_LINUX:
+            terminal.warn(
+                f'cell "{wish.name}" has {byte_size(wish.size)}, in which only a very small '
+                "kernel boots; raise --memory"
+            )
+        for name in wish.devices:
+            node = find_device(board.board, name)
+            if (owner := owners.setdefault(node.path, wish)) is not wish:
+                raise Failure(
+                    f'cells "{owner.name}" and "{wish.name}" both have {name}; choose one'
+                )
+            if node is console:
+                terminal.warn(
+                    f"{name} is the tree's console, and Linux faults if it still prints there; "
+                    "name another UART, or move Linux's console"
+                )
+
+
 def generate(
     board: Machine, arguments: Arguments, wishes: Sequence[Wish]
 ) -> tuple[SystemDraft, list[CellDraft], str]:
     """Return the configs, which have passed the checker, and how to boot with them."""
+    _question(board, wishes)
     wanted = _links(arguments, system.root_name(board), wishes)
     needed = sum(_in_blocks(wish.size) for wish in wishes) + _in_blocks(sum(w.size for w in wanted))
     hypervisor, for_cells, reserve = _ram(board, arguments, needed)

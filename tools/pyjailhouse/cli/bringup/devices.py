@@ -41,7 +41,10 @@ def find_device(board: Board, typed: str) -> Node:
         listed = ", ".join(node.path for node in nodes[:6]) + ", ..." * (len(nodes) > 6)
         raise Failure(f'{len(nodes)} devices are called "{typed}"; choose from {listed}')
     close = difflib.get_close_matches(text.rpartition("/")[2].lower()[:64], sorted(names), n=1)
-    hint = f"did you mean {names[close[0]][0].path}?" if close else "give its path or alias there"
+    aliases = sorted((board.root.child("aliases") or Node("")).properties)[:24]
+    hint = "give its path or alias there" + f" ({', '.join(aliases)})" * bool(aliases)
+    if close:
+        hint = f"did you mean {names[close[0]][0].path}?"
     raise Failure(f'the board\'s tree has no device "{typed}"; {hint}')
 
 

@@ -13,7 +13,7 @@ from .linux_state import ENABLED, LinuxState
 MOST_SHOWN = 12
 
 
-def report_drift(path: str, descriptor: bytes) -> None:
+def report_drift(path: str, descriptor: bytes, is_learning: bool = False) -> None:
     linux = LinuxState()
     try:
         system = SystemConfig(descriptor)
@@ -21,7 +21,7 @@ def report_drift(path: str, descriptor: bytes) -> None:
         return  # the driver will say what is wrong with it
     if system.arch == "x86" or not sysfs.loaded() or linux.text(ENABLED) != "0":
         return
-    found = list(drift(system, linux))
+    found = [*(() if is_learning else drift(system, linux)), *boot_data(system, linux)]
     for problem in found[:MOST_SHOWN]:
         terminal.warn(f"{path}: {problem}")
     if len(found) > MOST_SHOWN:
@@ -32,7 +32,7 @@ def report_drift(path: str, descriptor: bytes) -> None:
 
 
 def drift(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
-    root, resources = Subject(0, system.root_cell, system, []), linux.resources()
+    root = Subject(0, system.root_cell, system, [])
     listed = [*root.physical.values(), *([] if system.pci_is_virtual else [root.ecam])]
     for span in linux.mappings():
         if (missing := without([span], listed)) and not any(map(span.overlaps, root.gic)):
@@ -43,6 +43,10 @@ def drift(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
     for irq, name in linux.spis():
         if irq not in root.irqs:
             yield f"Linux uses interrupt {irq} for {name}, and root lacks it; add it to irqchips"
+
+
+def boot_data(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
+    root, resources = Subject(0, system.root_cell, system, []), linux.resources()
     in_use = Spans(without(linux.early_reservations(), (span for span, _ in resources)))
     if taken := in_use.find(root.hypervisor):
         yield (

@@ -111,7 +111,7 @@ def launch(
         if DETACH in options:
             undo.pop_all()
         else:
-            _follow(driver, cell, draft)
+            _follow(driver, cell, draft, wish.is_linux)
 
 
 def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
@@ -132,7 +132,7 @@ def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
             terminal.warn(finding.text)
 
 
-def _follow(driver: Driver, cell: CellInfo, draft: CellDraft) -> None:
+def _follow(driver: Driver, cell: CellInfo, draft: CellDraft, is_linux: bool) -> None:
     memory = sum(region.span.size for region in draft.regions if region.flags & abi.MEM_LOADABLE)
     is_emulated = draft.uart and draft.console.address == draft.uart[0]
     terminal.complain(
@@ -140,6 +140,9 @@ def _follow(driver: Driver, cell: CellInfo, draft: CellDraft) -> None:
         f"{'' if is_emulated else f', and prints on {draft.console.note}'}; Ctrl-C destroys it",
         terminal.GREEN,
     )
+    if is_linux:
+        hint = f"to type into it, use --detach and then: jailhouse cell console {cell.id} --attach"
+        terminal.complain(hint, terminal.GREEN)
     last = cell
 
     def runs() -> bool:

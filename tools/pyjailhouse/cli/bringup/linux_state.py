@@ -16,6 +16,11 @@ FILES = (IOMEM, INTERRUPTS, CMDLINE, MAPPINGS, RESERVED, ONLINE, ENABLED)
 
 SYSTEM_RAM = "System RAM"
 PAGE_SIZES = (0x10000, 0x4000, 0x1000)
+FIRST_INTID = {
+    **dict.fromkeys(("GICv3", "GICv2", "GIC-0"), 0),
+    **dict.fromkeys(("GPCv2", "LIC", "MT_SYSIRQ", "sun6i-r-intc"), 32),
+}
+"""For the GIC, and for what an i.MX8MQ, Tegra, MediaTek or Allwinner has in front of it."""
 
 
 def read_file(path: str) -> bytes:
@@ -86,6 +91,6 @@ class LinuxState:
         header, *lines = self.text(INTERRUPTS).split("\n")
         for line in lines:
             words = line.split()[1 + len(header.split()) :]
-            is_gic = len(words) > 3 and words[0] in ("GICv3", "GICv2", "GIC-0")
-            if is_gic and 32 <= (irq := _number(words[1], 10)) < 1020:
+            is_gic = len(words) > 3 and words[0] in FIRST_INTID
+            if is_gic and 32 <= (irq := FIRST_INTID[words[0]] + _number(words[1], 10)) < 1020:
                 yield irq, " ".join(words[3:])

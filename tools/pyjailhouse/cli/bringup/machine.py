@@ -14,6 +14,7 @@ from ..failure import About, Failure
 from ..files import Source, open_source
 from .linux_state import CMDLINE, ONLINE, LinuxState
 
+ACPI = "/sys/firmware/acpi"
 PSCI_CPU_ON = 0xC4000003
 
 
@@ -93,7 +94,8 @@ def running() -> Machine:
 
 
 def require_running_tree() -> None:
-    if not os.path.exists(RUNNING_TREE):
+    # Under ACPI the file is there too, with what the EFI stub had to tell the kernel.
+    if not os.path.exists(RUNNING_TREE) or os.path.exists(ACPI):
         raise Failure(
             f"this machine has no device tree, {RUNNING_TREE}, to make configs from; run this on "
             'an arm64 board that boots with one, or pass its tree to "config create --dtb"'

@@ -3,10 +3,12 @@
 
 import os
 import string
+from itertools import count
 
 from ...source import to_c
+from .. import terminal
 from ..failure import About, Failure
-from ..files import write_file
+from ..files import is_among, write_file
 from .draft import CellDraft, SystemDraft
 from .linux_state import read_file
 
@@ -22,9 +24,19 @@ def file_name(name: str) -> str:
 
 def write_config(path: str, draft: CellDraft | SystemDraft, inputs: list[str]) -> None:
     config = draft.config()
-    write_file(path, (LICENCE + to_c(config, draft.notes())).encode(), inputs)
+    text = (LICENCE + to_c(config, draft.notes())).encode()
+    if os.path.isfile(path) and not is_among(path, inputs) and read_file(path) not in (text, b""):
+        _back_up(path)
+    write_file(path, text, inputs)
     if path.endswith(".c"):
         write_file(f"{path}ell", config.data, inputs)
+
+
+def _back_up(path: str) -> None:
+    """The user may have edited it."""
+    backup = next(name for n in count(1) if not os.path.lexists(name := f"{path}.~{n}~"))
+    write_file(backup, read_file(path), [])
+    terminal.warn(f"{path} was different, and is kept as {backup}")
 
 
 def make_directory(path: str) -> None:

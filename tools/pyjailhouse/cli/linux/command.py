@@ -29,6 +29,7 @@ def run(arguments: Arguments) -> None:
     if len(arguments.files) == 1:
         _launch(arguments)
         return
+    inputs.refuse_kernel_as_config(arguments.files[0])
     if chosen := [option for option in CHOICES if option in arguments.options]:
         raise UsageError(f"{chosen[0].spellings[-1]} is for a cell without CELLCONFIG")
     config = inputs.cell_config(arguments)

@@ -33,11 +33,16 @@ def kind_of(path: str) -> str | None:
         return identify(open_file(path)) if os.path.isfile(path) else None
 
 
+def refuse_kernel_as_config(path: str) -> None:
+    if kind_of(path) in (ARM64_KERNEL, ZBOOT_KERNEL):
+        raise Failure(
+            f"{path}: this is a kernel; name the cell's config first, and then the kernel, "
+            "or put -i before an initrd"
+        )
+
+
 def cell_config(arguments: Arguments) -> CellConfig:
-    is_kernel = kind_of(arguments.files[0]) in (ARM64_KERNEL, ZBOOT_KERNEL)
     with About(arguments.files[0]):
-        if is_kernel:
-            raise Failure("this is a kernel; name the cell's config first, and then the kernel")
         data = read_descriptor(arguments.files[0])
         if data.startswith(abi.SYSTEM_SIGNATURE):
             raise refusal("IS_SYSTEM")

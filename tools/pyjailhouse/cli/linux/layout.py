@@ -111,7 +111,7 @@ def lay_out(
     raise Failure(
         f"{', '.join(parts[:-1])} and {parts[-1]} need {_mib(needed)} in one region, and the "
         f'largest LOADABLE RAM of cell "{config.name}" is {span(bank.start, size)} '
-        f"({byte_size(size)}); enlarge it{other_fix}"
+        f"({byte_size(size)}); enlarge it in the config or with --memory{other_fix}"
     )
 
 
