@@ -135,6 +135,8 @@
 
 	.global	_start
 _start:	b	main
+	mov	r5, #1				@ an undefined instruction
+	movs	pc, lr
 	.org	0x18
 	b	interrupt
 
@@ -197,6 +199,18 @@ main:	.irp	reg, r0, r1, r2, r3, r4, r6, r7
 	expect	r0, -1
 	expect	r8, 88
 	conclude smcs
+
+	mov	r0, #1
+	mov	r1, #1
+	mov	lr, #1
+	mcr	p15, 0, r0, c15, c4, 0		@ RAMINDEX, which reads the shared cache
+	mcrr	p15, 1, r0, r1, c15		@ CPUECTLR
+	mrrc	p15, 1, r0, r1, c15
+	mrc	p15, 1, lr, c15, c3, 0		@ CBAR
+	.irp	reg, r0, r1, lr
+	expect	\reg, 0
+	.endr
+	conclude c15
 
 	ldr	r7, =OWN_PRIORITIES
 	each_mode copy_banked

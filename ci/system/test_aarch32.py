@@ -17,7 +17,7 @@ from .gic_rig import PATIENCE, created, undisturbed_victim
 
 TOOLS = "arm-linux-gnueabihf"
 ORDER, FAULTS = 0x8000, 0x100
-CHECKS = "entry hypercalls smcs banked thumb cpu-on sgis timer deactivate done"
+CHECKS = "entry hypercalls smcs c15 banked thumb cpu-on sgis timer deactivate done"
 NARROW = d.Cell(
     name="narrow",
     flags=d.PASSIVE_COMMREG | d.VIRTUAL_CONSOLE_ACTIVE | d.AARCH32,

@@ -29,6 +29,7 @@
 #define SCTLR_TE       BIT(30)
 #define SCTLR_DSSBS_32 BIT(31)
 #define CPACR_CP10_11  (0xf << 20)
+#define HSTR_T15       BIT(15)
 
 #define HIGH_VECTORS	 0xffff0000
 #define VECTOR_UNDEFINED 4
@@ -78,6 +79,11 @@ void aarch32_reset(const struct cpu *self, gpa_t entry)
 	write_sysreg(dbgvcr32_el2, 0);
 	write_sysreg(fpexc32_el2, 0);
 	write_sysreg(ifsr32_el2, 0);
+	/*
+	 * In AArch32, HCR_TIDCP leaves out c15. That is where Arm's cores have the controls of
+	 * their shared caches, and the operation that reads those.
+	 */
+	write_sysreg(hstr_el2, self->cell->config.is_aarch32 ? HSTR_T15 : 0);
 	if (!self->cell->config.is_aarch32)
 		return;
 
