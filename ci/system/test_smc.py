@@ -24,7 +24,7 @@ SIP, TRUSTED_OS, YIELDING = 0xC2000010, 0xBF00FF01, 0x32010004
 ALLOWED = [d.smc_allow(SIP, SIP + 1), d.smc_allow(YIELDING, YIELDING)]
 NOT_SUPPORTED, SVE_HINT = 2**64 - 1, 0x10000
 ARGUMENTS = [0xA5 << 56 | n for n in range(1, 18)]
-RESULTS = [0x5A << 56 | n for n in range(18)]
+RESULTS = [0x5A << 56 | 0x100 + n for n in range(18)]
 DENIED = [NOT_SUPPORTED, *ARGUMENTS]
 BLOCK, SHARED = 0x1000, 0x74000000
 PATIENCE = 120
@@ -49,12 +49,42 @@ CALLER = f"""
     smc  0
 """
 
+# The same in AArch32, with r0 to r12 and in the same layout.
+NARROW_CALLER = f"""
+    .arch armv8-a
+    mov  sp, #{BLOCK}
+    mov  lr, #{SHARED}
+1:  .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12
+    ldr  r\\n, [sp, #8 * \\n]
+    .endr
+    cmp  r0, #0
+    ldreq r0, =0x84000008
+    smc  #0
+    .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12
+    str  r\\n, [lr, #8 * \\n]
+    .endr
+    add  sp, sp, #144
+    add  lr, lr, #144
+    b    1b
+"""
 
 READ_SHARED = f"""
 import mmap, os
 words = memoryview(mmap.mmap(os.open("/dev/mem", os.O_RDWR | os.O_SYNC), 4096, offset={SHARED}))
 print(*words.cast("Q"))
 """
+
+
+def low_halves(registers):
+    return [value % 2**32 for value in registers]
+
+
+def assemble(tools, source, directory):
+    host.require({f"{tools}-as": f"binutils-{tools}"})
+    (directory / "caller.s").write_text(source)
+    host.run([f"{tools}-as", "caller.s", "-o", "caller.o"], directory)
+    host.run([f"{tools}-objcopy", "-O", "binary", "caller.o", "caller.bin"], directory)
+    return (directory / "caller.bin").read_bytes()
 
 
 class Board:
@@ -70,10 +100,10 @@ class Board:
         self._debugger.stop_at(then)
         self._debugger.resume()
 
-    def answer(self, expected):
+    def answer(self, expected, arguments=ARGUMENTS):
         """The next calls to reach the firmware are these."""
         for function in expected:
-            assert self._debugger.await_stop()[:18] == [function, *ARGUMENTS]
+            assert self._debugger.await_stop()[:18] == [function, *arguments]
             self._go_on(self._smc, self._smc + 4)
             assert self._debugger.await_stop()[0] == NOT_SUPPORTED
             self._debugger.set_registers(RESULTS)
@@ -83,15 +113,16 @@ class Board:
         counters = self.shell.json(f"cell stats {name}")["counters"]
         return counters["vmexits_smccc"], counters["vmexits_smc_denied"]
 
-    def call_from_cell(self, records, functions, expected):
+    def call_from_cell(self, records, functions, expected, narrow=False):
         """Return the registers after each call."""
         shell = self.shell
         blocks = [struct.pack("<18Q", function, *ARGUMENTS) for function in (*functions, 0)]
         shell.put("blocks", b"".join(blocks))
-        shell.create(d.Cell(regions=[d.ram(), d.shared(SHARED)], records=records))
-        shell.do(f"cell load inmate-demo caller.bin blocks -a {BLOCK}")
+        cell = d.Cell(regions=[d.ram(), d.shared(SHARED)], records=records)
+        shell.create(replace(cell, flags=cell.flags | d.AARCH32) if narrow else cell)
+        shell.do(f"cell load inmate-demo {'narrow' if narrow else 'wide'}.bin blocks -a {BLOCK}")
         starting = shell.machine.start("jailhouse cell start inmate-demo")
-        self.answer(expected)
+        self.answer(expected, low_halves(ARGUMENTS[:7]) + [0] * 10 if narrow else ARGUMENTS)
         starting.wait().check()
         shell.wait_for_state(1, "shut down")
         words = list(map(int, shell.sh("python3 shared.py").check().stdout.split()))
@@ -110,13 +141,10 @@ class Board:
 @pytest.fixture(scope="module")
 def board(boot, tmp_path_factory):
     directory = tmp_path_factory.mktemp("smc")
-    (directory / "caller.s").write_text(CALLER)
-    host.run(["aarch64-linux-gnu-as", "caller.s", "-o", "caller.o"], directory)
-    host.run(["aarch64-linux-gnu-objcopy", "-O", "binary", "caller.o", "caller.bin"], directory)
-
     machine = boot(qemu=f"-gdb unix:{directory}/gdb,server=on,wait=off")
     shell = Shell(machine)
-    shell.put("caller.bin", (directory / "caller.bin").read_bytes())
+    shell.put("wide.bin", assemble("aarch64-linux-gnu", CALLER, directory))
+    shell.put("narrow.bin", assemble("arm-linux-gnueabihf", NARROW_CALLER, directory))
     shell.put("shared.py", READ_SHARED.encode())
     shell.put("root_smc.ko", build_module(machine.arch, Path(__file__).with_name("root_smc")))
     debugger = Debugger(directory / "gdb", PATIENCE)
@@ -143,6 +171,12 @@ def test_those_that_it_lists_pass_with_all_registers(enabled):
     found = enabled.call_from_cell(ALLOWED, denied + allowed, [SIP, SIP + 1, YIELDING])
     assert found == [DENIED] * len(denied) + [RESULTS] * len(allowed)
     assert enabled.counters("inmate-demo") == (len(allowed), len(denied))
+
+
+def test_in_aarch32_only_32_bit_calls_pass_and_with_eight_registers(enabled):
+    found = enabled.call_from_cell(ALLOWED, [SIP, TRUSTED_OS, YIELDING], [YIELDING], narrow=True)
+    expected = [DENIED[:13], DENIED[:13], RESULTS[:8] + ARGUMENTS[7:12]]
+    assert [low_halves(call[:13]) for call in found] == list(map(low_halves, expected))
 
 
 def test_roots_pass_unless_they_are_for_the_standard_services(enabled):
