@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from ci import descriptors as d
-from ci.harness import CELLS
+from ci.harness import CELLS, host
 from ci.linux_cell import PATIENCE, CellShell
 
 from .cli_rig import Shell
@@ -84,10 +84,8 @@ def test_linux_runs_in_a_cell(shell):
     assert shell.json("cell show linux-demo")["num_faults"] == 0
 
 
-def test_with_the_security_extensions(boot):
-    """Linux and the hypervisor then have Group 1, through the non-secure view of each register."""
+def run_the_interrupt_tests(machine):
     cell = d.Cell(name="gic", cpus=[1, 2, 3], irqs=[UART_IRQ, *range(96, 160)])
-    machine = boot(machine="gic-version=2,secure=on")
     with Shell(machine).restoring() as shell:
         shell.do(GICV2.enable)
         with created(shell, cell):
@@ -96,3 +94,20 @@ def test_with_the_security_extensions(boot):
                 await_verdict(shell)
     machine.run("for cpu in 0 1 2 3; do taskset -c $cpu usleep 1000 || exit; done").check()
     machine.close()
+
+
+def test_with_the_security_extensions(boot):
+    """Linux and the hypervisor then have Group 1, through the non-secure view of each register."""
+    run_the_interrupt_tests(boot(machine="gic-version=2,secure=on"))
+
+
+def test_with_cpus_numbered_unlike_their_interfaces(boot, tmp_path):
+    """Linux numbers them in the device tree's order."""
+    host.require({"fdtput": "device-tree-compiler"})
+    tree = tmp_path / "rotated.dtb"
+    tree.write_bytes(GICV2.shell(boot).machine.get("/sys/firmware/fdt"))
+    for cpu in 1, 2, 3:
+        host.run(["fdtput", tree, f"/cpus/cpu@{cpu}", "reg", str(cpu % 3 + 1)])
+    machine = boot(machine="gic-version=2", qemu=f"-dtb {tree}")
+    assert "CPU1: Booted secondary processor 0x0000000002" in machine.run("dmesg").stdout
+    run_the_interrupt_tests(machine)
