@@ -66,6 +66,20 @@ def test_no_part_of_it_is_a_cells_or_roots(native):
     assert native.sh(f"devmem {d.GICC + 4}").check().stdout == "0x000000F0\n"
 
 
+def test_nor_is_a_copy_where_the_board_repeats_each_page(boot):
+    """A ZynqMP has 64 KiB of each: GICD's one page, and the two of GICC, GICH and GICV."""
+    frames = [0xF9010000 + n * 0x10000 for n in range(7)]
+    machine = boot(board="zcu102")
+    with Shell(machine).restoring() as shell:
+        shell.do(f"enable {CELLS}/zynqmp-zcu102.cell")
+        for address in (frame + offset for frame in frames for offset in (0, 0xF000)):
+            shell.put("greedy.cell", d.Cell(regions=[d.device(address)]))
+            assert "covers the interrupt controller" in shell.error("cell create greedy.cell")
+        for copy in (0, 0x7000, 0xF000):
+            assert shell.sh(f"devmem {frames[1] + copy + 4}").check().stdout == "0x000000F0\n"
+    machine.close()
+
+
 def test_root_unplugs_its_cpus(shell):
     for cpu in (1, 0, 3):
         shell.sh(f"echo 0 >{CPUS}/cpu{cpu}/online && echo 1 >{CPUS}/cpu{cpu}/online").check()
