@@ -14,7 +14,10 @@ from ci.harness import CELLS, INMATES
 from .cli_rig import ENABLE, FAULT_ADDRESS, FAULT_PC, ORDER, SYSFS, TEXT, Shell, parrot, wait_until
 
 MOTOR = Cell(name="motor", irqs=[100])
-NOT_ENABLED = 'the hypervisor is not enabled; run "jailhouse enable SYSCONFIG" first'
+NOT_ENABLED = (
+    'the hypervisor is not enabled; run "jailhouse enable SYSCONFIG" first,'
+    ' or "jailhouse enable --auto"'
+)
 
 
 @pytest.fixture(scope="module")
