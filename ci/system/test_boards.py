@@ -44,7 +44,8 @@ def test_data_and_the_kernels_log_share_a_uart(machine):
 
 def talk_on_the_cells_uart(machine):
     tty = CELLS_TTY[machine.board]
-    reader = machine.start(f"exec <{tty} >{tty}; echo ready; read line; echo got $line")
+    # In a subshell: the end of a session's leader would hang the line up, and drop the answer.
+    reader = machine.start(f"(echo ready; read line; echo got $line) <{tty} >{tty} && true")
     machine.uart.wait_for("ready\n")
     machine.write_uart(b"word\n")
     machine.uart.wait_for("got word\n")
