@@ -95,7 +95,8 @@ void arch_irq_lower(u32 irq)
 static void quiesce(struct irq_bank bank, u32 mask)
 {
 	gic_disable(bank, mask);
-	gic_clear_pending(bank, mask);
+	/* QEMU's GICv2 would clear a PPI on every CPU. */
+	gic_clear_pending(bank, bank.index ? mask : mask & bank_read(bank, GIC_ISPENDR));
 	bank_write(bank, GIC_ICACTIVER, mask);
 	dsb(sy);
 }
@@ -140,6 +141,7 @@ void gic_let_go(struct cpu *cpu)
 static void reset_ppis(struct cpu *cpu)
 {
 	quiesce(bank_of(cpu, 0), ~SGI_BITS & ~gic.own_ppis);
+	cpu->arch.ppis_latched = 0;
 	if (!gic_is_v2())
 		io_write32(config_register(cpu, NUM_SGIS), cpu->arch.native_ppi_config);
 }

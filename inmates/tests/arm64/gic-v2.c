@@ -236,6 +236,25 @@ static void test_targets(void)
 	verdict("it moves on when its CPU powers off, and without a target it goes nowhere");
 }
 
+static void do_nothing(void *argument UNUSED)
+{
+}
+
+static void test_power_off(void)
+{
+	begin(false);
+	prepare(SPARE_PPI, MIDDLE_PRIORITY);
+	irq_disable(SPARE_PPI);
+	raise(SPARE_PPI);
+	/* A CPU has reset its PPIs by the time that it runs again. */
+	run_on(1, do_nothing, 0);
+	run_on(1, do_nothing, 0);
+	check_equal(state_on(cpu_id(), SPARE_PPI), PENDING,
+		    "a PPI stays pending while another CPU powers off");
+	irq_clear_pending(SPARE_PPI);
+}
+
 TEST_MAIN(TEST("sources", test_sources), TEST("active", test_while_active),
 	  TEST("all", test_all_at_once), TEST("registers", test_registers),
-	  TEST("filter", test_filter), TEST("race", test_race), TEST("targets", test_targets))
+	  TEST("filter", test_filter), TEST("race", test_race), TEST("targets", test_targets),
+	  TEST("power-off", test_power_off))
