@@ -21,6 +21,7 @@ from ci.harness.kernel import fetch_kernel
 CELLS = ("--cell", "rt", "--cell", "guest", "--linux", "--memory", "48M", "--link", "root,rt,guest")
 ONE_CELL = ("--cell", "rt", "--link", "root,rt")
 ANY_RAM = ("--memory-map", "0x800000000000+2G")  # where no tree has a device
+TOO_SMALL = ("needs a CPU", "the board can spare")
 WORKS = "configs compile and pass the checker"
 NO_MEMORY = "no memory node"
 LACKS = ("no GIC", "no PSCI", NO_MEMORY)
@@ -47,7 +48,7 @@ def _try(tree: Path, *options: str) -> str:
     with tempfile.TemporaryDirectory() as directory:
         for cells in (CELLS, ONE_CELL, ()):
             result = _run(directory, *jailhouse, "create", "--dtb", tree, "a.c", *cells, *options)
-            if "needs a CPU" not in result.stderr:
+            if not any(words in result.stderr for words in TOO_SMALL):
                 break
         if result.returncode:
             return next((reason for reason in REASONS if reason in result.stderr), result.stderr)
