@@ -49,6 +49,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--cpus", type=int, default=4, metavar="N", help="default %(default)s")
     add("--icount", action="store_true", help="make one tick of the counter one instruction")
     add("--share", metavar="DIR", help=f"make DIR the working directory, {SHARE}")
+    add("--debian", metavar="DISK", help="boot systemd, without the product, from this file")
     for option, metavar, whose in (("--append", "TEXT", "kernel"), ("--qemu", "ARGS", "emulator")):
         summary = f"add to the end of the {whose}'s command line"
         add(option, action="append", default=[], metavar=metavar, help=summary)
@@ -90,6 +91,7 @@ def main() -> int:
         cpus=options.cpus,
         icount=options.icount,
         share=options.share,
+        debian=options.debian,
         append=" ".join(options.append),
         qemu=" ".join(options.qemu),
         timeout=options.timeout or (None if interactive else DEFAULT_TIMEOUT),

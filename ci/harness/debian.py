@@ -62,12 +62,18 @@ class Archive:
             raise HarnessError(f"Debian's {package} no longer depends on {pattern}")
         return found[1]
 
+    def header_parts(self, headers: str) -> tuple[str, str]:
+        """Return what a kernel's headers need: those that its flavours share, and Kbuild."""
+        common = self.dependency(headers, r"linux-headers-[^ ,:]*-common[^ ,:]*")
+        return common, self.dependency(headers, r"linux-kbuild-[^ ,:]*")
+
     def closure(self, packages: Sequence[str]) -> list[str]:
         """Return the packages along with all that they depend on."""
         plan = host.run(["apt-get", *self._options, "--simulate", "install", *packages])
         return re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
 
-    def unpack(self, packages: Sequence[str], root: Path) -> None:
+    def unpack(self, packages: Sequence[str], root: Path, register: bool = False) -> None:
+        """With `register`, the dpkg in `root` takes them for installed."""
         root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=root) as downloads:
             host.run(["apt-get", *self._options, "download", *packages], cwd=Path(downloads))
@@ -76,6 +82,20 @@ class Archive:
             ]
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 list(pool.map(host.run, commands))
+            for deb in sorted(Path(downloads).iterdir()) if register else ():
+                _register(deb, root / "var/lib/dpkg")
+
+
+def _register(deb: Path, database: Path) -> None:
+    control = host.run(["dpkg-deb", "--field", deb])
+    name, _, architecture = deb.stem.split("_")
+    for directory in ("info", "updates"):
+        (database / directory).mkdir(parents=True, exist_ok=True)
+    with (database / "status").open("a") as status:
+        status.write(f"{control.rstrip()}\nStatus: install ok installed\n\n")
+    (database / "info/format").write_text("1\n")
+    qualifier = f":{architecture}" * ("\nMulti-Arch: same" in control)
+    (database / f"info/{name}{qualifier}.list").write_text("/.\n")
 
 
 @cache

@@ -98,8 +98,7 @@ def _fetch(arch: Arch, package: KernelPackage, root: Path) -> None:
         image = archive.dependency(f"linux-image-{package.flavour}", r"linux-image-\d[^ ,:]*")
         progress(f"fetching {image} and its headers from Debian {package.suite}")
         headers = image.replace("image", "headers")
-        common = archive.dependency(headers, r"linux-headers-[^ ,:]*-common[^ ,:]*")
-        kbuild = archive.dependency(headers, r"linux-kbuild-[^ ,:]*")
+        common, kbuild = archive.header_parts(headers)
         archive.unpack([image, headers, common], root)
     with debian.archive(package.suite, debian.host_architecture()) as archive:
         elf_library = archive.dependency(kbuild, r"libelf1\w*")

@@ -13,7 +13,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from . import product, userland
+from . import debian_root, product, userland
 from .arch import DEFAULT_ARCH, DEFAULT_BOARD, DEFAULT_KERNEL, Arch, find_arch, find_board
 from .board import Board
 from .emulator import POLL_SECONDS, Emulator, board_command, split_arguments
@@ -55,11 +55,15 @@ class Machine:
     cpus: int = 4
     icount: bool = False
     share: Path | str | None = None
+    debian: Path | str | None = None
+    """A disk to boot systemd from, without the product. It is made if it does not exist."""
     append: str = ""
     qemu: str | Sequence[str] = ()
     timeout: float | None = 300
     """Seconds from boot until the machine is killed, whatever it is doing."""
     load_module: bool = True
+    installed: Path | None = None
+    """A DESTDIR, which stands in for the product. No module is loaded."""
     machine: str = ""
     """Further options of the board, such as "virtualization=off"."""
     on_uart: Sink | None = None
@@ -84,11 +88,16 @@ class Machine:
         arch = find_arch(self.arch)
         self.hardware.check(self.cpus, self.icount, self.share is not None)
         kernel = fetch_kernel(arch, self.kernel)
+        if self.debian is not None:
+            if not self.hardware.virtio_suffix:
+                raise HarnessError(f"the board {self.board} has no --debian: it takes no disk")
+            if not os.path.exists(self.debian):
+                debian_root.create_disk(arch, kernel, Path(self.debian))
         self._log = KernelLog()
         agent: Sink = self._read_agent
         if not self.hardware.virtio_suffix:
             agent = SharedUart(agent, self._log.append).feed
-        with _initramfs(arch, kernel) as initramfs:
+        with self._initramfs(arch, kernel) as initramfs:
             self._emulator = Emulator(
                 [*self._command(arch, kernel, initramfs.fileno()), *extra],
                 {"uart": self._read_uart, "agent": agent},
@@ -182,6 +191,23 @@ class Machine:
             raise Timeout(f"the machine still runs after {timeout:g} s\n{self._log_excerpt()}")
         return self.exit
 
+    def _initramfs(self, arch: Arch, kernel: Kernel) -> BinaryIO:
+        """Return the guest's file system, in a file that leaves nothing behind."""
+        fetched = [userland.programs(arch), userland.kernel_files(arch, kernel)]
+        if self.debian is not None:
+            fetched, built = [], debian_root.initramfs(arch, kernel)
+        elif self.installed:
+            built = product.installed(self.installed)
+        else:
+            built = product.payload(arch) + product.driver(arch, kernel)
+        initramfs = os.fdopen(os.memfd_create("initramfs"), "wb")
+        for archive in fetched:
+            with archive.open("rb") as source:
+                shutil.copyfileobj(source, initramfs, 1 << 20)
+        initramfs.write(built)
+        initramfs.flush()
+        return initramfs
+
     def _command(self, arch: Arch, kernel: Kernel, initramfs: int) -> list[str]:
         board = self.hardware
         options = [board.with_hypervisor_mode, self.machine]
@@ -207,12 +233,18 @@ class Machine:
                 *("-fsdev", f"local,id=share,security_model=none,multidevs=remap,path={path}"),
                 *("-device", f"virtio-9p-{board.virtio_suffix},fsdev=share,mount_tag=share"),
             ]
+        if self.debian is not None:
+            path = os.path.abspath(self.debian).replace(",", ",,")
+            command += [
+                *("-blockdev", f"file,node-name=disk,cache.no-flush=on,filename={path}"),
+                *("-device", f"virtio-blk-{board.virtio_suffix},drive=disk"),
+            ]
         return command
 
     def _set_up(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._ready or self.exit)
-        if self.load_module:
+        if self.load_module and self.debian is None and not self.installed:
             self.run("modprobe jailhouse || { dmesg | tail >&2; exit 1; }", None).check()
         if self.share is not None:
             mount = f"mount -t 9p -o trans=virtio,version=9p2000.L,msize=262144 share {SHARE}"
@@ -303,16 +335,3 @@ class Machine:
             for process in self._processes.values():
                 process.abandon(error)
             self._changed.notify_all()
-
-
-def _initramfs(arch: Arch, kernel: Kernel) -> BinaryIO:
-    """Return the guest's file system, in a file that leaves nothing behind."""
-    built = product.payload(arch) + product.driver(arch, kernel)
-    fetched = [userland.programs(arch), userland.kernel_files(arch, kernel)]
-    initramfs = os.fdopen(os.memfd_create("initramfs"), "wb")
-    for archive in fetched:
-        with archive.open("rb") as source:
-            shutil.copyfileobj(source, initramfs, 1 << 20)
-    initramfs.write(built)
-    initramfs.flush()
-    return initramfs

@@ -47,7 +47,9 @@ def payload(arch: Arch) -> bytes:
         for tree in (output / "configs" / arch.name).glob("dts/*.dtb"):
             archive.copy(f"{CELLS}/dts/{tree.name}", tree)
         _add_inmates(archive, arch, output)
-        _add_python(archive)
+        archive.copy("usr/sbin/jailhouse", SOURCE / "tools/jailhouse")
+        _add_package(archive, SOURCE / "tools/pyjailhouse", "pyjailhouse")
+        _add_agent(archive)
         return archive
 
     return _up_to_date(arch, BUILD / arch.name / "payload", PAYLOAD_SOURCES, pack)
@@ -88,18 +90,29 @@ def _add_inmates(archive: Cpio, arch: Arch, output: Path) -> None:
                     archive.copy(f"{directory}/latency{suffix}", image)
 
 
-def _add_python(archive: Cpio) -> None:
-    """Add the command, and the agent that runs commands for the harness."""
-    archive.copy("usr/sbin/jailhouse", SOURCE / "tools/jailhouse")
+def installed(destination: Path) -> bytes:
+    """Return an archive of a DESTDIR, to boot in place of payload() and driver()."""
+    archive = Cpio()
+    for entry in sorted(destination.iterdir()):
+        is_merged = entry.name in userland.MERGED_DIRECTORIES
+        archive.copy("usr/" * is_merged + entry.name, entry)
+    _add_agent(archive)
+    return bytes(archive)
+
+
+def _add_agent(archive: Cpio) -> None:
+    """It runs commands for the harness."""
     archive.copy("init", GUEST_SOURCE / "init")
     # Under a name of its own, the agent survives `killall python3`.
     archive.symlink("usr/libexec/vm-agent", f"../bin/{toolbox.PYTHON}")
+    _add_package(archive, GUEST_SOURCE, "vm_agent")
+
+
+def _add_package(archive: Cpio, source: Path, name: str) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         root = Path(temporary)
         site = root / userland.SITE_PACKAGES
-        unwanted = shutil.ignore_patterns("__pycache__", "*init")
-        shutil.copytree(SOURCE / "tools/pyjailhouse", site / "pyjailhouse", ignore=unwanted)
-        shutil.copytree(GUEST_SOURCE, site / "vm_agent", ignore=unwanted)
+        shutil.copytree(source, site / name, ignore=shutil.ignore_patterns("__pycache__", "*init"))
         toolbox.compile_python(root, userland.SITE_PACKAGES)
         archive.copy(userland.SITE_PACKAGES, site)
 

@@ -37,7 +37,7 @@ OWN_MODULES = {"jailhouse": "", "uio_ivshmem": "uio"}
 CELL_INIT = Path(__file__).with_name("guest") / "cell-init"
 
 
-def _skeleton() -> Cpio:
+def skeleton() -> Cpio:
     archive = Cpio()
     for name in MERGED_DIRECTORIES:
         archive.directory(f"usr/{name}")
@@ -64,38 +64,47 @@ def programs(arch: Arch) -> Path:
             else:
                 path.unlink()
         toolbox.compile_python(root, "usr/lib")
-        archive = _skeleton()
+        archive = skeleton()
         archive.copy("usr", root / "usr")
         archive.symlink("usr/bin/python3", PYTHON)
         (entry / "initramfs").write_bytes(bytes(archive))
 
-    recipe = (PACKAGES, UNUSED, bytes(_skeleton()))
+    recipe = (PACKAGES, UNUSED, bytes(skeleton()))
     return cached(f"userland-{arch.name}", recipe, fill) / "initramfs"
+
+
+def busybox(arch: Arch) -> Path:
+    return programs(arch).with_name("root") / "usr/bin/busybox"
 
 
 def kernel_files(arch: Arch, kernel: Kernel) -> Path:
     """Return an archive of the kernel and its modules. Beside it lies most of a cell's initrd."""
-    busybox = programs(arch).with_name("root") / "usr/bin/busybox"
-
     own = {
         name: Module(name, f"\0depends={needs}\0".encode()) for name, needs in OWN_MODULES.items()
     }
 
     def fill(entry: Path) -> None:
-        cell = _skeleton()
-        cell.copy("usr/bin/busybox", busybox)
+        cell = skeleton()
+        cell.copy("usr/bin/busybox", busybox(arch))
         cell.copy("init", CELL_INIT)
-        _add_modules(
+        add_modules(
             cell, kernel, {**kernel.modules(CELL_MODULES), "uio_ivshmem": own["uio_ivshmem"]}
         )
         (entry / "initrd-cell").write_bytes(bytes(cell))
 
         root = Cpio()
         root.copy("boot/vmlinuz", kernel.image)
-        _add_modules(root, kernel, {**kernel.modules(ROOT_MODULES), **own})
+        add_modules(root, kernel, {**kernel.modules(ROOT_MODULES), **own})
         (entry / "initramfs").write_bytes(bytes(root))
 
-    recipe = (kernel, busybox, ROOT_MODULES, CELL_MODULES, OWN_MODULES, CELL_INIT.read_bytes())
+    recipe = (
+        kernel,
+        busybox(arch),
+        ROOT_MODULES,
+        CELL_MODULES,
+        OWN_MODULES,
+        CELL_INIT.read_bytes(),
+    )
     return cached(f"boot-{kernel.release}", recipe, fill) / "initramfs"
 
 
@@ -103,7 +112,7 @@ def module_directory(kernel: Kernel) -> str:
     return f"usr/lib/modules/{kernel.release}"
 
 
-def _add_modules(archive: Cpio, kernel: Kernel, modules: Mapping[str, Module]) -> None:
+def add_modules(archive: Cpio, kernel: Kernel, modules: Mapping[str, Module]) -> None:
     def needs(name: str) -> list[str]:
         """List all that a module needs, each before what it needs in turn."""
         chain = [item for direct in modules[name].dependencies for item in (direct, *needs(direct))]
