@@ -6,8 +6,16 @@ Build
   firmware, driver, configs, inmates
                    one of those
   freertos         the FreeRTOS applications; fetches the kernel, unless FREERTOS_DIR names one
-  install          modules_install, firmware_install, tool_inmates_install and the command
+  docs             the man pages and the shell completion
   clean            remove what the build made
+
+Install
+  install          modules_install, firmware_install, tool_inmates_install and tool_install
+  tool_install     the command, its Python package and the docs
+  service_install  the systemd unit
+  sdk_install      the inmate library, for programs outside this tree
+  examples_install the cell configs and the demo inmates
+  deb              build Debian packages of all that, in build/deb
 
 Try and check; these install and fetch what they need
   demo             run a cell in an emulator (DEMO=latency)
@@ -25,16 +33,25 @@ Variables
   CONFIG_NO_IVSHMEM=y, CONFIG_NO_EMULATED_UART=y, CONFIG_NO_OTHER_UARTS=y, CONFIG_NO_LEARN=y,
   CONFIG_NO_GICV2=y, CONFIG_NO_AARCH32=y
                    leave that out of the firmware
-  CC, EXTRA_CFLAGS, PYTHON3, V=1, DESTDIR, INSTALL_MOD_PATH, prefix, firmwaredir, pythondir
+  CC, EXTRA_CFLAGS, PYTHON3, V=1
+  DESTDIR, prefix and the other directories in Documentation/install.md
 endef
 
 PORTS := arm64
-CI_GOALS := demo test lint format size bench soak
-GOALS_WITHOUT_CC := help $(CI_GOALS)
+CI_GOALS := demo test lint format size bench soak deb
+PORTABLE_GOALS := clean help docs tool_install service_install
+GOALS_WITHOUT_CC := $(PORTABLE_GOALS) $(CI_GOALS)
+version := $(file <VERSION)
 
 # What runs in an emulator does not depend on this machine's architecture.
 ifneq ($(filter $(CI_GOALS),$(MAKECMDGOALS)),)
 ARCH ?= arm64
+endif
+
+# Yocto's module class passes the kernel's build directory as O, as Kbuild would want it.
+ifneq ($(and $(filter command line,$(origin O)),$(wildcard $(O)/include/config/auto.conf)),)
+override KDIR := $(O)
+override O :=
 endif
 
 include tools/build/common.mk
@@ -43,7 +60,7 @@ goals := $(or $(MAKECMDGOALS),all)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 override KDIR := $(abspath $(KDIR))
 
-ifneq ($(filter-out clean help,$(goals)),)
+ifneq ($(filter-out $(PORTABLE_GOALS),$(goals)),)
 ifeq ($(filter $(ARCH),$(PORTS)),)
 $(error there is no $(ARCH) port yet; use ARCH=arm64, or run "make demo" to try that in an emulator)
 endif
@@ -63,7 +80,7 @@ endif
 components := hypervisor driver configs inmates
 settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' KDIR=$(KDIR)
 
-.PHONY: all modules firmware freertos clean help $(components) $(CI_GOALS)
+.PHONY: all modules firmware freertos docs clean help $(components) $(CI_GOALS)
 
 all modules: $(components)
 firmware: hypervisor
@@ -75,13 +92,20 @@ $(components):
 freertos: $(if $(filter-out freertos,$(goals)),inmates)
 	$(Q)$(MAKE) -C inmates $(settings) FREERTOS_DIR='$(abspath $(FREERTOS_DIR))' rtos/apps
 
+DOCS := $(O)/tools/docs
+
+docs:
+	$(call say,GEN,$(DOCS))
+	$(Q)PYTHONPATH=tools $(PYTHON3) -B -m manuals $(version) $(DOCS)
+
 clean:
 	$(Q)set -e; for dir in $(components); do $(MAKE) -C $$dir $(settings) clean; done
+	$(Q)rm -rf $(DOCS)
 
 # Through the environment, a demo's name stays text whatever it holds.
 unexport DEMO
 demo: export CELLBLOCK_DEMO := $(value DEMO)
-demo test lint format bench soak:
+demo test lint format bench soak deb:
 	$(Q)ci/bootstrap
 	$(Q)$(PYTHON3) -m ci.targets $@ $(ARCH)
 

@@ -16,8 +16,13 @@ ifneq ($(realpath $(out)),$(realpath $(CURDIR)))
 links := $(addprefix $(out)/,Kbuild $(wildcard *.c arch/$(ARCH)/*.c))
 endif
 
-# Unlike ccflags-y, this also reaches the file that modpost generates.
-path_flags := -ffile-prefix-map=$(SRC)=. -ffile-prefix-map=$(O)=.
+# Debian splits a kernel's headers in two directories, of which this names the other.
+kernel_source := $(dir $(shell sed -n 's/^include \(.*\/Makefile\)$$/\1/p' $(KDIR)/Makefile 2>/dev/null))
+
+# Unlike ccflags-y, this also reaches the file that modpost generates. DKMS does without it, so
+# that a new compiler's warning does not cost a user the module.
+flags := -Werror $(PATH_CFLAGS) $(foreach path,$(realpath $(KDIR) $(kernel_source)), \
+	$(call hide_path,$(path),linux))
 
 products := *.o .*.o *.ko *.mod *.mod.c .*.cmd .*.d Module.symvers modules.order
 
@@ -25,7 +30,7 @@ products := *.o .*.o *.ko *.mod *.mod.c .*.cmd .*.d Module.symvers modules.order
 
 all: $(links)
 	$(Q)$(MAKE) -C $(KDIR) M=$(out) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' \
-		KCFLAGS='$(KCFLAGS) $(path_flags)' modules
+		KCFLAGS='$(KCFLAGS) $(flags)' modules
 
 # A link that leads to another checkout is replaced.
 $(foreach link,$(links),$(if $(filter $(realpath $(link:$(out)/%=%)),$(realpath $(link))),,$(link))): \

@@ -87,6 +87,9 @@ void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault)
 	cell->num_faults++;
 	lock_give(&cell->fault_lock);
 
+	/* A cell can make any number of these, and may not be allowed to write to the log. */
+	if (fault->cause == JAILHOUSE_FAULT_OWN)
+		return;
 	if (fault->cause == JAILHOUSE_FAULT_NO_REPLY)
 		log_event(cell, "fault: no reply to a message");
 	else if (fault->access == JAILHOUSE_ACCESS_NONE)

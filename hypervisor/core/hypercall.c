@@ -163,6 +163,13 @@ static __attribute__((noinline)) long dispatch(u64 number, u64 arg1, u64 arg2, s
 			return -ERR_EPERM;
 		log_putc(self->cell, arg1);
 		return 0;
+	case JAILHOUSE_HC_NOTE_FAULT:
+		cell_record_fault(self->cell,
+				  &(struct jailhouse_fault){ .cause = JAILHOUSE_FAULT_OWN,
+							     .cpu = self->id,
+							     .pc = arg1,
+							     .syndrome = arg2 });
+		return 0;
 	case JAILHOUSE_HC_DISABLE:
 	case JAILHOUSE_HC_CELL_CREATE:
 	case JAILHOUSE_HC_CELL_START:

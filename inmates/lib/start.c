@@ -39,7 +39,14 @@ void panic(const char *fmt, ...)
 	va_start(args, fmt);
 	vprintk(fmt, args);
 	va_end(args);
+	inmate_fail((unsigned long)__builtin_return_address(0) - CALL_SIZE, 0);
+}
 
+void inmate_fail(unsigned long pc, unsigned long syndrome)
+{
+	/* First, so that whoever sees the state also finds the record. */
+	if (hypervisor_present)
+		jailhouse_call_arg2(JAILHOUSE_HC_NOTE_FAULT, pc, syndrome);
 	comm_region->cell_state = JAILHOUSE_CELL_FAILED;
 	platform_exit();
 	stop();

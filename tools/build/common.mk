@@ -73,12 +73,17 @@ WARNINGS := -Wall -Wextra -Werror
 # Each option undoes a default that some distribution or SDK builds into its compiler or its CC.
 freestanding_arm64 := -mbranch-protection=none -mno-outline-atomics
 freestanding_x86   := -fcf-protection=none
-FREESTANDING_CFLAGS := -ffreestanding -nostdinc -isystem $(cc_include) \
-	-fno-pic -fno-pie -fno-common -fno-lto -U_FORTIFY_SOURCE \
+BARE_CFLAGS := -ffreestanding -fno-pic -fno-pie -fno-common -fno-lto -U_FORTIFY_SOURCE \
 	-fno-stack-protector -fno-stack-clash-protection \
 	-fno-asynchronous-unwind-tables -fno-unwind-tables \
-	$(freestanding_$(call arch_of,$(call cpu_of,$(cc_target)))) \
-	-ffile-prefix-map=$(SRC)=. -ffile-prefix-map=$(O)=.
+	$(freestanding_$(call arch_of,$(call cpu_of,$(cc_target))))
+
+# $(call hide_path,DIRECTORY,NAME). Before GCC 13, only the second option reaches the assembler.
+hide_path = -ffile-prefix-map=$(1)=$(2) -fdebug-prefix-map=$(1)=$(2)
+PATH_CFLAGS := $(call hide_path,$(SRC),.) $(call hide_path,$(O),.) \
+	$(call hide_path,$(cc_include),gcc)
+
+FREESTANDING_CFLAGS := $(BARE_CFLAGS) -nostdinc -isystem $(cc_include) $(PATH_CFLAGS)
 
 # Output. In a recipe, `$(call say,CC,$@)` is a line of its own and `$(Q)` precedes each command.
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from . import abi
 
-TABLE = os.path.join(os.path.dirname(__file__), "diag-codes.h")
+TABLE = os.path.join(os.path.dirname(__file__), "include/jailhouse/diag-codes.h")
 
 
 class Entry:

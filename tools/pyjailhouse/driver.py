@@ -57,6 +57,9 @@ class Driver:
     def __exit__(self, *_: object) -> None:
         os.close(self._fd)
 
+    def fileno(self) -> int:
+        return self._fd
+
     def check_cpus(self) -> int:
         """Raise what `enable` would because of the CPUs, or return abi.BOOT_* flags."""
         return self._command(abi.CMD_CHECK_CPUS)[2]

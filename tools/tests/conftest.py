@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from pyjailhouse import abi, driver, sysfs
+from pyjailhouse.cli import loaded
 from pyjailhouse.cli.dispatch import run
 
 from .fakes import FakeKernel
@@ -38,6 +39,7 @@ def jailhouse(capfd, monkeypatch, tmp_path):
     """Runs the command in a directory of its own. Without `kernel`, there is no driver."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(driver, "DEVICE", str(tmp_path / "device"))
+    monkeypatch.setattr(loaded, "DIRECTORY", str(tmp_path / "run"))
     monkeypatch.setattr(sysfs, "ROOT", str(tmp_path / "sysfs"))
 
     def call(*words: str | bytes) -> Outcome:

@@ -313,7 +313,7 @@ def test_ctrl_c_destroys_it_too(rig, driver):
     ids=itertools.count(),
 )
 def test_a_refusal_comes_before_any_change(rig, driver, monkeypatch, files, options, words):
-    monkeypatch.setattr("pyjailhouse.cli.files.LIBEXEC", ())
+    monkeypatch.setattr("pyjailhouse.cli.places.LIBEXEC", ())
     rig.put(**files)
     assert words in rig.run(options).error
     assert driver.requests == []

@@ -81,6 +81,7 @@ enum jailhouse_fault_cause {
 	JAILHOUSE_FAULT_IRQ_ROUTE,   /* an interrupt was aimed at a CPU outside the cell */
 	JAILHOUSE_FAULT_INSTRUCTION, /* a forbidden instruction or system register */
 	JAILHOUSE_FAULT_NO_REPLY,    /* a message was not answered in time; no CPU, PC or address */
+	JAILHOUSE_FAULT_OWN,	     /* the cell's word, with JAILHOUSE_HC_NOTE_FAULT */
 };
 
 enum jailhouse_access {

@@ -28,6 +28,7 @@ void exception_dispatch(struct exception_frame *frame, unsigned int vector)
 
 	if ((kind == SYNCHRONOUS || kind == SERROR) && handler && handler(frame))
 		return;
-	panic("Unhandled %s on CPU 0x%lx: ESR 0x%lx, ELR 0x%lx, FAR 0x%lx, LR 0x%lx, SP 0x%lx\n",
-	      names[kind], cpu_id(), frame->esr, frame->elr, frame->far, frame->x[30], frame->sp);
+	printk("Unhandled %s on CPU 0x%lx: ESR 0x%lx, ELR 0x%lx, FAR 0x%lx, LR 0x%lx, SP 0x%lx\n",
+	       names[kind], cpu_id(), frame->esr, frame->elr, frame->far, frame->x[30], frame->sp);
+	inmate_fail(frame->elr, frame->esr);
 }

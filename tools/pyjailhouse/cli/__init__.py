@@ -5,12 +5,14 @@ import os
 import sys
 
 
-def main() -> int:
+def main(libexecdir: str = "") -> int:
     try:
         # Importing takes long enough for a Ctrl-C to land in it.
-        from .dispatch import run
+        from . import places
+        from .dispatch import implied_words, run
 
-        return run(sys.argv[1:])
+        places.LIBEXEC[:0] = filter(os.path.isabs, [libexecdir])
+        return run([*implied_words(os.path.basename(sys.argv[0])), *sys.argv[1:]])
     except KeyboardInterrupt:
         return _die_of("SIGINT")
     except BrokenPipeError:

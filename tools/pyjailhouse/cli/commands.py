@@ -59,11 +59,32 @@ TEMPLATES = Option("-t --template-dir", "is ignored", "DIR")
 TESTED_CPU = Option("--cpus", "the CPU to test (default: the highest that is free)", "CPU")
 SECONDS = Option("--seconds", "how long to measure latency, twice (default: 2)", "N")
 
+OUTPUT = Option("-o --output", "the file to write (default: SOURCE, with .cell for .c)", "FILE")
+INCLUDE = Option("-I --include-dir", "also look for headers there; repeatable", "DIR")
+DEFINE = Option("-D --define", "define a macro, as NAME or NAME=VALUE; repeatable", "MACRO")
+ELF = Option("--elf", "find the fault's function and line in this program", "FILE")
+
+DRY_RUN = Option("-n --dry-run", "print what would be done, and change nothing")
+VERBOSE = Option("-v --verbose", "print each step")
+CHECK = Option("--check", "only look for mistakes; this needs no driver")
+DOWN = Option("--down", "destroy the cells, last first, and disable the hypervisor")
+
+LINK_DEVICE = Option("-d --device", "the ivshmem device's index or PCI address (default: 0)", "N")
+PEER = Option("-t --peer", "the other end's ID (default: 1, or 0 in a cell)", "ID")
+COUNT = Option("-c --count", "how many messages to send (default: 5)", "N")
+
 SYSCONFIG = Operand("SYSCONFIG", "file", "the system's compiled .cell file")
 CELLCONFIG = Operand("CELLCONFIG", "file", "the cell's compiled .cell file")
 CONFIG = Operand("CONFIG", "file", "any compiled .cell file; for a drawing, the system's")
 CELLCONFIGS = Operand("CELLCONFIG", "files", "those of cells that are to exist side by side")
 KERNEL = Operand("KERNEL", "file", "Linux's Image, plain, compressed or as EFI zboot")
+SOURCE = Operand("SOURCE", "file", "a config's C file")
+
+GROUPS = {
+    "cell": "create, run and inspect cells",
+    "config": "generate, compile and check configs",
+}
+"""What the commands that begin with the same word have in common."""
 
 COMMANDS = [
     Command(
@@ -78,6 +99,13 @@ COMMANDS = [
         "lifecycle.disable",
         "destroy all cells and stop the hypervisor",
         options=[FORCE, KEEP_MEMORY],
+    ),
+    Command(
+        "apply",
+        "apply.command.run",
+        "bring up the system and cells that TOML files describe, changing only what differs",
+        [Operand("PATH", "optional file", "a file, or a directory (default: /etc/jailhouse)")],
+        [DRY_RUN, VERBOSE, CHECK, DOWN, FORCE],
     ),
     Command(
         "console",
@@ -149,7 +177,7 @@ COMMANDS = [
         "show.show",
         "print a cell's state, resources and last fault",
         [CELL],
-        [JSON],
+        [ELF, JSON],
     ),
     Command(
         "cell stats",
@@ -183,6 +211,14 @@ COMMANDS = [
         [Operand("FILE", "file", "the tar archive to write")],
     ),
     Command(
+        "config build",
+        "compile.build",
+        "compile configs, with any C compiler or that in $CC",
+        [SOURCE, Operand("SOURCE", "files", SOURCE.summary)],
+        [OUTPUT, INCLUDE, DEFINE],
+        short_forms=True,
+    ),
+    Command(
         "config check",
         "configs.check_all",
         "find the mistakes in a set of configs, on any machine",
@@ -201,6 +237,18 @@ COMMANDS = [
         "learn.learned",
         'print the lines that the system config lacks, after "enable --learn"',
         options=[JSON],
+    ),
+    Command(
+        "inmate new",
+        "project.new",
+        "start a project for a bare-metal program",
+        [Operand("NAME", "file", "the directory to make, which also names the program")],
+    ),
+    Command(
+        "ivshmem demo",
+        "echo.demo",
+        "exchange messages with the inmate ivshmem-demo.bin",
+        options=[LINK_DEVICE, PEER, COUNT],
     ),
     Command(
         "hardware check",

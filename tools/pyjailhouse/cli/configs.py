@@ -19,6 +19,7 @@ from .grammar import Arguments
 from .report import describe
 
 Config = TypeVar("Config", CellConfig, SystemConfig)
+AGAIN = "copy or build it again"
 
 
 def check_all(arguments: Arguments) -> None:
@@ -26,7 +27,7 @@ def check_all(arguments: Arguments) -> None:
     with About(system_path):
         system = _read(system_path, SystemConfig)
 
-    board = _survey(arguments.options[ROOT_DTB]) if ROOT_DTB in arguments.options else None
+    board = survey_of(arguments.options[ROOT_DTB]) if ROOT_DTB in arguments.options else None
 
     paths, cells, found = [system_path], [], []
     for path in cell_paths:
@@ -49,7 +50,7 @@ def check_all(arguments: Arguments) -> None:
         raise Failure("the hypervisor would refuse these configs; correct the errors")
 
 
-def _survey(path: str) -> Hardware:
+def survey_of(path: str) -> Hardware:
     from .bringup import machine
     from .devicetree.board import RUNNING_TREE
     from .devicetree.survey import survey
@@ -68,9 +69,7 @@ def show(arguments: Arguments) -> None:
         from ..source import to_c
 
         with About(first):
-            data = read_descriptor(first)
-            is_cell = data.startswith(abi.CELL_DESC_SIGNATURE)
-            config = _parse(data, CellConfig) if is_cell else _parse(data, SystemConfig)
+            config = parse(read_descriptor(first))
         terminal.write(to_c(config))
         return
 
@@ -90,21 +89,27 @@ def show(arguments: Arguments) -> None:
         terminal.write(as_text(owners))
 
 
-def _read(path: str, parse: Callable[[bytes], Config]) -> Config:
-    return _parse(read_descriptor(path), parse)
+def _read(path: str, kind: Callable[[bytes], Config]) -> Config:
+    return parse_as(read_descriptor(path), kind)
 
 
-def _parse(data: bytes, parse: Callable[[bytes], Config]) -> Config:
-    if data.startswith(abi.SYSTEM_SIGNATURE) and parse is CellConfig:
+def parse(data: bytes, fix: str = AGAIN) -> CellConfig | SystemConfig:
+    if data.startswith(abi.CELL_DESC_SIGNATURE):
+        return parse_as(data, CellConfig, fix)
+    return parse_as(data, SystemConfig, fix)
+
+
+def parse_as(data: bytes, kind: Callable[[bytes], Config], fix: str = AGAIN) -> Config:
+    if data.startswith(abi.SYSTEM_SIGNATURE) and kind is CellConfig:
         raise Failure("this is a system config; name only one, before the cells'")
-    if data.startswith(abi.CELL_DESC_SIGNATURE) and parse is SystemConfig:
+    if data.startswith(abi.CELL_DESC_SIGNATURE) and kind is SystemConfig:
         raise Failure("this is a cell's config; name the system's first")
     if not data.startswith((abi.SYSTEM_SIGNATURE, abi.CELL_DESC_SIGNATURE)):
         raise refusal("SIGNATURE")
     try:
-        return parse(data)
+        return kind(data)
     except DescriptorError as error:
-        raise Failure(f"{error}; copy or build it again") from None
+        raise Failure(f"{error}; {fix}") from None
 
 
 def _lines(found: list[tuple[str, Finding]], kind: str, style: str) -> str:

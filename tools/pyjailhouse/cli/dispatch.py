@@ -9,6 +9,12 @@ VERSION = "Jailhouse management tool v0.12"
 """The interface that this implements. Scripts match the line, so it is not our own version."""
 
 
+def implied_words(program: str) -> list[str]:
+    """Run as jailhouse-cell-linux or ivshmem-demo, the command is that subcommand."""
+    words = program.removeprefix("jailhouse-").split("-")
+    return words if len(words) == 2 and any(c.words == words for c in COMMANDS) else []
+
+
 def run(words: list[str]) -> int:
     try:
         return _dispatch(words)

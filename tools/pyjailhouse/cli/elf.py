@@ -131,7 +131,8 @@ class Program(Executable):
                 terminal.warn(f"{self.label}: {problem}; it will start in the code at {reset:#x}")
                 return
         raise Failure(
-            f"{problem}, and no code is loaded there; link the program for that address, "
+            f"{self.label}: {problem}, and no code is loaded there; "
+            "link the program for that address, "
             f"set .cpu_reset_address to {self.entry:#x}, or add start-up code to this command"
         )
 

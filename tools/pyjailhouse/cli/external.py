@@ -2,8 +2,8 @@
 """Subcommands that are programs of their own, named jailhouse-GROUP-SUBCOMMAND."""
 
 import os
-import sys
 
+from . import places
 from .failure import Failure
 
 
@@ -11,9 +11,7 @@ def run_if_found(words: list[str]) -> None:
     """Become the program for these words. Return only if there is none."""
     if len(words) < 2 or any("/" in word or word.startswith("-") for word in words[:2]):
         return
-    own = os.path.dirname(os.path.realpath(sys.argv[0]))
-    libexec = os.path.join(os.path.dirname(own), "libexec/jailhouse")
-    for directory in (own, libexec, *os.get_exec_path()):
+    for directory in (places.own_directory(), *places.helper_directories(), *os.get_exec_path()):
         path = os.path.join(directory, f"jailhouse-{words[0]}-{words[1]}")
         if os.path.isfile(path) and os.access(path, os.X_OK):
             import signal

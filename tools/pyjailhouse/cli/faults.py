@@ -1,8 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A fault record in words."""
 
+from collections.abc import Sequence
+
 from .. import abi
-from ..driver import Fault
+from ..driver import CellInfo, Fault
+from . import loaded
+from .failure import About, Failure
+
+Frames = Sequence[tuple[str, str, int]]
+"""Function, file and line; after an inlined function comes its caller."""
 
 CAUSES = {
     abi.FAULT_UNMAPPED: ("unmapped", "the address is in none of the cell's regions"),
@@ -13,7 +20,19 @@ CAUSES = {
     abi.FAULT_IRQ_ROUTE: ("irq_route", "it aimed an interrupt at a CPU outside the cell"),
     abi.FAULT_INSTRUCTION: ("instruction", "the instruction or system register is forbidden"),
     abi.FAULT_NO_REPLY: ("no_reply", "the cell did not answer a message in time"),
+    abi.FAULT_OWN: ("own", "the program called panic()"),
 }
+EXCEPTIONS = {
+    0x00: "an undefined instruction",
+    0x07: "floating point that is switched off",
+    0x21: "a jump to an address that it has not mapped",
+    0x22: "a jump to an unaligned address",
+    0x25: "a data abort, such as at an address that it has not mapped",
+    0x26: "an unaligned stack",
+    0x2F: "an SError",
+    0x3C: "a trap that the compiler put there",
+}
+"""By arm64's exception class."""
 ACCESSES = {
     abi.ACCESS_READ: ("read", "read from"),
     abi.ACCESS_WRITE: ("write", "write to"),
@@ -22,18 +41,37 @@ ACCESSES = {
 UNKNOWN_ACCESS = ("unknown", "access to")
 
 
-def describe(fault: Fault) -> str:
+def locate(cell: CellInfo, elf: str | None = None) -> Frames:
+    """Where the last fault was, in that program or else in those that were loaded."""
+    fault = cell.last_fault
+    if fault.cause in (abi.FAULT_NONE, abi.FAULT_NO_REPLY):
+        return []
+    from . import symbols
+
+    if elf is not None:
+        with About(elf):
+            return symbols.locate(elf, fault.pc)
+    try:
+        paths = filter(None, map(symbols.elf_for, loaded.files_at_fault(cell)))
+        return next(filter(None, (symbols.locate(path, fault.pc) for path in paths)), [])
+    except (Failure, OSError):
+        return []
+
+
+def describe(fault: Fault, frames: Frames = ()) -> str:
     reason = _cause(fault)[1]
     if fault.cause == abi.FAULT_NO_REPLY:
         return reason
     place = f"CPU {fault.cpu} at PC {fault.pc:#x}"
+    if frames:
+        place += f" in {', inlined in '.join(map(str, frames))}"
     if fault.access != abi.ACCESS_NONE:
         width = f"{fault.size}-byte " if fault.size else ""
         place += f", {width}{ACCESSES.get(fault.access, UNKNOWN_ACCESS)[1]} {fault.address:#x}"
     return f"{place}: {reason}" + (f" (syndrome {fault.syndrome:#x})" if fault.syndrome else "")
 
 
-def to_json(fault: Fault) -> dict[str, object]:
+def to_json(fault: Fault, frames: Frames = ()) -> dict[str, object]:
     on_cpu = fault.cause != abi.FAULT_NO_REPLY
     accessed = fault.access != abi.ACCESS_NONE
     return {
@@ -44,9 +82,16 @@ def to_json(fault: Fault) -> dict[str, object]:
         "address": fault.address if accessed else None,
         "size": fault.size or None,
         "syndrome": fault.syndrome if on_cpu else None,
-        "text": describe(fault),
+        "frames": [
+            {"function": function, "file": file or None, "line": line or None}
+            for function, file, line in frames
+        ],
+        "text": describe(fault, frames),
     }
 
 
 def _cause(fault: Fault) -> tuple[str, str]:
+    if fault.cause == abi.FAULT_OWN and fault.syndrome:
+        what = EXCEPTIONS.get(fault.syndrome >> 26 & 0x3F, "an exception")
+        return "own", f"the program has no handler for {what}"
     return CAUSES.get(fault.cause, ("unknown", f"unknown cause {fault.cause}"))

@@ -3,13 +3,12 @@
 
 import os
 import stat
-import sys
 
 from .. import abi
+from . import loaded, places
 from .failure import About, Failure
 
 ELF_MAGIC = b"\x7fELF"
-LIBEXEC = ("/usr/local/libexec", "/usr/libexec", "/usr/lib")
 KINDS = {
     stat.S_IFDIR: "a directory",
     stat.S_IFCHR: "a character device",
@@ -22,6 +21,9 @@ KINDS = {
 class Source:
     """Bytes whose number is known before they are read."""
 
+    path = version = ""
+    """Of a regular file."""
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         self.size = len(data)
@@ -32,9 +34,10 @@ class Source:
 
 
 class _File(Source):
-    def __init__(self, fd: int) -> None:
-        self._fd = fd
-        self.size = os.fstat(fd).st_size
+    def __init__(self, fd: int, path: str) -> None:
+        self._fd, status = fd, os.fstat(fd)
+        self.size, self.version = status.st_size, loaded.version(status)
+        self.path = os.path.realpath(path)
 
     def __del__(self) -> None:
         os.close(self._fd)
@@ -54,13 +57,13 @@ class _File(Source):
         return b"".join(pieces)
 
 
-def open_source(path: str, pipe_limit: int) -> Source:
-    """Open a regular file, or drain a shell's pipe. Neither may be empty."""
+def open_source(path: str, pipe_limit: int, may_be_empty: bool = False) -> Source:
+    """Open a regular file, or drain a shell's pipe."""
     try:
         # Look first: merely opening a device can start a watchdog, or wait for ever.
         status = os.stat(path)
         if stat.S_ISREG(status.st_mode):
-            source: Source = _File(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+            source: Source = _File(os.open(path, os.O_RDONLY | os.O_NONBLOCK), path)
         elif stat.S_ISFIFO(status.st_mode) and status.st_dev == _device_of_pipes():
             source = _drain(path, pipe_limit)
         else:
@@ -69,17 +72,14 @@ def open_source(path: str, pipe_limit: int) -> Source:
     except OSError as error:
         fix = "permissions" if isinstance(error, PermissionError) else "path"
         raise Failure(f"cannot open it ({error.strerror}); check the {fix}") from None
-    if not source.size:
+    if not source.size and not may_be_empty:
         raise Failure("the file is empty; copy or build it again")
     return source
 
 
 def find_installed(name: str) -> str | None:
-    """An inmate of ours: beside the command, in a checkout built in place, or in the system."""
-    prefix = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
-    directories = [f"{prefix}/libexec/jailhouse", f"{prefix}/inmates/tools/arm64"]
-    directories += [f"{directory}/jailhouse" for directory in LIBEXEC]
-    paths = (os.path.join(directory, name) for directory in directories)
+    """An inmate of ours."""
+    paths = (os.path.join(directory, name) for directory in places.helper_directories())
     return next(filter(os.path.exists, paths), None)
 
 
@@ -130,7 +130,7 @@ def _refuse_common_mistakes(data: bytes) -> None:
     if b"#include" in text or b"struct jailhouse_" in text:
         raise Failure(
             "this is C source, not a descriptor; "
-            'put it in configs/ARCH/, run "make configs" and pass the .cell file'
+            'compile it with "jailhouse config build", and pass the .cell file'
         )
 
 

@@ -2,12 +2,12 @@
 """`jailhouse cell load`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .. import abi
 from ..descriptor import CellConfig
 from ..driver import CellKey, Driver
-from . import terminal
+from . import loaded, terminal
 from .failure import About, Failure
 from .files import ELF_MAGIC, Source, open_source
 from .grammar import Arguments, Image
@@ -18,6 +18,8 @@ PIPE_LIMIT = 64 << 20
 BATCH_BYTES = 32 << 20
 """The most to load with one request, and so to hold in memory: a cell may be larger than Linux."""
 BATCH_PIECES = 256
+CELL_ID = slice(40, 44)
+"""The part of a descriptor that the hypervisor fills in."""
 
 
 def load(arguments: Arguments) -> None:
@@ -30,6 +32,13 @@ def load(arguments: Arguments) -> None:
             raise refusal("ROOT_CELL", cell=info.name)
         config = CellConfig(driver.config(arguments.cell))
         copy(driver, arguments.cell, plan(config, arguments.images, sources), flags(arguments))
+
+
+def is_in_force(config: CellConfig, actual: bytes) -> bool:
+    """Whether it is the one that an existing cell, with that descriptor, was created from."""
+    expected = bytearray(config.data)
+    expected[CELL_ID] = actual[CELL_ID]
+    return expected.startswith(actual)
 
 
 def copy(driver: Driver, cell: CellKey, pieces: Sequence[Piece], command_flags: int) -> None:
@@ -46,34 +55,43 @@ def copy(driver: Driver, cell: CellKey, pieces: Sequence[Piece], command_flags: 
             if isinstance(error, Refusal) and error.name.startswith("IMAGE_"):
                 raise Failure(f"{batch[error.position].label}: {error.strerror}") from None
             raise
+    sources = [piece.source for piece in pieces if piece.source]
+    loaded.note(driver.info(cell), {s.path: s.version for s in sources if s.path})
 
 
 def plan(config: CellConfig, images: Sequence[Image], sources: Sequence[Source]) -> list[Piece]:
     """Return what to copy, in order, if all of it fits."""
-    pieces, programs = [], []
-    for image, source in zip(images, sources, strict=True):
-        label = _label(image)
-        with About(label):
-            if image.is_string or image.raw or source.read(0, len(ELF_MAGIC)) != ELF_MAGIC:
-                pieces.append(Piece(label, image.address or 0, source.size, source))
-                check_flat(config, pieces[-1])
-                if pieces[-1].address == config.cpu_reset_address and _is_config(source):
-                    terminal.warn(f"{label} is a config, and the cell would run it; load a program")
-            elif image.address is None:
-                from .elf import Program
-
-                programs.append(Program(label, source, config))
-                pieces += programs[-1].pieces
-            else:
-                raise Failure(
-                    "an ELF file has its own addresses; leave out -a, "
-                    f"or add --raw to copy the file as it is to {image.address:#x}"
-                )
-    for program in programs:
-        own = set(program.pieces)
-        with About(program.label):
-            program.check_entry([piece for piece in pieces if piece.source and piece not in own])
+    placed = [place(config, image, source) for image, source in zip(images, sources, strict=True)]
+    pieces = [piece for own, _ in placed for piece in own]
+    for own, check_entry in placed:
+        if check_entry:
+            mine = set(own)
+            check_entry([piece for piece in pieces if piece.source and piece not in mine])
+    for piece in pieces:
+        if piece.address == config.cpu_reset_address and piece.source and _is_config(piece.source):
+            terminal.warn(f"{piece.label} is a config, and the cell would run it; load a program")
     return pieces
+
+
+def place(
+    config: CellConfig, image: Image, source: Source
+) -> tuple[list[Piece], Callable[[list[Piece]], None] | None]:
+    """Return one image's pieces and, for an ELF file, a check that needs the other images'."""
+    label = _label(image)
+    with About(label):
+        if image.is_string or image.raw or source.read(0, len(ELF_MAGIC)) != ELF_MAGIC:
+            piece = Piece(label, image.address or 0, source.size, source)
+            check_flat(config, piece)
+            return [piece], None
+        if image.address is not None:
+            raise Failure(
+                "an ELF file has its own addresses; leave out -a, "
+                f"or add --raw to copy the file as it is to {image.address:#x}"
+            )
+        from .elf import Program
+
+        program = Program(label, source, config)
+        return program.pieces, program.check_entry
 
 
 def batches(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:

@@ -5,7 +5,7 @@ from .. import abi
 from ..descriptor import CellConfig, PciDevice
 from ..driver import CellKey, Driver, Holding
 from . import faults, terminal
-from .commands import JSON
+from .commands import ELF, JSON
 from .grammar import Arguments
 from .wording import byte_size, json_name, number_list, paint_state, span, state_name, table
 
@@ -17,7 +17,7 @@ HOLDING_NOTES = {abi.HOLDING_SHARED: "shared", abi.HOLDING_LENT: "lent to root f
 class Snapshot:
     """The answers of three queries, all about the same cell."""
 
-    def __init__(self, driver: Driver, cell: CellKey) -> None:
+    def __init__(self, driver: Driver, cell: CellKey, elf: str | None) -> None:
         self.info = driver.info(cell)
         while True:
             descriptor = driver.config(cell)
@@ -29,11 +29,12 @@ class Snapshot:
         self.interrupts = sorted({pin for chip in self.config.irqchips for pin in chip.pins()})
         fault = self.info.last_fault
         self.fault = None if fault.cause == abi.FAULT_NONE else fault
+        self.frames = faults.locate(self.info, elf)
 
 
 def show(arguments: Arguments) -> None:
     with Driver() as driver:
-        cell = Snapshot(driver, arguments.cell)
+        cell = Snapshot(driver, arguments.cell, arguments.options.get(ELF))
     if JSON in arguments.options:
         terminal.write_json(to_json(cell))
     else:
@@ -78,12 +79,13 @@ def to_json(cell: Snapshot) -> dict[str, object]:
         ],
         "log": {"written": info.log_written, "dropped": info.log_dropped},
         "num_faults": info.num_faults,
-        "last_fault": faults.to_json(cell.fault) if cell.fault else None,
+        "last_fault": faults.to_json(cell.fault, cell.frames) if cell.fault else None,
     }
 
 
 def to_lines(cell: Snapshot) -> list[str]:
     info, config = cell.info, cell.config
+    fault = faults.describe(cell.fault, cell.frames) if cell.fault else ""
     facts = {
         "Name": terminal.escape(terminal.decode(info.name)),
         "ID": str(info.id),
@@ -97,9 +99,7 @@ def to_lines(cell: Snapshot) -> list[str]:
         "ivshmem": ", ".join(map(_link, config.ivshmem_devices)),
         "Log": f"{info.log_written} bytes written, {info.log_dropped} dropped unread",
         "Faults": str(info.num_faults),
-        "Last fault": terminal.paint(faults.describe(cell.fault), terminal.RED)
-        if cell.fault
-        else "",
+        "Last fault": terminal.paint(terminal.escape(fault), terminal.RED) if fault else "",
     }
     return [
         *(f"{title + ':':15}{value or 'none'}" for title, value in facts.items()),

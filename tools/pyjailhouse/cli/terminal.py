@@ -105,6 +105,11 @@ def complain(message: str, style: str = RED) -> None:
         return  # there is nowhere left to say it
 
 
+def relay(output: bytes) -> None:
+    """Pass on another program's messages."""
+    _write(STDERR, _encode(LogFilter().feed(output, final=True)))
+
+
 def warn(message: str) -> None:
     complain(f"warning: {message}", YELLOW)
 

@@ -36,15 +36,19 @@ def overview(commands: Sequence[Command]) -> str:
     )
 
 
+def rows(command: Command) -> list[tuple[str, str]]:
+    operands = {operand.name: operand.summary for operand in command.operands}
+    options = [(_spell(option, ", "), option.summary) for option in command.all_options()]
+    return [*operands.items(), *options]
+
+
 def details(command: Command) -> str:
-    rows = [(operand.name, operand.summary) for operand in command.operands]
-    rows += [(_spell(option, ", "), option.summary) for option in command.all_options()]
-    width = max(len(term) for term, _ in rows)
+    width = max(len(term) for term, _ in rows(command))
     return "".join(
         [
             f"Usage: jailhouse {synopsis(command)}\n\n",
             f"{command.summary[0].upper()}{command.summary[1:]}.\n\n",
-            *(f"  {term:{width}}  {summary}\n" for term, summary in rows),
+            *(f"  {term:{width}}  {summary}\n" for term, summary in rows(command)),
         ]
     )
 

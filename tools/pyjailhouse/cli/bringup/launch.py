@@ -23,7 +23,7 @@ from . import output
 from .cells import PROGRAM_MEMORY, Wish, check_name
 from .devices import find_device
 from .draft import CellDraft
-from .live import Live
+from .live import Live, exclusively
 from .stock import BLOCK, PAGE
 
 CMDLINE_OFFSET, LONGEST_CMDLINE = 0x1000, 1023
@@ -42,17 +42,21 @@ def run(arguments: Arguments) -> None:
         sources = [open_source(path, load.PIPE_LIMIT)]
         if LINK_ADDRESS in options:
             images[0].address = quantities.address("--address", options[LINK_ADDRESS])
-        _fit(wish, sources[0], images[0].address)
+        fit(wish, sources[0], images[0].address)
     if INMATE_CMDLINE in options:
         images.append(Image(options[INMATE_CMDLINE], is_string=True))
         images[1].address = wish.entry + CMDLINE_OFFSET
-        sources.append(Source(os.fsencode(images[1].text) + b"\0"))
-        if sources[1].size > LONGEST_CMDLINE + 1:
-            raise Failure(f"an inmate takes a command line of {LONGEST_CMDLINE} bytes; shorten it")
+        sources.append(cmdline_source(images[1].text))
 
     stem = os.path.basename(path).partition(".")[0]
     name = stem if stem[:1].isalpha() else "cell"
     launch(arguments, wish, name, lambda config: load.plan(config, images, sources))
+
+
+def cmdline_source(text: str) -> Source:
+    if (source := Source(os.fsencode(text) + b"\0")).size > LONGEST_CMDLINE + 1:
+        raise Failure(f"an inmate takes a command line of {LONGEST_CMDLINE} bytes; shorten it")
+    return source
 
 
 def wish_from(arguments: Arguments) -> Wish:
@@ -60,7 +64,7 @@ def wish_from(arguments: Arguments) -> Wish:
     return Wish("" if name is None else check_name(name), arguments.sequence)
 
 
-def _fit(wish: Wish, source: Source, address: int | None) -> None:
+def fit(wish: Wish, source: Source, address: int | None) -> None:
     """Make the cell suit the program."""
     kind = formats.identify(source)
     if kind not in (None, formats.ELF):
@@ -94,7 +98,8 @@ def launch(
     """`name` is the default. `plan` says what to load, and may still refuse."""
     options = arguments.options
     with Driver() as driver, cleaning_up() as undo:
-        with Live(driver) as live:
+        with exclusively():
+            live = Live(driver)
             wish.name = wish.name or live.unused_name(name)
             draft = live.draft(wish)
             config = draft.config()
@@ -152,5 +157,6 @@ def _follow(driver: Driver, cell: CellInfo, draft: CellDraft, is_linux: bool) ->
 
     copy_log(driver, cell, follow=runs)
     if state_name(last.state) in ("failed", "Comm ABI mismatch") or last.failed_cpus:
-        cause = faults.describe(last.last_fault) if last.num_faults else "it says so itself"
+        frames = faults.locate(last)
+        cause = faults.describe(last.last_fault, frames) if last.num_faults else "it says so itself"
         raise Failure(f'cell "{draft.name}" has failed: {cause}')

@@ -2,12 +2,11 @@
 """A cell that lives as long as a command, made of what is free on the running machine."""
 
 import fcntl
-import os
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import count
 
 from ... import abi, sysfs
-from ... import driver as driver_module
 from ...check.findings import FIRST_SPI, Subject
 from ...check.spans import Span, without
 from ...descriptor import CellConfig, SystemConfig
@@ -20,45 +19,61 @@ from ..signals import uninterrupted
 from . import bindings, devices, machine, ram
 from .cells import Wish, draft_cell
 from .draft import CellDraft
+from .machine import Machine
 from .stock import Stock
 
 MORE_RAM = 'ask for less, destroy a cell, or enable with "--auto --memory SIZE"'
 
 
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """In this block, no other command takes what seems free."""
+    with Driver() as driver:
+        fcntl.flock(driver, fcntl.LOCK_EX)
+        yield
+
+
+def free_stock(
+    board: Machine,
+    system: SystemConfig,
+    cells: Sequence[CellConfig],
+    cpus: Iterable[int],
+    taken_ram: Iterable[Span],
+    more_ram: str,
+) -> Stock:
+    """What those cells leave of those CPUs, and of the RAM that is set aside or taken."""
+    root = Subject(0, system.root_cell, system, [])
+    used = [root.hypervisor, root.ecam]
+    used += [span for item, span in root.physical.items() if root.is_shared(item)]
+    irqs = {irq for irq, _ in board.linux.spis()}
+    if root.links:
+        irqs.update(range(base := FIRST_SPI + root.config.vpci_irq_base, base + 4))
+    free_cpus = set(cpus).intersection(root.config.cpus)
+    for config in cells:
+        cell = Subject(1, config, system, [])
+        used += cell.physical.values()
+        irqs.update(cell.irqs)
+        free_cpus.difference_update(config.cpus)
+    spis = [irq for irq in gic.spare_spis(board.board) if irq not in irqs]
+    return Stock(free_cpus, without([*ram.set_aside(board), *taken_ram], used), spis, more_ram)
+
+
+def taken_ram() -> list[Span]:
+    return [Span(start, start + size) for start, size in sysfs.taken_ram()]
+
+
 class Live:
-    """The enabled hypervisor. In a `with` block, no other such command takes what seems free."""
+    """The enabled hypervisor. Use it within exclusively()."""
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.system = SystemConfig(driver.system_config())
         self.machine = machine.running()
-        self._spare = gic.spare_spis(self.machine.board)
-
-    def __enter__(self) -> "Live":
-        self._lock = os.open(driver_module.DEVICE, os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        os.close(self._lock)
 
     def stock(self) -> Stock:
-        root = Subject(0, self.system.root_cell, self.system, [])
-        taken = [root.hypervisor, root.ecam]
-        taken += [span for item, span in root.physical.items() if root.is_shared(item)]
-        irqs = {irq for irq, _ in self.machine.linux.spis()}
-        if root.links:
-            irqs.update(range(base := FIRST_SPI + root.config.vpci_irq_base, base + 4))
-        for cell in sysfs.cells()[1:]:
-            for held in self.driver.holdings(cell.id):
-                if held.space == abi.SPACE_MEMORY:
-                    taken.append(Span(held.first, held.last + 1))
-                elif held.space == abi.SPACE_IRQ:
-                    irqs.update(range(held.first, held.last + 1))
-        pool = [*ram.set_aside(self.machine), *(Span(at, at + n) for at, n in sysfs.taken_ram())]
-        cpus = set(self.driver.info(abi.ROOT_CELL).cpus).intersection(self.machine.cpus())
-        spis = [irq for irq in self._spare if irq not in irqs]
-        return Stock(cpus, without(pool, taken), spis, MORE_RAM)
+        cells = [CellConfig(self.driver.config(cell.id)) for cell in sysfs.cells()[1:]]
+        cpus = self.machine.cpus()
+        return free_stock(self.machine, self.system, cells, cpus, taken_ram(), MORE_RAM)
 
     def unused_name(self, wanted: str) -> str:
         names = {cell.name for cell in sysfs.cells()}

@@ -14,14 +14,12 @@ from ..files import write_file
 from ..formats import CONFIG
 from ..grammar import Arguments, UsageError
 from ..lifecycle import flags
-from ..load import copy
+from ..load import copy, is_in_force
 from ..placement import Piece
 from ..signals import uninterrupted
 from . import inputs
 from .plan import Plan
 
-CELL_ID = slice(40, 44)
-"""The part of a descriptor that the hypervisor fills in."""
 LEAST_MEMORY = 32 << 20
 
 
@@ -92,9 +90,7 @@ def _existing_cell(driver: Driver, config: CellConfig) -> int | None:
 
 
 def _config_in_force(driver: Driver, cell: int, given: CellConfig, path: str) -> CellConfig:
-    actual, expected = driver.config(cell), bytearray(given.data)
-    expected[CELL_ID] = actual[CELL_ID]
-    if not expected.startswith(actual):
+    if not is_in_force(given, actual := driver.config(cell)):
         terminal.warn(
             f'cell "{given.name}" exists with another config, and keeps that; '
             f"destroy it first to use {path}"

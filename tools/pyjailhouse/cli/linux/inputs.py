@@ -81,7 +81,7 @@ def loader(arguments: Arguments) -> tuple[str, Source]:
     return path, source
 
 
-def tree(arguments: Arguments, config: CellConfig, label: str) -> Tree:
+def tree(arguments: Arguments, config: CellConfig, label: str, system: SystemConfig | None) -> Tree:
     """`label` stands for the config in messages."""
     options = arguments.options
     if DTB in options:
@@ -106,7 +106,7 @@ def tree(arguments: Arguments, config: CellConfig, label: str) -> Tree:
     # A GICv2's CPU interface is where the system config says.
     is_gicv2 = not description.gic.is_compatible(board.GICV3)
     needed = config.ivshmem_devices or SYSTEM in options or (is_gicv2 and running)
-    system = _system_config(arguments) if needed else None
+    system = (system or _system_config(arguments)) if needed else None
     with About(label):
         return generate(config, description, system)
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """All that a boot needs, read and checked before anything is changed."""
 
-from ...descriptor import CellConfig
+from ...descriptor import CellConfig, SystemConfig
 from ..commands import CMDLINE, DTB, INITRD
 from ..devicetree.fdt import flatten
 from ..failure import About
@@ -15,7 +15,11 @@ from .layout import PARAMETERS, banks, check_config, lay_out
 
 
 class Plan:
-    def __init__(self, arguments: Arguments, config: CellConfig) -> None:
+    """`system` stands in for the config that the hypervisor is enabled with."""
+
+    def __init__(
+        self, arguments: Arguments, config: CellConfig, system: SystemConfig | None = None
+    ) -> None:
         options, factor = arguments.options, inputs.factor(arguments)
         self.config = config
         *config_path, self.kernel_path = arguments.files
@@ -31,7 +35,7 @@ class Plan:
         with About(self.initrd_path):
             self.initrd = inputs.open_file(self.initrd_path) if INITRD in options else Source(b"")
 
-        self._tree = inputs.tree(arguments, config, self.config_path)
+        self._tree = inputs.tree(arguments, config, self.config_path, system)
         if CMDLINE in options:
             boot_tree.set_cmdline(self._tree, options[CMDLINE])
         with About(self._tree_label):

@@ -8,7 +8,7 @@ from ... import sysfs
 from ...driver import Driver
 from .. import quantities, terminal
 from ..bringup.auto import derive
-from ..bringup.live import Live
+from ..bringup.live import Live, exclusively
 from ..commands import JSON, SECONDS, TESTED_CPU
 from ..failure import Failure
 from ..grammar import Arguments
@@ -41,7 +41,8 @@ def run(arguments: Arguments) -> None:
             with uninterrupted():
                 driver.enable(derive(driver, 2 * MEMORY).config().data)
                 undo.callback(driver.disable)
-        with Live(driver) as live:
+        with exclusively():
+            live = Live(driver)
             bench = Bench(live, cpus, undo)
         board, cpu = live.machine.model, bench.draft.cpus[0]
         show(f"A cell on CPU {cpu} of {terminal.escape(board)}. It is meant to fault at times.\n\n")

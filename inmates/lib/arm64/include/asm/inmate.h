@@ -7,6 +7,9 @@
 
 #define COMM_REGION_BASE 0x80000000UL
 
+/* How far before its return address a call begins. */
+#define CALL_SIZE 4
+
 /* Barriers */
 
 static inline void memory_barrier(void)

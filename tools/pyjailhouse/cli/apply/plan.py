@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The config and the images of each cell, checked together before any of them is used."""
+
+import os
+from collections.abc import Sequence
+
+from ...check import check
+from ...check.hardware import Hardware
+from ...descriptor import CellConfig, SystemConfig
+from ..bringup import bindings, devices, live, machine
+from ..bringup.cells import draft_cell
+from ..configs import survey_of
+from ..devicetree.board import RUNNING_TREE
+from ..devicetree.tree import Node
+from ..placement import Piece
+from .schema import Entry
+from .state import Existing
+from .wanted import WantedCell
+
+MORE_RAM = "ask for less, or have more: set it aside, or with auto raise memory in [system]"
+
+
+class Job:
+    """What one cell needs. `kept` is the one that exists, if it has the right resources."""
+
+    def __init__(self, wanted: WantedCell, kept: Existing | None) -> None:
+        self.wanted, self.kept = wanted, kept
+        self.config = kept.config if kept else wanted.config
+        self.nodes: list[Node] = []
+        self.pieces: list[Piece] = []
+        # A cell that has stopped by itself has changed its data, so it is loaded again.
+        self.is_due = not kept or kept.contents != wanted.contents or kept.runs != wanted.runs
+
+
+def refuse_twins(cells: Sequence[WantedCell]) -> None:
+    names = set()
+    for cell in cells:
+        if cell.name in names:
+            text = f'an earlier cell is named "{cell.name}" too; rename or remove one'
+            raise cell.entry.failure((), text)
+        names.add(cell.name)
+
+
+def draft(
+    system: SystemConfig,
+    jobs: Sequence[Job],
+    staying: Sequence[CellConfig],
+    leaving: Sequence[Existing],
+    has_taken_ram: bool,
+) -> None:
+    """Give each cell that has no config one, of what the others leave."""
+    if not (wishing := [job for job in jobs if not job.config]):
+        return
+    with wishing[0].wanted.entry.about():
+        board = machine.running()
+    taken = live.taken_ram() if has_taken_ram else []
+    others = [*staying, *(job.config for job in jobs if job.config)]
+    cpus = [*board.cpus(), *(cpu for cell in leaving for cpu in cell.info.cpus)]
+    stock = live.free_stock(board, system, others, cpus, taken, MORE_RAM)
+    stock.reserve_cpus([cpu for job in wishing for cpu in job.wanted.wish.cpus])
+    for job in wishing:
+        wish, about = job.wanted.wish, job.wanted.entry.about
+        with about("devices"):
+            job.nodes = [devices.find_device(board.board, name) for name in wish.devices]
+            bindings.refuse_if_in_use(job.nodes)
+        with about():
+            job.config = draft_cell(board, system, stock, wish).config()
+
+
+def running_hardware() -> Hardware | None:
+    return survey_of(RUNNING_TREE) if os.path.exists(RUNNING_TREE) else None
+
+
+def verify(
+    system: SystemConfig,
+    entry: Entry,
+    jobs: Sequence[Job],
+    staying: Sequence[CellConfig],
+    hardware: Hardware | None,
+) -> None:
+    """Refuse what the hypervisor would. `entry` is the system's."""
+    known = sorted((job for job in jobs if job.config), key=lambda job: not job.kept)
+    configs = [*staying, *(job.config for job in known if job.config)]
+    entries = [*[entry] * (1 + len(staying)), *(job.wanted.entry for job in known)]
+    for finding in check(system, configs, hardware):
+        if finding.is_error:
+            at = entries[finding.config]
+            if path := at.values.get("config"):
+                raise at.failure(("config",), f"{path}: {finding.text}")
+            is_about_cpus = "CPU" in finding.rule and "cpus" in at.values
+            raise at.failure(("cpus",) * is_about_cpus, finding.text)
+
+
+def place_images(system: SystemConfig, jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        if job.is_due and job.config:
+            job.pieces = job.wanted.pieces(job.config, system)

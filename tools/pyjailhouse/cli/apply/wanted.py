@@ -1,0 +1,182 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What a description asks for, with its files open and checked as far as each can be alone."""
+
+import hashlib
+import json
+import os
+from typing import Any
+
+from ...descriptor import CellConfig, SystemConfig
+from .. import load, quantities
+from ..bringup.cells import Wish, check_name
+from ..bringup.launch import CMDLINE_OFFSET, cmdline_source, fit
+from ..bringup.stock import BLOCK
+from ..commands import CMDLINE, DTB, INITRD
+from ..configs import parse
+from ..failure import About, Failure
+from ..files import Source, open_source, read_descriptor
+from ..formats import ELF, identify
+from ..grammar import Arguments, Image
+from ..placement import Piece
+from .schema import CELL, PATH, Entry
+
+CHUNK = 1 << 20
+RESOURCE_KEYS = ("config", "name", "cpus", "memory", "devices", "start")
+
+
+def digest(source: Source) -> str:
+    hasher = hashlib.sha256()
+    for offset in range(0, source.size, CHUNK):
+        hasher.update(source.read(offset, CHUNK))
+    return hasher.hexdigest()
+
+
+def open_file(path: str) -> Source:
+    with About(path):
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise Failure("this is no regular file; name one")
+        return open_source(path, 0)
+
+
+def _config(path: str) -> CellConfig | SystemConfig:
+    open_file(path)
+    with About(path):
+        return parse(read_descriptor(path))
+
+
+class WantedSystem:
+    """Without a config, it is to be derived, with `memory` for cells unless that is 0."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry, self.memory = entry, 0
+        self.config: SystemConfig | None = None
+        if path := entry.values.get("config"):
+            with entry.about("config"):
+                if not isinstance(config := _config(path), SystemConfig):
+                    raise Failure(f"{path} is a cell's config; name the system's")
+                self.config = config
+        elif "memory" in entry.values:
+            with entry.about("memory"):
+                self.memory = quantities.size("memory", str(entry.values["memory"]), BLOCK)
+
+
+class WantedCell:
+    """It has a config, or else a wish."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry, values = entry, entry.values
+        self.is_linux = "kernel" in values
+        self.has_images = any(map(values.get, ("image", "kernel", "load")))
+        self.runs: bool = self.has_images and values.get("start", True)
+        self.sources: dict[str, Source] = {}
+        """By path, the files to load."""
+        contents = {key: value for key, value in values.items() if key not in RESOURCE_KEYS}
+        for key in contents:
+            if CELL[key].kind is PATH:
+                contents[key] = self._open(values[key], key)
+        contents["load"] = [
+            {**item, "file": "file" in item and self._open(item["file"], "load", index)}
+            for index, item in enumerate(values.get("load", []))
+        ]
+        self.contents = json.dumps(contents, sort_keys=True)
+        """Differs if anything else would be loaded."""
+
+        self.config: CellConfig | None = None
+        self.wish = Wish("")
+        if "config" in values:
+            with entry.about("config"):
+                if not isinstance(config := _config(values["config"]), CellConfig):
+                    raise Failure(f"{values['config']} is a system config; name a cell's")
+            self.config, self.name = config, config.name
+        else:
+            self._make_wish(values)
+            self.name = self.wish.name
+        self.resources = json.dumps(vars(self.wish), sort_keys=True)
+        """Differs if the wish does."""
+
+    def _open(self, path: str, *keys: str | int) -> str:
+        with self.entry.about(*keys):
+            self.sources[path] = open_file(path)
+            with About(path):
+                return digest(self.sources[path])
+
+    def _address(self, table: dict[str, Any], *keys: str | int) -> int | None:
+        if "address" not in table:
+            return None
+        with self.entry.about(*keys, "address"):
+            return quantities.address("address", str(table["address"]))
+
+    def _make_wish(self, values: dict[str, Any]) -> None:
+        wish, about = self.wish, self.entry.about
+        wish.is_linux, wish.devices = self.is_linux, values.get("devices", [])
+        with about("name"):
+            wish.name = check_name(values["name"])
+        if "cpus" in values:
+            with about("cpus"):
+                wish.cpus = quantities.cpu_list("cpus", str(values["cpus"]).strip("[]"))
+        if "memory" in values:
+            with about("memory"):
+                wish.memory = quantities.size("memory", str(values["memory"]))
+        if path := values.get("image"):
+            address = self._address(values)
+            with about("image"), About(path):
+                fit(wish, self.sources[path], address)
+        # So that a program may grow without its cell being made anew.
+        wish.least = 0
+
+    def pieces(self, config: CellConfig, system: SystemConfig) -> list[Piece]:
+        """What to load into a cell of that config, if it fits."""
+        if self.is_linux:
+            with self.entry.about("kernel"):
+                return self._linux(config, system)
+        return self.program(config)
+
+    def program(self, config: CellConfig) -> list[Piece]:
+        images, sources = [], []
+        for keys, image, source in self._images(config):
+            images.append(image)
+            sources.append(source)
+            with self.entry.about(*keys):
+                load.place(config, image, source)
+        with self.entry.about("image"):
+            return load.plan(config, images, sources)
+
+    def _images(self, config: CellConfig) -> list[tuple[tuple[str | int, ...], Image, Source]]:
+        values, found = self.entry.values, []
+
+        def add(table: dict[str, Any], key: str, address: int | None, *keys: str | int) -> None:
+            image = Image(table[key], is_string=key in ("string", "cmdline"))
+            with self.entry.about(*keys):
+                if key == "cmdline":
+                    source = cmdline_source(image.text)
+                elif key == "string":
+                    source = Source(os.fsencode(image.text) + b"\0")
+                else:
+                    source = self.sources[image.text]
+                is_elf = not image.is_string and identify(source) == ELF
+                if is_elf and address is not None:
+                    raise Failure(
+                        f"{image.text}: an ELF file has its own addresses; remove address"
+                    )
+            is_default = address is None and not is_elf
+            image.address = config.cpu_reset_address if is_default else address
+            found.append((keys, image, source))
+
+        if "image" in values:
+            add(values, "image", self._address(values), "image")
+        if "cmdline" in values:
+            add(values, "cmdline", config.cpu_reset_address + CMDLINE_OFFSET, "cmdline")
+        for index, item in enumerate(values.get("load", [])):
+            key = "file" if "file" in item else "string"
+            add(item, key, self._address(item, "load", index), "load", index)
+        return found
+
+    def _linux(self, config: CellConfig, system: SystemConfig) -> list[Piece]:
+        from ..linux import inputs
+        from ..linux.plan import Plan
+
+        values, arguments = self.entry.values, Arguments()
+        arguments.files = [values["kernel"]]
+        for key, option in (("initrd", INITRD), ("dtb", DTB), ("cmdline", CMDLINE)):
+            arguments.options |= {option: values[key]} if key in values else {}
+        return Plan(arguments, config, system).pieces(*inputs.loader(arguments))

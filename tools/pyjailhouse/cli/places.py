@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Where the command finds what was installed with it."""
+
+import os
+import sys
+
+LIBEXEC = ["/usr/local/libexec", "/usr/libexec", "/usr/lib"]
+"""The launcher puts the one that it was installed for first."""
+
+
+def own_directory() -> str:
+    return os.path.dirname(os.path.realpath(sys.argv[0]))
+
+
+def helper_directories() -> list[str]:
+    """Beside the command, in a checkout that was built in place, or in the system."""
+    prefix = os.path.dirname(own_directory())
+    nearby = [f"{prefix}/libexec/jailhouse", f"{prefix}/inmates/tools/arm64"]
+    return [*nearby, *(f"{directory}/jailhouse" for directory in LIBEXEC)]

@@ -1,1 +1,0 @@
-../../hypervisor/include/jailhouse/diag-codes.h
