@@ -4,6 +4,7 @@
 import argparse
 import os
 
+from ci import packages
 from ci.harness import host, run_main
 from ci.harness.arch import find_arch
 
@@ -13,7 +14,7 @@ from . import demo, environment, lint, test
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m ci.targets")
     parser.add_argument(
-        "target", choices=["demo", "test", "lint", "format", "bench", "soak", "size-tools"]
+        "target", choices=["demo", "test", "lint", "format", "bench", "soak", "deb", "size-tools"]
     )
     parser.add_argument("arch")
     options = parser.parse_args()
@@ -27,6 +28,9 @@ def main() -> int:
             return int(lint.check().failed > 0)
         case "format":
             return lint.fix()
+        case "deb":
+            print(*packages.build(arch), sep="\n")
+            return 0
         case "size-tools":
             host.require_toolchain(arch)
             host.require(environment.SIZE_TOOLS)

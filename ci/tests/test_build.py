@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The top-level build, run on a copy of the source tree."""
 
-import shutil
 import struct
 import subprocess
 import sys
@@ -9,10 +8,10 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from ci.harness import SOURCE
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
 from ci.harness.host import clean_environment
 from ci.harness.kernel import fetch_kernel
+from ci.packages import copy_source
 
 CROSS_CC = "aarch64-linux-gnu-gcc"
 HARDENING = "-O2 -fstack-protector-all -D_FORTIFY_SOURCE=2 -fPIE -funwind-tables"
@@ -36,11 +35,7 @@ def probe_bytes(value=1, option=0):
 
 class Tree:
     def __init__(self, root):
-        self.root = root
-        outputs = shutil.ignore_patterns(".*", "*.o", "*.a", "*.d", "*.bin", "*.elf", "*.cell")
-        for name in ("configs", "driver", "hypervisor", "inmates", "tools"):
-            shutil.copytree(SOURCE / name, root / name, ignore=outputs)
-        shutil.copy(SOURCE / "Makefile", root)
+        self.root = copy_source(root)
         self.write("configs/arm64/probe.c", PROBE)
         self.write("configs/arm64/probe.h", "#define VALUE 1\n")
 
