@@ -8,18 +8,9 @@ from pathlib import Path
 from ci.harness import BUILD, SOURCE, host, progress
 from ci.harness.arch import Arch
 
-PARTS = "Makefile VERSION COPYING configs debian driver hypervisor inmates tools"
-OUTPUTS = (
-    ".*",
-    "__pycache__",
-    "*.egg-info",
-    "*.[oda]",
-    "*.bin",
-    "*.elf",
-    "*.cell",
-    "*.dtb",
-    "*.ko",
-)
+PARTS = """COPYING Makefile VERSION pyproject.toml setup.py
+configs debian driver hypervisor inmates tools"""
+OUTPUTS = ".* __pycache__ *.egg-info *.[oda] *.bin *.elf *.cell *.dtb *.ko *.mod *.mod.c"
 TOOLS = {
     "dpkg-buildpackage": "dpkg-dev",
     "dh": "debhelper",
@@ -33,7 +24,7 @@ def copy_source(destination: Path) -> Path:
     destination.mkdir(parents=True)
     for name in PARTS.split():
         if (part := SOURCE / name).is_dir():
-            ignore = shutil.ignore_patterns(*OUTPUTS)
+            ignore = shutil.ignore_patterns(*OUTPUTS.split())
             shutil.copytree(part, destination / name, symlinks=True, ignore=ignore)
         else:
             shutil.copy(part, destination)

@@ -23,7 +23,8 @@ HINTS = (
     (r"[\u201c\u201d\u2018\u2019]", 'use plain quotes, as in "text"'),
     (r"^\s*\[cell\]", "begin each cell with [[cell]]"),
     (r"=\s*(True|False|TRUE|FALSE|yes|no)\b", "write true or false"),
-    (r"""=\s*[^\s"'\[{]""", 'put text, sizes and CPU lists in quotes, as in "16M"'),
+    (r'^[^"]*"[^"]*$', "end the text with a quote"),
+    (r"""^[^=]*=\s*[^\s"'\[{]""", 'put text, sizes and CPU lists in quotes, as in "16M"'),
     (r'"[^"]*\\', "put text that has a backslash in 'single quotes'"),
     (r"^\s*[\w-]+\s*:", "write key = value"),
 )

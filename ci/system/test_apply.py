@@ -1,0 +1,177 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`jailhouse apply` on a running machine."""
+
+import json
+
+import pytest
+
+from ci import descriptors as d
+from ci.harness import CELLS, INMATES
+
+from .cli_rig import ORDER, parrot
+from .puppet import wait_until
+
+ETC = "/etc/jailhouse"
+SYSTEM = f'[system]\nconfig = "{CELLS}/qemu-arm64.cell"\n'
+INSTANCES = """python3 -c '
+from pyjailhouse import driver, sysfs
+with driver.Driver() as d:
+    infos = [d.info(cell.id) for cell in sysfs.cells()[1:]]
+    print(*(f"{i.name.decode()}:{i.instance}:{i.log_written}:{i.state}" for i in infos))'"""
+
+
+def cell(name, says, order="s", more=""):
+    load = f'load = [{{ string = "{order}", address = {ORDER} }}]'
+    keys = f'config = "{name}.cell"\nimage = "parrot.bin"\ncmdline = "{says}\\n"\n{load}'
+    return f"[[cell]]\n{keys}\n{more}"
+
+
+def config(name, cpu, flags=d.PASSIVE_COMMREG, size=d.MIB, **more):
+    regions = [d.ram(d.CELL_RAM + cpu * 0x1000000, size), d.COMM]
+    flags |= d.VIRTUAL_CONSOLE_ACTIVE
+    return bytes(d.Cell(name=name, cpus=[cpu], regions=regions, flags=flags, **more))
+
+
+class Etc:
+    def __init__(self, machine):
+        self.machine = machine
+        self.put("parrot.bin", parrot())
+        for cpu, name in enumerate("cba", 1):
+            self.put(f"{name}.cell", config(name, cpu))
+
+    def put(self, name, data):
+        self.machine.put(f"{ETC}/{name}", data)
+
+    def attempt(self, text, options=""):
+        self.put("x.toml", text)
+        return self.machine.run(f"jailhouse apply {options}", 180)
+
+    def apply(self, text, options="-v"):
+        result = self.attempt(text, options).check()
+        assert result.stderr == ""
+        return result.stdout.replace('cell "', "").replace('"', "").splitlines()
+
+    def refusal(self, text):
+        result = self.attempt(text)
+        assert result.status == 1
+        return result.stderr
+
+    def out(self, command):
+        return self.machine.run(command).check().stdout
+
+    def await_log(self, name, text):
+        wait_until(lambda: self.out(f"jailhouse cell console {name}") == text)
+
+    def states(self):
+        cells = json.loads(self.out("jailhouse cell list --json"))[1:]
+        return {cell["name"]: cell["state"] for cell in cells}
+
+    def marks(self):
+        """They change if a cell is made anew, stopped or started."""
+        return sorted(self.out(INSTANCES).split())
+
+
+@pytest.fixture
+def etc(boot):
+    machine = boot()
+    yield Etc(machine)
+    machine.run(f"jailhouse apply --down --force && rm -r {ETC}").check()
+
+
+def test_only_what_differs_is_changed(etc):
+    both = SYSTEM + cell("a", "one") + cell("b", "two")
+    steps = ["enable the hypervisor", "create a", "create b", "start a", "start b"]
+    assert etc.apply(both, "--dry-run") == steps
+    assert etc.out("cat /sys/devices/jailhouse/enabled") == "0\n"
+    assert etc.apply(both) == steps
+    etc.await_log("a", "one\n")
+    etc.await_log("b", "two\n")
+    marks = etc.marks()
+
+    etc.put("parrot.bin", parrot())
+    assert etc.apply(f"# a comment\n{both}") == []
+    assert etc.marks() == marks
+    assert etc.apply(SYSTEM + cell("a", "one") + cell("b", "three")) == ["start b"]
+    etc.await_log("b", "two\nthree\n")
+    etc.put("b.cell", config("b", 2, size=2 * d.MIB))
+    assert etc.apply(both) == ["destroy b", "create b", "start b"]
+    assert etc.apply(SYSTEM + cell("a", "one") + cell("c", "x", more="start = false")) == [
+        *("destroy b", "create c", "load c")
+    ]
+    assert etc.states() == {"a": "running", "c": "shut down"}
+    assert etc.marks()[0] == marks[0]
+
+    etc.out(f"jailhouse cell load a {INMATES}/hello.bin && jailhouse cell start a")
+    assert etc.apply(SYSTEM + cell("c", "x") + cell("a", "one")) == ["start c", "start a"]
+    assert etc.apply("broken", "--down -v") == ["destroy a", "destroy c", "disable the hypervisor"]
+    assert etc.out("ls /run/jailhouse | grep -c copy- || true") == "0\n"
+
+
+def test_a_mistake_touches_nothing(etc):
+    etc.put("linux-ram.cell", bytes(d.Cell(name="x", cpus=[1], regions=[d.ram(0x50000000)])))
+    etc.apply(SYSTEM + cell("a", "one"))
+    etc.await_log("a", "one\n")
+    marks = etc.marks()
+    for text, words in (
+        ('config = "linux-ram.cell"', "is RAM in use by Linux"),
+        ('cpus = 3\nname = "x"', 'CPU 3 belongs to cell "a"'),
+        ('devices = ["pl013"]\nname = "x"', 'no device "pl013"'),
+        ('kernel = "parrot.bin"\nname = "x"', "parrot.bin: "),
+    ):
+        error = etc.refusal(f"{SYSTEM}{cell('a', 'changed')}[[cell]]\n{text}\n")
+        assert error.startswith(f"jailhouse: {ETC}/x.toml:9: ")
+        assert words in error
+    assert etc.marks() == marks
+
+
+def test_a_veto_is_followed_by_the_way_back(etc):
+    etc.put("a.cell", config("a", 3, flags=0, reply_timeout=1 << 40))
+    etc.apply(SYSTEM + cell("a", "veto", "v") + cell("b", "old") + cell("c", "still"))
+    for name, text in (("a", "veto\n"), ("b", "old\n"), ("c", "still\n")):
+        etc.await_log(name, text)
+    marks = etc.marks()
+
+    # The old files are gone, and b is destroyed before a is asked.
+    etc.put("b.cell", config("b", 2, size=2 * d.MIB))
+    etc.put("parrot.bin", parrot() + b"new")
+    new = SYSTEM + cell("b", "new") + '[[cell]]\nconfig = "c.cell"\n'
+    error = etc.refusal(new)
+    assert 'cell "a" refused to shut down' in error
+    assert error.count("\n") == 1
+    etc.await_log("b", "old\n")
+    assert "1 MiB" in etc.out("jailhouse cell show b")
+    assert etc.marks()[::2] == marks[::2]
+    assert etc.apply(new, "-v --force") == [
+        *("destroy b", "destroy a", "create b", "start b", "shut down c")
+    ]
+
+
+def test_a_failure_on_the_way_up_leaves_it_disabled(etc):
+    # No check foresees that the hypervisor's memory runs out.
+    pages = [d.device(0x100000000 + (n << 30)) for n in range(600)]
+    etc.put("b.cell", bytes(d.Cell(name="b", cpus=[2], regions=[d.ram(), *pages])))
+    error = etc.refusal(SYSTEM + cell("a", "one") + cell("b", "two"))
+    assert error.startswith(f"jailhouse: {ETC}/x.toml:9: ")
+    assert "hypervisor_memory" in error
+    assert (
+        etc.out("cat /sys/devices/jailhouse/enabled /sys/devices/system/cpu/online") == "0\n0-3\n"
+    )
+
+
+def test_others_cells_stay_and_a_new_system_starts_over(etc):
+    etc.out(f"jailhouse enable {CELLS}/qemu-arm64.cell && jailhouse cell create {ETC}/a.cell")
+    etc.out(f"jailhouse cell run {INMATES}/hello.bin --detach")
+    assert etc.apply(SYSTEM + cell("a", "one", "l")) == ["start a"]
+    wait_until(lambda: etc.states() == {"a": "running/locked", "hello": "running"})
+
+    auto = f"""[system]\nauto = true
+        [[cell]]\nname = "first"\nimage = "{INMATES}/hello.elf"
+        [[cell]]\nname = "guest"\ncpus = 3\nkernel = "/boot/vmlinuz"\ninitrd = "/boot/initrd-cell"
+        cmdline = "quiet rdinit=/bin/sh -- -c \\"echo guest speaks; read x\\""
+    """
+    assert 'would end cell "hello"' in etc.refusal(auto)
+    etc.out("jailhouse cell destroy hello --force")
+    assert etc.apply(auto)[:3] == ["destroy a", "disable the hypervisor", "enable the hypervisor"]
+    etc.await_log("first", "Hello from a cell!\r\n")
+    wait_until(lambda: "guest speaks" in etc.out("jailhouse cell console guest"))
+    assert etc.apply(auto) == []
