@@ -7,10 +7,6 @@ include ../tools/build/common.mk
 KDIR ?= /lib/modules/$(shell uname -r)/build
 out := $(O)/driver
 
-# To the kernel, O is where its own build is.
-MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
-unexport O
-
 # Before Linux 6.13, Kbuild writes a module's objects beside its sources, so link them there.
 ifneq ($(realpath $(out)),$(realpath $(CURDIR)))
 links := $(addprefix $(out)/,Kbuild $(wildcard *.c arch/$(ARCH)/*.c))
@@ -29,7 +25,7 @@ products := *.o .*.o *.ko *.mod *.mod.c .*.cmd .*.d Module.symvers modules.order
 .PHONY: all clean
 
 all: $(links)
-	$(Q)$(MAKE) -C $(KDIR) M=$(out) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' \
+	$(Q)$(MAKE) $(kbuild_directories) M=$(out) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' \
 		KCFLAGS='$(KCFLAGS) $(flags)' modules
 
 # A link that leads to another checkout is replaced.

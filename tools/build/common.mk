@@ -63,6 +63,10 @@ cc_package := gcc$(if $(CROSS_COMPILE),-$(subst _,-,$(triplet_$(ARCH))))
 $(error cannot run the compiler "$(CC)"; install $(cc_package), or set CROSS_COMPILE or CC)
 endif
 
+# Our O would reach Kbuild, to which it means the kernel's own build. From Linux 6.13 on, an empty
+# one means the kernel's source.
+kbuild_directories = -C $(KDIR) O=$(or $(KBUILD_OUTPUT),$(abspath $(KDIR)))
+
 # Flags
 
 ABI_INCLUDE := -I$(SRC)/hypervisor/include \

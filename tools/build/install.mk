@@ -52,7 +52,7 @@ install: modules_install firmware_install tool_inmates_install tool_install
 
 # Kbuild knows where the module belongs, and signs and compresses it as the kernel expects.
 modules_install: driver
-	$(Q)$(MAKE) -C $(KDIR) M=$(O)/driver O= ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' \
+	$(Q)$(MAKE) $(kbuild_directories) M=$(O)/driver ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' \
 		INSTALL_MOD_PATH="$(if $(INSTALL_MOD_PATH),$$(realpath -m "$(INSTALL_MOD_PATH)"))" \
 		modules_install
 
