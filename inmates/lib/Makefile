@@ -17,8 +17,9 @@ install: all
 		for file in $$(find $$headers -name '*.h' -printf '%P\n'); do \
 		install -D -m 644 $$headers/$$file "$(DESTDIR)$(sdkdir)/include/$$file"; done; done
 	$(call say,INSTALL,$(pkgconfigdir)/$(sdk_name).pc)
+	$(Q)install -D -m 644 /dev/null "$(DESTDIR)$(pkgconfigdir)/$(sdk_name).pc"
 	$(Q)printf '%s\n' 'sdkdir=$(sdkdir)' 'no_fpu=$(arch_no_fpu)' '' 'Name: $(sdk_name)' \
 		'Description: Library for bare-metal programs in a cell' 'Version: $(version)' \
 		'Cflags: -I$${sdkdir}/include $(inmate_semantics) $(BARE_CFLAGS) $${no_fpu}' \
-		'Libs: -L$${sdkdir} -static -no-pie -nostdlib $(inmate_ldflags:%=-Wl,%) -Tinmate.lds -linmate -lgcc' | \
-		install -D -m 644 /dev/stdin "$(DESTDIR)$(pkgconfigdir)/$(sdk_name).pc"
+		'Libs: -L$${sdkdir} -static -no-pie -nostdlib $(inmate_ldflags:%=-Wl,%) -Tinmate.lds -linmate -lgcc' \
+		>"$(DESTDIR)$(pkgconfigdir)/$(sdk_name).pc"

@@ -41,8 +41,8 @@ endef
 # $(call fill_in,TEMPLATE,FILE,MODE) sets each @VARIABLE@.
 define fill_in
 $(call say,INSTALL,$(2))
-$(Q)sed $(foreach name,sbindir libexecdir pythondir,-e 's|@$(name)@|$($(name))|') $(1) | \
-	install -D -m $(3) /dev/stdin "$(DESTDIR)$(2)"
+$(Q)install -D -m $(3) $(1) "$(DESTDIR)$(2)"
+$(Q)sed -i $(foreach name,sbindir libexecdir pythondir,-e 's|@$(name)@|$($(name))|') "$(DESTDIR)$(2)"
 endef
 
 .PHONY: install modules_install firmware_install tool_inmates_install tool_install \
