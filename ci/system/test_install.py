@@ -104,7 +104,7 @@ def test_each_directory_can_be_moved(built):
     moved = ["firmwaredir=/fw", "exec_prefix=/exec", "datarootdir=/data", "completionsdir=/bash"]
     files = contents(built.install("nxp", "install", *modules, *moved))
     assert files.keys() >= {
-        *("usr/lib/modules/x/updates/jailhouse.ko", "fw/jailhouse.bin", "bash/jailhouse"),
+        *("usr/lib/modules/x/updates/jailhouse.ko.xz", "fw/jailhouse.bin", "bash/jailhouse"),
         *("exec/sbin/jailhouse", "exec/libexec/jailhouse/linux-loader.bin"),
         *("data/man/man8/jailhouse.8", "usr/local/lib/python3/dist-packages/pyjailhouse/abi.py"),
     }
@@ -134,9 +134,10 @@ def test_a_build_elsewhere_gives_the_same_bytes_and_has_no_path(built, installed
 @pytest.fixture(scope="module")
 def machine(installed):
     with Machine(installed=installed, timeout=900) as machine:
-        modules = "/lib/modules/*/updates"
-        machine.run(f"insmod {modules}/jailhouse.ko && modprobe uio").check()
-        machine.run(f"insmod {modules}/uio_ivshmem.ko").check()
+        machine.run(
+            "cd /lib/modules/*/updates && unxz *.ko.xz"
+            " && insmod jailhouse.ko && modprobe uio && insmod uio_ivshmem.ko"
+        ).check()
         machine.run("jailhouse enable /usr/local/share/jailhouse/cells/qemu-arm64.cell").check()
         yield machine
 
