@@ -12,6 +12,7 @@ from ci.yocto.build import CHOOSE, LAYER, RELEASES, Build, kernel
 
 JAILHOUSE_PACKAGES = ("jailhouse", "jailhouse-tools", "pyjailhouse", "kernel-module-jailhouse")
 COMMAND_LINES = ("APPEND", "QB_KERNEL_CMDLINE_APPEND", "UBOOT_EXTLINUX_KERNEL_ARGS")
+VENDORS_RECIPES = ("jailhouse", "jailhouse-imx")
 OUR_RECIPES = ("cellblock", "cellblock-native", "packagegroup-cellblock")
 METADATA = [
     f for f in LAYER.rglob("*") if f.suffix in (".bb", ".bbappend", ".bbclass", ".conf", ".inc")
@@ -48,12 +49,15 @@ def test_one_line_chooses_us_over_a_vendor(parsed):
     assert parsed.providers["build"]["jailhouse"] == "cellblock"
     for package in JAILHOUSE_PACKAGES:
         assert parsed.providers["run"][package] == "cellblock"
+    for name in VENDORS_RECIPES:
+        assert "cellblock" in parsed.recipes[name].variables["__SKIPPED"]
 
 
 def test_without_that_line_nothing_changes(tmp_path):
     build = Build(tmp_path, "wrynose", local_conf="").bitbake()
     for package in JAILHOUSE_PACKAGES:
         assert build.providers["run"][package] == "jailhouse"
+    assert not any(build.recipes[name].variables["__SKIPPED"] for name in VENDORS_RECIPES)
     for name in OUR_RECIPES:
         assert "PREFERRED_PROVIDER_jailhouse" in build.recipes[name].variables["__SKIPPED"]
     assert not any(map(build.recipes["linux-yocto"].variables.get, ("SRC_URI", *COMMAND_LINES)))
@@ -62,6 +66,7 @@ def test_without_that_line_nothing_changes(tmp_path):
 def test_another_architecture_is_left_alone(tmp_path):
     build = Build(tmp_path, "wrynose", f'{CHOOSE}\nTARGET_ARCH = "x86_64"').bitbake()
     assert build.recipes["cellblock"].variables["__SKIPPED"]
+    assert not any(build.recipes[name].variables["__SKIPPED"] for name in VENDORS_RECIPES)
     assert not any(map(build.recipes["linux-yocto"].variables.get, ("SRC_URI", *COMMAND_LINES)))
 
 

@@ -10,4 +10,10 @@ SKIP_RECIPE[cellblock] ?= "${CELLBLOCK_SKIP}"
 SKIP_RECIPE[cellblock-native] ?= "${CELLBLOCK_SKIP}"
 SKIP_RECIPE[packagegroup-cellblock] ?= "${CELLBLOCK_SKIP}"
 
+# A vendor's recipe makes module packages of the same names. Only if it is skipped does the build
+# directory lose those that it made earlier, with which ours would collide.
+CELLBLOCK_SKIP_VENDOR = "${@'cellblock replaces it' if d.getVar('CELLBLOCK_CHOSEN') and d.getVar('TARGET_ARCH') == 'aarch64' else ''}"
+SKIP_RECIPE[jailhouse] ?= "${CELLBLOCK_SKIP_VENDOR}"
+SKIP_RECIPE[jailhouse-imx] ?= "${CELLBLOCK_SKIP_VENDOR}"
+
 require ${@'conf/distro/include/cellblock-boot.inc' if d.getVar('CELLBLOCK_CHOSEN') else ''}
