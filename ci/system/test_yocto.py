@@ -119,6 +119,21 @@ def test_the_ptest_fails_if_the_selftest_cannot_start(machine):
     assert (result.status, result.stdout) == (1, "FAIL: selftest\n")
 
 
+def test_an_inmate_is_made_anew_whatever_lies_beside_its_source(builds):
+    build = builds["scarthgap"]
+    stale = [build.product_files / "motor" / name for name in ("main.c.o", "motor.elf")]
+    for file in stale:
+        file.write_text("from an earlier build")
+    build.forget("motor")
+    try:
+        build.bitbake("motor")
+    finally:
+        for file in stale:
+            file.unlink()
+    installed = packages_of(build)["motor"].files["/usr/share/jailhouse/motor/motor.elf"]
+    assert installed.read_bytes().startswith(b"\x7fELF")
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [

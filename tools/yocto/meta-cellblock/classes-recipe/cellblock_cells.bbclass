@@ -39,9 +39,10 @@ cellblock_cells_do_compile() {
         jailhouse config check "$@"
     fi
 
+    # Make cannot tell that the SDK has changed, or that an object came with the source.
     for inmate in ${CELLBLOCK_INMATES}; do
         if [ -e $(dirname $inmate)/Makefile ]; then
-            oe_runmake -C $(dirname $inmate) $(basename $inmate)
+            oe_runmake --always-make -C $(dirname $inmate) $(basename $inmate)
         fi
     done
 }
