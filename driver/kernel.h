@@ -20,6 +20,20 @@
 #define vm_flags_mod(vma, set, clear) ((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
 #endif
 
+/* Qualifies the attribute that the functions of struct bin_attribute get. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#define BIN_ATTR_CONST const
+#else
+#define BIN_ATTR_CONST
+#endif
+
+/* Kbuild looks for it in the kernel's header. */
+#ifdef UIO_PREPARES_AREAS
+#define UIO_MMAP mmap_prepare
+#else
+#define UIO_MMAP mmap
+#endif
+
 /* Tells alloc_contig_range() that the range is not CMA's. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0)
 #define CONTIG_ORDINARY ACR_FLAGS_NONE

@@ -72,7 +72,8 @@ static struct attribute *attributes[] = {
 static const struct attribute_group group = { .attrs = attributes };
 
 static ssize_t core_read(struct file *file, struct kobject *kobject,
-			 struct bin_attribute *attribute, char *buffer, loff_t offset, size_t size)
+			 BIN_ATTR_CONST struct bin_attribute *attribute, char *buffer,
+			 loff_t offset, size_t size)
 {
 	return jh_firmware_read_core(buffer, offset, size);
 }

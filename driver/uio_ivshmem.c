@@ -95,7 +95,19 @@ static vm_fault_t area_fault(struct vm_fault *fault)
 	return result;
 }
 
+#ifdef UIO_PREPARES_AREAS
+static int area_mapped(unsigned long start, unsigned long end, pgoff_t map, const struct file *file,
+		       void **device)
+{
+	kref_get(&((struct ivshmem *)*device)->references);
+	return 0;
+}
+#endif
+
 static const struct vm_operations_struct area_operations = {
+#ifdef UIO_PREPARES_AREAS
+	.mapped = area_mapped,
+#endif
 	.open = area_open,
 	.close = area_close,
 	.may_split = area_may_split,
@@ -120,30 +132,59 @@ static int remember_node(struct ivshmem *device, struct inode *inode)
 }
 
 /* The UIO core has checked the map's index and size. */
-static int ivshmem_mmap(struct uio_info *info, struct vm_area_struct *area)
+static int admit_area(struct ivshmem *device, struct file *file, pgoff_t map, bool shared,
+		      bool writes)
 {
-	struct ivshmem *device = info->priv;
-	bool writable = test_bit(area->vm_pgoff, &device->writable_maps);
 	int err;
 
-	if (!(area->vm_flags & VM_MAYSHARE))
+	if (!shared)
 		return -EINVAL;
-	if (!writable && (area->vm_flags & VM_WRITE))
+	if (writes && !test_bit(map, &device->writable_maps))
 		return -EPERM;
 
 	mutex_lock(&device->lock);
-	err = remember_node(device, area->vm_file->f_mapping->host);
+	err = remember_node(device, file->f_mapping->host);
 	mutex_unlock(&device->lock);
+	return err;
+}
+
+#ifdef UIO_PREPARES_AREAS
+
+static int ivshmem_mmap(struct uio_info *info, struct vm_area_desc *area)
+{
+	struct ivshmem *device = info->priv;
+	int err = admit_area(device, area->file, area->pgoff, vma_desc_test(area, VMA_MAYSHARE_BIT),
+			     vma_desc_test(area, VMA_WRITE_BIT));
+
 	if (err)
 		return err;
+	vma_desc_set_flags(area, VMA_PFNMAP_BIT, VMA_IO_BIT, VMA_DONTEXPAND_BIT, VMA_DONTDUMP_BIT);
+	if (!test_bit(area->pgoff, &device->writable_maps))
+		vma_desc_clear_flags(area, VMA_MAYWRITE_BIT);
+	area->private_data = device;
+	area->vm_ops = &area_operations;
+	return 0;
+}
 
+#else
+
+static int ivshmem_mmap(struct uio_info *info, struct vm_area_struct *area)
+{
+	struct ivshmem *device = info->priv;
+	int err = admit_area(device, area->vm_file, area->vm_pgoff, area->vm_flags & VM_MAYSHARE,
+			     area->vm_flags & VM_WRITE);
+
+	if (err)
+		return err;
 	vm_flags_mod(area, VM_PFNMAP | VM_IO | VM_DONTEXPAND | VM_DONTDUMP,
-		     writable ? 0 : VM_MAYWRITE);
+		     test_bit(area->vm_pgoff, &device->writable_maps) ? 0 : VM_MAYWRITE);
 	area->vm_private_data = device;
 	area->vm_ops = &area_operations;
 	area_open(area);
 	return 0;
 }
+
+#endif
 
 static void take_pages_back(struct ivshmem *device)
 {
@@ -284,7 +325,7 @@ static struct ivshmem *new_device(struct pci_dev *pci)
 		.version = "2",
 		.irq = UIO_IRQ_CUSTOM,
 		.priv = device,
-		.mmap = ivshmem_mmap,
+		.UIO_MMAP = ivshmem_mmap,
 		.open = ivshmem_open,
 		.release = ivshmem_release,
 		.irqcontrol = ivshmem_irqcontrol,
@@ -334,7 +375,10 @@ static int ivshmem_probe(struct pci_dev *pci, const struct pci_device_id *id)
 	{ PCI_DEVICE(IVSHMEM_VENDOR_ID, IVSHMEM_DEVICE_ID), .class = 0xff0000 | (first), \
 	  .class_mask = 0xff0000 | (mask) }
 
-/* The unspecified protocol, and the user-defined ones. Others have drivers of their own. */
+/*
+ * The unspecified protocol, and the user-defined ones. Others have drivers of their own. An alias
+ * cannot have such a mask, so for the latter the module has to be loaded by name.
+ */
 static const struct pci_device_id ivshmem_ids[] = {
 	PROTOCOLS(0x0000, 0xffff),
 	PROTOCOLS(0x4000, 0xc000),
