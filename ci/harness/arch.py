@@ -32,6 +32,11 @@ class Arch:
     latency_inmate: str
     bare_load_address: int
 
+    @property
+    def all_kernels(self) -> Mapping[str, KernelPackage]:
+        """No test uses "newest", whose version changes without notice."""
+        return {**self.kernels, "newest": KernelPackage("trixie-backports", self.debian)}
+
 
 ARCHES = {
     "arm64": Arch(

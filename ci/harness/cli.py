@@ -41,7 +41,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    kernels = "|".join(ARCHES[DEFAULT_ARCH].kernels)
+    kernels = "|".join(ARCHES[DEFAULT_ARCH].all_kernels)
     add("--arch", default=DEFAULT_ARCH, metavar="|".join(ARCHES), help="default %(default)s")
     boards = "|".join(board.name for board in ARCHES[DEFAULT_ARCH].boards)
     add("--board", default=DEFAULT_BOARD, metavar=boards, help="default %(default)s")

@@ -24,10 +24,10 @@ KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
 # Read after the machine's own configuration, whose proxies and certificates stay in force.
 APT_CONFIGURATION = """
 #clear APT::Architectures;
-#clear APT::Default-Release;
 #clear APT::Update;
 APT::Architecture "{architecture}";
 APT::Architectures {{ "{architecture}"; }};
+APT::Default-Release "{suite}";
 APT::Get::AllowUnauthenticated "false";
 APT::Install-Recommends "false";
 APT::Install-Suggests "false";
@@ -62,10 +62,14 @@ class Archive:
             raise HarnessError(f"Debian's {package} no longer depends on {pattern}")
         return found[1]
 
+    def dependencies(self, package: str) -> list[str]:
+        listing = host.run(["apt-cache", *self._options, "depends", package])
+        return re.findall(r"Depends: (\S+)", listing)
+
     def header_parts(self, headers: str) -> tuple[str, str]:
         """Return what a kernel's headers need: those that its flavours share, and Kbuild."""
-        common = self.dependency(headers, r"linux-headers-[^ ,:]*-common[^ ,:]*")
-        return common, self.dependency(headers, r"linux-kbuild-[^ ,:]*")
+        common = self.dependency(headers, r"linux-headers-[^\s,:]*-common[^\s,:]*")
+        return common, self.dependency(headers, r"linux-kbuild-[^\s,:]*")
 
     def closure(self, packages: Sequence[str]) -> list[str]:
         """Return the packages along with all that they depend on."""
@@ -114,10 +118,15 @@ def archive(suite: str, architecture: str, keyring: Path | None = None) -> Itera
             (state / directory).mkdir(parents=True, exist_ok=True)
         (state / "empty").touch()
         (state / "sources.list").write_text(
-            f"deb [signed-by={keyring} target=Packages] {mirror} {suite} main\n"
+            "".join(
+                f"deb [signed-by={keyring} target=Packages] {mirror} {part} main\n"
+                for part in sorted({suite, suite.removesuffix("-backports")})
+            )
         )
         configuration = state / "apt.conf"
-        configuration.write_text(APT_CONFIGURATION.format(architecture=architecture, state=state))
+        configuration.write_text(
+            APT_CONFIGURATION.format(architecture=architecture, state=state, suite=suite)
+        )
         update = host.attempt(["apt-get", "-q", "-c", configuration, "update"])
         if update.returncode:
             raise HarnessError(

@@ -79,12 +79,12 @@ class Kernel:
 
 
 def fetch_kernel(arch: Arch, version: str) -> Kernel:
-    if version not in arch.kernels:
-        choices = ", ".join(arch.kernels)
+    if version not in arch.all_kernels:
+        choices = ", ".join(arch.all_kernels)
         raise HarnessError(
             f'there is no kernel "{version}" for {arch.name}; choose from: {choices}'
         )
-    package = arch.kernels[version]
+    package = arch.all_kernels[version]
     root = cached(
         f"linux-{version}-{arch.name}",
         (package, HEADER_EDITS),
@@ -99,13 +99,19 @@ def _fetch(arch: Arch, package: KernelPackage, root: Path) -> None:
         progress(f"fetching {image} and its headers from Debian {package.suite}")
         headers = image.replace("image", "headers")
         common, kbuild = archive.header_parts(headers)
-        archive.unpack([image, headers, common], root)
+        # Newer kernels are split into these.
+        split = [image.replace("image", part) for part in ("base", "binary", "modules")]
+        parts = set(split).intersection(archive.dependencies(image))
+        archive.unpack([image, *sorted(parts), headers, common], root)
     with debian.archive(package.suite, debian.host_architecture()) as archive:
         elf_library = archive.dependency(kbuild, r"libelf1\w*")
         archive.unpack([kbuild, "libc6", elf_library, "zlib1g", "libzstd1"], root / "host")
 
     kernel = Kernel(root, image.removeprefix("linux-image-"))
     (root / "modules").symlink_to(next(root.glob(f"**/lib/modules/{kernel.release}")))
+    if not kernel.image.exists():
+        kernel.image.parent.mkdir(exist_ok=True)
+        (root / "modules/vmlinuz").rename(kernel.image)
     _install_kbuild(root, f"usr/lib/{kbuild}")
     _adapt_headers(root)
 
