@@ -20,9 +20,12 @@ LARGEST = 64 << 10
 LONGEST_VALUE = 100
 """In lines. Within a longer one, a mistake's line may be a little off."""
 HINTS = (
+    (r"\r.", "save the file with LF or CRLF line ends"),
+    (r"^\s*```", "remove this line, which is Markdown"),
+    (r"""^[^"'#]*[\xa0\u2000-\u200d\u202f\ufeff]""", "retype the line: it has an unusual space"),
     (r"[\u201c\u201d\u2018\u2019]", 'use plain quotes, as in "text"'),
     (r"^\s*\[cell\]", "begin each cell with [[cell]]"),
-    (r"=\s*(True|False|TRUE|FALSE|yes|no)\b", "write true or false"),
+    (r"^[^=]*=\s*(True|False|TRUE|FALSE|yes|no)\b", "write true or false"),
     (r'^[^"]*"[^"]*$', "end the text with a quote"),
     (r"""^[^=]*=\s*[^\s"'\[{]""", 'put text, sizes and CPU lists in quotes, as in "16M"'),
     (r'"[^"]*\\', "put text that has a backslash in 'single quotes'"),
