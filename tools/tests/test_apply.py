@@ -120,6 +120,14 @@ def test_files_count_in_the_order_of_their_names(check, tmp_path):
     assert check(GOOD).error.startswith("etc/y.toml:1: an earlier file has [system]")
 
 
+def test_a_path_leads_where_it_does_for_the_shell(check, jailhouse, tmp_path):
+    (tmp_path / "app.bin").write_bytes(bytes(100))
+    assert check(GOOD.replace('"app.bin"', '"../app.bin"')) == Outcome(0)
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/link").symlink_to(tmp_path / "etc")
+    assert jailhouse("apply", "--check", "elsewhere/link") == Outcome(0)
+
+
 def test_what_is_no_description(check, jailhouse):
     assert "there is no [system]" in check("").error
     assert "x.toml:1: this is not text in UTF-8" in check(GOOD.encode("utf-16")).error

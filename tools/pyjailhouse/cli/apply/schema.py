@@ -7,6 +7,7 @@ A relative path begins at the file's directory.
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..failure import Failure
@@ -190,7 +191,7 @@ def _checked(document: "Document", keys: "Keys", known: Mapping[str, Key], *one_
         if key.needs and given.isdisjoint(key.needs.split()):
             raise entry.failure((name,), f"{name} needs {key.needs.replace(' ', ' or ')}; add it")
         if key.kind is PATH:
-            values[name] = os.path.abspath(os.path.join(document.path, "..", values[name]))
+            values[name] = str(Path(document.path).absolute().parent / values[name])
     if given.isdisjoint(one_of):
         raise entry.failure((), f"this table has neither {' nor '.join(one_of)}; add one")
     for index in range(len(values.get("load", ()))):
