@@ -40,6 +40,7 @@ def check(jailhouse, tmp_path):
     (etc / "a.cell").write_bytes(bytes(d.Cell(name="a")))
     (etc / "rival.cell").write_bytes(bytes(d.Cell(name="rival", cpus=[2])))
     (etc / "app.bin").write_bytes(bytes(100))
+    (etc / "Image").write_bytes(bytes(56) + b"ARM\x64" + bytes(100))
 
     def call(text):
         (etc / "x.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -85,6 +86,8 @@ def test_a_sound_file_as_editors_save_it(check, text):
         ('name = "b"', 'config = "rival.cell"', 16, "cpus does not go with config"),
         ('name = "b"\ncpus = [1, 2]\nmemory = "16M"', 'config = "rival.cell"', 15, 'to cell "a"'),
         ('memory = "16M"', 'initrd = "app.bin"', 17, "initrd needs kernel"),
+        ('memory = "16M"', 'kernel = "app.bin"', 17, "app.bin: this is no arm64 kernel"),
+        ('memory = "16M"', 'image = "Image"', 17, "write kernel in place of image"),
         ('memory = "16M"', "start = False", 17, "write true or false"),
         ('"a.cell"', '"board.cell"', 6, "is a system config"),
         ('"a.cell"', '"app.bin"', 6, "app.bin: "),
@@ -128,12 +131,14 @@ def test_a_path_leads_where_it_does_for_the_shell(check, jailhouse, tmp_path):
     assert jailhouse("apply", "--check", "elsewhere/link") == Outcome(0)
 
 
-def test_what_is_no_description(check, jailhouse):
+def test_what_is_no_description(check, jailhouse, monkeypatch):
     assert "there is no [system]" in check("").error
     assert "x.toml:1: this is not text in UTF-8" in check(GOOD.encode("utf-16")).error
     assert "split it" in check("#" * 70000).error
     assert "has no .toml file" in jailhouse("apply", ".").error
     assert "cannot open it" in jailhouse("apply", "absent").error
+    monkeypatch.setattr(schema, "DIRECTORY", "absent")
+    assert "absent has no .toml file; write one" in jailhouse("apply", "--check").error
 
 
 def test_the_man_pages_example_has_the_right_form(tmp_path):

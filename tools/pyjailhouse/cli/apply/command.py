@@ -82,5 +82,7 @@ def _check(description: Description) -> None:
     if system.config:
         plan.verify(system.config, system.entry, jobs, [], None)
     for cell in cells:
-        if cell.config and not cell.is_linux:
+        if cell.is_linux:
+            cell.check_linux_files()
+        elif cell.config:
             cell.program(cell.config)

@@ -160,9 +160,10 @@ def read(path: str) -> Description:
 
 
 def _files(path: str) -> list[str]:
-    if not os.path.isdir(path):
+    if not os.path.isdir(path) and path != DIRECTORY:
         return [path]
-    names = sorted(n for n in os.listdir(path) if n.endswith(".toml") and not n.startswith("."))
+    present = os.listdir(path) if os.path.exists(path) else []
+    names = sorted(n for n in present if n.endswith(".toml") and not n.startswith("."))
     if not names:
         raise Failure(f'{path} has no .toml file; write one, as "man jailhouse.toml" shows')
     return [os.path.join(path, name) for name in names]

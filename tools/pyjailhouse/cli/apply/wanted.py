@@ -15,7 +15,7 @@ from ..commands import CMDLINE, DTB, INITRD
 from ..configs import parse
 from ..failure import About, Failure
 from ..files import Source, open_source, read_descriptor
-from ..formats import ELF, identify
+from ..formats import ARM64_KERNEL, ELF, ZBOOT_KERNEL, identify
 from ..grammar import Arguments, Image
 from ..placement import Piece
 from .schema import CELL, PATH, Entry
@@ -120,6 +120,8 @@ class WantedCell:
         if path := values.get("image"):
             address = self._address(values)
             with about("image"), About(path):
+                if identify(self.sources[path]) in (ARM64_KERNEL, ZBOOT_KERNEL):
+                    raise Failure("this is a Linux kernel; write kernel in place of image")
                 fit(wish, self.sources[path], address)
         # So that a program may grow without its cell being made anew.
         wish.least = 0
@@ -170,6 +172,16 @@ class WantedCell:
             key = "file" if "file" in item else "string"
             add(item, key, self._address(item, "load", index), "load", index)
         return found
+
+    def check_linux_files(self) -> None:
+        """What pieces() also finds, of that which needs no board."""
+        from ..linux.initrd import check_initrd
+        from ..linux.kernel import read_kernel
+
+        for key, check in (("kernel", read_kernel), ("initrd", check_initrd)):
+            if path := self.entry.values.get(key):
+                with self.entry.about(key), About(path):
+                    check(self.sources[path])
 
     def _linux(self, config: CellConfig, system: SystemConfig) -> list[Piece]:
         from ..linux import inputs
