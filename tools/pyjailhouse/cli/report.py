@@ -19,6 +19,8 @@ def describe(error: Exception) -> str:
             return f"cannot read {os.fsdecode(error.filename)} ({error.strerror})"
         return error.strerror
     if isinstance(error, ModuleNotFoundError):
+        if error.name == "elftools":
+            return "this needs the Python package pyelftools; install it"
         return f"this needs the Python module {error.name}; install it"
     if isinstance(error, MemoryError):
         return "out of memory"
