@@ -2,6 +2,7 @@
 """`jailhouse apply` on a running machine."""
 
 import json
+import signal
 
 import pytest
 
@@ -144,6 +145,30 @@ def test_a_veto_is_followed_by_the_way_back(etc):
     assert etc.apply(new, "-v --force") == [
         *("destroy b", "destroy a", "create b", "start b", "shut down c")
     ]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=lambda ending: ending.name)
+def test_a_signal_is_followed_by_the_way_back_while_another_apply_waits(etc, ending):
+    # Cell a never answers, which holds the command for ten seconds.
+    etc.put("a.cell", config("a", 3, flags=0, reply_timeout=1 << 40))
+    etc.apply(SYSTEM + cell("a", "mute") + cell("b", "old"))
+    etc.out(f"jailhouse cell create {ETC}/c.cell")
+    etc.put("empty", SYSTEM)
+    first = etc.machine.start(f"exec jailhouse apply -v {ETC}/empty")
+    wait_until(lambda: 'destroy cell "a"' in first.stdout.text)
+    first.kill(signal.SIGSTOP)
+
+    # The way back must not bring back a cell that its owner has ended meanwhile.
+    etc.out("jailhouse cell destroy c --force")
+    second = etc.machine.start("jailhouse apply -v")
+    wait_until(lambda: "-> FLOCK" in etc.out("cat /proc/locks"))
+    first.kill(ending)
+    first.kill(signal.SIGCONT)
+    result = first.wait(180)
+    assert (result.status, result.stderr) == (128 + ending, "")
+    assert second.wait(180).check().stdout == ""
+    assert etc.states() == {"a": "running", "b": "running"}
+    etc.await_log("b", "old\n")
 
 
 def test_a_failure_on_the_way_up_leaves_it_disabled(etc):

@@ -44,7 +44,7 @@ def run(arguments: Arguments) -> None:
         except BaseException:
             if steps.have_begun and DOWN not in options:
                 with uninterrupted():
-                    _restore(before)
+                    _restore(before, steps.left_alone)
             raise
         finally:
             if DRY_RUN not in options:
@@ -52,12 +52,12 @@ def run(arguments: Arguments) -> None:
                     state.drop_unused_copies(driver)
 
 
-def _restore(before: State) -> None:
+def _restore(before: State, left_alone: set[str]) -> None:
     try:
         # Opened anew, so that RAM taken for another system has gone back to Linux.
         with Driver() as driver:
             now = State(driver)
-            untouched = now.disown_untouched(before)
+            untouched = now.disown_untouched(before) | left_alone
             cells = [cell for cell in before.cells if cell.name not in untouched]
             description = Description(before.system_entry(), [cell.entry() for cell in cells])
             Steps(driver, abi.CMD_FORCE, _hush, False, ExitStack()).apply(description, now)

@@ -28,6 +28,8 @@ class Steps:
         self._driver, self._flags, self._say = driver, flags, say
         self._is_dry, self._undo = is_dry, undo
         self.have_begun = False
+        self.left_alone: set[str] = set()
+        """The names of others' cells."""
 
     def _do(self, step: str) -> bool:
         self._say(step)
@@ -54,6 +56,7 @@ class Steps:
                 f'the system differs, and changing it would end cell "{foreign[0].name}", '
                 "which apply has not made; destroy that first",
             )
+        self.left_alone = {cell.name for cell in foreign}
         kept = [*foreign, *(job.kept for job in jobs)]
         leaving = [cell for cell in now.cells if cell not in kept]
         disable = bool(now.system) and not stays
