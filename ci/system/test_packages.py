@@ -48,6 +48,7 @@ def test_from_the_installation_to_the_purge(debs, tmp_path):
     with Machine(**options, share=debs[0].parent, cpus=min(os.cpu_count(), 8)) as machine:
         out(machine, "dpkg --install *.deb", 2400)
         assert out(machine, "dkms status").endswith(": installed\n")
+        out(machine, "modinfo jailhouse uio_ivshmem")
         out(machine, "cd /root && jailhouse inmate new pump && make -C pump")
         machine.put("/etc/jailhouse/pump.toml", DESCRIPTION)
         machine.start("systemctl poweroff")
@@ -65,7 +66,10 @@ def test_from_the_installation_to_the_purge(debs, tmp_path):
 
         # An upgrade leaves the cells running.
         machine.put("/tmp/new.deb", next(deb for deb in debs if deb.name.startswith("cellblock_")))
-        out(machine, "dpkg --install /tmp/new.deb && systemctl is-active jailhouse")
+        out(machine, "touch -d 2000-01-01 /lib/systemd/system/jailhouse.service")
+        out(machine, "systemctl daemon-reload && dpkg --install /tmp/new.deb")
+        out(machine, "systemctl is-active jailhouse")
+        assert out(machine, "systemctl show -P NeedDaemonReload jailhouse") == "no\n"
         machine.start("systemctl poweroff")
         assert machine.wait_exit(300) is Exit.POWER_OFF
         said = re.findall(r"jailhouse\[\d+\]: (.*?)\r?\n", machine.kernel_log.replace('"', ""))
@@ -85,5 +89,5 @@ def test_from_the_installation_to_the_purge(debs, tmp_path):
         places = (
             "/usr/lib/modules /usr/lib/firmware /usr/*bin /usr/libexec /etc /usr/src/cellblock*"
         )
-        left = machine.run(f"find {places} -name '*jailhouse*'").stdout
+        left = machine.run(f"find {places} -name '*jailhouse*' -o -name 'uio_ivshmem*'").stdout
         assert left == "/etc/jailhouse\n"
