@@ -30,6 +30,7 @@ COMM_REGION = 0x20
 LOADABLE = 0x40
 ROOTSHARED = 0x80
 NO_HUGEPAGES = 0x100
+COLORED = 0x200
 IO_UNALIGNED = 0x8000
 IO_8 = 0x10000
 IO_16 = 0x20000
@@ -43,12 +44,15 @@ DIRECT_IRQ = 0x100
 TRUSTED_EOI = 0x200
 NO_FORCE = 0x400
 RECORDS = 0x800
+TRUSTED_SGI = 0x1000
+LOCAL_TLBI = 0x2000
 VIRTUAL_CONSOLE_PERMITTED = 0x40000000
 VIRTUAL_CONSOLE_ACTIVE = 0x80000000
 
 VIRTUAL_DEBUG_CONSOLE = 0x1
 RECORD_OPTIONAL = 0x1
-RECORD_UART, RECORD_SMC = 1, 2
+RECORD_UART, RECORD_SMC, RECORD_COLORS, RECORD_BUDGET = range(1, 5)
+INST_RETIRED, CPU_CYCLES = 0x08, 0x11
 IVSHMEM = 3
 SMMUV3 = 3
 
@@ -200,6 +204,14 @@ def smc_allow(first: int, last: int) -> Record:
     return Record(RECORD_SMC, struct.pack("<II", first, last))
 
 
+def colors(mask: int, count: int = 32) -> Record:
+    return Record(RECORD_COLORS, struct.pack("<QI", mask, count))
+
+
+def budget(event: int, count: int, period_us: int) -> Record:
+    return Record(RECORD_BUDGET, struct.pack("<3I", event, count, period_us))
+
+
 def emulated_uart(address: int = PL011.address, irq: int = 0) -> Record:
     return Record(RECORD_UART, struct.pack("<QI", address, irq))
 
@@ -293,6 +305,7 @@ class System:
     flags: int = VIRTUAL_DEBUG_CONSOLE
     hypervisor_start: int = HYPERVISOR_RAM
     hypervisor_size: int = 4 * MIB
+    hypervisor_flags: int = 0
     console: Console = PL011
     pci_mmconfig_base: int = 0
     pci_mmconfig_end_bus: int = 0
@@ -316,7 +329,7 @@ class System:
         gic = (self.gicd_base, self.gicc_base, self.gich_base, self.gicv_base, self.gicr_base)
         parts = [
             struct.pack("<5sBHI", self.signature, self.architecture, self.revision, self.flags),
-            bytes(Region(self.hypervisor_start, 0, self.hypervisor_size, 0)),
+            bytes(Region(self.hypervisor_start, 0, self.hypervisor_size, self.hypervisor_flags)),
             bytes(self.console),
             struct.pack("<QBBH", *pci, self.pci_domain),
             struct.pack("<IQI208x", *((SMMUV3, self.smmu, 0x20000) if self.smmu else (0, 0, 0))),

@@ -5,6 +5,7 @@
 
 #include <jailhouse/boot.h>
 #include <jailhouse/cell-config.h>
+#include <jailhouse/colors.h>
 #include <jailhouse/hypercall.h>
 
 /* The value that descriptors and firmware images must have in their architecture field. */
@@ -24,6 +25,9 @@ int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *
 
 /* Makes Linux and a firmware that runs with caches off agree on this memory, code included. */
 void jh_arch_sync_memory(void *start, size_t size);
+
+/* Into how many colours the last cache divides, by the CPU that has the fewest; at least 1. */
+u32 jh_arch_num_colors(void);
 
 /* Calls the firmware's entry on this CPU, whose interrupts are off. */
 long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu);

@@ -36,6 +36,8 @@ static int describe_machine(const struct file *file, const struct jh_sysconfig *
 	boot->memory_start = config->header->hypervisor_memory.phys_start;
 	boot->memory_size = config->header->hypervisor_memory.size;
 	boot->config_size = config->size;
+	boot->num_colors = jh_arch_num_colors();
+	boot->colors = jh_sysconfig_colors(config);
 
 	err = list_cpus(boot, why);
 	if (err)

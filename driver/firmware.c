@@ -65,9 +65,13 @@ int jh_firmware_check(struct jailhouse_diag *why)
 static int check_fit(const struct jailhouse_image *header, const struct jailhouse_boot *boot,
 		     struct jailhouse_diag *why)
 {
-	u64 needed = (u64)header->boot_offset + sizeof(*boot) + boot->config_size +
-		     header->fixed_size + (u64)header->cpu_size * num_online_cpus();
+	u64 loaded = (u64)header->boot_offset + sizeof(*boot) + boot->config_size;
+	u64 needed = loaded + header->fixed_size + (u64)header->cpu_size * num_online_cpus();
 
+	if (boot->colors)
+		needed = jailhouse_colors_address(
+				 boot->colors, boot->memory_start + ALIGN(loaded, SZ_4K), needed) -
+			 boot->memory_start;
 	if (boot->memory_size < needed)
 		return jh_refuse(why, HYPERVISOR_TOO_SMALL, boot->memory_size,
 				 ALIGN(needed, SZ_4K));

@@ -94,6 +94,9 @@ struct jh_sysconfig {
 	size_t size;
 };
 
+/* The pattern of hypervisor_memory's colours, or 0. The firmware refuses a record that is wrong. */
+u64 jh_sysconfig_colors(const struct jh_sysconfig *config);
+
 int jh_sysconfig_fetch(struct jh_sysconfig *config, const void __user *source, u64 size,
 		       struct jailhouse_diag *why);
 

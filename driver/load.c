@@ -90,6 +90,31 @@ static int copy_chunk(const struct image *image, u64 offset, phys_addr_t address
 	return 0;
 }
 
+/* Linux never has the pages of a coloured region, so the firmware copies into them. */
+static int send_image(u32 cell, const struct image *image, struct jailhouse_diag *why)
+{
+	for (u64 offset = 0; offset < image->request.size;) {
+		u64 source = offset_in_page(image->request.source_address) + offset;
+		struct jailhouse_request request = {
+			.op = JAILHOUSE_REQ_WRITE,
+			.cell = cell,
+			.address = image->request.target_address + offset,
+			.size = min_t(u64, image->request.size - offset,
+				      PAGE_SIZE - offset_in_page(source)),
+		};
+		int err = jh_request(&request,
+				     page_address(image->pages[source / PAGE_SIZE]) +
+					     offset_in_page(source),
+				     why);
+
+		if (err)
+			return err;
+		offset += request.size;
+		cond_resched();
+	}
+	return 0;
+}
+
 /* The firmware cleans the caches when it starts the cell. */
 static int copy_image(u32 cell, const struct image *image, struct jailhouse_diag *why)
 {
@@ -100,6 +125,8 @@ static int copy_image(u32 cell, const struct image *image, struct jailhouse_diag
 
 		if (err)
 			return err;
+		if (address == JAILHOUSE_ADDRESS_BY_WRITE)
+			return send_image(cell, image, why);
 		size = min_t(u64, piece, CHUNK_SIZE);
 		err = copy_chunk(image, offset, address, size);
 		if (err)

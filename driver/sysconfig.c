@@ -103,6 +103,21 @@ int jh_sysconfig_fetch(struct jh_sysconfig *config, const void __user *source, u
 	return err;
 }
 
+u64 jh_sysconfig_colors(const struct jh_sysconfig *config)
+{
+	const struct jailhouse_system *header = config->header;
+	const struct jailhouse_colors_record *record;
+	u64 at = sizeof(*header) + jailhouse_cell_arrays_size(&header->root_cell) + sizeof(u32);
+
+	for (; at + sizeof(*record) <= config->size;
+	     at += sizeof(record->header) + record->header.length) {
+		record = (const void *)header + at;
+		if (record->header.type == JAILHOUSE_RECORD_COLORS)
+			return jailhouse_colors_pattern(record->mask, record->count);
+	}
+	return 0;
+}
+
 /* That of the running hypervisor, under jh_management_lock. */
 static struct jh_sysconfig kept;
 

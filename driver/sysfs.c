@@ -32,6 +32,12 @@ static ssize_t taken_ram_show(struct device *device, struct device_attribute *at
 	return jh_taken_show(text);
 }
 
+static ssize_t cache_colors_show(struct device *device, struct device_attribute *attribute,
+				 char *text)
+{
+	return sysfs_emit(text, "%u\n", jh_arch_num_colors());
+}
+
 struct pool_attribute {
 	struct device_attribute base;
 	unsigned int type;
@@ -53,6 +59,7 @@ static ssize_t pool_show(struct device *device, struct device_attribute *attribu
 static DEVICE_ATTR_RO(enabled);
 static DEVICE_ATTR_RO(console);
 static DEVICE_ATTR_RO(taken_ram);
+static DEVICE_ATTR_RO(cache_colors);
 static POOL_ATTRIBUTE(mem_pool_size, JAILHOUSE_INFO_MEM_POOL_SIZE);
 static POOL_ATTRIBUTE(mem_pool_used, JAILHOUSE_INFO_MEM_POOL_USED);
 static POOL_ATTRIBUTE(remap_pool_size, JAILHOUSE_INFO_REMAP_POOL_SIZE);
@@ -62,6 +69,7 @@ static struct attribute *attributes[] = {
 	&dev_attr_enabled.attr,
 	&dev_attr_console.attr,
 	&dev_attr_taken_ram.attr,
+	&dev_attr_cache_colors.attr,
 	&pool_attr_mem_pool_size.base.attr,
 	&pool_attr_mem_pool_used.base.attr,
 	&pool_attr_remap_pool_size.base.attr,

@@ -63,10 +63,12 @@ void arch_flush_cache(const volatile void *start, u64 size);
 /* Completes earlier writes to the cell's page tables; then no CPU uses a former entry. */
 void arch_flush_tlb(const struct cell *cell);
 
-/* CPUs. The first is called from anywhere, the next five on the CPU itself. */
+/* CPUs. The first two are called from anywhere, the next five on the CPU itself. */
 
 /* Makes the CPU call cpu_handle_events() soon, whatever its guest does. */
 void arch_cpu_kick(struct cpu *cpu);
+/* Begins or ends a time in which kicks reach that cell's running CPUs. Such times may overlap. */
+void arch_cell_recall(struct cell *cell, bool begin);
 /* Puts the CPU's interrupt state where another CPU can work on it, and takes it back. */
 void arch_cpu_suspend(struct cpu *cpu);
 void arch_cpu_resume(struct cpu *cpu);
@@ -94,7 +96,7 @@ void arch_cpu_stop(struct cpu *cpu);
 void arch_irq_move(u32 irq, struct cell *from, struct cell *to);
 
 /* Registers the emulated devices. The cell has no CPUs yet. */
-void arch_cell_init(struct cell *cell);
+bool arch_cell_init(struct cell *cell, struct jailhouse_diag *why);
 /* Adapts to the CPUs and interrupts that the cell has now. */
 void arch_cell_update(struct cell *cell);
 /* Returns the cell's shared interrupts to their entry state. */

@@ -6,7 +6,8 @@
 
 static bool create_devices(struct cell *cell, struct jailhouse_diag *why)
 {
-	arch_cell_init(cell);
+	if (!arch_cell_init(cell, why))
+		return false;
 	for_each_device_kind(kind)
 		if (!kind->create(cell, why))
 			return false;
@@ -39,6 +40,14 @@ void cell_free(struct cell *cell)
 	pool_free(cell->comm_region, 1);
 	pool_free(cell->descriptor, cell->descriptor_pages);
 	pool_free(cell, CELL_PAGES);
+}
+
+bool cell_check_raised_irq(const struct cell *cell, u32 irq, struct jailhouse_diag *why)
+{
+	u32 last = hypervisor.limits.last_wired_irq;
+
+	return irq <= last || !cell_has_flag(cell, JAILHOUSE_CELL_DIRECT_IRQ) ||
+	       REFUSE(why, DIRECT_IRQ_ABSENT, .values = { irq, last });
 }
 
 void cell_publish(struct cell *cell)
@@ -75,6 +84,7 @@ void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault)
 		[JAILHOUSE_FAULT_BUS] = "refused by the hardware",
 		[JAILHOUSE_FAULT_IRQ_ROUTE] = "interrupt aimed outside the cell",
 		[JAILHOUSE_FAULT_INSTRUCTION] = "forbidden instruction",
+		[JAILHOUSE_FAULT_UNSPLIT_EOI] = "direct interrupts need EOImode 1",
 	};
 	static const char *const accesses[] = {
 		[JAILHOUSE_ACCESS_READ] = "read",

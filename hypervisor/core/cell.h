@@ -40,7 +40,8 @@ struct cell {
 
 	/* Under hypervisor.lock. */
 	enum cell_phase phase;
-	u64 cleaned;  /* how much of its shared loadable regions the phase has done */
+	bool lent;    /* root may load it */
+	u64 cleaned;  /* how much of its shared and coloured regions the phase has done */
 	u64 swept;    /* the physical address that the phase has reached */
 	bool scrub;   /* a destroy without KEEP_MEMORY has been seen */
 	u32 message;  /* the last one posted, until its reply has been used */
@@ -64,6 +65,9 @@ struct cell {
 /* With no resources yet, and unknown to the system. */
 struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag *why);
 void cell_free(struct cell *cell);
+
+/* For an emulated device. Configs without direct interrupts may name any, and get a warning. */
+bool cell_check_raised_irq(const struct cell *cell, u32 irq, struct jailhouse_diag *why);
 
 void cell_publish(struct cell *cell);
 void cell_withdraw(struct cell *cell);

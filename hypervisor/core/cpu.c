@@ -49,11 +49,10 @@ enum cpu_power cpu_power_on(struct cpu *cpu, gpa_t entry, u64 context)
 		cpu->entry = entry;
 		cpu->context = context;
 		store_release(cpu->power, CPU_STARTING);
+		/* Under the lock, or the kick could arrive after the guest has started. */
+		arch_cpu_kick(cpu);
 	}
 	lock_give(&cpu->lock);
-
-	if (before == CPU_OFF)
-		arch_cpu_kick(cpu);
 	return before;
 }
 
@@ -126,16 +125,10 @@ static void set_holder(struct cpu *cpu, u32 holder, bool holding)
  * Returns a CPU that did not come, or NULL. A sibling gives way as soon as it is wanted itself,
  * since the manager may be one of those that it waits for.
  */
-static struct cpu *hold(struct cpu *self, struct cell *cell, u32 holder)
+static struct cpu *await_held(struct cpu *self, struct cell *cell, u32 holder)
 {
 	deadline_t deadline = deadline_in_ms(HOLD_TIMEOUT_MS);
 
-	for_each_cpu(cpu, cell) {
-		if (cpu == self)
-			continue;
-		set_holder(cpu, holder, true);
-		arch_cpu_kick(cpu);
-	}
 	for_each_cpu(cpu, cell) {
 		while (cpu != self && !load_acquire(cpu->held)) {
 			if (deadline_passed(deadline) ||
@@ -145,6 +138,22 @@ static struct cpu *hold(struct cpu *self, struct cell *cell, u32 holder)
 		}
 	}
 	return NULL;
+}
+
+static struct cpu *hold(struct cpu *self, struct cell *cell, u32 holder)
+{
+	for_each_cpu(cpu, cell)
+		if (cpu != self)
+			set_holder(cpu, holder, true);
+	arch_cell_recall(cell, true);
+	for_each_cpu(cpu, cell)
+		if (cpu != self)
+			arch_cpu_kick(cpu);
+
+	struct cpu *absent = await_held(self, cell, holder);
+
+	arch_cell_recall(cell, false);
+	return absent;
 }
 
 bool cpu_hold_siblings(struct cpu *self)

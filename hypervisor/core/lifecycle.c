@@ -44,10 +44,13 @@ static bool check_backing(const struct config *config, struct jailhouse_diag *wh
 {
 	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
 		const struct jailhouse_memory *region = &config->regions[i];
-		u64 ends[] = { region->phys_start, region->phys_start + region->size - 1 };
 
-		if (!region_is_physical(region) || !(region->flags & JAILHOUSE_MEM_LOADABLE))
+		if (!region_is_physical(region) ||
+		    !(region->flags & (JAILHOUSE_MEM_LOADABLE | JAILHOUSE_MEM_COLORED)))
 			continue;
+
+		u64 ends[] = { region->phys_start, region_last(config, region) };
+
 		for (u32 end = 0; end < ARRAY_SIZE(ends); end++)
 			if (!memory_answers(PA(ends[end])))
 				return REFUSE(why, MEM_ABSENT, .item = i,
@@ -164,6 +167,7 @@ static void lend(struct cell *cell, bool lent)
 	plan_lend(change.next, cell->id, lent);
 	change_prepare(&change, root_cell(), &never);
 	change_commit(&change);
+	cell->lent = lent;
 }
 
 bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
@@ -211,7 +215,7 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 	/* An unfinished destroy that kept memory has passed over what this one must zero. */
 	if (!cell->scrub && !(flags & JAILHOUSE_REQ_KEEP_MEMORY)) {
 		cell->scrub = true;
-		cell->swept = 0;
+		cell->swept = cell->cleaned = 0;
 	}
 	if (!memory_sweep(cell, cell->scrub))
 		return REFUSE(why, AGAIN);

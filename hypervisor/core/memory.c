@@ -69,21 +69,47 @@ void memory_sweep_page(pa_t address, bool zero)
 	arch_window_close();
 }
 
-/* Root may have loaded an image, through its caches, into memory that the cell only shares. */
-static bool clean_shared_images(struct cell *cell, u32 budget)
+bool memory_write_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
+		       struct jailhouse_diag *why)
 {
-	const u64 wanted = JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_LOADABLE;
+	static u8 page[PAGE_SIZE];
+	struct view view = cell_view(cell, ledger_now());
+	u32 item;
+
+	*size = MIN(*size, PAGE_SIZE - page_offset(to.raw));
+	if (!cell->lent || cell->phase != CELL_IDLE)
+		return REFUSE(why, NOT_LOADABLE, .other_cell = cell->id);
+	if (!view_locate(&view, to, *size, &item, why) || !memory_read_root(page, from, *size, why))
+		return false;
+
+	pa_t address = view_at(&view, to).pa;
+
+	memcpy(arch_window_open(address, false), page, *size);
+	return arch_window_close() || REFUSE(why, IMAGE_NO_MEMORY, .item = item,
+					     .other_cell = cell->id, .values = { address.raw });
+}
+
+/*
+ * What the ledger does not show as the cell's own: its colours of a range, and memory that it only
+ * shares, into which root may have loaded an image through its caches.
+ */
+static bool sweep_regions(struct cell *cell, bool scrub, u32 budget)
+{
+	const u64 shared_image = JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_LOADABLE;
 	u64 offset = cell->cleaned;
 
 	for (u32 i = 0; i < cell->config.desc->num_memory_regions; i++) {
 		const struct jailhouse_memory *region = &cell->config.regions[i];
+		bool is_own = region_is_colored(region);
 
-		if (!region_is_physical(region) || (region->flags & wanted) != wanted)
+		if (!region_is_physical(region) ||
+		    !(is_own || (region->flags & shared_image) == shared_image))
 			continue;
 		for (; offset < region->size; offset += PAGE_SIZE, cell->cleaned += PAGE_SIZE) {
 			if (!budget--)
 				return false;
-			memory_sweep_page(PA(region->phys_start + offset), false);
+			memory_sweep_page(region_address(&cell->config, region, offset),
+					  scrub && is_own && (region->flags & JAILHOUSE_MEM_WRITE));
 		}
 		offset -= region->size;
 	}
@@ -106,5 +132,5 @@ bool memory_sweep(struct cell *cell, bool scrub)
 			memory_sweep_page(PA(cell->swept), scrub && (entry->marks & MARK_SCRUB));
 		}
 	}
-	return clean_shared_images(cell, budget);
+	return sweep_regions(cell, scrub, budget);
 }

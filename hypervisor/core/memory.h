@@ -8,6 +8,9 @@
 /* Only RAM that root could read or write itself. */
 bool memory_read_root(void *to, gpa_t from, u64 size, struct jailhouse_diag *why);
 bool memory_write_root(gpa_t to, const void *from, u64 size, struct jailhouse_diag *why);
+/* From root's RAM into a cell that root may load. Cuts size down to what it has copied. */
+bool memory_write_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
+		       struct jailhouse_diag *why);
 
 /* Whether there is memory at an address: by the ledger, or else by trying. */
 bool memory_answers(pa_t address);

@@ -26,6 +26,18 @@ static bool out_of_memory(u64 pages, struct jailhouse_diag *why)
 	return REFUSE(why, NO_MEMORY, .values = { pages, pool.size - pool.used, pool.size });
 }
 
+/* With colours, the pool's pages are not all side by side. */
+static bool extends_run(u64 index, u64 run, u64 align)
+{
+	if (align == 1)
+		return true;
+
+	u64 address = arch_virt_to_phys(page_at(index)).raw;
+
+	return run ? address == arch_virt_to_phys(page_at(index - 1)).raw + PAGE_SIZE
+		   : address % (align * PAGE_SIZE) == 0;
+}
+
 void *pool_alloc(u64 pages, u64 align, struct jailhouse_diag *why)
 {
 	u64 run = 0;
@@ -36,9 +48,9 @@ void *pool_alloc(u64 pages, u64 align, struct jailhouse_diag *why)
 			run = 0;
 		} else if (bitmap_test(pool.taken, index)) {
 			run = 0;
-		} else if (run ||
-			   arch_virt_to_phys(page_at(index)).raw % (align * PAGE_SIZE) == 0) {
-			run++;
+		} else {
+			run = extends_run(index, run, align) ? run + 1
+							     : extends_run(index, 0, align);
 		}
 		if (run < pages)
 			continue;

@@ -17,7 +17,7 @@ extern struct pool pool;
 
 void pool_init(void *start, u64 pages);
 
-/* Zeroed pages, physically aligned to align pages; or NULL. */
+/* Zeroed pages, or NULL. Unless align is 1, they are physically contiguous and aligned to that. */
 void *pool_alloc(u64 pages, u64 align, struct jailhouse_diag *why);
 /* Zeroes them. Ignores NULL. */
 void pool_free(void *start, u64 pages);

@@ -55,10 +55,11 @@ static struct jailhouse_holding describe(const struct holding *entry, u32 id)
 {
 	bool shared =
 		(entry->sharers & ~BIT(id)) || (entry->owner != id && entry->owner != OWNER_NOBODY);
+	u32 flags = shared ? JAILHOUSE_HOLDING_SHARED : 0;
 
 	return (struct jailhouse_holding){
 		.space = entry->key >> KEY_SPACE_SHIFT,
-		.flags = (shared ? JAILHOUSE_HOLDING_SHARED : 0) |
+		.flags = (entry->marks & MARK_COLORED ? JAILHOUSE_HOLDING_COLORED : flags) |
 			 (entry->marks & MARK_LENT ? JAILHOUSE_HOLDING_LENT : 0),
 		.first = key_value(entry->key),
 		.last = key_value(holding_last(entry)),
@@ -155,8 +156,23 @@ static bool locate(struct jailhouse_request *request, const struct cell *cell)
 	if (!memory_answers(extent.pa))
 		return REFUSE(&request->diag, IMAGE_NO_MEMORY, .item = item, .other_cell = cell->id,
 			      .values = { extent.pa.raw });
+	if (extent.flags & JAILHOUSE_MEM_COLORED) {
+		request->address = JAILHOUSE_ADDRESS_BY_WRITE;
+		return true;
+	}
 	request->address = extent.pa.raw;
 	request->size = MIN(request->size, extent.size);
+	return true;
+}
+
+static bool write_image(struct jailhouse_request *request, const struct cell *cell)
+{
+	u64 size = request->size;
+
+	if (!memory_write_cell(cell, GPA(request->address), GPA(request->buffer), &size,
+			       &request->diag))
+		return false;
+	request->size = size;
 	return true;
 }
 
@@ -190,7 +206,7 @@ static bool run(struct cpu *self, struct jailhouse_request *request)
 	u32 op = request->op, flags = request->flags, id = request->cell;
 	struct cell *cell = id < JAILHOUSE_MAX_CELLS ? hypervisor.cells[id] : NULL;
 
-	if (op > JAILHOUSE_REQ_LEARNED || (flags & ~KNOWN_FLAGS) ||
+	if (op > JAILHOUSE_REQ_WRITE || (flags & ~KNOWN_FLAGS) ||
 	    ((flags & JAILHOUSE_REQ_DRY_RUN) && op != JAILHOUSE_REQ_CREATE))
 		return REFUSE(why, BAD_REQUEST, .values = { op, flags });
 	if (op == JAILHOUSE_REQ_CREATE)
@@ -199,7 +215,7 @@ static bool run(struct cpu *self, struct jailhouse_request *request)
 		return REFUSE(why, NO_SUCH_CELL, .values = { id });
 	if (op == JAILHOUSE_REQ_INPUT)
 		return input(request, cell);
-	if (op >= JAILHOUSE_REQ_INFO)
+	if (op >= JAILHOUSE_REQ_INFO && op != JAILHOUSE_REQ_WRITE)
 		return query(request, cell);
 	if (cell_is_root(cell))
 		return REFUSE(why, ROOT_CELL, .other_cell = id);
@@ -211,6 +227,8 @@ static bool run(struct cpu *self, struct jailhouse_request *request)
 		return cell_start(self, cell, flags, why);
 	case JAILHOUSE_REQ_DESTROY:
 		return cell_destroy(self, cell, flags, why);
+	case JAILHOUSE_REQ_WRITE:
+		return write_image(request, cell);
 	default:
 		return locate(request, cell);
 	}

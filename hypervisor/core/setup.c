@@ -9,6 +9,18 @@ struct hypervisor hypervisor;
 
 static struct config root_config;
 
+/* A top-level page table may take several pages. */
+static bool check_colors(u64 pattern, struct jailhouse_diag *why)
+{
+	u32 bits = hypervisor.limits.address_bits;
+	u64 pages = pages_for(BIT(bits - arch_top_shift(bits)) * sizeof(u64));
+
+	for (u64 first = 0; first < JAILHOUSE_MAX_COLORS; first += pages)
+		if (!(~pattern >> first & (BIT(pages) - 1)))
+			return true;
+	return REFUSE(why, HYPERVISOR_COLORS_APART, .values = { pages, bits });
+}
+
 bool hypervisor_probe(struct jailhouse_boot *boot)
 {
 	struct platform *platform = &hypervisor.platform;
@@ -22,6 +34,8 @@ bool hypervisor_probe(struct jailhouse_boot *boot)
 		return false;
 	if (!HAS_LEARN && (config->flags & JAILHOUSE_SYS_LEARN))
 		return REFUSE(&boot->diag, NO_LEARN);
+	if (root_config.colors && !check_colors(root_config.colors, &boot->diag))
+		return false;
 
 	platform->ecam.start = config->platform_info.pci_mmconfig_base;
 	if (platform->ecam.start)
@@ -114,6 +128,9 @@ bool hypervisor_setup(struct jailhouse_boot *boot, void *free, u64 free_pages)
 	if (why->code == JAILHOUSE_DIAG_NO_MEMORY) {
 		u64 missing = why->values[0] > why->values[1] ? why->values[0] - why->values[1] : 1;
 
+		if (root_config.colors)
+			missing = (missing / jailhouse_colors_count(root_config.colors) + 1) *
+				  JAILHOUSE_MAX_COLORS;
 		REFUSE(why, HYPERVISOR_TOO_SMALL,
 		       .values = { boot->memory_size, boot->memory_size + missing * PAGE_SIZE });
 	}

@@ -343,6 +343,9 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 		if (!check_table(&cell->config, item, why) ||
 		    !(*next++ = claim_end(cell, item, why)))
 			return false;
+		if (!device->num_msix_vectors &&
+		    !cell_check_raised_irq(cell, intx_of(next[-1]), why))
+			return false;
 	}
 	return true;
 }

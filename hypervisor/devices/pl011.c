@@ -149,6 +149,8 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 		return true;
 	if (mmio_device_at(cell, GPA(record->address)))
 		return REFUSE(why, UART_ON_DEVICE, .values = { record->address });
+	if (!cell_check_raised_irq(cell, record->irq, why))
+		return false;
 	cell->uart = pool_alloc(1, 1, why);
 	if (!cell->uart)
 		return false;

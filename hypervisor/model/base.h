@@ -4,6 +4,7 @@
 #define MODEL_BASE_H
 
 #include <jailhouse/cell-config.h>
+#include <jailhouse/colors.h>
 
 #define PAGE_SHIFT 12
 #define PAGE_SIZE  (1ULL << PAGE_SHIFT)

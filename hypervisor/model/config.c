@@ -8,13 +8,14 @@
 #define CORE_CELL_FLAGS                                                                          \
 	(JAILHOUSE_CELL_PASSIVE_COMMREG | JAILHOUSE_CELL_TEST_DEVICE | JAILHOUSE_CELL_NO_FORCE | \
 	 JAILHOUSE_CELL_RECORDS | JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED |                     \
-	 JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE)
+	 JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE | JAILHOUSE_CELL_DIRECT_IRQ |                     \
+	 JAILHOUSE_CELL_TRUSTED_EOI | JAILHOUSE_CELL_TRUSTED_SGI | JAILHOUSE_CELL_LOCAL_TLBI)
 
 #define KNOWN_MEM_FLAGS                                                                         \
 	(JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE | JAILHOUSE_MEM_DMA | \
 	 JAILHOUSE_MEM_IO | JAILHOUSE_MEM_COMM_REGION | JAILHOUSE_MEM_LOADABLE |                \
 	 JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_NO_HUGEPAGES | JAILHOUSE_MEM_IO_UNALIGNED |   \
-	 MEM_WIDTHS)
+	 JAILHOUSE_MEM_COLORED | MEM_WIDTHS)
 
 /* How both kinds of file begin. */
 struct preamble {
@@ -199,6 +200,10 @@ static bool parse_record(struct config *config, const struct jailhouse_record *r
 
 	if (record->type == JAILHOUSE_RECORD_SMC)
 		return parse_smc_record(config, (const void *)record, item, why);
+	if (record->type == JAILHOUSE_RECORD_COLORS)
+		return config_parse_colors(config, (const void *)record, item, why);
+	if (record->type == JAILHOUSE_RECORD_BUDGET)
+		return config_parse_budget(config, (const void *)record, item, why);
 	if (record->type != JAILHOUSE_RECORD_UART)
 		return (record->flags & JAILHOUSE_RECORD_OPTIONAL) ||
 		       REFUSE(why, RECORD_UNKNOWN, .item = item, .values = { record->type });
@@ -289,7 +294,8 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 	for (u32 i = 0; i < desc->num_irqchips; i++)
 		if (!parse_irqchip(config, i, limits, why))
 			return false;
-	return config_check_devices(config, limits, why);
+	return config_check_timing(config, is_root, why) &&
+	       config_check_devices(config, limits, why);
 }
 
 bool config_parse_cell(struct config *config, const void *bytes, u64 size,
@@ -308,7 +314,11 @@ bool config_parse_cell(struct config *config, const void *bytes, u64 size,
 bool config_parse_system(struct config *root, const void *bytes, u64 size,
 			 const struct limits *limits, struct jailhouse_diag *why)
 {
+	const struct jailhouse_system *system = bytes;
+
 	return check_preamble(bytes, size, true, limits, why) &&
 	       parse(root, bytes, size, __builtin_offsetof(struct jailhouse_system, root_cell),
-		     limits, why);
+		     limits, why) &&
+	       (region_is_colored(&system->hypervisor_memory) == !!root->colors ||
+		REFUSE(why, HYPERVISOR_COLORS));
 }

@@ -30,6 +30,9 @@ struct limits {
 	u64 irqchip;	  /* irqchips entries with another address are skipped */
 	u32 first_irq;	  /* as are interrupts outside these two */
 	u32 last_irq;
+	u32 last_wired_irq; /* that exists; known after arch_setup() */
+	u32 num_colors;
+	bool has_direct_irqs;
 	struct stand_in stand_in;
 };
 
@@ -40,7 +43,9 @@ struct config {
 	const struct jailhouse_memory *regions;
 	const struct jailhouse_irqchip *irqchips;
 	const struct jailhouse_pci_device *pci_devices;
-	const struct jailhouse_uart_record *uart; /* or NULL */
+	const struct jailhouse_uart_record *uart;     /* or NULL */
+	const struct jailhouse_budget_record *budget; /* or NULL */
+	u64 colors;				      /* a pattern, or 0 */
 	const u8 *records;
 	u32 records_size;
 	bool lists_smcs;
@@ -58,7 +63,12 @@ bool config_parse_cell(struct config *config, const void *bytes, u64 size,
 bool config_parse_system(struct config *root, const void *bytes, u64 size,
 			 const struct limits *limits, struct jailhouse_diag *why);
 
-/* The last step of both. */
+/* Steps of both. */
+bool config_parse_colors(struct config *config, const struct jailhouse_colors_record *record,
+			 u32 item, struct jailhouse_diag *why);
+bool config_parse_budget(struct config *config, const struct jailhouse_budget_record *record,
+			 u32 item, struct jailhouse_diag *why);
+bool config_check_timing(const struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_devices(struct config *config, const struct limits *limits,
 			  struct jailhouse_diag *why);
 
@@ -97,6 +107,25 @@ static inline bool region_is_physical(const struct jailhouse_memory *region)
 static inline bool region_is_subpage(const struct jailhouse_memory *region)
 {
 	return page_offset(region->phys_start | region->virt_start | region->size);
+}
+
+static inline bool region_is_colored(const struct jailhouse_memory *region)
+{
+	return region->flags & JAILHOUSE_MEM_COLORED;
+}
+
+/* Where a byte of a physical region is. */
+static inline pa_t region_address(const struct config *config,
+				  const struct jailhouse_memory *region, u64 offset)
+{
+	return PA(region_is_colored(region)
+			  ? jailhouse_colors_address(config->colors, region->phys_start, offset)
+			  : region->phys_start + offset);
+}
+
+static inline u64 region_last(const struct config *config, const struct jailhouse_memory *region)
+{
+	return region_address(config, region, region->size - 1).raw;
 }
 
 #endif

@@ -7,6 +7,7 @@ void ledger_init(struct ledger *ledger)
 {
 	ledger->entries[0] = (struct holding){ .key = 0, .owner = OWNER_NOBODY };
 	ledger->entries[1] = (struct holding){ .key = KEY_SENTINEL, .owner = OWNER_NOBODY };
+	memset(ledger->colors, 0, sizeof(ledger->colors));
 	ledger->count = 2;
 	ledger->overflowed = false;
 }
@@ -14,6 +15,7 @@ void ledger_init(struct ledger *ledger)
 void ledger_copy(struct ledger *to, const struct ledger *from)
 {
 	memcpy(to->entries, from->entries, from->count * sizeof(from->entries[0]));
+	memcpy(to->colors, from->colors, sizeof(to->colors));
 	to->count = from->count;
 	to->overflowed = false;
 }

@@ -27,6 +27,7 @@
 #define MARK_ROOT_LISTED  BIT(3) /* in root's config, so it returns there */
 #define MARK_ROOT_SUBPAGE BIT(4) /* as a sub-page region */
 #define MARK_LEARNED	  BIT(5) /* not in root's config, but treated so since root has used it */
+#define MARK_COLORED	  BIT(6) /* nobody owns it, and each sharer has the pages of its colours */
 /* How the owner uses it. These go when it changes hands. */
 #define MARK_CACHED    BIT(8) /* as memory, so it is cleaned out of the caches between runs */
 #define MARK_SCRUB     BIT(9) /* and may write to it, so it is zeroed at the end */
@@ -43,8 +44,9 @@ struct holding {
 };
 
 struct ledger {
-	u32 count;	 /* including the sentinel */
-	bool overflowed; /* an edit found no room, so this ledger is of no use */
+	u32 count;			 /* including the sentinel */
+	bool overflowed;		 /* an edit found no room, so this ledger is of no use */
+	u64 colors[JAILHOUSE_MAX_CELLS]; /* each cell's pattern, or 0 */
 	struct holding entries[LEDGER_CAPACITY];
 };
 

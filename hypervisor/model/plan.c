@@ -158,8 +158,27 @@ static bool check_cpus(const struct ledger *ledger, const struct config *config,
 	       REFUSE(why, CPU_LAST, .other_cell = OWNER_ROOT, .values = { last_wanted });
 }
 
-/* Whether a new cell may have this entry; if not, sets the code and the other cell. */
-static bool check_holding(const struct holding *entry, bool shared, struct jailhouse_diag *why)
+static struct span span_of_region(const struct config *config,
+				  const struct jailhouse_memory *region)
+{
+	return (struct span){ region->phys_start, region_last(config, region) };
+}
+
+static bool check_colors(const struct ledger *ledger, u64 sharers, u64 colors,
+			 struct jailhouse_diag *why)
+{
+	for (; sharers; sharers &= sharers - 1)
+		if (ledger->colors[__builtin_ctzll(sharers)] & colors)
+			return REFUSE(why, MEM_COLORED, .other_cell = __builtin_ctzll(sharers));
+	return true;
+}
+
+/*
+ * Whether a new cell may have the pages of those colours in this entry; if not, sets the code and
+ * the other cell.
+ */
+static bool check_holding(const struct ledger *ledger, const struct holding *entry, bool shared,
+			  u64 colors, struct jailhouse_diag *why)
 {
 	if (entry->owner == OWNER_HYPERVISOR)
 		return entry->marks & MARK_IRQCHIP ? REFUSE(why, MEM_IRQCHIP)
@@ -168,18 +187,23 @@ static bool check_holding(const struct holding *entry, bool shared, struct jailh
 		return REFUSE(why, MEM_TAKEN, .other_cell = entry->owner);
 	if (entry->marks & MARK_LINUX)
 		return REFUSE(why, MEM_LINUX, .other_cell = OWNER_ROOT);
+	if (entry->marks & MARK_COLORED)
+		return check_colors(ledger, entry->sharers, colors, why);
 	if (entry->sharers && !shared)
 		return REFUSE(why, MEM_SHARED, .other_cell = __builtin_ctzll(entry->sharers));
 	return true;
 }
 
-static bool check_region(const struct ledger *ledger, const struct jailhouse_memory *region,
-			 u32 item, struct jailhouse_diag *why)
+static bool check_region(const struct ledger *ledger, const struct config *config,
+			 const struct jailhouse_memory *region, u32 item,
+			 struct jailhouse_diag *why)
 {
-	struct span span = memory_span(region->phys_start, region->size);
+	struct span span = span_of_region(config, region);
+	u64 colors = region_is_colored(region) ? config->colors : ~0ULL;
 
 	ledger_for_each(entry, ledger, span) {
-		if (check_holding(entry, region->flags & JAILHOUSE_MEM_ROOTSHARED, why))
+		if (check_holding(ledger, entry, region->flags & JAILHOUSE_MEM_ROOTSHARED, colors,
+				  why))
 			continue;
 		why->item = item;
 		why->values[0] = span.first;
@@ -220,12 +244,15 @@ static u32 marks_for(const struct jailhouse_memory *region, const struct holding
 	return marks;
 }
 
-static void take_region(struct ledger *next, const struct jailhouse_memory *region, u32 id)
+static void take_region(struct ledger *next, const struct config *config,
+			const struct jailhouse_memory *region, u32 id)
 {
-	ledger_edit_each(entry, next, memory_span(region->phys_start, region->size)) {
-		if (region->flags & JAILHOUSE_MEM_ROOTSHARED)
+	ledger_edit_each(entry, next, span_of_region(config, region)) {
+		if (region->flags & (JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_COLORED))
 			entry->sharers |= BIT(id);
-		else
+		if (region_is_colored(region))
+			hand_over(entry, OWNER_NOBODY, MARK_COLORED);
+		else if (!(region->flags & JAILHOUSE_MEM_ROOTSHARED))
 			hand_over(entry, id, marks_for(region, entry));
 	}
 }
@@ -238,9 +265,9 @@ static bool share_state_tables(struct ledger *next, const struct config *root,
 		struct jailhouse_memory table = root->regions[device->shmem_regions_start];
 
 		table.flags |= JAILHOUSE_MEM_ROOTSHARED;
-		if (!check_region(next, &table, device->shmem_regions_start, why))
+		if (!check_region(next, root, &table, device->shmem_regions_start, why))
 			return false;
-		take_region(next, &table, OWNER_ROOT);
+		take_region(next, root, &table, OWNER_ROOT);
 	}
 	return true;
 }
@@ -293,15 +320,16 @@ bool plan_create(struct ledger *next, const struct config *config, u32 id,
 		return false;
 	for (u32 i = 0; i < num_regions; i++)
 		if (region_is_physical(&config->regions[i]) &&
-		    !check_region(next, &config->regions[i], i, why))
+		    !check_region(next, config, &config->regions[i], i, why))
 			return false;
 	if (!check_irqs(next, config, limits, why))
 		return false;
 
 	for (u32 i = 0; i < num_regions; i++)
 		if (region_is_physical(&config->regions[i]))
-			take_region(next, &config->regions[i], id);
+			take_region(next, config, &config->regions[i], id);
 	move_cpus_and_irqs(next, config, id, 0);
+	next->colors[id] = config->colors;
 	return finish(next, why);
 }
 
@@ -338,9 +366,11 @@ void plan_destroy(struct ledger *next, u32 id)
 {
 	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++) {
 		entry->sharers &= ~BIT(id);
-		if (entry->owner == id)
-			hand_over(entry,
-				  entry->marks & MARK_ROOT_LISTED ? OWNER_ROOT : OWNER_NOBODY, 0);
+		if (entry->owner != id && (entry->sharers || !(entry->marks & MARK_COLORED)))
+			continue;
+		entry->marks &= ~MARK_COLORED;
+		hand_over(entry, entry->marks & MARK_ROOT_LISTED ? OWNER_ROOT : OWNER_NOBODY, 0);
 	}
+	next->colors[id] = 0;
 	ledger_merge(next);
 }

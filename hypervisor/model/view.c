@@ -67,6 +67,14 @@ static u32 region_at(const struct config *config, u64 address, u64 *size)
 	return NO_REGION;
 }
 
+/* To the end of the run of the pattern's pages that an address is in. */
+static u64 left_in_colors(u64 pattern, u64 address)
+{
+	u64 others = ~(pattern >> (address >> PAGE_SHIFT) % JAILHOUSE_MAX_COLORS);
+
+	return others ? __builtin_ctzll(others) * PAGE_SIZE - page_offset(address) : ADDRESS_END;
+}
+
 static struct extent cell_at(const struct view *view, u64 address)
 {
 	u64 size;
@@ -83,9 +91,11 @@ static struct extent cell_at(const struct view *view, u64 address)
 		return (struct extent){ PA(view->comm_page.raw + offset), size,
 					flags & ~(u64)JAILHOUSE_MEM_IO, region->virt_start };
 
-	u64 pa = region->phys_start + offset;
+	u64 pa = region_address(view->config, region, offset).raw;
 	const struct holding *entry = ledger_find(view->ledger, pa);
 
+	if (region_is_colored(region))
+		size = MIN(size, left_in_colors(view->config->colors, pa));
 	if (!holding_is_open_to(entry, view->id))
 		return nothing(MIN(size, left_in(entry, pa)));
 	while (left_in(entry, pa) < size && holding_is_open_to(entry + 1, view->id))
@@ -150,7 +160,7 @@ bool view_locate(const struct view *view, gpa_t address, u64 size, u32 *item,
 		return REFUSE(
 			why, IMAGE_TOO_LARGE, .item = *item, .other_cell = view->id,
 			.values = { address.raw, size, extent.origin, address.raw + room - 1 });
-	if (!size)
+	if (!size || (extent.flags & JAILHOUSE_MEM_COLORED))
 		return true;
 
 	/* What the cell owns is lent to root. What it only shares, root must have already. */

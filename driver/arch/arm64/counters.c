@@ -13,4 +13,8 @@ const char *const jh_arch_counter_names[JAILHOUSE_NUM_CPU_STATS] = {
 	[JAILHOUSE_CPU_STAT_VMEXITS_PSCI] = "vmexits_psci",
 	[JAILHOUSE_CPU_STAT_VMEXITS_SMCCC] = "vmexits_smccc",
 	[JAILHOUSE_CPU_STAT_VMEXITS_SMC_DENIED] = "vmexits_smc_denied",
+	[JAILHOUSE_CPU_STAT_VMEXITS_DEACTIVATE] = "vmexits_deactivate",
+	[JAILHOUSE_CPU_STAT_VMEXITS_WFI] = "vmexits_wfi",
+	[JAILHOUSE_CPU_STAT_VMEXITS_BUDGET] = "vmexits_budget",
+	[JAILHOUSE_CPU_STAT_VMEXITS_TLBI] = "vmexits_tlbi",
 };

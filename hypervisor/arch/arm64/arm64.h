@@ -16,6 +16,18 @@ struct el2_translation {
 	u64 exit; /* the physical address of the code that turns the MMU off */
 };
 
+extern const u8 vectors[];
+
+/* own-memory.c */
+u64 own_memory_size(void);
+pa_t own_memory_address(u64 offset);
+u64 own_memory_offset(pa_t address);
+void *own_memory_at(u64 offset);
+/* With the MMU off, after the last change to the image and to the tables, which end at used. */
+void own_memory_move_in(u64 used);
+/* Puts the log and the diagnostic where the driver looks for them. */
+void own_memory_report(void);
+
 /* mmu.c */
 bool mmu_bootstrap(u64 exit);
 /*
@@ -30,7 +42,14 @@ bool mmu_fix_window(void);
 u64 *mmu_stage2_entry(const struct cell *cell, gpa_t page);
 void mmu_load_stage2(const struct cell *cell);
 
+/* tlb.c */
+/* A trapped TLBI. Returns false if the guest has to try again. */
+bool tlb_emulate(struct cpu *self, u64 esr, u64 operand);
+void tlb_catch_up(struct cpu *self);
+
 /* reset.c and scrub.S */
+bool cpu_has_pmu(void);
+void cpu_reset_pmu(void);
 void cpu_save_native(struct cpu *self);
 void cpu_restore_native(const struct cpu *self);
 void cpu_set_traps(const struct cpu *self);
@@ -67,6 +86,7 @@ void aarch32_inject_undefined(struct cpu *self);
 void aarch32_trap(struct cpu *self);
 long arm64_setup(void);
 void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr);
+void arm64_blocked_wfi(u64 esr);
 void arm64_bad_hvc(struct cpu *self);
 void arm64_trap(struct cpu *self, u64 esr);
 void arm64_firmware_exception(void);

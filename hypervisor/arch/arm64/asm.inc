@@ -96,6 +96,44 @@
 	msr	elr_el2, x1
 .endm
 
+/*
+ * x0 is a value of ICC_SGI1R_EL1 without its INTID. Sets Z if it names just one CPU of the cell,
+ * which is found by sgi_slot(): then x1 is that CPU, and x3 its route.
+ */
+.macro find_sgi_target
+	rbit	w3, w0
+	clz	w3, w3
+	ubfx	x1, x0, #16, #4
+	add	x3, x3, x1, lsl #4
+	add	x3, x3, x0, lsr #32
+	and	x3, x3, #NUM_SGI_SLOTS - 1
+	add	x3, sp, x3, lsl #3
+	ldr	x1, [x3, #CPU_SGI_SLOTS]
+	ldr	x3, [x1, #CPU_SGI_ROUTE]
+	cmp	x3, x0
+.endm
+
+/* For any other x0: x1 walks the ring, and ends on this CPU. Returns to the guest. */
+.macro send_to_several send
+	str	x4, [sp, #32]
+	mov	x1, sp
+1:	ldr	x1, [x1, #CPU_SGI_NEXT]
+	ldp	x3, x4, [x1, #CPU_SGI_ROUTE]
+	tbnz	x0, #SGI1R_IRM, 5f
+	and	x4, x4, x0
+	cmp	x4, x3
+	b.ne	3f
+2:	\send	x4
+3:	cmp	sp, x1
+	b.ne	1b
+4:	ldr	x4, [sp, #32]
+	restore_and_return
+	/* To all but this CPU. */
+5:	cmp	sp, x1
+	b.ne	2b
+	b	4b
+.endm
+
 /* From an EL1 in AArch32. An EL0 in that state comes through the vectors of its EL1. */
 .macro guest_sync_aarch32
 #ifdef CONFIG_NO_AARCH32

@@ -5,7 +5,6 @@
 
 #define GICD_CTLR_ENABLE_GRP1 BIT(1)
 #define GICD_CTLR_ARE	      BIT(4)
-#define GICD_CTLR_DS	      BIT(6)
 #define GICD_TYPER_ESPI	      BIT(8)
 #define GICD_TYPER_NMI	      BIT(9)
 #define GICD_TYPER_MBIS	      BIT(16)
@@ -16,7 +15,6 @@
 #define IMPLEMENTER_ARM	       0x43b
 #define FRAME_SIZE	       0x10000
 #define MAX_REDISTRIBUTORS     512
-#define OWN_SGIS	       (1U << SGI_MAIL | 1U << SGI_KICK)
 #define MAINTENANCE_TIMEOUT_MS 100
 
 struct gic gic;
@@ -130,6 +128,8 @@ static bool gicv3_setup(struct platform *platform, struct jailhouse_diag *why)
 	if ((io_read32(gic.distributor + GICD_TYPER) & GICD_TYPER_MBIS) &&
 	    bits(io_read32(gic.distributor + GICD_IIDR), 11, 0) == IMPLEMENTER_ARM)
 		platform->irqchips[0].size += FRAME_SIZE;
+	if (HAS_DIRECT_IRQ)
+		direct_setup();
 	return true;
 }
 
@@ -154,6 +154,7 @@ bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 	gic.typer = io_read32(gic.distributor + GICD_TYPER) &
 		    ~(GICD_TYPER_ESPI | GICD_TYPER_NMI | GICD_TYPER_MBIS);
 	gic.num_irqs = MIN((bits(gic.typer, 4, 0) + 1) * 32, FIRST_SPECIAL_INTID);
+	hypervisor.limits.last_wired_irq = gic.num_irqs - 1;
 	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++)
 		gic.priorities[irq] =
 			io_read(gic.distributor + GIC_IPRIORITYR + irq, 1) & PRIORITY_MASK;
@@ -191,7 +192,6 @@ static void gicv3_join(struct cpu *self)
 	u64 control = read_sysreg(icc_ctlr_el1);
 	u32 pending = bank_read(bank, GIC_ISPENDR);
 
-	self->arch.native_ppi_config = io_read32(bank_frame(bank) + GIC_ICFGR + 4);
 	self->arch.sgis_enabled = bank_read(bank, GIC_ISENABLER) & SGI_BITS;
 	for (u32 sgi = 0; sgi < NUM_SGIS; sgi++)
 		self->arch.mail[sgi] = !!(pending & bit_of(sgi));
@@ -217,8 +217,12 @@ void gic_join(struct cpu *self)
 	store_release(gic.in_charge, true);
 	vgic_empty_interface(0);
 	vgic_reset_interface();
+	self->arch.native_ppi_config = io_read32(bank_frame(bank) + GIC_ICFGR + 4);
+	self->arch.direct = cell_is_direct(self->cell);
 	if (gic_is_v2())
 		gicv2_join(self);
+	else if (cpu_is_direct(self))
+		direct_join(self);
 	else
 		gicv3_join(self);
 
@@ -227,7 +231,7 @@ void gic_join(struct cpu *self)
 			io_read(bank_frame(bank) + GIC_IPRIORITYR + irq, 1) & PRIORITY_MASK;
 		vgic_update_irq(self, irq);
 	}
-	bank_write(bank, GIC_ISENABLER, OWN_SGIS | gic.own_ppis);
+	bank_write(bank, GIC_ISENABLER, (cpu_is_direct(self) ? 0 : OWN_SGIS) | gic.own_ppis);
 	dsb(sy);
 	arch_cpu_resume(self);
 }
@@ -275,6 +279,11 @@ void gic_leave(struct cpu *self)
 		bank_write(bank_of(self, irq), GIC_ICACTIVER, ~gic.owned[irq / 32]);
 
 	restore_priorities(self, 0, FIRST_SPI);
+	if (cpu_is_direct(self)) {
+		gic_disable(bank, gic.own_ppis);
+		vgic_empty_interface(0);
+		return;
+	}
 	gic_disable(bank, (SGI_BITS & ~self->arch.sgis_enabled) | gic.own_ppis);
 	bank_write(bank, GIC_ISENABLER, self->arch.sgis_enabled);
 	if (gic_is_v2())

@@ -3,8 +3,9 @@
 #include "arm64.h"
 #include "gic.h"
 
-#define GICR_CTLR_RWP  BIT(3)
-#define RWP_TIMEOUT_MS 10
+#define GICR_CTLR_RWP	 BIT(3)
+#define RWP_TIMEOUT_MS	 10
+#define PASSING_PRIORITY 0xa0
 
 /* The interrupts of several cells share each ICFGR. */
 static struct lock config_lock;
@@ -17,7 +18,7 @@ static struct {
 	bool enabled;
 } root_settings[MAX_IRQS];
 
-static void signal(const struct cpu *cpu, u32 sgi)
+void gic_signal(const struct cpu *cpu, u32 sgi)
 {
 	if (gic_is_v2())
 		return gicv2_signal(cpu->arch.interface, sgi);
@@ -29,7 +30,34 @@ static void signal(const struct cpu *cpu, u32 sgi)
 
 void arch_cpu_kick(struct cpu *cpu)
 {
-	signal(cpu, SGI_KICK);
+	if (cpu_is_direct(cpu))
+		direct_wake(cpu);
+	else
+		gic_signal(cpu, SGI_KICK);
+}
+
+void arch_cell_recall(struct cell *cell, bool begin)
+{
+	if (cell_is_direct(cell))
+		direct_recall(cell, begin);
+}
+
+void gic_apply_priority(struct cpu *cpu, const struct cell *owner, u32 irq)
+{
+	/* We take any other cell's interrupt at once, so its priority only has to pass. */
+	u8 priority = cell_is_direct(owner) ? MAX(*irq_priority(cpu, irq), DIRECT_TOP_PRIORITY)
+					    : PASSING_PRIORITY;
+
+	if (HAS_DIRECT_IRQ && !gic_is_v2() && irq != gic.maintenance_irq)
+		io_write(bank_frame(bank_of(cpu, irq)) + GIC_IPRIORITYR + irq, 1, priority);
+}
+
+void gic_rest_timer(const struct cpu *self)
+{
+	write_sysreg(cnthp_ctl_el2, 0);
+	if (gic_is_v2())
+		gicv2_set_tick(cell_is_root(self->cell));
+	isb();
 }
 
 void gicv3_send_sgi(struct cpu *self, u64 sgi1r)
@@ -40,7 +68,7 @@ void gicv3_send_sgi(struct cpu *self, u64 sgi1r)
 		if (sgi1r & BIT(SGI1R_IRM) ? cpu == self : !named)
 			continue;
 		post_mail(&cpu->arch, (sgi1r >> SGI1R_INTID_SHIFT) % NUM_SGIS, 1);
-		signal(cpu, SGI_MAIL);
+		gic_signal(cpu, SGI_MAIL);
 	}
 }
 
@@ -148,11 +176,15 @@ static void reset_ppis(struct cpu *cpu)
 
 void gic_finish_stop(struct cpu *self)
 {
-	if (!gic_is_v2() || !self->arch.stop_unfinished)
+	if (!self->arch.stop_unfinished)
 		return;
 	self->arch.stop_unfinished = false;
-	reset_ppis(self);
-	gicv2_set_tick(cell_is_root(self->cell));
+	if (gic_is_v2()) {
+		reset_ppis(self);
+		gic_rest_timer(self);
+	} else if (HAS_DIRECT_IRQ) {
+		direct_finish_stop(self);
+	}
 }
 
 void arch_cpu_stop(struct cpu *cpu)
@@ -171,6 +203,12 @@ void arch_cpu_stop(struct cpu *cpu)
 	store_release(cpu->arch.traps_dir, false);
 	for (u32 irq = 0; irq < FIRST_SPI; irq++)
 		vgic_update_irq(cpu, irq);
+
+	if (cpu_is_direct(cpu) || cell_is_direct(cpu->cell)) {
+		direct_stop(cpu);
+		cpu->arch.direct = cell_is_direct(cpu->cell);
+		cpu->arch.stop_unfinished = true;
+	}
 }
 
 static u8 *route_register(u32 irq)
@@ -239,9 +277,16 @@ static void restore_root_settings(u32 irq, const struct cell *root)
 {
 	route_near(irq, root, root_settings[irq].route);
 	gic.priorities[irq] = root_settings[irq].priority;
+	gic_apply_priority(NULL, root, irq);
 	gic_set_edge(NULL, irq, root_settings[irq].edge);
 	if (root_settings[irq].enabled)
 		bank_write(bank_of(NULL, irq), GIC_ISENABLER, bit_of(irq));
+}
+
+static void reset_priority(u32 irq, const struct cell *owner)
+{
+	gic.priorities[irq] = 0;
+	gic_apply_priority(NULL, owner, irq);
 }
 
 static void take_spi(u32 irq, struct cell *from, struct cell *to)
@@ -252,7 +297,7 @@ static void take_spi(u32 irq, struct cell *from, struct cell *to)
 	if (to && cell_is_root(to))
 		restore_root_settings(irq, to);
 	else if (to)
-		gic.priorities[irq] = 0;
+		reset_priority(irq, to);
 }
 
 void arch_irq_move(u32 irq, struct cell *from, struct cell *to)
@@ -316,7 +361,7 @@ void arch_cell_stop(struct cell *cell)
 
 	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq++) {
 		if (cell_has_spi(cell, irq)) {
-			gic.priorities[irq] = 0;
+			reset_priority(irq, cell);
 			route_to(irq, cell->first_cpu);
 		}
 	}
@@ -325,6 +370,8 @@ void arch_cell_stop(struct cell *cell)
 
 void arch_cell_describe(const struct cell *cell, struct jailhouse_comm_region *region)
 {
+	if (cell_must_split_eoi(cell))
+		region->flags |= JAILHOUSE_COMM_FLAG_SPLIT_EOI;
 	region->gic_version = hypervisor.config->platform_info.arm.gic_version;
 	region->gicd_base = hypervisor.config->platform_info.arm.gicd_base;
 	region->gicc_base = hypervisor.config->platform_info.arm.gicc_base;

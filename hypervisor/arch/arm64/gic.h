@@ -7,6 +7,7 @@
  *   vgic.c      a CPU's list registers, and the queue behind them
  *   vgic-mmio.c the distributor and the redistributors as a cell sees them
  *   gicv2*      what only a GICv2 needs
+ *   direct*     cells that bypass the list registers, to which the following does not apply
  *
  * The hardware keeps whether a PPI or SPI is enabled, its trigger and its route. Once the
  * hypervisor has taken one, it is physically active, and one CPU's list registers or queue say
@@ -16,15 +17,20 @@
 #define ARM64_GIC_H
 
 #include "core/hypervisor.h"
+#include "budget.h"
+#include "direct.h"
 #include "drivers/io.h"
 #include "gicv2.h"
 
 #define FIRST_SPI     32
 #define SGI_BITS      0xffffU
+#define OWN_SGIS      (1U << SGI_MAIL | 1U << SGI_KICK | 1U << SGI_TLB)
+#define EL2_TIMER_IRQ 26
 #define PRIORITY_MASK 0xf8 /* every virtual interface has five bits */
 
 #define GICD_SIZE	 0x10000
 #define GICD_CTLR	 0x0000
+#define GICD_CTLR_DS	 BIT(6)
 #define GICD_CTLR_RWP	 BIT(31)
 #define GICD_TYPER	 0x0004
 #define GICD_IIDR	 0x0008
@@ -203,6 +209,12 @@ void gic_join(struct cpu *self);
 void gic_leave(struct cpu *self);
 
 /* gic.c */
+/* Sends one of the hypervisor's own SGIs. */
+void gic_signal(const struct cpu *cpu, u32 sgi);
+/* Sets the physical priority that suits the owner. cpu matters only for a private interrupt. */
+void gic_apply_priority(struct cpu *cpu, const struct cell *owner, u32 irq);
+/* Lowers the line of the calling CPU's EL2 timer. */
+void gic_rest_timer(const struct cpu *self);
 /* What sgi.S does, for a guest in AArch32. */
 void gicv3_send_sgi(struct cpu *self, u64 sgi1r);
 /* When it returns, no CPU takes these interrupts any more. */
@@ -219,6 +231,7 @@ void gic_note_root_route(u32 irq, u64 route);
 void gic_note_root_enables(u32 index, u32 mask, bool enabled);
 
 /* vgic-mmio.c */
+void gic_cell_init(struct cell *cell);
 /* The registers from IGROUPR to ICFGR. target is the CPU for private interrupts, or else NULL. */
 int vgic_irq_access(struct cpu *self, struct mmio *access, u32 offset, struct cpu *target);
 /* Needs the turn. After a change of route, has the pending ones delivered afresh. */

@@ -20,9 +20,8 @@
 
 #define WIDE_STRIDE 0x10000
 
-#define IIDR_OF_QEMU  0x0002043b
-#define EL2_TIMER_IRQ 26
-#define TICK_MS	      4
+#define IIDR_OF_QEMU 0x0002043b
+#define TICK_MS	     4
 
 extern const u8 gicv2_vectors[];
 

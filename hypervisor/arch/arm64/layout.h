@@ -21,9 +21,10 @@
 #define FIRST_SPECIAL_INTID 1020
 #define INTID_SPURIOUS	    1023
 
-/* The physical SGIs are the hypervisor's. A cell's SGIs are virtual, and travel by mail. */
+/* The physical SGIs are the hypervisor's. A cell's travel by mail, unless it is direct. */
 #define SGI_MAIL 0
 #define SGI_KICK 1
+#define SGI_TLB	 2
 
 #define SGI1R_INTID_SHIFT 24
 #define SGI1R_IRM	  40

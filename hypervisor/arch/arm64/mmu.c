@@ -23,7 +23,7 @@
 
 struct el2_translation el2_translation;
 
-/* Offsets into hypervisor_memory, which mean the same with the MMU on or off. */
+/* Offsets, as own-memory.c has them. */
 static u64 top_table, window_table, sink_page, first_free;
 static u64 next_device;
 
@@ -36,27 +36,12 @@ static struct window {
 	bool had_serror; /* pending before it opened, and so the guest's */
 } CACHE_ALIGNED windows[JAILHOUSE_MAX_CPUS];
 
-static void *at_offset(u64 offset)
-{
-	return (void *)((u64)image_start + offset);
-}
-
-pa_t arch_virt_to_phys(const void *virt)
-{
-	return PA((u64)virt - (u64)image_start + boot_info.memory_start);
-}
-
-void *arch_phys_to_virt(pa_t phys)
-{
-	return at_offset(phys.raw - boot_info.memory_start);
-}
-
 /* Returns its offset, or 0. Two pages are always left, which is the smallest pool. */
 static u64 take_page(void)
 {
-	if (first_free + 3 * PAGE_SIZE > boot_info.memory_size)
+	if (first_free + 3 * PAGE_SIZE > own_memory_size())
 		return 0;
-	memset(at_offset(first_free), 0, PAGE_SIZE);
+	memset(own_memory_at(first_free), 0, PAGE_SIZE);
 	first_free += PAGE_SIZE;
 	return first_free - PAGE_SIZE;
 }
@@ -64,7 +49,7 @@ static u64 take_page(void)
 /* Returns the last-level entry for an address, after adding the tables that it lacks; or NULL. */
 static u64 *entry_for(u64 virt)
 {
-	u64 *table = at_offset(top_table);
+	u64 *table = own_memory_at(top_table);
 
 	for (u32 shift = 39; shift > PAGE_SHIFT; shift -= 9) {
 		u64 *entry = &table[bits(virt, shift + 8, shift)];
@@ -75,7 +60,7 @@ static u64 *entry_for(u64 virt)
 			if (!page)
 				return NULL;
 			dsb(ishst);
-			*entry = arch_pte_table(PA(boot_info.memory_start + page));
+			*entry = arch_pte_table(own_memory_address(page));
 		}
 		table = arch_phys_to_virt(arch_pte_address(*entry));
 	}
@@ -98,7 +83,8 @@ static bool map(u64 virt, u64 phys, u64 size, u64 attributes)
 
 static void map_firmware(u64 from, u64 to, u64 attributes)
 {
-	map(FIRMWARE_BASE + from, boot_info.memory_start + from, to - from, attributes);
+	for (; from < to; from += PAGE_SIZE)
+		*entry_for(FIRMWARE_BASE + from) = own_memory_address(from).raw | attributes;
 }
 
 /* The PS field of TCR_EL2 and VTCR_EL2. */
@@ -127,19 +113,18 @@ bool mmu_bootstrap(u64 exit)
 	first_free = pages_for(config_end - (u64)image_start) * PAGE_SIZE;
 	top_table = take_page();
 	sink_page = take_page();
-	window_table = (u64)entry_for(WINDOWS_BASE) - (u64)image_start;
+	window_table = own_memory_offset(PA((u64)entry_for(WINDOWS_BASE)));
 
 	map(boot_info.memory_start, boot_info.memory_start, PAGE_SIZE, MAP_TEXT);
 	map_firmware(0, text_size, MAP_TEXT);
 	map_firmware(text_size, read_only_size, MAP_RODATA);
-	map_firmware(read_only_size, boot_info.memory_size, MAP_DATA);
+	map_firmware(read_only_size, own_memory_size(), MAP_DATA);
 
-	el2_translation.ttbr = boot_info.memory_start + top_table;
+	el2_translation.ttbr = own_memory_address(top_table).raw;
 	el2_translation.tcr = TCR_RES1 | physical_size() | TCR_COHERENT_WALKS | (64 - VA_BITS);
 	el2_translation.exit = exit;
 
-	/* Linux has a cacheable mapping, through which stale lines may have been fetched. */
-	arch_flush_cache(rodata_end, first_free - read_only_size);
+	own_memory_move_in(first_free);
 	return usable;
 }
 
@@ -157,14 +142,14 @@ void *mmu_map_device(pa_t start, u64 size, struct jailhouse_diag *why)
 
 void *mmu_free_memory(u64 *pages)
 {
-	*pages = (boot_info.memory_size - first_free) / PAGE_SIZE;
-	return at_offset(first_free);
+	*pages = (own_memory_size() - first_free) / PAGE_SIZE;
+	return own_memory_at(first_free);
 }
 
 /* Only this CPU uses its window, so local maintenance is enough. */
 static void set_window(u64 cpu, u64 pte)
 {
-	volatile u64 *entry = (u64 *)at_offset(window_table) + cpu;
+	volatile u64 *entry = (u64 *)own_memory_at(window_table) + cpu;
 
 	if (*entry) {
 		*entry = 0;
@@ -222,7 +207,7 @@ bool mmu_fix_window(void)
 	if (!windows[cpu].open || windows[cpu].aborted)
 		return false;
 	windows[cpu].aborted = true;
-	set_window(cpu, (boot_info.memory_start + sink_page) | MAP_DATA);
+	set_window(cpu, own_memory_address(sink_page).raw | MAP_DATA);
 	return true;
 }
 

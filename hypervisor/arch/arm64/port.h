@@ -72,12 +72,16 @@ struct arch_cpu {
 	u8 priorities[32];
 	bool asleep;
 
+	bool direct;	      /* its cell has direct interrupts */
+	bool tlb_stale;	      /* see tlb.c */
 	bool stop_unfinished; /* see gic_finish_stop() */
 	bool traps_dir;	      /* see gicv2_trap_dir() */
 
 	u8 *redistributor;
 	u8 *private_frame; /* the registers of its SGIs and PPIs */
 	u32 native_ppi_config;
+	u64 period_end; /* of its budget */
+	u64 native_pmcr;
 	u64 mpidr;
 	struct native_el2 native;
 };
@@ -85,6 +89,8 @@ struct arch_cpu {
 struct arch_cell {
 	u32 spis[MAX_IRQS / 32]; /* by INTID: those that it owns and the GIC has */
 	bool gic_busy;		 /* one of its CPUs reads or changes the state of interrupts */
+	u32 own_ppis;		 /* a mask of those that the hypervisor keeps */
+	u32 recalls;		 /* see direct_recall() */
 
 	/* GICv2 */
 	u8 interfaces;	 /* of its CPUs */

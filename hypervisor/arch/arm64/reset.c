@@ -57,6 +57,14 @@ void cpu_set_traps(const struct cpu *self)
 	state.hcr |= HCR_ALL;
 	if (self->cell->config.is_aarch32)
 		state.hcr &= ~HCR_RW;
+	if (cpu_is_direct(self))
+		state.hcr &= ~(HCR_IMO | HCR_FMO);
+	if (cell_must_split_eoi(self->cell))
+		state.hcr |= HCR_TWI;
+	if (cell_has_flag(self->cell, JAILHOUSE_CELL_LOCAL_TLBI))
+		state.hcr |= HCR_TTLB;
+	if (cell_has_budget(self->cell))
+		state.mdcr |= MDCR_TPM;
 	if (!cell_is_root(self->cell)) {
 		state.hcr |= HCR_NONROOT;
 		if (!(boot_info.flags & JAILHOUSE_BOOT_PAUTH))
@@ -169,11 +177,14 @@ static void stop_profiling_and_tracing(const struct native_el2 *native)
 	isb();
 }
 
-static void reset_pmu(void)
+bool cpu_has_pmu(void)
 {
-	u64 version = feature(dfr0, 8);
+	return feature(dfr0, 8) != 0 && feature(dfr0, 8) != 0xf; /* the latter is not Arm's */
+}
 
-	if (version == 0 || version == 0xf) /* none, or not Arm's */
+void cpu_reset_pmu(void)
+{
+	if (!cpu_has_pmu())
 		return;
 	clear(pmcr_el0);
 	write_sysreg(pmcntenclr_el0, ~0U);
@@ -241,11 +252,16 @@ void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 	reset_timers();
 	reset_vectors(&self->arch.native);
 	reset_debug();
-	reset_pmu();
+	cpu_reset_pmu();
 	reset_pointer_authentication();
 	reset_memory_extensions(&self->arch.native);
 	gic_finish_stop(self);
 	vgic_reset_interface();
+	if (cpu_is_direct(self))
+		direct_reset(self);
+	if (cell_has_budget(self->cell))
+		budget_start(self);
+	self->arch.tlb_stale = false;
 	smccc_reset();
 	cpu_set_traps(self);
 	mmu_load_stage2(self->cell);

@@ -12,7 +12,17 @@ struct limits arch_limits(const struct jailhouse_system *config)
 		.irqchip = config->platform_info.arm.gicd_base,
 		.first_irq = FIRST_SPI,
 		.last_irq = FIRST_SPECIAL_INTID - 1,
+		.num_colors = boot_info.num_colors,
+		.has_direct_irqs = HAS_DIRECT_IRQ && config->platform_info.arm.gic_version == 3,
 	};
+}
+
+bool arch_cell_init(struct cell *cell, struct jailhouse_diag *why)
+{
+	gic_cell_init(cell);
+	if (!cell->config.budget)
+		return true;
+	return HAS_BUDGET ? budget_cell_init(cell, why) : REFUSE(why, BUDGET_PMU);
 }
 
 long arm64_setup(void)
@@ -25,6 +35,7 @@ long arm64_setup(void)
 		if (hypervisor_setup(&boot_info, free, pages))
 			return 0;
 	}
+	own_memory_report();
 	return diag_error(&boot_info.diag);
 }
 
@@ -37,13 +48,18 @@ void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr)
 				   __ATOMIC_RELAXED);
 	cpu_save_native(self);
 	gic_join(self);
+	if (cell_has_budget(self->cell))
+		budget_start(self);
 	cpu_set_traps(self);
 	mmu_load_stage2(self->cell);
 }
 
 void arch_cpu_leave(struct cpu *self)
 {
+	if (cell_has_budget(self->cell))
+		budget_leave(self);
 	gic_leave(self);
+	own_memory_report();
 	cpu_restore_native(self);
 	write_sysreg(vttbr_el2, 0);
 	isb();

@@ -39,42 +39,16 @@ function sgi_send
 	cbnz	x1, .Linject
 	b	.Lleave_to_c
 
-/* One other CPU is found by sgi_slot(). x2 is made non-zero, to serve as the mail too. */
+/* x2 is made non-zero, to serve as the mail too. */
 .Lto_others:
 	add	x2, x2, #1
-	rbit	w3, w0
-	clz	w3, w3
-	ubfx	x1, x0, #16, #4
-	add	x3, x3, x1, lsl #4
-	add	x3, x3, x0, lsr #32
-	and	x3, x3, #NUM_SGI_SLOTS - 1
-	add	x3, sp, x3, lsl #3
-	ldr	x1, [x3, #CPU_SGI_SLOTS]
-	ldr	x3, [x1, #CPU_SGI_ROUTE]
-	cmp	x3, x0
+	find_sgi_target
 	b.ne	.Lto_several
 	post_mail x1
 	restore_and_return
 
-/* x1 walks the ring and ends on this CPU. */
 .Lto_several:
-	str	x4, [sp, #32]
-	mov	x1, sp
-1:	ldr	x1, [x1, #CPU_SGI_NEXT]
-	ldp	x3, x4, [x1, #CPU_SGI_ROUTE]
-	tbnz	x0, #SGI1R_IRM, 5f
-	and	x4, x4, x0
-	cmp	x4, x3
-	b.ne	3f
-2:	post_mail x4
-3:	cmp	sp, x1
-	b.ne	1b
-4:	ldr	x4, [sp, #32]
-	restore_and_return
-	/* To all but this CPU. */
-5:	cmp	sp, x1
-	b.ne	2b
-	b	4b
+	send_to_several post_mail
 
 /* x0 is SGI_MAIL, whose priority has been dropped. */
 .macro end_mail_sgi

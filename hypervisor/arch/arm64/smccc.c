@@ -137,7 +137,9 @@ static long call_that_returns(struct cpu *self, u32 function, const u64 *arg)
 	case PSCI_CPU_SUSPEND:
 	case PSCI_CPU_SUSPEND | SMC64:
 		/* PSCI lets us choose a shallower state than the one asked for. */
-		if (!vgic_has_pending())
+		if (cpu_is_direct(self))
+			direct_sleep();
+		else if (!vgic_has_pending())
 			wfi();
 		return SUCCESS;
 	case PSCI_CPU_ON:

@@ -69,9 +69,11 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define HCR_FMO	  BIT(3)
 #define HCR_IMO	  BIT(4)
 #define HCR_AMO	  BIT(5)
+#define HCR_TWI	  BIT(13)
 #define HCR_TSC	  BIT(19)
 #define HCR_TIDCP BIT(20)
 #define HCR_TACR  BIT(21)
+#define HCR_TTLB  BIT(25)
 #define HCR_RW	  BIT(31)
 #define HCR_E2H	  BIT(34)
 #define HCR_TLOR  BIT(35)
@@ -92,6 +94,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define CPTR_TTA BIT(20)
 #define CPTR_TAM BIT(30)
 
+#define MDCR_TPM   BIT(6)
 #define MDCR_TDOSA BIT(10)
 #define MDCR_E2PB  (3ULL << 12)
 #define MDCR_TPMS  BIT(14)
@@ -121,6 +124,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define ESR_EC_SHIFT  26
 #define ESR_IL	      BIT(25)
 #define EC_UNKNOWN    0x00
+#define EC_WFX	      0x01
 #define EC_CP15	      0x03
 #define EC_CP15_PAIR  0x04
 #define EC_CP14	      0x05
@@ -135,6 +139,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define EC_DABT_SAME  0x25
 #define EC_SERROR     0x2f
 
+#define ISS_WFX_KIND 3 /* 0 for WFI */
 #define ISS_WNR	     BIT(6)
 #define ISS_S1PTW    BIT(7)
 #define ISS_SF	     BIT(15)

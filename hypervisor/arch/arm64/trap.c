@@ -51,10 +51,10 @@ static void inject_external_abort(u64 esr, u64 far)
 	inject(class << ESR_EC_SHIFT | ESR_IL | (esr & ISS_WNR) | FSC_EXTERNAL);
 }
 
-static void forbidden_instruction(struct cpu *self)
+static void refuse_instruction(struct cpu *self, enum jailhouse_fault_cause cause)
 {
 	struct jailhouse_fault fault = {
-		.cause = JAILHOUSE_FAULT_INSTRUCTION,
+		.cause = cause,
 		.pc = read_sysreg(elr_el2),
 		.syndrome = read_sysreg(esr_el2),
 	};
@@ -62,6 +62,19 @@ static void forbidden_instruction(struct cpu *self)
 	/* What a guest's applications try is for its kernel to deal with. */
 	if (!from_el1() || !cpu_fault(self, &fault))
 		inject_undefined(self);
+}
+
+static void forbidden_instruction(struct cpu *self)
+{
+	refuse_instruction(self, JAILHOUSE_FAULT_INSTRUCTION);
+}
+
+void arm64_blocked_wfi(u64 esr)
+{
+	/* A WFIT has a deadline, and a WFI in AArch32 a condition. Any may end early. */
+	if (HAS_DIRECT_IRQ && !(esr & ISS_WFX_KIND) && !(read_sysreg(spsr_el2) & PSR_AARCH32))
+		direct_sleep();
+	skip_instruction(esr);
 }
 
 void arm64_bad_hvc(struct cpu *self)
@@ -215,14 +228,29 @@ static void sysreg_access(struct cpu *self, u64 esr)
 	 * Any other register that traps reads as 0 and ignores writes. Stock kernels set up all
 	 * that the ID registers show, and go on well enough without.
 	 */
-	vgic_sysreg(self, name, is_write, &value);
+	if (!cpu_is_direct(self))
+		vgic_sysreg(self, name, is_write, &value);
+	else if (!direct_sysreg(self, name, is_write, &value))
+		return refuse_instruction(self, JAILHOUSE_FAULT_UNSPLIT_EOI);
 	if (!is_write)
 		set_register(self, reg, value);
 	skip_instruction(esr);
 }
 
+/* op0 is 1, and CRn 8 or 9. */
+static bool is_tlbi(u64 esr)
+{
+	return class_of(esr) == EC_SYSREG && bits(esr, 21, 20) == 1 && bits(esr, 13, 11) == 4;
+}
+
 static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 esr)
 {
+	if (is_tlbi(esr)) {
+		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TLBI]++;
+		if (tlb_emulate(self, esr, get_register(self, bits(esr, 9, 5))))
+			skip_instruction(esr);
+		return;
+	}
 	self->stats[is_abort(esr) ? JAILHOUSE_CPU_STAT_VMEXITS_MMIO
 				  : JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
 	if (is_abort(esr))

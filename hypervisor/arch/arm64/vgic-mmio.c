@@ -12,7 +12,7 @@
 
 static u32 owned_in(const struct cpu *self, struct irq_bank bank)
 {
-	return bank.index ? self->cell->arch.spis[bank.index] : ~gic.own_ppis;
+	return bank.index ? self->cell->arch.spis[bank.index] : ~self->cell->arch.own_ppis;
 }
 
 static u32 sgis_in(struct irq_bank bank, u32 mask)
@@ -108,6 +108,8 @@ static void scope_withdraw(const struct scope *scope, enum withdrawal what)
 /* After a change of route or priority, has the pending ones delivered afresh. */
 static int redeliver(struct scope *scope)
 {
+	if (cpu_is_direct(scope->self))
+		return MMIO_DONE;
 	if (!scope_open(scope, false))
 		return MMIO_RETRY;
 	scope_withdraw(scope, RETURN_PENDING);
@@ -219,6 +221,21 @@ static int write_bits(struct scope *scope, u32 reg)
 	return scope_close(scope);
 }
 
+/* The hardware has all of a direct cell's state. */
+static int physical_access(const struct scope *scope, struct mmio *access, u32 reg)
+{
+	/* The guest's last use of its CPU interface shows after this. */
+	dsb(sy);
+	if (!access->is_write)
+		access->value = bank_read(scope->bank, reg) & scope->mask;
+	else if (reg == GIC_ICENABLER)
+		gic_disable(scope->bank, scope->mask);
+	else
+		bank_write(scope->bank, reg, scope->mask);
+	dsb(sy);
+	return MMIO_DONE;
+}
+
 /* Not inlined: its stack frame would slow down the reads that need none. */
 static __attribute__((noinline)) int state_access(struct cpu *self, struct mmio *access, u32 reg,
 						  struct irq_bank bank)
@@ -233,6 +250,8 @@ static __attribute__((noinline)) int state_access(struct cpu *self, struct mmio 
 		scope.mask &= access->value;
 	if (!scope.mask)
 		return MMIO_DONE;
+	if (cpu_is_direct(self))
+		return physical_access(&scope, access, reg);
 	if (!turn_take(self->cell))
 		return MMIO_RETRY;
 	return turn_give(self->cell, access->is_write ? write_bits(&scope, reg)
@@ -246,7 +265,7 @@ static int bits_access(struct cpu *self, struct mmio *access, u32 reg, struct ir
 		access->value = owned_in(self, bank);
 		return MMIO_DONE;
 	}
-	if (access->is_write || reg >= GIC_ISPENDR)
+	if (access->is_write || reg >= GIC_ISPENDR || (!bank.index && cpu_is_direct(self)))
 		return state_access(self, access, reg, bank);
 	access->value = physical_in(bank, bank_read(bank, GIC_ISENABLER) & owned_in(self, bank));
 	if (!bank.index)
@@ -276,6 +295,8 @@ static int priority_access(struct cpu *self, struct mmio *access, struct cpu *ta
 		return MMIO_RETRY;
 	for_each_irq_in(irq, scope.bank, scope.mask) {
 		*irq_priority(target, irq) = access->value >> 8 * (irq - first) & PRIORITY_MASK;
+		if (cpu_is_direct(self))
+			gic_apply_priority(target, self->cell, irq);
 		for_each_cpu(cpu, self->cell)
 			if (!target || cpu == target)
 				vgic_update_irq(cpu, irq);
@@ -411,8 +432,9 @@ static int redistributor_access(struct cpu *self, struct mmio *access, u64 offse
 	return MMIO_DONE;
 }
 
-void arch_cell_init(struct cell *cell)
+void gic_cell_init(struct cell *cell)
 {
+	cell->arch.own_ppis = gic.own_ppis;
 	if (gic_is_v2())
 		return gicv2_cell_init(cell);
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicd_base), GICD_SIZE,

@@ -47,14 +47,14 @@ static u64 lr_for(struct cpu *cpu, u32 irq)
 	return irq < NUM_SGIS ? lr : lr | LR_HW | (u64)irq << LR_PINTID_SHIFT;
 }
 
-static bool is_own_ppi(u32 irq)
+static bool is_own_ppi(const struct cpu *cpu, u32 irq)
 {
-	return irq < FIRST_SPI && (gic.own_ppis & bit_of(irq));
+	return irq < FIRST_SPI && (cpu->cell->arch.own_ppis & bit_of(irq));
 }
 
 void vgic_update_irq(struct cpu *cpu, u32 irq)
 {
-	bool open = !is_own_ppi(irq);
+	bool open = !is_own_ppi(cpu, irq);
 
 	if (irq < NUM_SGIS)
 		open = cpu->arch.sgis_enabled & bit_of(irq);
@@ -244,6 +244,9 @@ static void end_unlisted(struct cpu *self, u32 count)
 
 void arch_cpu_suspend(struct cpu *self)
 {
+	if (cpu_is_direct(self))
+		return;
+
 	u32 unlisted = eoi_count(read_hcr(gic_is_v2()));
 	u64 lrs[NUM_LRS];
 
@@ -358,6 +361,8 @@ void arch_cpu_resume(struct cpu *self)
 	struct arch_cpu *arch = &self->arch;
 	u64 lrs[NUM_LRS] = { 0 }, control = ICH_HCR_EN;
 
+	if (cpu_is_direct(self))
+		return direct_forget_wake(self);
 	collect_mail(arch);
 	if (!queue_fits(arch))
 		choose(arch, lrs);
@@ -498,15 +503,22 @@ static void dismiss(struct cpu *self, u32 iar)
 		counter = JAILHOUSE_CPU_STAT_VMEXITS_MANAGEMENT;
 	else if (irq == gic.maintenance_irq)
 		counter = JAILHOUSE_CPU_STAT_VMEXITS_MAINTENANCE;
-	else if (gic_is_v2() && is_own_ppi(irq))
-		gicv2_set_tick(cell_is_root(self->cell));
+	else if (irq == SGI_TLB)
+		counter = JAILHOUSE_CPU_STAT_VMEXITS_TLBI;
+	else if (is_own_ppi(self, irq) && irq != EL2_TIMER_IRQ)
+		counter = JAILHOUSE_CPU_STAT_VMEXITS_BUDGET;
+	else if (is_own_ppi(self, irq))
+		gic_rest_timer(self);
 	self->stats[counter]++;
 
 	isb();
-	if (irq < NUM_SGIS || is_own_ppi(irq) || (!is_special(irq) && pass_on_foreign(self, irq)))
+	if (irq < NUM_SGIS || is_own_ppi(self, irq) ||
+	    (!is_special(irq) && pass_on_foreign(self, irq)))
 		physical_deactivate(iar);
 	/* The acknowledgement is complete before we read what the sender wrote. */
 	dsb(sy);
+	if (irq == SGI_TLB)
+		tlb_catch_up(self);
 }
 
 /* Not inlined: its stack frame would slow down the guest's interrupts. */
@@ -514,8 +526,14 @@ static __attribute__((noinline)) void own_interrupt(struct cpu *self, u32 iar)
 {
 	/* This also lowers the maintenance interrupt's line. */
 	arch_cpu_suspend(self);
+
+	bool overspent = cell_has_budget(self->cell) && budget_is_overflow(iar);
+
+	if (overspent)
+		budget_wait(self);
 	dismiss(self, iar);
-	if (intid_of(iar) == SGI_KICK)
+	/* A kick may have come during that wait. */
+	if (intid_of(iar) == SGI_KICK || overspent)
 		cpu_handle_events(self);
 	else
 		arch_cpu_resume(self);
@@ -545,6 +563,8 @@ void arch_cpu_idle(struct cpu *self)
 {
 	gic_finish_stop(self);
 	wfi();
+	if (cpu_is_direct(self))
+		return direct_forget_wake(self);
 
 	u32 iar = physical_take();
 

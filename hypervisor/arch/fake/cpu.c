@@ -183,8 +183,15 @@ static struct fake_cpu *own_hardware(const struct cpu *cpu)
 void arch_cpu_kick(struct cpu *cpu)
 {
 	EXPECT(!fake_cpus[cpu->id].left);
+	EXPECT(cpu->cell->arch.recalls || cpu->power == CPU_STARTING);
 	fake_cpus[cpu->id].kicked = true;
 	fake_cpus[cpu->id].kicks++;
+}
+
+void arch_cell_recall(struct cell *cell, bool begin)
+{
+	EXPECT(begin || cell->arch.recalls);
+	cell->arch.recalls += begin ? 1 : -1;
 }
 
 void arch_cpu_suspend(struct cpu *cpu)

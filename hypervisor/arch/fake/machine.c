@@ -16,6 +16,9 @@ struct limits arch_limits(const struct jailhouse_system *config)
 		.irqchip = config->platform_info.arm.gicd_base,
 		.first_irq = FAKE_FIRST_IRQ,
 		.last_irq = FAKE_LAST_IRQ,
+		.last_wired_irq = FAKE_LAST_WIRED_IRQ,
+		.num_colors = hypervisor.boot->num_colors,
+		.has_direct_irqs = true,
 	};
 }
 
@@ -103,10 +106,12 @@ static int irqchip_access(struct cpu *self, struct mmio *access, u64 offset)
 	return MMIO_DONE;
 }
 
-void arch_cell_init(struct cell *cell)
+bool arch_cell_init(struct cell *cell, struct jailhouse_diag *why)
 {
+	(void)why;
 	EXPECT(!cell->first_cpu);
 	mmio_register(cell, GPA(FAKE_IRQCHIP), FAKE_IRQCHIP_SIZE, irqchip_access, NULL);
+	return true;
 }
 
 void arch_cell_update(struct cell *cell)

@@ -14,6 +14,7 @@ struct arch_cpu {
 struct arch_cell {
 	u32 num_cpus; /* when the port was last told */
 	u32 stops;
+	u32 recalls;
 };
 
 void arch_relax(void);

@@ -20,7 +20,7 @@
 #define JAILHOUSE_BOOT_H
 
 #define JAILHOUSE_IMAGE_SIGNATURE "Cellblck"
-#define JAILHOUSE_IMAGE_REVISION  1
+#define JAILHOUSE_IMAGE_REVISION  2
 
 #define JAILHOUSE_ENTRY_SETUP 0
 #define JAILHOUSE_ENTRY_JOIN  1
@@ -37,7 +37,10 @@ struct jailhouse_image {
 	__u32 entry_offset;
 	__u32 log_offset; /* of a struct jailhouse_log, to be read once Linux is native again */
 	__u32 boot_offset;
-	/* Behind the system config, the firmware needs at least fixed_size + CPUs * cpu_size. */
+	/*
+	 * Behind the system config, the firmware needs at least fixed_size + CPUs * cpu_size. With
+	 * colours, it needs that and a second copy of all before it, in pages of those.
+	 */
 	__u32 fixed_size;
 	__u32 cpu_size;
 	__u32 file_size;
@@ -76,6 +79,9 @@ struct jailhouse_boot {
 	__u32 address_bits; /* the physical address width that all CPUs have */
 	__u32 config_size;
 	__u32 num_ram_ranges;
+	__u32 num_colors; /* of the cache that the CPUs share; 1 if it cannot be coloured */
+	__u32 reserved;
+	__u64 colors; /* hypervisor_memory's, as a pattern of <jailhouse/colors.h>; or 0 */
 	struct jailhouse_diag diag;
 	__u64 online_cpus[JAILHOUSE_MAX_CPUS / 64];
 	__u64 cpu_ids[JAILHOUSE_MAX_CPUS]; /* arm64: the affinity fields of MPIDR_EL1 */

@@ -32,6 +32,8 @@
 #define JAILHOUSE_CELL_TRUSTED_EOI		 0x00000200
 #define JAILHOUSE_CELL_NO_FORCE			 0x00000400 /* --force cannot override its veto */
 #define JAILHOUSE_CELL_RECORDS			 0x00000800 /* records follow the last array */
+#define JAILHOUSE_CELL_TRUSTED_SGI		 0x00001000
+#define JAILHOUSE_CELL_LOCAL_TLBI		 0x00002000
 #define JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED 0x40000000
 #define JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE	 0x80000000
 
@@ -70,6 +72,7 @@ struct jailhouse_cell_desc {
 #define JAILHOUSE_MEM_LOADABLE	     0x0040
 #define JAILHOUSE_MEM_ROOTSHARED     0x0080
 #define JAILHOUSE_MEM_NO_HUGEPAGES   0x0100
+#define JAILHOUSE_MEM_COLORED	     0x0200
 #define JAILHOUSE_MEM_IO_UNALIGNED   0x8000
 #define JAILHOUSE_MEM_IO_WIDTH_SHIFT 16
 #define JAILHOUSE_MEM_IO_8	     (1 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
@@ -201,8 +204,10 @@ struct jailhouse_record {
 	__u32 length; /* of the payload */
 } __attribute__((packed));
 
-#define JAILHOUSE_RECORD_UART 1
-#define JAILHOUSE_RECORD_SMC  2
+#define JAILHOUSE_RECORD_UART	1
+#define JAILHOUSE_RECORD_SMC	2
+#define JAILHOUSE_RECORD_COLORS 3
+#define JAILHOUSE_RECORD_BUDGET 4
 
 /* An emulated PL011, which "jailhouse cell console" reads and writes. */
 struct jailhouse_uart_record {
@@ -230,6 +235,45 @@ struct jailhouse_smc_record {
 	{ .header = { .type = JAILHOUSE_RECORD_SMC, .length = 8 }, \
 	  .first = (first_id),                                     \
 	  .last = (last_id) }
+
+/*
+ * The cache colours of the regions that have JAILHOUSE_MEM_COLORED. Such a region has its size in
+ * the pages of those colours from phys_start on. In a system config, it is hypervisor_memory's.
+ */
+struct jailhouse_colors_record {
+	struct jailhouse_record header;
+	__u64 mask;
+	__u32 count; /* of its bits: a power of two, and no more than the cache has colours */
+} __attribute__((packed));
+
+#define JAILHOUSE_COLORS(colors, out_of)                               \
+	{ .header = { .type = JAILHOUSE_RECORD_COLORS, .length = 12 }, \
+	  .mask = (colors),                                            \
+	  .count = (out_of) }
+
+#define JAILHOUSE_BUDGET_MIN_PERIOD_US 20
+#define JAILHOUSE_BUDGET_MAX_PERIOD_US 100000
+
+/* Some of Arm's numbers for what a PMU counts. */
+#define JAILHOUSE_EVENT_INST_RETIRED	 0x08
+#define JAILHOUSE_EVENT_CPU_CYCLES	 0x11
+#define JAILHOUSE_EVENT_L2D_CACHE_REFILL 0x17
+#define JAILHOUSE_EVENT_BUS_ACCESS	 0x19
+#define JAILHOUSE_EVENT_L3D_CACHE_REFILL 0x2a
+
+/* How many events the cell may cause in each period. Its CPUs get equal shares. */
+struct jailhouse_budget_record {
+	struct jailhouse_record header;
+	__u32 event;
+	__u32 count;
+	__u32 period_us;
+} __attribute__((packed));
+
+#define JAILHOUSE_BUDGET(of_event, at_most, microseconds)              \
+	{ .header = { .type = JAILHOUSE_RECORD_BUDGET, .length = 12 }, \
+	  .event = (of_event),                                         \
+	  .count = (at_most),                                          \
+	  .period_us = (microseconds) }
 
 #define JAILHOUSE_MAX_IOMMU_UNITS 8
 

@@ -349,3 +349,65 @@ JAILHOUSE_DIAG(153, RAM_PIECES, E2BIG,
 JAILHOUSE_DIAG(160, NO_LEARN, EINVAL,
 	"the system config has JAILHOUSE_SYS_LEARN, and this firmware was built with CONFIG_NO_LEARN",
 	"enable without --learn, or install a firmware that has it")
+JAILHOUSE_DIAG(161, NOT_LOADABLE, EINVAL,
+	"cell \"{cell}\" has not been stopped for loading",
+	"use the driver that was built with this firmware")
+
+/* Direct interrupts, cache colours and budgets */
+JAILHOUSE_DIAG(170, TRUST_FLAGS_ALONE, EINVAL,
+	"the cell has JAILHOUSE_CELL_TRUSTED_EOI without JAILHOUSE_CELL_DIRECT_IRQ, or JAILHOUSE_CELL_TRUSTED_SGI without both",
+	"add the flag that is missing, or remove that one")
+JAILHOUSE_DIAG(171, AARCH32_FLAGS, EINVAL,
+	"the cell is for AArch32, and has JAILHOUSE_CELL_DIRECT_IRQ or JAILHOUSE_CELL_LOCAL_TLBI, which are only for AArch64",
+	"remove that from .flags")
+JAILHOUSE_DIAG(172, NO_DIRECT_IRQ, EINVAL,
+	"the cell has JAILHOUSE_CELL_DIRECT_IRQ, and this machine has no GICv3, or this firmware was built with CONFIG_NO_DIRECT_IRQ",
+	"remove that from .flags")
+JAILHOUSE_DIAG(173, DIRECT_LOCAL_TLBI, EINVAL,
+	"the cell has direct interrupts and JAILHOUSE_CELL_LOCAL_TLBI, which needs an interrupt of the hypervisor's own",
+	"remove the one or the other")
+JAILHOUSE_DIAG(174, DIRECT_BUDGET, EINVAL,
+	"the cell has direct interrupts and a bandwidth budget, which needs an interrupt of the hypervisor's own",
+	"remove the one or the other; it is the cell's neighbours that need a budget")
+JAILHOUSE_DIAG(175, DIRECT_IRQ_ABSENT, EINVAL,
+	"the cell has direct interrupts, so its doorbells and its UART need SPIs that exist; it has {0}, and by GICD_TYPER the last is {1}",
+	"choose one that no device uses, with vpci_irq_base or JAILHOUSE_UART()")
+JAILHOUSE_DIAG(176, RECORD_FORM, EINVAL,
+	"records[{item}] is the second of type {0}, or has {1} bytes and not {2}",
+	"use JAILHOUSE_COLORS() and JAILHOUSE_BUDGET() once each")
+JAILHOUSE_DIAG(177, COLORS_COUNT, EINVAL,
+	"records[{item}] divides the cache into {0} colours, and this machine's has {1}",
+	"use a power of two up to that")
+JAILHOUSE_DIAG(178, COLORS_MASK, EINVAL,
+	"records[{item}] has the colours {0:#x} out of {1}",
+	"set at least one bit, and none beyond that number")
+JAILHOUSE_DIAG(179, COLORED_KIND, EINVAL,
+	"mem_regions[{item}] is coloured, and is shared, a device, a comm region or part of a page",
+	"remove JAILHOUSE_MEM_COLORED: only whole pages of a cell's own RAM can have it")
+JAILHOUSE_DIAG(180, COLORED_WITHOUT_COLORS, EINVAL,
+	"mem_regions[{item}] is coloured, and the cell has no colours",
+	"add a JAILHOUSE_COLORS() record")
+JAILHOUSE_DIAG(181, COLORED_OVERLAP, EINVAL,
+	"mem_regions[{item}] is coloured, so it spreads over {0:#x}-{1:#x}, and mem_regions[{2}] lies there too",
+	"move one of them")
+JAILHOUSE_DIAG(182, COLORED_ROOT, EINVAL,
+	"mem_regions[{item}] of the root cell is coloured, and Linux's pages cannot move",
+	"remove JAILHOUSE_MEM_COLORED; in a system config only hypervisor_memory can have it")
+JAILHOUSE_DIAG(183, MEM_COLORED, EBUSY,
+	"mem_regions[{item}] {0:#x}-{1:#x} has pages of the colours of cell \"{cell}\"",
+	"move it clear of {2:#x}-{3:#x}, or give it other colours")
+JAILHOUSE_DIAG(184, HYPERVISOR_COLORS, EINVAL,
+	"hypervisor_memory is coloured without a JAILHOUSE_COLORS() record, or the reverse",
+	"give the system config both, or neither")
+JAILHOUSE_DIAG(185, HYPERVISOR_COLORS_APART, EINVAL,
+	"with {1}-bit addresses a page table takes {0} pages side by side, and hypervisor_memory's colours have no such run",
+	"include that many colours in a row, from a multiple of that number")
+JAILHOUSE_DIAG(186, BUDGET_RANGE, EINVAL,
+	"records[{item}] is a budget of {0} events in {1} microseconds",
+	"use at least one event, and a period from {2} to {3}")
+JAILHOUSE_DIAG(187, BUDGET_PMU, ENODEV,
+	"the cell has a bandwidth budget, and this machine has no PMU whose interrupt is a PPI, or this firmware was built with CONFIG_NO_BUDGET",
+	"remove the budget")
+JAILHOUSE_DIAG(188, BUDGET_EVENT, EINVAL,
+	"the cell's budget is for event {0:#x}, which this machine's PMU does not count",
+	"choose one that /sys/bus/event_source/devices/arm*/events lists")

@@ -30,7 +30,8 @@ enum jailhouse_request_op {
 	/*
 	 * address, size: where an image should go in the cell. Checks that all of it can be
 	 * loaded, and returns in the same fields the physical address and the length of its first
-	 * contiguous piece. Changes nothing, and works in any state.
+	 * contiguous piece. Changes nothing, and works in any state. For a coloured region, which
+	 * is not lent, the address is JAILHOUSE_ADDRESS_BY_WRITE.
 	 */
 	JAILHOUSE_REQ_LOCATE,
 	/*
@@ -52,7 +53,14 @@ enum jailhouse_request_op {
 	/* A query: a struct jailhouse_holding for each run that JAILHOUSE_SYS_LEARN gave to root.
 	 */
 	JAILHOUSE_REQ_LEARNED,
+	/*
+	 * buffer, size, address: part of an image, after SET_LOADABLE. Returns in size how much of
+	 * it was copied into the cell.
+	 */
+	JAILHOUSE_REQ_WRITE,
 };
+
+#define JAILHOUSE_ADDRESS_BY_WRITE 0xffffffffffffffffULL
 
 #define JAILHOUSE_REQ_DRY_RUN	  0x1 /* CREATE: only tell whether it would succeed */
 #define JAILHOUSE_REQ_FORCE	  0x2 /* override vetoes and locks, where configs allow it */
@@ -82,6 +90,7 @@ enum jailhouse_fault_cause {
 	JAILHOUSE_FAULT_INSTRUCTION, /* a forbidden instruction or system register */
 	JAILHOUSE_FAULT_NO_REPLY,    /* a message was not answered in time; no CPU, PC or address */
 	JAILHOUSE_FAULT_OWN,	     /* the cell's word, with JAILHOUSE_HC_NOTE_FAULT */
+	JAILHOUSE_FAULT_UNSPLIT_EOI, /* a direct interrupt was acknowledged in EOImode 0 */
 };
 
 enum jailhouse_access {
@@ -120,8 +129,9 @@ enum jailhouse_space {
 	JAILHOUSE_SPACE_IRQ,
 };
 
-#define JAILHOUSE_HOLDING_SHARED 0x1 /* another cell has access too */
-#define JAILHOUSE_HOLDING_LENT	 0x2 /* lent to root for loading */
+#define JAILHOUSE_HOLDING_SHARED  0x1 /* another cell has access too */
+#define JAILHOUSE_HOLDING_LENT	  0x2 /* lent to root for loading */
+#define JAILHOUSE_HOLDING_COLORED 0x4 /* only the pages of the cell's colours */
 
 /* A run of physical addresses, CPUs or interrupts that a cell owns or shares now. */
 struct jailhouse_holding {

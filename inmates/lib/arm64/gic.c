@@ -92,7 +92,8 @@ static void gicv3_init(void)
 
 	write_sysreg(ICC_SRE_EL1, read_sysreg(ICC_SRE_EL1) | ICC_SRE_SRE);
 	instruction_barrier();
-	irq_set_split_eoi(this_cpu()->gic.split_eoi);
+	irq_set_split_eoi(this_cpu()->gic.split_eoi ||
+			  (comm_region->flags & JAILHOUSE_COMM_FLAG_SPLIT_EOI));
 	irq_set_priority_mask(0xff);
 	write_sysreg(ICC_BPR1_EL1, 0); /* as many levels of pre-emption as there are */
 	write_sysreg(ICC_IGRPEN1_EL1, 1);

@@ -83,4 +83,6 @@ void rtos_interrupts_init(void)
 	 */
 	irq_set_handler(vApplicationIRQHandler);
 	gic_init();
+	/* The port never deactivates. Where the cell has to, the hypervisor says so. */
+	irq_set_split_eoi(false);
 }

@@ -413,8 +413,8 @@ static void sort(u32 *values, unsigned int count)
 static void measure(const struct path *path)
 {
 	static const char *const counters[JAILHOUSE_NUM_CPU_STATS] = {
-		"total", "mmio", "management", "hypercall", "maintenance",
-		"virq",	 "vsgi", "psci",       "smccc",	    "smc_denied",
+		"total", "mmio",  "management", "hypercall",  "maintenance", "virq",   "vsgi",
+		"psci",	 "smccc", "smc_denied", "deactivate", "wfi",	     "budget", "tlbi",
 	};
 	static u32 ticks[MAX_SAMPLES];
 	struct exits exits;

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "arm64.h"
+#include "budget.h"
+#include "gic.h"
+
+#define PMCR_E		 BIT(0)
+#define COUNTER		 BIT(0) /* the first */
+#define PROBE_TIMEOUT_MS 10
+#define PROBE_ROUNDS	 3
+
+static u32 overflow_irq;
+
+/* PPIs that are pending while the PMU's line is as asked for. */
+static u32 pending_while(struct irq_bank bank, bool raised, u32 before)
+{
+	deadline_t deadline = deadline_in_ms(PROBE_TIMEOUT_MS);
+	u32 pending;
+
+	if (raised)
+		write_sysreg(pmovsset_el0, COUNTER);
+	else
+		write_sysreg(pmovsclr_el0, COUNTER);
+	isb();
+	do
+		pending = bank_read(bank, GIC_ISPENDR) & ~SGI_BITS;
+	while (pending == before && !deadline_passed(deadline));
+	return pending;
+}
+
+/*
+ * Finds the PPI that follows the PMU's line; 0 if there is none. A wrong one in a config would go
+ * unnoticed, with the budget not enforced. Linux may be using the PMU, and gets it back as it was.
+ */
+static u32 find_overflow_irq(struct irq_bank bank)
+{
+	u64 control = read_sysreg(pmcr_el0), counting = read_sysreg(pmcntenset_el0);
+	u64 enabled = read_sysreg(pmintenset_el1);
+	u32 candidates = ~0U;
+
+	write_sysreg(pmcntenclr_el0, counting);
+	write_sysreg(pmintenclr_el1, enabled);
+	isb();
+
+	u64 overflown = read_sysreg(pmovsset_el0);
+
+	write_sysreg(pmovsclr_el0, COUNTER);
+	write_sysreg(pmintenset_el1, COUNTER);
+	write_sysreg(pmcr_el0, control | PMCR_E);
+	/* A timer may fire meanwhile, but does not stop again. */
+	for (u32 round = 0, low = bank_read(bank, GIC_ISPENDR) & ~SGI_BITS, high;
+	     round < PROBE_ROUNDS; round++) {
+		high = pending_while(bank, true, low);
+		low = pending_while(bank, false, high);
+		if (high & ~low)
+			candidates &= high & ~low;
+	}
+
+	write_sysreg(pmcr_el0, control);
+	write_sysreg(pmintenclr_el1, COUNTER);
+	write_sysreg(pmovsset_el0, overflown);
+	write_sysreg(pmintenset_el1, enabled);
+	write_sysreg(pmcntenset_el0, counting);
+	isb();
+	return candidates & (candidates - 1) || !candidates ? 0 : __builtin_ctz(candidates);
+}
+
+/* Also during setup, when CPUs have no cell and TPIDR_EL2 no number. */
+static struct cpu *calling_cpu(void)
+{
+	u64 mpidr = read_sysreg(mpidr_el1) & MPIDR_AFFINITY;
+	struct cpu **cpu = hypervisor.cpus;
+
+	while (!*cpu || (*cpu)->arch.mpidr != mpidr)
+		cpu++;
+	return *cpu;
+}
+
+/* Only the common events are announced. */
+static bool counts(u32 event)
+{
+	u64 known = event & 32 ? read_sysreg(pmceid1_el0) : read_sysreg(pmceid0_el0);
+
+	return event >= 64 ? event <= 0xffff : known & BIT(event % 32);
+}
+
+bool budget_cell_init(struct cell *cell, struct jailhouse_diag *why)
+{
+	u32 event = cell->config.budget->event;
+
+	if (!overflow_irq && cpu_has_pmu() && bits(read_sysreg(pmcr_el0), 15, 11))
+		overflow_irq = find_overflow_irq(bank_of(calling_cpu(), 0));
+	if (!overflow_irq)
+		return REFUSE(why, BUDGET_PMU);
+	if (!counts(event))
+		return REFUSE(why, BUDGET_EVENT, .values = { event });
+	cell->arch.own_ppis |= bit_of(overflow_irq) | bit_of(EL2_TIMER_IRQ);
+	return true;
+}
+
+static u64 period_of(const struct cell *cell)
+{
+	return cell->config.budget->period_us * arch_ticks_per_ms() / 1000;
+}
+
+/* The cell's CPUs have equal shares, which needs no traffic between them. */
+static u32 share_of(const struct cell *cell)
+{
+	u32 cpus = 0;
+
+	for_each_cpu(cpu, cell)
+		cpus++;
+	return MAX(cell->config.budget->count / cpus, 1);
+}
+
+/* It counts at EL0 and EL1. */
+void budget_start(struct cpu *self)
+{
+	self->arch.native_pmcr = read_sysreg(pmcr_el0);
+	cpu_reset_pmu();
+	write_sysreg(pmevtyper0_el0, self->cell->config.budget->event);
+	write_sysreg(pmevcntr0_el0, -share_of(self->cell));
+	write_sysreg(pmintenset_el1, COUNTER);
+	write_sysreg(pmcntenset_el0, COUNTER);
+	write_sysreg(pmcr_el0, PMCR_E);
+	self->arch.period_end = arch_ticks() + period_of(self->cell);
+	bank_write(bank_of(self, 0), GIC_ISENABLER, bit_of(overflow_irq) | bit_of(EL2_TIMER_IRQ));
+}
+
+void budget_leave(struct cpu *self)
+{
+	cpu_reset_pmu();
+	write_sysreg(pmcr_el0, self->arch.native_pmcr & ~PMCR_E);
+	gic_disable(bank_of(self, 0), bit_of(EL2_TIMER_IRQ));
+}
+
+bool budget_is_overflow(u32 irq)
+{
+	return irq == overflow_irq && (read_sysreg(pmovsset_el0) & COUNTER);
+}
+
+static bool sleep_until(struct cpu *self, u64 ticks)
+{
+	while ((s64)(arch_ticks() - ticks) < 0 && !load_acquire(self->holders)) {
+		write_sysreg(cnthp_cval_el2, ticks);
+		write_sysreg(cnthp_ctl_el2, 1);
+		isb();
+		arch_cpu_idle(self);
+	}
+	gic_rest_timer(self);
+	return !load_acquire(self->holders);
+}
+
+void budget_wait(struct cpu *self)
+{
+	u64 now = arch_ticks(), end = self->arch.period_end;
+	bool was_frugal = (s64)(now - end) > 0;
+
+	if (!was_frugal && !sleep_until(self, end))
+		return;
+	self->arch.period_end = (was_frugal ? now : end) + period_of(self->cell);
+
+	/* What was counted while the interrupt was on its way comes out of the next share. */
+	u32 debt = read_sysreg(pmevcntr0_el0), share = share_of(self->cell);
+
+	write_sysreg(pmevcntr0_el0, debt - share);
+	if (debt < share)
+		write_sysreg(pmovsclr_el0, COUNTER);
+	isb();
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The CPU interface of a direct cell, beyond the fast paths in direct-vectors.S.
+ *
+ * HCR_EL2.IMO and FMO are clear, since either would make the priority mask virtual. What is left to
+ * filter SGIs with is ICH_HCR_EL2.TC, which traps PMR, RPR, CTLR and DIR along with them.
+ */
+#include "arm64.h"
+#include "gic.h"
+
+#define ICH_HCR_TALL0 BIT(11)
+#define ICH_HCR_TALL1 BIT(12)
+
+#define ISS_ICC_IAR1_EL1    ISS_SYSREG(3, 0, 12, 12, 0)
+#define ISS_ICC_HPPIR1_EL1  ISS_SYSREG(3, 0, 12, 12, 2)
+#define ISS_ICC_BPR1_EL1    ISS_SYSREG(3, 0, 12, 12, 3)
+#define ISS_ICC_IGRPEN1_EL1 ISS_SYSREG(3, 0, 12, 12, 7)
+
+#define CONTROL_OF_GUEST (ICC_CTLR_CBPR | ICC_CTLR_EOIMODE)
+#define PTE_VALID	 1ULL
+#define MAX_AP_REGISTERS 4
+
+/* The value of PMR that lets only direct_wake() through. */
+u64 direct_mask_floor;
+
+static struct lock recall_locks[JAILHOUSE_MAX_CELLS];
+
+static u32 priority_bits(void)
+{
+	return bits(read_sysreg(icc_ctlr_el1), 10, 8) + 1;
+}
+
+/*
+ * With two security states, the normal world's priorities are moved into the lower half. Its view
+ * of PMR is moved likewise only if EL3 takes the FIQs, and then has one bit less.
+ */
+void direct_setup(void)
+{
+	u64 mask = read_sysreg(icc_pmr_el1), lowest = BIT(8 - priority_bits());
+
+	write_sysreg(icc_pmr_el1, lowest);
+	isb();
+	direct_mask_floor = DIRECT_TOP_PRIORITY;
+	if (read_sysreg(icc_pmr_el1) && !(io_read32(gic.distributor + GICD_CTLR) & GICD_CTLR_DS))
+		direct_mask_floor = 0x80 | DIRECT_TOP_PRIORITY >> 1;
+	write_sysreg(icc_pmr_el1, mask);
+	isb();
+}
+
+static void swap_active_priorities(u32 values[MAX_AP_REGISTERS])
+{
+#define SWAP(n)                                              \
+	do {                                                 \
+		u32 before = read_sysreg(icc_ap1r##n##_el1); \
+		write_sysreg(icc_ap1r##n##_el1, values[n]);  \
+		values[n] = before;                          \
+	} while (0)
+
+	SWAP(0);
+	if (priority_bits() > 5)
+		SWAP(1);
+	if (priority_bits() > 6) {
+		SWAP(2);
+		SWAP(3);
+	}
+	isb();
+#undef SWAP
+}
+
+/*
+ * EOImode 0 would let a write to EOIR deactivate anyone's interrupt. So the hardware stays in mode
+ * 1, and while the guest believes otherwise, its first acknowledgement traps.
+ */
+static void set_control(struct cpu *self, u64 wanted)
+{
+	u64 control = (read_sysreg(icc_ctlr_el1) & ~CONTROL_OF_GUEST) | (wanted & CONTROL_OF_GUEST);
+	u64 traps = ICH_HCR_EN | ICH_HCR_TALL0;
+
+	if (!cell_has_flag(self->cell, JAILHOUSE_CELL_TRUSTED_SGI))
+		traps |= ICH_HCR_TC;
+	if (cell_must_split_eoi(self->cell) && !(wanted & ICC_CTLR_EOIMODE)) {
+		control |= ICC_CTLR_EOIMODE;
+		traps |= ICH_HCR_TALL1;
+	}
+	write_sysreg(icc_ctlr_el1, control);
+	write_sysreg(ich_hcr_el2, traps);
+	isb();
+}
+
+static u64 guest_control(void)
+{
+	bool pretended = read_sysreg(ich_hcr_el2) & ICH_HCR_TALL1;
+
+	return read_sysreg(icc_ctlr_el1) & ~(pretended ? ICC_CTLR_EOIMODE : 0);
+}
+
+static void make_wake_most_urgent(struct cpu *cpu)
+{
+	io_write(cpu->arch.private_frame + GIC_IPRIORITYR + gic.maintenance_irq, 1, 0);
+}
+
+void direct_join(struct cpu *self)
+{
+	make_wake_most_urgent(self);
+	write_sysreg(vbar_el2, direct_vectors);
+	set_control(self, read_sysreg(icc_ctlr_el1));
+}
+
+/* The interface stays as direct_finish_stop() left it, so a guest that never opens it can be woken.
+ */
+void direct_reset(struct cpu *self)
+{
+	write_sysreg(icc_bpr1_el1, 0);
+	set_control(self, 0);
+}
+
+void direct_stop(struct cpu *cpu)
+{
+	struct irq_bank bank = bank_of(cpu, 0);
+
+	dsb(sy);
+	gic_disable(bank, SGI_BITS);
+	bank_write(bank, GIC_ICPENDR, SGI_BITS);
+	bank_write(bank, GIC_ICACTIVER, SGI_BITS);
+	for (u32 irq = 0; irq < FIRST_SPI; irq++)
+		gic_apply_priority(cpu, cpu->cell, irq);
+	make_wake_most_urgent(cpu);
+	bank_write(bank, GIC_ISENABLER, cell_is_direct(cpu->cell) ? SGI_BITS : OWN_SGIS);
+	bank_read(bank, GIC_ISENABLER);
+	dsb(sy);
+}
+
+/* A direct cell's interrupts stay pending while their CPU is off. Another's are taken for it. */
+void direct_finish_stop(struct cpu *self)
+{
+	swap_active_priorities((u32[MAX_AP_REGISTERS]){ 0 });
+	write_sysreg(icc_ctlr_el1,
+		     (read_sysreg(icc_ctlr_el1) & ~CONTROL_OF_GUEST) | ICC_CTLR_EOIMODE);
+	write_sysreg(icc_pmr_el1, cpu_is_direct(self) ? direct_mask_floor : 0xff);
+	write_sysreg(icc_igrpen1_el1, 1);
+	write_sysreg(ich_hcr_el2, 0);
+	write_sysreg(hcr_el2, read_sysreg(hcr_el2) | HCR_IMO);
+	write_sysreg(vbar_el2, cpu_is_direct(self) ? direct_vectors : vectors);
+	isb();
+}
+
+/* Reading back makes the write arrive, since another CPU may be about to undo it. */
+static void write_wake_bit(struct cpu *cpu, u32 reg)
+{
+	bank_write(bank_of(cpu, 0), reg, bit_of(gic.maintenance_irq));
+	bank_read(bank_of(cpu, 0), reg);
+	dsb(sy);
+}
+
+void direct_wake(struct cpu *cpu)
+{
+	dsb(st);
+	write_wake_bit(cpu, GIC_ISPENDR);
+}
+
+void direct_forget_wake(struct cpu *cpu)
+{
+	bank_write(bank_of(cpu, 0), GIC_ICACTIVER, bit_of(gic.maintenance_irq));
+	write_wake_bit(cpu, GIC_ICPENDR);
+}
+
+/* Only an interrupt that is routed to EL2 is sure to end a WFI there. */
+static void sleep(void)
+{
+	u64 hcr = read_sysreg(hcr_el2);
+
+	write_sysreg(hcr_el2, hcr | HCR_IMO);
+	isb();
+	wfi();
+	write_sysreg(hcr_el2, hcr);
+}
+
+void direct_sleep(void)
+{
+	u64 enabled = read_sysreg(icc_igrpen1_el1) & 1, mask = read_sysreg(icc_pmr_el1);
+	u32 active[MAX_AP_REGISTERS] = { 0 };
+
+	if (enabled && mask >= direct_mask_floor && read_sysreg(icc_rpr_el1) >= direct_mask_floor)
+		return sleep();
+
+	/* None of the guest's interrupts can come. */
+	write_sysreg(icc_pmr_el1, direct_mask_floor);
+	write_sysreg(icc_igrpen1_el1, 1);
+	swap_active_priorities(active);
+	sleep();
+	swap_active_priorities(active);
+	write_sysreg(icc_igrpen1_el1, enabled);
+	write_sysreg(icc_pmr_el1, mask);
+}
+
+static void set_mapped(struct cell *cell, bool mapped)
+{
+	u32 width = boot_info.address_bits;
+
+	for (u64 i = 0; i < BIT(width - arch_top_shift(width)); i++) {
+		u64 pte = cell->page_table[i] & ~PTE_VALID;
+
+		if (pte)
+			store_release(cell->page_table[i], pte | (mapped ? PTE_VALID : 0));
+	}
+	dsb(ishst);
+}
+
+/*
+ * The page tables do not change meanwhile. Root's are recalled only under hypervisor.lock, and
+ * another cell's change only while its CPUs are held.
+ */
+void direct_recall(struct cell *cell, bool begin)
+{
+	struct lock *lock = &recall_locks[cell->id];
+
+	lock_take(lock);
+	if (begin && !cell->arch.recalls++) {
+		set_mapped(cell, false);
+		arch_flush_tlb(cell);
+		/* WFE does not trap. */
+		__asm__ volatile("sev");
+	} else if (!begin && !--cell->arch.recalls) {
+		/* A CPU that has not come would take the PPI for one of its guest's. */
+		for_each_cpu(cpu, cell)
+			if (load_acquire(cpu->power) == CPU_ON)
+				direct_forget_wake(cpu);
+		set_mapped(cell, true);
+	}
+	lock_give(lock);
+}
+
+void direct_foreign_deactivation(struct cpu *self, u32 irq)
+{
+	/* As without direct interrupts, it stays active until Linux is native again. */
+	if (cell_is_root(self->cell) && irq >= FIRST_SPI && irq < gic.num_irqs &&
+	    !(load_acquire(gic.owned[irq / 32]) & bit_of(irq)))
+		log_event(self->cell, "warning: interrupt %u is in no cell's irqchips", irq);
+}
+
+/* Group 0 is not the cell's, and until it splits EOI it has nothing active. */
+bool direct_sysreg(struct cpu *self, u64 name, bool is_write, u64 *value)
+{
+	if (name == ISS_ICC_CTLR_EL1 && is_write)
+		set_control(self, *value);
+	else if (name == ISS_ICC_CTLR_EL1)
+		*value = guest_control();
+	else if (name == ISS_ICC_PMR_EL1 && !is_write)
+		*value = read_sysreg(icc_pmr_el1);
+	else if (name == ISS_ICC_RPR_EL1)
+		*value = read_sysreg(icc_rpr_el1);
+	else if (name == ISS_ICC_HPPIR1_EL1)
+		*value = read_sysreg(icc_hppir1_el1);
+	else if (name == ISS_ICC_BPR1_EL1 && is_write)
+		write_sysreg(icc_bpr1_el1, *value & 7);
+	else if (name == ISS_ICC_BPR1_EL1)
+		*value = read_sysreg(icc_bpr1_el1);
+	else if (name == ISS_ICC_IGRPEN1_EL1 && is_write)
+		write_sysreg(icc_igrpen1_el1, *value & 1);
+	else if (name == ISS_ICC_IGRPEN1_EL1)
+		*value = read_sysreg(icc_igrpen1_el1);
+	return name != ISS_ICC_IAR1_EL1;
+}
