@@ -4,30 +4,14 @@
 import argparse
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
 
-from ci.harness import BUILD, SOURCE, HarnessError, progress, run_main
+from ci.harness import BUILD, progress, run_main
 from ci.harness.arch import DEFAULT_ARCH, find_arch
 
-from . import results
+from . import manual, modes, paths, results
 from .measure import MAX_SAMPLES, measure
-
-MANUAL = SOURCE / "Documentation/performance.md"
-BEGIN, END = "<!-- begin: written by ci.bench -->\n", "<!-- end: written by ci.bench -->\n"
-
-CAVEAT = """\
-Instructions, counted in an emulator over {samples:,} samples of each path. They say nothing of
-caches, TLBs or what a trap costs on silicon. Jailhouse's figures are quoted, not measured here.
-"""
-
-
-def _update_manual(text: str) -> None:
-    head, begin, rest = MANUAL.read_text().partition(BEGIN)
-    _, end, foot = rest.partition(END)
-    if not end:
-        raise HarnessError(f"{MANUAL} lacks the comments that mark the tables' place")
-    MANUAL.write_text(f"{head}{begin}\n{text}\n{end}{foot}")
-    progress(f"updated {MANUAL}")
 
 
 def main() -> int:
@@ -35,23 +19,30 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m ci.bench", description="Count instructions.")
     parser.add_argument("--samples", type=int, default=MAX_SAMPLES, help="of each path")
     parser.add_argument("--json", type=Path, default=BUILD / arch / "bench.json", metavar="FILE")
-    parser.add_argument("--update-manual", action="store_true", help=f"rewrite {MANUAL.name}")
+    parser.add_argument("--update-manual", action="store_true", help="rewrite its tables")
     options = parser.parse_args()
     if not 1 <= options.samples <= MAX_SAMPLES:
         parser.error(f"--samples takes 1 to {MAX_SAMPLES}")
 
-    found = results.evaluate(measure(arch, options.samples))
-    text = f"{CAVEAT.format(samples=options.samples)}\n{results.tables(found)}"
+    measured = measure(arch, options.samples)
+    found = results.evaluate(measured)
+    text = manual.text(arch, measured)
     print(text, flush=True)
 
     document = {"arch": arch, "emulated": True, "unit": "instructions", **results.as_json(found)}
+    document["modes"] = {
+        mode: {path.name: asdict(counts[path.name]) for path in paths.DIRECT}
+        for mode, counts in measured.modes.items()
+    }
+    document["added_to_each_of_repeated_hypercalls"] = modes.repeat_costs(measured)
     options.json.parent.mkdir(parents=True, exist_ok=True)
     options.json.write_text(json.dumps(document, indent=2) + "\n")
     progress(f"wrote {options.json}")
     if options.update_manual:
-        _update_manual(text)
+        manual.update(text)
 
-    problems = results.problems(found)
+    problems = [*results.problems(found), *modes.problems(measured)]
+    problems += manual.regressions(arch, measured)
     print("\n".join(problems) or "Every target is met, with the exit counters on.")
     return int(bool(problems))
 

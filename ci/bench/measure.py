@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ci.descriptors import COMM, LINK, PASSIVE_COMMREG, PL011, UART, Cell, ram
+from ci.descriptors import COMM, LINK, MODES, PASSIVE_COMMREG, PL011, UART, Cell, ram
 from ci.harness import (
     BUILD,
     CELLS,
@@ -27,6 +27,7 @@ from ci.harness.report import tail
 from . import paths
 
 MAX_SAMPLES = 2048
+REPEATS_PER_SAMPLE = 128
 SETTLE_MS = 3000
 TIMEOUT = 600
 UART_IRQ, LINK_IRQ = 33, 144
@@ -69,6 +70,8 @@ class Measurements:
     root: Counts
     gicv2_bare: Counts
     gicv2_cell: Counts
+    modes: Mapping[str, Counts]
+    """A cell in each interrupt mode."""
 
 
 def parse(output: str) -> dict[str, Count]:
@@ -87,16 +90,17 @@ def _inmate_counts(output: str) -> Counts:
 
 def _on_bare_board(arch: str, samples: int, board: str = "") -> Counts:
     image = build(arch) / f"inmates/tests/{arch}/bare/bench.bin"
-    cmdline, qemu = f"samples={samples}", board and f"-machine {board}"
+    cmdline = f"samples={samples} repeats={samples * REPEATS_PER_SAMPLE}"
+    qemu = board and f"-machine {board}"
     return _inmate_counts(
         run_bare(image, arch=arch, cpus=2, icount=True, cmdline=cmdline, qemu=qemu)
     )
 
 
-def _in_cell(machine: Machine, samples: int) -> Counts:
-    machine.put("/tmp/bench.cell", bytes(CELL))
+def _in_cell(machine: Machine, samples: int, mode: int = 0, words: str = "") -> Counts:
+    machine.put("/tmp/bench.cell", bytes(replace(CELL, flags=CELL.flags | mode)))
     machine.run("jailhouse cell create /tmp/bench.cell", TIMEOUT).check()
-    arguments = f"-s 'samples={samples} settle-ms={SETTLE_MS}' -a 0x1000"
+    arguments = f"-s 'samples={samples} settle-ms={SETTLE_MS} {words}' -a 0x1000"
     machine.run(f"jailhouse cell load bench {INMATES}/tests/bench.bin {arguments}", TIMEOUT).check()
     machine.uart.clear()
     machine.run("jailhouse cell start bench", TIMEOUT).check()
@@ -158,10 +162,15 @@ def measure(arch: str, samples: int) -> Measurements:
         progress("counting in the root cell")
         root = {path.name: _in_root_cell(machine, path.name, samples) for path in paths.ROOT}
         progress("counting in a bare-metal cell")
-        cell = _in_cell(machine, samples)
+        cell = _in_cell(machine, samples, words=f"repeats={samples * REPEATS_PER_SAMPLE}")
+        progress("counting with direct interrupts")
+        modes = {
+            name: _in_cell(machine, samples, mode, "loads=0") if mode else cell
+            for name, mode in MODES.items()
+        }
     progress("counting on a GICv2")
     gicv2_bare = _on_bare_board(arch, samples, GICV2)
     with Machine(arch=arch, icount=True, machine=GICV2, timeout=3 * TIMEOUT) as machine:
         machine.run(f"jailhouse enable {CELLS}/qemu-{arch}-gicv2.cell", TIMEOUT).check()
         gicv2_cell = _in_cell(machine, samples)
-    return Measurements(samples, bare, cell, linux, root, gicv2_bare, gicv2_cell)
+    return Measurements(samples, bare, cell, linux, root, gicv2_bare, gicv2_cell, modes)

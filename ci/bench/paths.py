@@ -3,6 +3,12 @@
 
 from dataclasses import dataclass, replace
 
+COUNTERS = (
+    *("total", "mmio", "management", "hypercall", "maintenance", "virq", "vsgi", "psci", "smccc"),
+    *("smc_denied", "deactivate", "wfi", "budget", "tlbi"),
+)
+"""The exit counters, by their numbers."""
+
 
 @dataclass(frozen=True)
 class Path:
@@ -18,15 +24,15 @@ class Path:
     """The target is in addition to the count with no hypervisor."""
 
 
-TIMER = Path("timer", "Virtual timer, deadline to handler", "virq", 207, 25)
+TIMER = Path("timer", "Virtual timer, deadline to handler", "virq", 207, 20)
 SGI_SELF = Path("sgi-self", "SGI to self, to the handler", "vsgi", 1401, 80)
 SGI_OTHER = Path("sgi-other", "SGI to another CPU, to its handler", "vsgi", None, 180, True)
 DOORBELL = Path("doorbell", "ivshmem doorbell, to another CPU's handler", "mmio", None, 200)
 
 CELL = (
     TIMER,
-    Path("ppi", "Physical timer, deadline to handler", "virq", None, 25),
-    Path("spi", "SPI, from its line to the handler", "virq", None, 25),
+    Path("ppi", "Physical timer, deadline to handler", "virq", None, 20),
+    Path("spi", "SPI, from its line to the handler", "virq", None, 20),
     SGI_SELF,
     SGI_OTHER,
     DOORBELL,
@@ -60,3 +66,16 @@ GICV2 = (
     *(replace(path, jailhouse=None) for path in CELL),
     *(path for path in LOADED if path.name.endswith(("+3", "+pending"))),
 )
+
+AWAKE = Path("timer-awake", "Virtual timer, with the CPU awake", "virq")
+DIRECT = (
+    AWAKE,
+    replace(TIMER, title="Virtual timer, from `wfi`"),
+    *(path for path in CELL if path.name in ("spi", "sgi-self", "sgi-other", "doorbell")),
+    Path("deactivate", "Deactivation in EOImode 1, after the handler", "deactivate"),
+    Path("mask", "Write to the priority mask", "total"),
+)
+"""Counted in each interrupt mode."""
+
+IN_ASSEMBLY = ("timer", "timer-awake", "ppi", "spi", "sgi-self", "sgi-other", "deactivate", "mask")
+"""No compiler has a part in these, while a list register is free."""

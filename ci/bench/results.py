@@ -83,22 +83,22 @@ def _columns(row: Row) -> dict[str, str]:
     }
 
 
-def _table(rows: Sequence[Row]) -> str:
+def table(records: Sequence[Mapping[str, str]]) -> str:
     """Markdown that also reads well as it is. Empty columns are left out."""
-    records = [_columns(row) for row in rows]
-    columns = []
+    columns: list[list[str]] = []
     for name in records[0]:
         cells = [record[name] for record in records]
         width = max(map(len, [name, *cells]))
-        if name == "Path":
+        if not columns:
             columns.append([text.ljust(width) for text in (name, "-" * width, *cells)])
         elif any(cells):
             columns.append([text.rjust(width) for text in (name, "-" * (width - 1) + ":", *cells)])
     return "".join(f"| {' | '.join(line)} |\n" for line in zip(*columns, strict=True))
 
 
-def tables(results: Results) -> str:
-    return "\n".join(f"### {HEADINGS[group]}\n\n{_table(rows)}" for group, rows in results.items())
+def records(results: Results) -> dict[str, list[dict[str, str]]]:
+    """Each table's rows, by its heading."""
+    return {HEADINGS[group]: [_columns(row) for row in rows] for group, rows in results.items()}
 
 
 def as_json(results: Results) -> dict[str, object]:

@@ -5,11 +5,14 @@ import argparse
 import itertools
 import time
 
-from ci.harness import progress, run_main
+from ci.descriptors import MODES
+from ci.harness import CELLS, HarnessError, Machine, progress, run_main
 
 from . import Plan, Totals, exchange, soak
+from .storm import storm
 
 MESSAGES_PER_RESTART = 5000
+WITHOUT_EXITS = (("library", "trusted"), ("FreeRTOS", "trusted with SGIs"), ("Linux", "trusted"))
 
 
 def show(title: str, started: float, totals: Totals) -> None:
@@ -39,12 +42,25 @@ def run_messages(messages: int, seed: int) -> None:
     show(f"ivshmem, seed {seed}", time.monotonic(), exchange(messages, restarts, seed, report))
 
 
+def run_storms(interrupts: int) -> None:
+    with Machine(timeout=3600) as machine:
+        machine.run(f"jailhouse enable {CELLS}/qemu-arm64.cell").check()
+        for guest, mode in WITHOUT_EXITS:
+            started = time.monotonic()
+            outcome = storm(machine, guest, MODES[mode], interrupts)
+            counts = {"timer_interrupts": outcome.timer, "device_interrupts": outcome.device}
+            show(f"{guest}, {mode}", started, {**counts, "exits": sum(outcome.exits.values())})
+            if outcome.exits:
+                raise HarnessError(f"{guest} has had exits: {outcome.exits}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m ci.soak", description="Soak the hypervisor.")
     parser.add_argument("--enables", type=int, default=200, help="with CPUs in parallel")
     parser.add_argument("--counted-enables", type=int, default=10, help="on the instruction clock")
     parser.add_argument("--lives-per-enable", type=int, default=10)
     parser.add_argument("--messages", type=int, default=1_000_000, help="over ivshmem")
+    parser.add_argument("--interrupts", type=int, default=1_000_000, help="in each direct guest")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
@@ -53,7 +69,9 @@ def main() -> int:
             run_lives(Plan(enables, options.lives_per_enable, options.seed, counted))
     if options.messages > 1:
         run_messages(options.messages, options.seed)
-    print("No hang, leak, lost CPU, missed tick or wrong message.")
+    if options.interrupts > 1:
+        run_storms(options.interrupts)
+    print("No hang, leak, lost CPU, missed tick, wrong message or exit for a direct interrupt.")
     return 0
 
 

@@ -3,7 +3,7 @@
 
 import re
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ci.descriptors import Cell, System, on_gicv2
 from ci.harness import CELLS, INMATES
@@ -71,10 +71,10 @@ def created(shell: Shell, cell: Cell):
 
 
 @contextmanager
-def undisturbed_victim(shell):
+def undisturbed_victim(shell, mode=0):
     uart = shell.machine.uart
-    shell.create(VICTIM)
-    start(shell, VICTIM, "gic-victim")
+    shell.create(replace(VICTIM, flags=VICTIM.flags | mode))
+    start(shell, VICTIM, "gic-victim", f"direct={int(bool(mode))}")
     assert uart.wait_for(r"^(Ready|FAIL.*)\n", PATIENCE)[1] == "Ready"
     yield
     uart.clear()

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A short run of the benchmark. Instruction counts are exact, so the targets are assertions."""
 
+import statistics
 from dataclasses import replace
 
 import pytest
 
-from ci.bench import paths, results
+from ci.bench import manual, modes, paths, results
 from ci.bench.measure import measure
 
 from .conftest import DEFAULTS
@@ -14,6 +15,7 @@ SAMPLES = 64
 
 NO_HYPERVISOR = {
     "timer": 1,
+    "timer-awake": 1,
     "ppi": 1,
     "spi": 1,
     "sgi-self": 2,
@@ -39,8 +41,10 @@ def row(found, group, path):
 
 
 def test_with_no_hypervisor_only_the_measuring_is_counted(found):
-    for name, count in [*found.bare.items(), *found.gicv2_bare.items()]:
-        assert count.min == count.median == NO_HYPERVISOR[name.partition("+")[0]], name
+    for counts, group in (found.bare, (*paths.CELL, *paths.LOADED)), (found.gicv2_bare, paths.GICV2):
+        for name in {path.name for path in group} - {paths.DOORBELL.name}:
+            count = counts[name]
+            assert count.min == count.median == NO_HYPERVISOR[name.partition("+")[0]], name
     for name, count in found.linux.items():
         assert count.median == NO_HYPERVISOR[name], name
 
@@ -91,11 +95,38 @@ def test_one_free_list_register_avoids_the_slow_path(found, path):
     assert max(fast) < min(slow)
 
 
+def test_direct_interrupts_take_as_long_as_with_no_hypervisor(found):
+    assert list(modes.problems(found)) == []
+    for mode in "checked", "trusted", "trusted with SGIs":
+        assert found.modes[mode]["timer-awake"].median == found.modes[mode]["spi"].median == 1
+    assert found.modes["trusted"]["timer"].median == 1
+    assert not found.modes["trusted"]["timer"].exits
+
+
+def test_an_exit_costs_the_same_however_often_it_is_repeated(found):
+    added = found.cell["hypercall"].median - NO_HYPERVISOR["hypercall"]
+    costs = modes.repeat_costs(found)
+    assert max(costs) == SAMPLES * 128
+    assert statistics.median(costs.values()) == added
+
+
+def test_no_count_is_worse_than_in_the_manual(found):
+    assert list(manual.regressions(DEFAULTS["arch"], found)) == []
+
+
+def test_one_more_instruction_is_reported(found):
+    slower = replace(found.cell["sgi-self"], median=found.cell["sgi-self"].median + 1)
+    (report,) = manual.regressions(
+        DEFAULTS["arch"], replace(found, cell={**found.cell, "sgi-self": slower})
+    )
+    assert report.startswith(f"In a cell: {paths.SGI_SELF.title}: Median: {slower.median} is worse")
+
+
 def test_a_missed_target_and_a_still_counter_are_reported(found):
-    timer = replace(found.cell["timer"], median=26, exits={})
+    timer = replace(found.cell["timer"], median=21, exits={})
     problems = results.problems(
         results.evaluate(replace(found, cell={**found.cell, "timer": timer}))
     )
     prefix = f"In a cell: {paths.TIMER.title}: "
-    assert prefix + "26 instructions miss the target of 25" in problems
+    assert prefix + "21 instructions miss the target of 20" in problems
     assert prefix + f"{SAMPLES} samples advanced the virq counter by 0" in problems

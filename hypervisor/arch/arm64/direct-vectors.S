@@ -6,6 +6,11 @@
 #define ISS_WFX_KIND	3	/* 0 for WFI */
 #define PSR_AARCH32_BIT	4
 
+.macro fetch_operand
+	ubfx	x3, x3, #5, #5
+	fetch_register_and_advance
+.endm
+
 .macro floor reg
 	adrp	\reg, direct_mask_floor
 	ldr	\reg, [\reg, :lo12:direct_mask_floor]
@@ -85,41 +90,38 @@ sysreg_trap:
 	bic	w2, w3, #0x1f << 5		/* any source register */
 	ldr	w1, =ESR_DIR_WRITE
 	cmp	w1, w2
-	b.eq	.Lfetch
-	ldr	w1, =ESR_SGI1R_WRITE
-	cmp	w1, w2
-	ldr	w1, =ESR_PMR_WRITE
-	ccmp	w1, w2, #4, ne			/* or equal already */
-	b.eq	.Lfetch
-	scratch_registers stp, str
-	b	other_trap
-
-.Lfetch:
-	ubfx	x3, x3, #5, #5
-	fetch_register_and_advance
-	tbz	w2, #ESR_NOT_PMR_BIT, .Lpriority_mask
-	tbnz	w2, #ESR_SGI1R_BIT, .Lsend
-
+	b.ne	.Lnot_deactivation
+	fetch_operand
 	count	CPU_STAT_DEACTIVATE, x1
-	and	x0, x0, #0xffffff
-	cmp	x0, #NUM_SGIS
-	b.lo	1f
-	cmp	x0, #FIRST_SPECIAL_INTID
+	cmp	w0, #FIRST_SPECIAL_INTID
 	b.hs	.Lreturn
 	add	x1, sp, #CPU_IRQ_LRS
-	ldr	x1, [x1, x0, lsl #3]
+	ldr	x1, [x1, w0, uxtw #3]
 	cbz	x1, 2f
 1:	msr	icc_dir_el1, x0
 .Lreturn:
 	restore_and_return
-2:	scratch_registers stp, str
-	mov	x1, x0
+2:	cmp	w0, #NUM_SGIS
+	b.lo	1b
+	scratch_registers stp, str
+	mov	w1, w0
 	mov	x0, sp
 	bl	direct_foreign_deactivation
 	b	return_to_guest
 
+.Lnot_deactivation:
+	ldr	w1, =ESR_SGI1R_WRITE
+	cmp	w1, w2
+	b.eq	.Lsend
+	ldr	w1, =ESR_PMR_WRITE
+	cmp	w1, w2
+	b.eq	.Lpriority_mask
+	scratch_registers stp, str
+	b	other_trap
+
 /* The guest can mask all of its own interrupts, and not ours. */
 .Lpriority_mask:
+	fetch_operand
 	count	CPU_STAT_OTHER, x1
 	and	x0, x0, #0xff
 	floor	x1
@@ -130,6 +132,7 @@ sysreg_trap:
 
 /* Only the routes of the cell's own CPUs are ever written, so no value can reach another cell. */
 .Lsend:
+	fetch_operand
 	count	CPU_STAT_VSGI, x1
 	and	x2, x0, #0xf << SGI1R_INTID_SHIFT
 	bic	x0, x0, #0xf << SGI1R_INTID_SHIFT

@@ -3,6 +3,7 @@
 #include <gic.h>
 #include <rtos.h>
 #include <test.h>
+#include "../../tests/arm64/storm.h"
 
 #include <message_buffer.h>
 
@@ -393,6 +394,32 @@ static void test_link(void)
 	check(await(received), "the doorbell wakes it");
 }
 
+static struct storm storm;
+
+static void on_storm_timer(void *argument)
+{
+	(void)argument;
+	storm_on_timer(&storm);
+}
+
+static void on_storm_device(void *task)
+{
+	storm_on_device(&storm);
+	on_notify(task);
+}
+
+/* Each pair of interrupts wakes the task. */
+static void test_storm(void)
+{
+	rtos_irq_attach(PHYS_TIMER_IRQ, RTOS_PRIORITY_API, on_storm_timer, NULL);
+	rtos_irq_attach(STORM_UART_IRQ, RTOS_PRIORITY_API, on_storm_device, runner);
+	for (storm_begin(&storm); !storm_is_over(&storm);) {
+		storm_fire_timer();
+		ulTaskNotifyTake(pdTRUE, portMAX_DELAY);
+	}
+	storm_report(&storm);
+}
+
 /* Mistakes, each of which ends the program with a message */
 
 static void test_crash(void)
@@ -433,6 +460,7 @@ static void runner_task(void *argument)
 		TEST("printing", test_printing),
 		TEST_ON_REQUEST("input", test_input),
 		TEST_ON_REQUEST("link", test_link),
+		TEST_ON_REQUEST("storm", test_storm),
 		TEST_ON_REQUEST("crash", test_crash),
 		TEST_ON_REQUEST("overflow", test_overflow),
 		TEST_ON_REQUEST("urgent-call", test_urgent_call),

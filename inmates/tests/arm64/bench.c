@@ -9,6 +9,8 @@
  *
  *   samples=N    per path
  *   settle-ms=N  sleep first, until root has gone idle
+ *   loads=0      hold no other interrupts
+ *   repeats=N    also time runs of 1, 2, 4 and up to N hypercalls, as "count: repeat-N"
  */
 #include <gic.h>
 #include <ivshmem.h>
@@ -154,6 +156,17 @@ static u64 virtual_timer(void)
 	return await_entry() - deadline;
 }
 
+static u64 virtual_timer_awake(void)
+{
+	u64 deadline = timer_get_virtual_ticks() + timer_ns_to_ticks(LEAD_NS);
+
+	awaited = TIMER_IRQ;
+	timer_start_at(deadline);
+	while (awaited != GIC_SPURIOUS)
+		;
+	return await_entry() - deadline;
+}
+
 /* The vector reads the virtual counter, which differs from the physical one by a constant. */
 static u64 counter_offset(void)
 {
@@ -280,7 +293,7 @@ static u64 doorbell(void)
 		__asm__ volatile("mrs %1, cntvct_el0;" instructions "; mrs %2, cntvct_el0" \
 				 : "+r"(x0), "=&r"(start), "=r"(end)                       \
 				 :                                                         \
-				 : "x1", "x2", "x3", "memory");                            \
+				 : "x1", "x2", "x3", "x4", "cc", "memory");                            \
 		(result) = x0;                                                             \
 		end - start;                                                               \
 	})
@@ -333,8 +346,48 @@ static u64 read_isenabler1(void)
 	return ticks;
 }
 
+static u64 write_priority_mask(void)
+{
+	long mask __attribute__((unused));
+
+	return gic_is_v2() ? 0 : time_instructions("msr icc_pmr_el1, x0", PRIORITY_MASK, mask);
+}
+
+/* What follows a handler in EOImode 1. */
+static u64 deactivate(void)
+{
+	bool was_split = comm_region->flags & JAILHOUSE_COMM_FLAG_SPLIT_EOI;
+	long irq;
+
+	if (gic_is_v2())
+		return 0;
+	disable_irqs();
+	irq_set_split_eoi(true);
+	timer_start(0);
+	expect(wait_until((irq = gic_acknowledge()) == TIMER_IRQ, PATIENCE_US), "IAR", irq);
+	timer_stop();
+	gic_end(irq);
+
+	u64 ticks = time_instructions("msr icc_dir_el1, x0", TIMER_IRQ, irq);
+
+	irq_set_split_eoi(was_split);
+	enable_irqs();
+	return ticks;
+}
+
+static void measure_repeats(unsigned long repeats)
+{
+	long left __attribute__((unused));
+	u64 ticks = time_instructions("1: mov x4, x0; mov x0, #5; mov x1, #4; hvc #0x4a48;"
+				      "subs x0, x4, #1; b.ne 1b",
+				      repeats, left);
+
+	printk("count: repeat-%lu min=%llu median=%llu max=%llu\n", repeats, ticks, ticks, ticks);
+}
+
 static const struct path paths[] = {
 	{ .name = "timer", .sample = virtual_timer, .with_loads = true },
+	{ .name = "timer-awake", .sample = virtual_timer_awake },
 	{ .name = "ppi", .sample = physical_timer },
 	{ .name = "spi", .sample = device_spi },
 	{ .name = "sgi-self", .sample = sgi_to_self, .with_loads = true },
@@ -344,6 +397,8 @@ static const struct path paths[] = {
 	{ .name = "psci", .sample = psci_version },
 	{ .name = "typer", .sample = read_typer },
 	{ .name = "isenabler", .sample = read_isenabler1 },
+	{ .name = "mask", .sample = write_priority_mask },
+	{ .name = "deactivate", .sample = deactivate },
 };
 
 /* Sums the counters of the cell's CPUs: the hypervisor answers for no others. */
@@ -438,9 +493,11 @@ static void measure(const struct path *path)
 
 void inmate_main(void)
 {
-	long long samples = MAX_SAMPLES, settle_ms = 0;
+	long long samples = MAX_SAMPLES, settle_ms = 0, repeats = 0;
+	bool with_loads = cmdline_parse_bool("loads", true);
 
 	if (!cmdline_parse_range("samples", 1, MAX_SAMPLES, &samples) ||
+	    !cmdline_parse_range("repeats", 0, 1 << 20, &repeats) ||
 	    !cmdline_parse_range("settle-ms", 0, 60000, &settle_ms))
 		panic("bench: bad command line\n");
 	num_samples = samples;
@@ -471,12 +528,14 @@ void inmate_main(void)
 	await_entry();
 
 	for (const struct path *path = paths; path < paths + ARRAY_SIZE(paths); path++) {
-		unsigned int num_loads = path->with_loads ? ARRAY_SIZE(loads) : 1;
+		unsigned int num_loads = path->with_loads && with_loads ? ARRAY_SIZE(loads) : 1;
 
 		if (path->needs_link && !hypervisor_present)
 			continue;
 		for (load = loads; load < loads + num_loads; load++)
 			measure(path);
 	}
+	for (long long n = 1; n <= repeats; n *= 2)
+		measure_repeats(n);
 	printk("bench: done\n");
 }

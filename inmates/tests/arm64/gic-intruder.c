@@ -247,6 +247,33 @@ static void test_abandon(void)
 	verdict("it is never ended");
 }
 
+static void litter(void *argument UNUSED)
+{
+	gic_init();
+	for (unsigned int irq = 0; irq < SPARE_SPI + SPARE_SPIS; irq++) {
+		irq_set_priority(irq, 0xff);
+		irq_disable(irq);
+		irq_set_pending(irq);
+		write_bit(cpu_id(), GICD_ISACTIVER, irq);
+	}
+	irq_set_priority_mask(0);
+	set_binary_point(7);
+	write_sysreg(ICC_AP1R0_EL1, 1U << 31);
+	set_interface_enabled(false);
+}
+
+/* The second CPU then powers off. */
+static void test_litter(void)
+{
+	smp_start(first_sibling(), litter, NULL);
+	smp_join(first_sibling(), PATIENCE_US);
+	litter(NULL);
+	check(irq_is_active(0) && irq_is_pending(SPARE_SPI), "all is left in a mess");
+	test_summary();
+	for (;;)
+		cpu_relax();
+}
+
 TEST_MAIN(TEST("distributor", test_distributor), TEST("redistributors", test_redistributors),
 	  TEST("end", test_end), TEST("sgis", test_sgis), TEST("own", test_own_redistributor),
-	  TEST_ON_REQUEST("route", test_route), TEST_ON_REQUEST("abandon", test_abandon))
+	  TEST_ON_REQUEST("route", test_route), TEST_ON_REQUEST("abandon", test_abandon), TEST_ON_REQUEST("litter", test_litter))

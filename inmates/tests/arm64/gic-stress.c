@@ -2,6 +2,7 @@
 /*
  * Random operations, each compared with a model of the architecture. A failure names the seed and
  * the step. Takes seed=, steps= for one CPU, and ms= for the run on all CPUs at once.
+ * No priority or mask is more urgent than top=.
  */
 #include "gic-test.h"
 
@@ -23,7 +24,7 @@ struct model {
 	u64 random;
 	unsigned int seed, step, taken, deepest;
 	bool split, failed;
-	u8 mask;
+	u8 mask, top;
 	struct irq irqs[MAX_IRQS];
 	unsigned int depth;
 	struct {
@@ -139,7 +140,7 @@ static void observe(struct model *m, const struct irq *irq)
 /* Chance alone seldom nests deeper than four. */
 static void preempt(struct model *m, struct irq *irq)
 {
-	if (!irq->active && running_priority(m) >= 2 * PRIORITY_STEP) {
+	if (!irq->active && running_priority(m) >= m->top + PRIORITY_STEP) {
 		set_priority(irq, (running_priority(m) & 0xf8) - PRIORITY_STEP);
 		set_pending(irq, raise);
 	}
@@ -164,6 +165,8 @@ static void change(struct model *m, struct irq *irq)
 		return set_priority(irq, (8 + roll(m, 23)) * PRIORITY_STEP);
 	case 8:
 		m->mask = roll(m, 4) ? 0xf8 : roll(m, 32) * PRIORITY_STEP;
+		if (m->top > PRIORITY_STEP && m->mask < m->top)
+			m->mask = m->top;
 		return irq_set_priority_mask(m->mask);
 	case 9:
 		irq->active = true;
@@ -203,6 +206,8 @@ static void step(struct model *m)
 static void begin(struct model *m, unsigned int seed, unsigned int lane)
 {
 	*m = (struct model){ .random = seed, .seed = seed, .split = seed % 2, .mask = 0xf8 };
+	m->split |= comm_region->flags & JAILHOUSE_COMM_FLAG_SPLIT_EOI;
+	m->top = cmdline_parse_int("top", PRIORITY_STEP);
 	gic_init();
 	irq_set_split_eoi(m->split);
 	irq_set_priority_mask(m->mask);

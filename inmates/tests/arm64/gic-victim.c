@@ -11,7 +11,7 @@
 #define NUM_SPIS 16
 #define NUM_HELD (NUM_SPIS + SPARE_PPIS + NUM_SGIS)
 
-#define WAKING_PRIORITY 0x08
+#define WAKING_PRIORITY 0x10
 #define FRAME_WORDS	(0xd00 / 4)
 
 struct snapshot {
@@ -81,10 +81,19 @@ static void compare(const struct snapshot *before, const struct snapshot *after)
 }
 
 /* On this board a CPU's number is its affinity. */
-static long exits(void)
+static long counter(unsigned int number)
 {
 	return jailhouse_call_arg2(JAILHOUSE_HC_CPU_GET_INFO, cpu_id(),
-				   JAILHOUSE_CPU_INFO_STAT_BASE + JAILHOUSE_CPU_STAT_VMEXITS_TOTAL);
+				   JAILHOUSE_CPU_INFO_STAT_BASE + number);
+}
+
+/* Apart from those that the cell causes by asking and by sleeping. */
+static long exits(void)
+{
+	long total = counter(JAILHOUSE_CPU_STAT_VMEXITS_TOTAL);
+
+	total -= counter(JAILHOUSE_CPU_STAT_VMEXITS_HYPERCALL);
+	return total - counter(JAILHOUSE_CPU_STAT_VMEXITS_WFI);
 }
 
 static void sleep_until_woken(void)
@@ -97,7 +106,8 @@ static void sleep_until_woken(void)
 	set_uart_mask(UART_RX);
 	while (interface_read(ICC_HPPIR1_EL1, GICC_HPPIR) != UART_IRQ)
 		halt();
-	check_equal(exits() - before, 2, "the only exits were the UART's and the query");
+	check_equal(exits() - before, !cmdline_parse_bool("direct", false),
+		    "no exit but that for the UART's interrupt, unless that is direct");
 	expect_take(UART_IRQ);
 	mmio_read32(UART + UART_DR);
 	set_uart_mask(0);

@@ -21,6 +21,12 @@ function perform
 	.irp	name, spin, sleep_masked, keep_interrupt_active, hammer_hvc, hammer_smc
 	export	\name
 	.endr
+	.irp	name, spin_blocked, wait_for_event_blocked, suspend_blocked, sleep_open
+	export	\name
+	.endr
+	.irp	name, sleep_below_mask, sleep_above_all, sleep_in_handler, sleep_without_preemption
+	export	\name
+	.endr
 	export	exception_loop
 	export	flip
 	export	store_during_flips

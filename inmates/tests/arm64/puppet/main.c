@@ -145,12 +145,75 @@ void sleep_masked(void)
 	stop();
 }
 
-void keep_interrupt_active(void)
+static void block_interrupts(void)
+{
+	irq_set_priority_mask(0);
+	write_sysreg(ICC_AP1R0_EL1, 1);
+	write_sysreg(ICC_IGRPEN1_EL1, 0);
+	instruction_barrier();
+	own_mailbox()->result++;
+}
+
+void spin_blocked(void)
+{
+	block_interrupts();
+	__asm__ volatile("b .");
+}
+
+void wait_for_event_blocked(void)
+{
+	for (block_interrupts();;)
+		__asm__ volatile("wfe");
+}
+
+void suspend_blocked(void)
+{
+	for (block_interrupts();;)
+		smccc_call(PSCI_CPU_SUSPEND, 0, 0, 0);
+}
+
+void sleep_open(void)
+{
+	instruction_barrier();
+	own_mailbox()->result++;
+	stop();
+}
+
+void sleep_below_mask(void)
+{
+	irq_set_priority_mask(0);
+	sleep_open();
+}
+
+void sleep_above_all(void)
+{
+	write_sysreg(ICC_AP1R0_EL1, 1);
+	sleep_open();
+}
+
+static void take_most_urgent(void)
 {
 	irq_set_priority(TIMER_IRQ, 0);
 	timer_start(0);
 	while (gic_acknowledge() != TIMER_IRQ)
 		cpu_relax();
+}
+
+void sleep_in_handler(void)
+{
+	take_most_urgent();
+	sleep_open();
+}
+
+void sleep_without_preemption(void)
+{
+	write_sysreg(ICC_BPR1_EL1, 7);
+	sleep_in_handler();
+}
+
+void keep_interrupt_active(void)
+{
+	take_most_urgent();
 	enable_irqs();
 	spin();
 }

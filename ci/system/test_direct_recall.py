@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""No interrupt of a direct cell enters the hypervisor, which gets its CPUs back all the same."""
+
+import pytest
+
+from ci.descriptors import CHECKED, MODES, PASSIVE_COMMREG, TRUSTED, TRUSTED_WITH_SGIS
+
+from .puppet import Stage, wait_until
+
+PSCI_VERSION, SYSTEM_OFF = 0x84000000, 0x84000008
+
+# A trusted cell must not sleep with its own interrupts blocked, and may do any of these.
+ALLOWED = [
+    ("spin",),
+    ("spin_blocked",),
+    ("keep_interrupt_active",),
+    ("exception_loop",),
+    ("hammer_smc", PSCI_VERSION),
+    ("wait_for_event_blocked",),
+    ("suspend_blocked",),
+    ("sleep_open",),
+    ("sleep_in_handler",),
+]
+BLOCKED = [("sleep_masked",), ("sleep_above_all",), ("sleep_without_preemption",)]
+STATES = {
+    "checked": [*ALLOWED, *BLOCKED, ("sleep_below_mask",)],
+    "trusted": [*ALLOWED, ("sleep_below_mask",)],
+    "trusted with SGIs": ALLOWED,
+}
+
+
+def start(stage, name, cpus, mode):
+    return stage.start(name, cpus, flags=PASSIVE_COMMREG | mode)
+
+
+def is_regained_from(stage, mode, states):
+    cell = start(stage, "cell", [1, 2, 3], mode)
+    for first in range(0, len(states), 3):
+        for cpu, state in zip(cell.cpus, states[first:], strict=False):
+            cell[cpu].begin(*state)
+        cell.start()  # and each CPU answers again
+    assert cell.show()["num_faults"] == 0
+    stage.do("cell destroy cell")
+
+
+@pytest.mark.parametrize("mode", STATES)
+def test_from_any_state(stage, mode):
+    is_regained_from(stage, MODES[mode], STATES[mode])
+
+
+@pytest.mark.parametrize("mode", [CHECKED, TRUSTED])
+def test_a_cpu_powers_its_cell_off(stage, mode):
+    cell = start(stage, "cell", [1, 2, 3], mode)
+    cell[1].begin("spin_blocked")
+    cell[2].begin("sleep_open")
+    cell[3].post("smc", SYSTEM_OFF)
+    wait_until(lambda: cell.state == "shut down")
+    cell.start()
+
+
+def test_managing_a_cell_causes_no_exit_in_a_direct_one(stage):
+    bystanders = start(stage, "checked", [1], CHECKED), start(stage, "trusted", [2], TRUSTED)
+    bystanders[0][1].begin("spin")
+    bystanders[1][2].begin("sleep_open")
+    before = [cell.counters() for cell in bystanders]
+
+    for mode in 0, CHECKED:
+        cell = start(stage, "cell", [3], mode)
+        cell.load()
+        cell.start()
+        stage.do("cell destroy cell")
+    assert [cell.counters() for cell in bystanders] == before
+
+
+def test_with_two_security_states(boot):
+    """At the end a trusted cell breaks its promise, and keeps its CPU for good."""
+    machine = boot(machine="secure=on")
+    try:
+        stage = Stage(machine)
+        stage.enable()
+        for mode in "checked", "trusted":
+            is_regained_from(stage, MODES[mode], STATES[mode])
+
+        start(stage, "cell", [3], TRUSTED_WITH_SGIS)[3].begin("sleep_masked")
+        assert 'CPU 3 of cell "cell" did not reach' in stage.refusal("cell destroy cell")
+        start(stage, "other", [2], CHECKED)
+    finally:
+        machine.close()
