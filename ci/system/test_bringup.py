@@ -218,5 +218,12 @@ def test_the_selftest(unreserved):
     report = json.loads(unreserved.run("jailhouse selftest --seconds 1 --json", 180).check().stdout)
     assert [row for row in report["isolation"] if row["result"] != "ok"] == []
     assert len(report["isolation"]) == 14
-    assert [row["samples"] for row in report["latency"]] == [1000, 1000]
+    latency = [(row["irq"], row["samples"]) for row in report["latency"]]
+    assert latency == [("virtual", 1000)] * 2 + [("direct", 1000)] * 2
+    # QEMU has no caches, so the times say nothing.
+    assert [row["neighbour"] for row in report["interference"] if row["samples"]] == [
+        *("none", "thrashing", "in other colours"),
+        "on a budget of 50000 cpu_cycles per 1 ms",
+    ]
+    assert all(0 < row["read_avg_ns"] <= row["read_max_ns"] for row in report["interference"])
     assert unreserved.run("cat /sys/devices/jailhouse/enabled").stdout == "0\n"

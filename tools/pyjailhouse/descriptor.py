@@ -3,7 +3,7 @@
 
 import struct
 
-from . import abi
+from . import abi, colors
 from .abi import Layout
 
 CELL_DESC = Layout(
@@ -33,6 +33,8 @@ CONSOLE = Layout("jailhouse_console", "address:Q size:I type:H flags:H 16x")
 RECORD = Layout("jailhouse_record", "type:H flags:H length:I")
 UART_RECORD = Layout("jailhouse_uart_record", "header:8s address:Q irq:I")
 SMC_RECORD = Layout("jailhouse_smc_record", "header:8s first:I last:I")
+COLORS_RECORD = Layout("jailhouse_colors_record", "header:8s mask:Q count:I")
+BUDGET_RECORD = Layout("jailhouse_budget_record", "header:8s event:I count:I period_us:I")
 PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
 IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
 
@@ -61,6 +63,9 @@ class MemRegion:
 
     def is_comm_region(self) -> bool:
         return bool(self.flags & abi.MEM_COMM_REGION)
+
+    def is_colored(self) -> bool:
+        return self.size > 0 and bool(self.flags & abi.MEM_COLORED)
 
     def is_loadable(self) -> bool:
         needed = abi.MEM_WRITE | abi.MEM_LOADABLE
@@ -136,6 +141,21 @@ class EmulatedUart:
         _, self.address, self.irq = fields
 
 
+class Colors:
+    """`pattern` is as in colors.py, and 0 if the firmware would refuse the record."""
+
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, int, int] = COLORS_RECORD.unpack_from(record)
+        _, self.mask, self.count = fields
+        self.pattern = colors.pattern_of(self.mask, self.count)
+
+
+class Budget:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, int, int, int] = BUDGET_RECORD.unpack_from(record)
+        _, self.event, self.count, self.period_us = fields
+
+
 class IOMMU:
     def __init__(self, data: bytes) -> None:
         fields: tuple[int, int, int, bytes] = IOMMU_UNIT.unpack_from(data)
@@ -183,6 +203,25 @@ class CellConfig:
         self.records = _records(rest) if self.flags & abi.CELL_RECORDS else []
         uarts = [record.data for record in self.records if record.type == abi.RECORD_UART]
         self.uart = EmulatedUart(uarts[0]) if uarts else None
+        data = self._record(abi.RECORD_COLORS, COLORS_RECORD)
+        self.colors = Colors(data) if data else None
+        """In a root cell's descriptor, they are the hypervisor's."""
+        data = self._record(abi.RECORD_BUDGET, BUDGET_RECORD)
+        self.budget = Budget(data) if data else None
+        bits = self.flags & abi.irq_modes["trusted-sgi"]
+        self.irq_mode = next((name for name, mode in abi.irq_modes.items() if mode == bits), "")
+        """Empty if the flags make no sense."""
+
+    def _record(self, kind: int, layout: Layout) -> bytes:
+        whole = (r.data for r in self.records if (r.type, len(r.data)) == (kind, layout.size))
+        return next(whole, b"")
+
+    def phys_end(self, region: MemRegion) -> int:
+        """Behind its last byte. A coloured region spreads over more than its size."""
+        if not (region.is_colored() and self.colors and self.colors.pattern):
+            return region.phys_start + region.size
+        last = colors.address(self.colors.pattern, region.phys_start, region.size - 1)
+        return max(last, region.phys_start) + 1
 
     def arrays(self) -> list[bytes]:
         """Return each array, and then what follows them."""

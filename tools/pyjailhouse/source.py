@@ -7,7 +7,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from . import abi
-from .descriptor import SYSTEM, CellConfig, Record, SystemConfig
+from .descriptor import (
+    BUDGET_RECORD,
+    COLORS_RECORD,
+    SMC_RECORD,
+    SYSTEM,
+    UART_RECORD,
+    CellConfig,
+    Record,
+    SystemConfig,
+)
 
 WIDTH = 100
 TAB_WIDTH = 8
@@ -110,6 +119,14 @@ PCI_DEVICE = Struct(
 )
 MSI_BITS_OFFSET, MSI_BITS = 35, ("msi_64bits", "msi_maskable")
 RECORD = Struct("type:H flags:H length:I", "type length", flags=_bits("RECORD_", {"OPTIONAL": 1}))
+EVENTS = {number: f"JAILHOUSE_EVENT_{name}" for name, number in abi.flags("EVENT_").items()}
+MACROS: dict[int, tuple[abi.Layout, str, tuple[Format, ...]]] = {
+    abi.RECORD_UART: (UART_RECORD, "UART", (hex, str)),
+    abi.RECORD_SMC: (SMC_RECORD, "SMC_ALLOW", (hex, hex)),
+    abi.RECORD_COLORS: (COLORS_RECORD, "COLORS", (hex, str)),
+    abi.RECORD_BUDGET: (BUDGET_RECORD, "BUDGET", (lambda n: EVENTS.get(n, hex(n)), str, str)),
+}
+"""The records that have an initializer, and how its arguments are written."""
 
 
 class Array(NamedTuple):
@@ -285,15 +302,11 @@ def _element(array: Array, data: bytes) -> Value:
 def _records(records: Sequence[Record]) -> list[Member]:
     members: list[Member] = []
     for n, record in enumerate(records):
-        if (record.type, record.flags, len(record.payload)) == (abi.RECORD_UART, 0, 12):
-            value = "JAILHOUSE_UART({:#x}, {})".format(*struct.unpack("<QI", record.payload))
-            members.append(("struct jailhouse_uart_record", f"record{n}", value))
-            continue
-        if (record.type, record.flags, len(record.payload)) == (abi.RECORD_SMC, 0, 8):
-            value = "JAILHOUSE_SMC_ALLOW({:#x}, {:#x})".format(
-                *struct.unpack("<II", record.payload)
-            )
-            members.append(("struct jailhouse_smc_record", f"record{n}", value))
+        layout, macro, formats = MACROS.get(record.type, (None, "", ()))
+        if layout and not record.flags and len(record.data) == layout.size:
+            values = zip(formats, layout.unpack_from(record.data)[1:], strict=True)
+            words = ", ".join(spell(value) for spell, value in values)
+            members.append((f"struct {layout.c_type}", f"record{n}", f"JAILHOUSE_{macro}({words})"))
             continue
         members.append(
             ("struct jailhouse_record", f"record{n}", RECORD.fields(record.data) or "{ 0 }")

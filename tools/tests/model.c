@@ -18,7 +18,9 @@ bool model_enable(const struct jailhouse_system *system, u64 size, struct jailho
 				  .cell_flags = JAILHOUSE_CELL_AARCH32,
 				  .irqchip = system->platform_info.arm.gicd_base,
 				  .first_irq = 32,
-				  .last_irq = 1019 };
+				  .last_irq = 1019,
+				  .num_colors = JAILHOUSE_MAX_COLORS,
+				  .has_direct_irqs = system->platform_info.arm.gic_version == 3 };
 	if (!config_parse_system(&root, system, size, &limits, why))
 		return false;
 

@@ -25,6 +25,11 @@ from .compiler import INCLUDES, SOURCE
 from .conftest import Outcome
 
 BEYOND_THE_MODEL = {"IVSHMEM_ID_TAKEN", "IVSHMEM_TABLE_TAKEN", "UART_ON_DEVICE"}
+TIMING_REFUSALS = {
+    *("TRUST_FLAGS_ALONE", "AARCH32_FLAGS", "NO_DIRECT_IRQ", "DIRECT_LOCAL_TLBI", "DIRECT_BUDGET"),
+    *("RECORD_FORM", "COLORS_COUNT", "COLORS_MASK", "COLORED_KIND", "COLORED_WITHOUT_COLORS"),
+    *("COLORED_OVERLAP", "COLORED_ROOT", "MEM_COLORED", "HYPERVISOR_COLORS", "BUDGET_RANGE"),
+}
 
 
 def findings(system, *cells):
@@ -266,7 +271,7 @@ def random_configs(rng):
         flags = rng.choice([d.READ, d.READ | d.ROOTSHARED, d.IO, d.IO_32, d.LOADABLE | d.IO])
         size = mostly(rng.choice([PAGE, 2 * PAGE]), 0, 8, PAGE + 8)
         seen = mostly(rng.randrange(9) * PAGE, 4, 2**48 - PAGE, 2**64 - PAGE)
-        return Region(start, seen, size, flags | mostly(0, 0x200, d.COMM_REGION))
+        return Region(start, seen, size, flags | mostly(0, 0x400, d.COLORED, d.COMM_REGION))
 
     def link(count):
         start, vectors = mostly(0, count - 2, count - 1), mostly(0, 16, 17)
@@ -282,6 +287,39 @@ def random_configs(rng):
         last = mostly(first + 9, first - 1 & 0xFFFFFFFF, first | 0xF << 24, function(), function())
         return mostly(d.smc_allow(first, last), d.Record(d.RECORD_SMC, bytes(4), flags=1))
 
+    def colored():
+        """Mostly in a range of their own, which cells share."""
+        start = mostly(0x71000000 + rng.randrange(8) * PAGE, 0x70000000, 2**48 - 3 * PAGE)
+        start = mostly(start, d.HYPERVISOR_RAM - 3 * PAGE, 0x71000008)
+        flags = d.READ | d.COLORED | mostly(0, d.IO, d.ROOTSHARED, d.COMM_REGION)
+        return Region(start, 16 * PAGE, mostly(3 * PAGE, 0, 8), flags)
+
+    def colors():
+        count = mostly(rng.choice([4, 8, 64]), 0, 1, 12, 128)
+        mask = mostly(1 << rng.randrange(4), 0, 0xF, 0x10, 2**63)
+        return [mostly(d.colors(mask, count), d.Record(d.RECORD_COLORS, bytes(8), flags=1))]
+
+    def budget():
+        record = d.budget(d.CPU_CYCLES, mostly(1, 0), mostly(20, 19, 100000, 100001))
+        return [mostly(record, d.Record(d.RECORD_BUDGET, bytes(16)))] * mostly(1, 2)
+
+    def mode():
+        sound = rng.choice([d.LOCAL_TLBI, d.DIRECT_IRQ, d.DIRECT_IRQ | d.TRUSTED_EOI])
+        bits = (d.DIRECT_IRQ, d.TRUSTED_EOI, d.TRUSTED_SGI, d.LOCAL_TLBI, d.AARCH32)
+        return rng.choice([sound, sound, sum(rng.sample(bits, rng.randrange(1, 4)))])
+
+    def timed(plain):
+        """Half of the sets have colours, and some of their cells a mode or a budget."""
+        regions, records = (
+            [*plain.regions, colored()],
+            [*plain.records, *colors() * mostly(1, 0, 2)],
+        )
+        if rng.randrange(8) == 0:
+            regions.append(replace(colored(), flags=rng.choice([d.READ, d.READ | d.COLORED])))
+        flags = plain.flags | (mode() if rng.randrange(4) == 0 else 0)
+        records += budget() if rng.randrange(4) == 0 else []
+        return replace(plain, flags=flags, regions=regions, records=records)
+
     def cell(number):
         regions = [region() for _ in range(rng.randrange(2, 4))]
         irqs = [rng.randrange(30, 45), 1019 + mostly(1, 0)]
@@ -289,7 +327,7 @@ def random_configs(rng):
         records = [mostly(uart, d.Record(9), d.Record(9, flags=1), d.Record(1, bytes(13)))]
         return Cell(
             name=mostly(f"cell{number}", ""),
-            flags=mostly(0, d.AARCH32, d.DIRECT_IRQ, d.NO_FORCE),
+            flags=mostly(0, d.AARCH32, 0x4000, d.NO_FORCE),
             architecture=mostly(d.ARM64, d.ARM, d.X86),
             cpus=mostly(mostly([number], [], [4], [256]), [1], [0, 1, 2, 3], [0, 3]),
             regions=regions,
@@ -303,13 +341,19 @@ def random_configs(rng):
     table = mostly(root.regions[0], d.shared(d.HYPERVISOR_RAM), d.shared(d.GICD))
     root = replace(root, regions=[table, *root.regions[1:], region()])
     system = replace(LINKED_SYSTEM, root=replace(root, flags=mostly(0, 0, d.AARCH32)))
-    return [rng.choice([system, d.on_gicv2(system)]), *map(cell, range(1, rng.randrange(2, 5)))]
+    cells = list(map(cell, range(1, rng.randrange(2, 5))))
+    if rng.randrange(2):
+        cells = list(map(timed, cells))
+        if rng.randrange(4) == 0:
+            root = replace(root, flags=mode(), records=colors() + mostly([], budget()))
+            system = replace(system, root=root, hypervisor_flags=rng.choice([0, *[d.COLORED] * 7]))
+    return [rng.choice([system, d.on_gicv2(system)]), *cells]
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_it_agrees_with_the_firmware(first_refusal, seed):
     rng, seen = random.Random(seed), Counter()
-    for _ in range(2500):
+    for _ in range(4000):
         configs = random_configs(rng)
         errors = [
             (found.config, found.rule, found.item)
@@ -322,7 +366,8 @@ def test_it_agrees_with_the_firmware(first_refusal, seed):
             assert refusal in errors and errors[0][0] == refusal[0], configs
         else:
             assert errors == [], configs
-    assert seen[None] > 250 and len(seen) >= 31, seen
+    assert seen[None] > 250 and len(seen) >= 46, seen
+    assert seen.keys() >= TIMING_REFUSALS, seen
 
 
 def test_damaged_bytes_give_findings_or_a_parser_error():

@@ -52,10 +52,17 @@ def test_ram_that_linux_uses():
     assert found(Span(1 << 32, 2 << 32)) == ["ROOT_RAM_UNLISTED"]
 
 
-def test_ten_times_the_regions_take_little_more_than_ten_times_the_calls():
+@pytest.mark.parametrize("colored", [False, True])
+def test_ten_times_the_regions_take_little_more_than_ten_times_the_calls(colored):
+    def cell(count):
+        if not colored:
+            return d.Cell(regions=scattered(count))
+        regions = [replace(each, flags=d.READ | d.COLORED) for each in scattered(count)]
+        return d.Cell(regions=regions, records=[d.colors(1, 2)])
+
     def calls(count):
         system = d.System(root=replace(d.ROOT, regions=[*d.ROOT.regions, *scattered(count)]))
-        configs = SystemConfig(bytes(system)), [CellConfig(bytes(d.Cell(regions=scattered(count))))]
+        configs = SystemConfig(bytes(system)), [CellConfig(bytes(cell(count)))]
         with cProfile.Profile() as profile:
             check(*configs)
         return pstats.Stats(profile).total_calls

@@ -28,6 +28,9 @@ State:         failed
 CPUs:          2-3
 Failed CPUs:   2-3
 Interrupts:    40-42,200
+IRQ mode:      virtual
+Colours:       none
+Budget:        none
 Flags:         PASSIVE_COMMREG VIRTUAL_CONSOLE_ACTIVE
 Reset address: 0x0
 Emulated UART: none
@@ -102,7 +105,7 @@ def test_show(jailhouse, kernel):
         "flags": ["READ", "WRITE", "EXECUTE", "LOADABLE"],
     }
     cpus = {"space": "cpu", "first": 2, "last": 3, "shared": False, "lent": False}
-    assert shown["holdings"][2] == cpus
+    assert shown["holdings"][2] == cpus | {"colored": False}
     fault = {"cause": "unmapped", "cpu": 3, "pc": 0x1234, "access": "write", "address": 0x7A000000}
     assert shown["last_fault"].items() >= fault.items()
 

@@ -5,7 +5,7 @@
 INMATES_LIB ?= ../../lib
 include $(INMATES_LIB)/Makefile.lib
 
-INMATES := selftest-isolation.bin selftest-latency.bin
+INMATES := selftest-interference.bin selftest-isolation.bin selftest-latency.bin
 
 selftest-latency-y     := gic-demo.o latency-stats.o
 gic-demo.o-source      := ../../demos/arm64/gic-demo.c

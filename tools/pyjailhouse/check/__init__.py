@@ -4,7 +4,7 @@
 from collections.abc import Sequence
 
 from ..descriptor import CellConfig, SystemConfig
-from . import advice, capacity, form, hardware, links, ownership
+from . import advice, cache, capacity, form, hardware, links, ownership, timing
 from .findings import Finding, Subject
 
 __all__ = ["Finding", "check"]
@@ -20,11 +20,12 @@ def check(
         for index, config in enumerate([system.root_cell, *cells])
     ]
     for index, subject in enumerate(subjects):
-        for rule in (*form.RULES, *advice.RULES):
+        for rule in (*form.RULES, *timing.RULES, *advice.RULES, cache.own_ram):
             rule(subject)
         for joint_rule in (*ownership.RULES, *links.RULES):
             joint_rule(subject, subjects[:index])
     capacity.ledger(subjects)
+    cache.neighbours(subjects)
     if board:
         for board_rule in hardware.RULES:
             board_rule(board, subjects)

@@ -10,9 +10,10 @@ from .spans import Span, Spans
 def overlaps(cell: Subject) -> None:
     """A cell's regions overlap neither as it sees them nor in fact."""
     reported = set()
+    plain = {item: span for item, span in cell.physical.items() if not cell.is_colored(item)}
     for spans, effect in (
         (cell.virtual, "and the later one counts"),
-        (cell.physical, "in physical addresses"),
+        (plain, "in physical addresses"),
     ):
         for span, other in Spans(spans.values()).overlapping():
             if (pair := frozenset((span.item, other.item))) not in reported:

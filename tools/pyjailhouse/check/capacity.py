@@ -26,7 +26,9 @@ def ledger(cells: Sequence[Subject]) -> None:
 
 
 def _addresses(cell: Subject) -> Iterator[int]:
-    ignored = abi.MEM_LOADABLE | abi.MEM_ROOTSHARED if cell.is_root else ~abi.MEM_ROOTSHARED
+    ignored = ~(abi.MEM_ROOTSHARED | abi.MEM_COLORED)
+    if cell.is_root:
+        ignored = abi.MEM_LOADABLE | abi.MEM_ROOTSHARED
     alike: dict[int, list[Span]] = {}
     for item, span in cell.physical.items():
         alike.setdefault(cell.regions[item].flags & ~ignored, []).append(span)

@@ -2,6 +2,7 @@
 """A config under examination, and what is found in it."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import abi
@@ -47,8 +48,10 @@ class Subject:
         self.index, self.config, self.system, self._findings = index, config, system, findings
         self.is_root = index == 0
         self.regions = config.memory_regions
+        self.pattern = config.colors.pattern if config.colors and not self.is_root else 0
+        """The colours of its coloured regions."""
         self.physical = {
-            item: Span(region.phys_start, region.phys_start + region.size, item)
+            item: Span(region.phys_start, config.phys_end(region), item)
             for item, region in enumerate(self.regions)
             if is_physical(region)
         }
@@ -65,11 +68,16 @@ class Subject:
         self.state_tables = {device.shmem_regions_start for device in self.links.values()}
 
     def refuse(
-        self, name: str, *values: int, item: int = 0, other: "Subject | None" = None
+        self,
+        name: str,
+        *values: int,
+        item: int = 0,
+        other: "Subject | None" = None,
+        edit: Callable[[str], str] = str,
     ) -> None:
-        """In the firmware's words."""
+        """In the firmware's words, unless those need an `edit` where there is no machine."""
         cell = other.config.name.encode(errors="surrogateescape") if other else b""
-        text = str(Refusal(_refusals()[name], values, item, cell).strerror)
+        text = edit(str(Refusal(_refusals()[name], values, item, cell).strerror))
         text = text.replace("destroy that cell", "change that cell")  # none need exist
         self._findings.append(Finding(self.index, True, name, item, text))
 
@@ -96,7 +104,19 @@ class Subject:
     def owned(self) -> Spans:
         """What no other cell can have. Root gives up anything."""
         spans = () if self.is_root else self.physical.values()
-        return Spans(span for span in spans if not self.is_shared(span.item))
+        return Spans(
+            span
+            for span in spans
+            if not self.is_shared(span.item) and not self.is_colored(span.item)
+        )
+
+    @functools.cached_property
+    def colored(self) -> Spans:
+        """Where other cells can have only pages of other colours."""
+        return Spans(span for item, span in self.physical.items() if self.is_colored(item))
+
+    def is_colored(self, item: int) -> bool:
+        return bool(self.pattern) and self.regions[item].is_colored()
 
     @functools.cached_property
     def shared(self) -> Spans:

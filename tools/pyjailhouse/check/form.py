@@ -18,12 +18,17 @@ SIP_OWNER, TRUSTED_OWNERS = 2, range(48, 64)
 CELL_FLAGS = (
     abi.CELL_PASSIVE_COMMREG
     | abi.CELL_TEST_DEVICE
+    | abi.CELL_DIRECT_IRQ
+    | abi.CELL_TRUSTED_EOI
+    | abi.CELL_TRUSTED_SGI
+    | abi.CELL_LOCAL_TLBI
     | abi.CELL_NO_FORCE
     | abi.CELL_RECORDS
     | abi.CELL_VIRTUAL_CONSOLE_PERMITTED
     | abi.CELL_VIRTUAL_CONSOLE_ACTIVE
 )
 WIDTHS = abi.MEM_IO_8 | abi.MEM_IO_16 | abi.MEM_IO_32 | abi.MEM_IO_64
+TIMING_RECORDS = (abi.RECORD_COLORS, abi.RECORD_BUDGET)
 MEM_FLAGS = sum(abi.flags("MEM_").values())
 
 
@@ -72,7 +77,8 @@ def regions(cell: Subject) -> None:
         region = cell.regions[item]
         if region.flags & ~MEM_FLAGS:
             cell.refuse("MEM_FLAGS", region.flags & ~MEM_FLAGS, item=item)
-        for span in sorted({seen, cell.physical.get(item, seen)}):
+        stated = Span(region.phys_start, region.phys_start + region.size, item)
+        for span in sorted({seen, stated if item in cell.physical else seen}):
             if span.end > 1 << 64:
                 cell.refuse("MEM_WRAPS", span.start, region.size, item=item)
             elif span.end > 1 << ADDRESS_BITS:
@@ -142,7 +148,7 @@ def records(cell: Subject) -> None:
                 cell.refuse("UART_RECORD", len(record.payload), expected, item=item)
         elif record.type == abi.RECORD_SMC:
             _smc_record(cell, item, record.data)
-        elif not record.flags & abi.RECORD_OPTIONAL:
+        elif record.type not in TIMING_RECORDS and not record.flags & abi.RECORD_OPTIONAL:
             cell.refuse("RECORD_UNKNOWN", record.type, item=item)
 
 

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The configs against a description of the board."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from .. import abi
-from .findings import Subject
+from .findings import FIRST_SPI, LAST_SPI, Subject
 from .spans import Span, Spans, merged, without
 
 FRAME_REFUSALS = {
@@ -44,6 +44,13 @@ class Hardware(NamedTuple):
     devices: list[Device]
     linux_ram: Sequence[Span] = ()
     """Only the running board knows it."""
+    num_colors: int = 0
+    """Of the last cache, if that is known."""
+    last_spi: int = LAST_SPI
+    """The GIC has at least those up to this one."""
+    pmu_has_spis: bool = False
+    absent_events: Collection[int] = ()
+    """Those that the PMU is known not to count."""
 
 
 def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
@@ -129,4 +136,33 @@ def cells_devices(hardware: Hardware, cells: Sequence[Subject]) -> None:
                     cell.warn("SWITCHED_OFF", taken.item, problem, f"boot root with {parameter}")
 
 
-RULES = (platform, linux_ram, roots_devices, cells_devices)
+def cache_and_pmu(hardware: Hardware, cells: Sequence[Subject]) -> None:
+    """The cache has that many colours, and the PMU can enforce the budgets."""
+    for cell in cells:
+        colors, budget = cell.config.colors, cell.config.budget
+        if colors and colors.pattern and 0 < hardware.num_colors < colors.count:
+            item = [record.type for record in cell.config.records].index(abi.RECORD_COLORS)
+            cell.refuse("COLORS_COUNT", colors.count, hardware.num_colors, item=item)
+        if budget and hardware.pmu_has_spis:
+            cell.refuse("BUDGET_PMU")
+        elif budget and budget.event in hardware.absent_events:
+            cell.refuse("BUDGET_EVENT", budget.event)
+
+
+def raised_irqs(hardware: Hardware, cells: Sequence[Subject]) -> None:
+    """The hypervisor raises a direct cell's interrupts at the distributor, so they must exist."""
+    for cell in cells:
+        config = cell.config
+        if not config.flags & abi.CELL_DIRECT_IRQ:
+            continue
+        irqs = [config.uart.irq] if config.uart else []
+        for device in cell.links.values():
+            if not device.num_msix_vectors:
+                irqs.append(FIRST_SPI + config.vpci_irq_base + device.bdf // 8 % 4)
+        if (irq := max(irqs, default=0)) > hardware.last_spi:
+            problem = f"with direct interrupts its SPI {irq} must exist, and the tree shows only "
+            problem += f"that the GIC has those up to {hardware.last_spi}"
+            cell.warn("DIRECT_IRQ_UNSURE", 0, problem, "use a spare one of those, or try it")
+
+
+RULES = (platform, linux_ram, roots_devices, cells_devices, cache_and_pmu, raised_irqs)

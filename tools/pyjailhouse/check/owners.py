@@ -15,6 +15,7 @@ class Claim(enum.Enum):
     NONE = "nothing"
     OWNS = "owns"
     SHARES = "shares"
+    COLORED = "its colours"
     CONFLICT = "conflict"
 
 
@@ -38,7 +39,28 @@ class Owners:
         kept = [root.hypervisor, *root.gic]
         spans = [*bus, *kept, *(span for each in subjects for span in each.physical.values())]
         owned = [Spans([*bus, *root.physical.values()]), *(c.owned for c in others), Spans(kept)]
-        self.memory = _rows(spans, owned, [Spans([]), *(c.shared for c in others), Spans([])])
+        self.memory = _rows(
+            spans, owned, [Spans([]), *(c.shared for c in others), Spans([])], others
+        )
+        self.configs = [subject.config for subject in subjects]
+        self.num_colors, self.colors = _colors(subjects)
+
+
+def _colors(subjects: Sequence[Subject]) -> tuple[int, list[Row]]:
+    """Root uses all, as does whatever has none. One owns those that no other names."""
+    root, *others = (subject.config.colors for subject in subjects)
+    count = max((each.count for each in (root, *others) if each and each.pattern), default=0)
+    patterns = [0, *(each.pattern if each else 0 for each in (*others, root))]
+    rows = []
+    for color in range(count):
+        has = [pattern >> color & 1 for pattern in patterns]
+        holder = Claim.OWNS if sum(has) == 1 else Claim.SHARES
+        claims = (
+            Claim.SHARES if not pattern else holder if bit else Claim.NONE
+            for pattern, bit in zip(patterns, has, strict=True)
+        )
+        rows.append(Row(Span(color, color + 1), tuple(claims)))
+    return count, rows
 
 
 def _numbered(lists: Sequence[Iterable[int]]) -> list[Row]:
@@ -47,17 +69,28 @@ def _numbered(lists: Sequence[Iterable[int]]) -> list[Row]:
     return _rows([span for some in spans for span in some], list(map(Spans, spans)), nothing)
 
 
-def _rows(spans: Sequence[Span], owned: Sequence[Spans], shared: Sequence[Spans]) -> list[Row]:
+def _rows(
+    spans: Sequence[Span],
+    owned: Sequence[Spans],
+    shared: Sequence[Spans],
+    cells: Sequence[Subject] = (),
+) -> list[Row]:
     def claims(piece: Span) -> tuple[Claim, ...]:
         owns, shares = ([bool(some.find(piece)) for some in kind] for kind in (owned, shared))
+        patterns = {cell.index: cell.pattern for cell in cells if cell.colored.find(piece)}
         # Root gives way to any other owner.
-        owns[0] &= not any(owns[1:])
-        claimants = sum(own or share for own, share in zip(owns, shares, strict=True))
+        owns[0] &= not any(owns[1:]) and not patterns
+        plain = sum(own or share for own, share in zip(owns, shares, strict=True))
+        claimants = plain + len(patterns)
         owner = Claim.CONFLICT if claimants > 1 and not owns[0] else Claim.OWNS
-        return tuple(
+        found = [
             owner if own else Claim.SHARES if share else Claim.NONE
             for own, share in zip(owns, shares, strict=True)
-        )
+        ]
+        for index, pattern in patterns.items():
+            clashes = sum(bool(pattern & other) for other in patterns.values()) > 1
+            found[index] = Claim.CONFLICT if plain or clashes else Claim.COLORED
+        return tuple(found)
 
     bounds = sorted({bound for span in spans for bound in (span.start, span.end)})
     rows = []

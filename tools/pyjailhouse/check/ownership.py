@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from .. import abi
+from .. import abi, colors
 from .findings import Subject
 from .spans import Span
 
@@ -36,7 +36,7 @@ def cpus(cell: Subject, earlier: Sequence[Subject]) -> None:
 
 
 def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
-    """Its regions are not the hypervisor's, and another cell's only if both share them."""
+    """Its regions are not the hypervisor's, and another cell's only if shared or of other colours."""
 
     def refuse(name: str, span: Span, obstacle: Span, other: Subject | None = None) -> None:
         ends = (span.start, span.end - 1, obstacle.start, obstacle.end - 1)
@@ -50,7 +50,10 @@ def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
             refuse("MEM_HYPERVISOR", span, cell.hypervisor)
         for part in filter(span.overlaps, cell.gic):
             refuse("MEM_IRQCHIP", span, part)
+        pattern = cell.pattern if cell.is_colored(item) else colors.ALL
         for other in earlier:
+            if pattern & other.pattern and (spread := other.colored.find(span)):
+                refuse("MEM_COLORED", span, spread, other)
             if taken := other.owned.find(span):
                 refuse("MEM_TAKEN", span, taken, other)
             if not cell.is_shared(item) and (shared := other.shared.find(span)):

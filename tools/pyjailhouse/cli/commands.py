@@ -38,7 +38,21 @@ CPUS = Option("--cpus", "its CPUs, such as 2-3 (default: the highest that is fre
 MEMORY = Option("--memory", "its RAM, such as 16M", "SIZE")
 DEVICE = Option("--device", "a device for it, by its path or alias in the tree; repeatable", "NODE")
 DETACH = Option("--detach", "leave it running, instead of following its console")
-CHOICES = (NEW_NAME, CPUS, MEMORY, DEVICE, DETACH, SAVE)
+COLORS = Option("--colors", "its colours of the shared cache, such as 0-7, or 0-7/32", "LIST")
+IRQ = Option("--irq", "its interrupts: virtual (default), direct, trusted or trusted-sgi", "MODE")
+BUDGET = Option(
+    "--budget", "its cache refills per period, such as 5000/1ms; :EVENT counts another", "BUDGET"
+)
+LOCAL_TLBI = Option("--local-tlbi", "keep its TLB invalidations off other cells' CPUs")
+TIMING = (COLORS, IRQ, BUDGET, LOCAL_TLBI)
+ROOT_TIMING = (
+    Option("--hypervisor-colors", "the hypervisor's colours of the shared cache", "LIST"),
+    Option("--root-irq", "root's interrupts: virtual, direct, trusted or trusted-sgi", "MODE"),
+    Option("--root-budget", "root's cache refills per period, such as 20000/1ms", "BUDGET"),
+    Option("--root-local-tlbi", "keep root's TLB invalidations off other cells' CPUs"),
+)
+"""For a system config that is generated."""
+CHOICES = (NEW_NAME, CPUS, MEMORY, DEVICE, DETACH, SAVE, *TIMING)
 """For a cell that has no config."""
 LINK_ADDRESS = Option("-a --address", "where a flat image is linked (default: 0)", "ADDRESS")
 INMATE_CMDLINE = Option("-c --cmdline", "the inmate library's command line", "TEXT")
@@ -50,14 +64,14 @@ PSCI = Option("--psci", "the boot firmware has PSCI, and adds it to the tree")
 CONSOLE = Option("-c --console", "the hypervisor's UART, or none (default: Linux's)", "NODE")
 MEM_HV = Option("--mem-hv", "RAM for the hypervisor (default: what the board needs)", "SIZE")
 MEM_INMATES = Option("--mem-inmates", "RAM for cells (default: 76M, or what they need)", "SIZE")
-CELL_NAME = Option("--cell", "also write a cell, which the next four options describe", "NAME")
+CELL_NAME = Option("--cell", "also write a cell, which the options after it describe", "NAME")
 FOR_LINUX = Option("--linux", "it runs Linux")
 LINK = Option("--link", "an ivshmem link, such as root,motor or root,a,b:1M; repeatable", "CELLS")
 COLLECTOR = Option("-g --generate-collector", 'write a shell script that does "config collect"')
 TEMPLATES = Option("-t --template-dir", "is ignored", "DIR")
 
 TESTED_CPU = Option("--cpus", "the CPU to test (default: the highest that is free)", "CPU")
-SECONDS = Option("--seconds", "how long to measure latency, twice (default: 2)", "N")
+SECONDS = Option("--seconds", "how long each measurement takes (default: 2)", "N")
 
 OUTPUT = Option("-o --output", "the file to write (default: SOURCE, with .cell for .c)", "FILE")
 INCLUDE = Option("-I --include-dir", "also look for headers there; repeatable", "DIR")
@@ -92,7 +106,7 @@ COMMANDS = [
         "lifecycle.enable",
         "start the hypervisor, with Linux as its root cell",
         [Operand("SYSCONFIG", "optional file", SYSCONFIG.summary)],
-        [AUTO, POOL, SAVE, LEARN],
+        [AUTO, POOL, SAVE, LEARN, *ROOT_TIMING],
     ),
     Command(
         "disable",
@@ -201,6 +215,7 @@ COMMANDS = [
         [
             *(FROM_DTB, FROM_ARCHIVE, MEMORY_MAP, PSCI, CONSOLE, MEM_HV, MEM_INMATES),
             *(CELL_NAME, CPUS, MEMORY, DEVICE, FOR_LINUX, LINK, COLLECTOR, TEMPLATES),
+            *(*TIMING, *ROOT_TIMING),
         ],
         short_forms=True,
     ),
@@ -259,7 +274,7 @@ COMMANDS = [
     Command(
         "selftest",
         "selftest.run",
-        "test isolation and measure latency on this board",
+        "test isolation, and measure latency and interference on this board",
         options=[TESTED_CPU, SECONDS, JSON],
     ),
 ]

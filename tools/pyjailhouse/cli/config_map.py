@@ -4,14 +4,28 @@
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from .. import abi
 from ..check.owners import Claim, Owners, Row
 from . import terminal
-from .wording import byte_size, number_list, table
+from .wording import budget_text, byte_size, number_list, table
 
-MARKS = {Claim.NONE: " ", Claim.OWNS: "#", Claim.SHARES: "+", Claim.CONFLICT: "!"}
-COLOURS = {Claim.OWNS: "#2b6cb0", Claim.SHARES: "#90cdf4", Claim.CONFLICT: "#c53030"}
+MARKS = {
+    Claim.NONE: " ",
+    Claim.OWNS: "#",
+    Claim.SHARES: "+",
+    Claim.COLORED: "/",
+    Claim.CONFLICT: "!",
+}
+COLOURS = {
+    Claim.OWNS: "#2b6cb0",
+    Claim.SHARES: "#90cdf4",
+    Claim.COLORED: "#38a169",
+    Claim.CONFLICT: "#c53030",
+}
 CHARACTER, LINE, MARGIN = 8, 20, 16
 """In pixels, for a font of 13."""
+KEY_WIDTH = 16
+"""In characters, for each claim in the legend."""
 
 
 class Line(NamedTuple):
@@ -21,18 +35,36 @@ class Line(NamedTuple):
 
 
 def _lines(owners: Owners) -> list[Line]:
-    def numbered(kind: str, rows: list[Row]) -> list[Line]:
+    def numbered(kind: str, rows: list[Row], size: str = "") -> list[Line]:
         """One line for all that have the same owners."""
         numbers: dict[tuple[Claim, ...], list[int]] = {}
         for span, claims in rows:
             numbers.setdefault(claims, []).extend(range(span.start, span.end))
-        return [Line(f"{kind} {number_list(some)}", "", claims) for claims, some in numbers.items()]
+        return [
+            Line(f"{kind} {number_list(some)}", size, claims) for claims, some in numbers.items()
+        ]
 
     return [
         *numbered("CPU", owners.cpus),
         *(Line(str(span), byte_size(span.end - span.start), c) for span, c in owners.memory),
         *numbered("Interrupt", owners.interrupts),
+        *numbered("Colour", owners.colors, f"of {owners.num_colors}"),
     ]
+
+
+def _legend(owners: Owners) -> list[Claim]:
+    return [claim for claim in COLOURS if owners.colors or claim is not Claim.COLORED]
+
+
+def _notes(owners: Owners, names: list[str]) -> list[str]:
+    """What is no range, of the cells that have any of it."""
+    notes = []
+    for name, config in zip(names, owners.configs, strict=False):
+        facts = [f"{config.irq_mode} interrupts"] * (config.irq_mode not in ("", "virtual"))
+        facts += [f"a budget of {budget_text(**vars(config.budget))}"] if config.budget else []
+        facts += ["local TLB invalidation"] * bool(config.flags & abi.CELL_LOCAL_TLBI)
+        notes += [f"{name}: {', '.join(facts)}"] if facts else []
+    return notes
 
 
 def as_text(owners: Owners) -> str:
@@ -41,8 +73,9 @@ def as_text(owners: Owners) -> str:
     for label, size, claims in _lines(owners):
         bars = [MARKS[claim] * len(name) for claim, name in zip(claims, names, strict=True)]
         rows.append([label, size, *bars])
-    legend = "   ".join(f"{MARKS[claim]} {claim.value}" for claim in COLOURS)
-    return "".join(f"{line}\n" for line in [*table(rows, "<>" + "<" * len(names)), "", legend])
+    legend = "   ".join(f"{MARKS[claim]} {claim.value}" for claim in _legend(owners))
+    lines = [*table(rows, "<>" + "<" * len(names)), "", legend, *_notes(owners, names)]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def as_svg(owners: Owners) -> bytes:
@@ -51,7 +84,10 @@ def as_svg(owners: Owners) -> bytes:
     names = [repr(name)[1:-1] if not name.isprintable() else name for name in owners.names]
     left = MARGIN + CHARACTER * max(len(f"{line.label}  {line.size}  ") for line in lines)
     column = CHARACTER * (max(map(len, names)) + 2)
-    width, height = left + column * len(names) + MARGIN, LINE * (len(lines) + 3) + 2 * MARGIN
+    legend, notes = _legend(owners), _notes(owners, names)
+    footer = MARGIN + CHARACTER * max([KEY_WIDTH * len(legend), *map(len, notes)])
+    width = max(left + column * len(names), footer) + MARGIN
+    height = LINE * (len(lines) + 3 + len(notes)) + 2 * MARGIN
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}")
     svg.set("style", "font: 13px monospace")
     SubElement(svg, "rect", width=str(width), height=str(height), fill="white")
@@ -73,8 +109,10 @@ def as_svg(owners: Owners) -> bytes:
         for n, claim in enumerate(claims):
             if claim in COLOURS:
                 bar(left + column * n + 2, row, column - 4, claim, f"{names[n]}: {claim.value}")
-    for n, claim in enumerate(COLOURS):
-        x = MARGIN + 14 * CHARACTER * n
+    for n, claim in enumerate(legend):
+        x = MARGIN + KEY_WIDTH * CHARACTER * n
         bar(x, len(lines) + 2, LINE, claim, claim.value)
         text(x + LINE + CHARACTER, len(lines) + 2, claim.value)
+    for row, note in enumerate(notes, len(lines) + 3):
+        text(MARGIN, row, note)
     return tostring(svg, encoding="unicode").encode() + b"\n"

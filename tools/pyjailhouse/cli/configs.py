@@ -60,7 +60,7 @@ def survey_of(path: str) -> Hardware:
     board = machine.running()
     taken = [Span(start, start + size) for start, size in sysfs.taken_ram()]
     used = without(board.linux.ram(), taken)
-    return survey(board.board)._replace(parameters=board.parameters, linux_ram=used)
+    return board.survey()._replace(parameters=board.parameters, linux_ram=used)
 
 
 def show(arguments: Arguments) -> None:

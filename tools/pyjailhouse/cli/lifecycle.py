@@ -3,7 +3,7 @@
 
 from .. import abi
 from ..driver import Driver
-from .commands import AUTO, FORCE, KEEP_MEMORY, LEARN, POOL, SAVE
+from .commands import AUTO, FORCE, KEEP_MEMORY, LEARN, POOL, ROOT_TIMING, SAVE
 from .grammar import Arguments, UsageError
 
 
@@ -24,6 +24,8 @@ def enable(arguments: Arguments) -> None:
         raise UsageError("SYSCONFIG is missing; name one, or use --auto")
     if POOL in arguments.options or SAVE in arguments.options:
         raise UsageError("--memory and --save go with --auto")
+    if chosen := [option for option in ROOT_TIMING if option in arguments.options]:
+        raise UsageError(f"{chosen[0].spellings[-1]} goes with --auto; a SYSCONFIG says it itself")
 
     from .bringup.drift import report_drift
     from .failure import About

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Sizes, CPU lists and address ranges, as people type them."""
+"""Sizes, lists of numbers and address ranges, as people type them."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ DASHES = dict.fromkeys((*range(0x2010, 0x2016), 0x2212), "-")
 """What word processors make of a hyphen."""
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).translate(DASHES).lower()
     return " ".join("".join(c for c in text if unicodedata.category(c) != "Cf").split())
 
@@ -31,14 +31,14 @@ def _number(text: str) -> int | None:
 
 
 def address(option: str, text: str) -> int:
-    if (value := _number(_plain(text))) is None or value >> ADDRESS_BITS:
+    if (value := _number(plain(text))) is None or value >> ADDRESS_BITS:
         raise Failure(f'{option} is "{text}"; give an address, such as 0x40000000')
     return value
 
 
 def size(option: str, text: str, unit: int = 0x1000) -> int:
     """Rounded up to that unit."""
-    if (value := _number(_plain(text))) is None:
+    if (value := _number(plain(text))) is None:
         raise Failure(f'{option} is "{text}"; give a size, such as 16M, 16MiB or 0x1000000')
     if value < 0x1000:
         raise Failure(f'{option} is "{text}", less than a page; give a size with a unit, as in 16M')
@@ -48,23 +48,28 @@ def size(option: str, text: str, unit: int = 0x1000) -> int:
 
 
 def cpu_list(option: str, text: str) -> list[int]:
-    cpus: set[int] = set()
-    for word in re.split(" ?, ?| ", re.sub(" ?- ?", "-", _plain(text)).removesuffix(",")):
+    return numbers(option, text, "CPU", MAX_CPUS, "the hypervisor handles")
+
+
+def numbers(option: str, text: str, noun: str, count: int, limit: str) -> list[int]:
+    """A list of those below `count`. `limit` begins the sentence that says so."""
+    found: set[int] = set()
+    for word in re.split(" ?, ?| ", re.sub(" ?- ?", "-", plain(text)).removesuffix(",")):
         if not (match := re.fullmatch("([0-9]{1,9})(?:-([0-9]{1,9}))?", word)):
-            raise Failure(f'{option} is "{text}"; give CPUs by number, such as 3, 2,3 or 2-3')
+            raise Failure(f'{option} is "{text}"; give {noun}s by number, such as 3, 2,3 or 2-3')
         first, last = int(match[1]), int(match[2] or match[1])
         if first > last:
             raise Failure(f'{option} has "{word}", which runs backwards; write {last}-{first}')
-        if last >= MAX_CPUS:
-            raise Failure(f"{option} has CPU {last}; the hypervisor handles 0 to {MAX_CPUS - 1}")
-        cpus.update(range(first, last + 1))
-    return sorted(cpus)
+        if last >= count:
+            raise Failure(f"{option} has {noun} {last}; {limit} 0 to {count - 1}")
+        found.update(range(first, last + 1))
+    return sorted(found)
 
 
 def ranges(option: str, text: str) -> list[Span]:
     """Each is START+SIZE, START-LAST, or SIZE@START as for the kernel's memmap=."""
     found = []
-    for word in _plain(text).split(","):
+    for word in plain(text).split(","):
         parts = re.split("([-+@$:])", word)
         one, other = (_number(parts[0]), _number(parts[2])) if len(parts) == 3 else (None, None)
         if one is None or other is None:

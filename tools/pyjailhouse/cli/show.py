@@ -1,17 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """`jailhouse cell show`."""
 
-from .. import abi
-from ..descriptor import CellConfig, PciDevice
+from .. import abi, colors
+from ..descriptor import CellConfig, Colors, PciDevice
 from ..driver import CellKey, Driver, Holding
 from . import faults, terminal
 from .commands import ELF, JSON
 from .grammar import Arguments
-from .wording import byte_size, json_name, number_list, paint_state, span, state_name, table
+from .wording import (
+    budget_text,
+    byte_size,
+    colors_text,
+    json_name,
+    number_list,
+    paint_state,
+    span,
+    state_name,
+    table,
+)
 
 SPACES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "cpu", abi.SPACE_IRQ: "irq"}
 SPACE_TITLES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "CPUs", abi.SPACE_IRQ: "interrupts"}
-HOLDING_NOTES = {abi.HOLDING_SHARED: "shared", abi.HOLDING_LENT: "lent to root for loading"}
+HOLDING_NOTES = {
+    abi.HOLDING_SHARED: "shared",
+    abi.HOLDING_LENT: "lent to root for loading",
+    abi.HOLDING_COLORED: "the pages of its colours",
+}
 
 
 class Snapshot:
@@ -62,6 +76,9 @@ def to_json(cell: Snapshot) -> dict[str, object]:
             for region in config.memory_regions
         ],
         "interrupts": cell.interrupts,
+        "irq_mode": config.irq_mode,
+        "colors": _colors_to_json(config.colors) if config.colors else None,
+        "budget": vars(config.budget) if config.budget else None,
         "holdings": [
             {
                 "space": SPACES.get(holding.space, "unknown"),
@@ -69,6 +86,7 @@ def to_json(cell: Snapshot) -> dict[str, object]:
                 "last": holding.last,
                 "shared": bool(holding.flags & abi.HOLDING_SHARED),
                 "lent": bool(holding.flags & abi.HOLDING_LENT),
+                "colored": bool(holding.flags & abi.HOLDING_COLORED),
             }
             for holding in cell.holdings
         ],
@@ -93,6 +111,9 @@ def to_lines(cell: Snapshot) -> list[str]:
         "CPUs": number_list(info.cpus),
         "Failed CPUs": number_list(info.failed_cpus),
         "Interrupts": number_list(cell.interrupts),
+        "IRQ mode": config.irq_mode,
+        "Colours": _colors(cell),
+        "Budget": budget_text(**vars(config.budget)) if config.budget else "",
         "Flags": " ".join(flag_names(config.flags, "CELL_")),
         "Reset address": hex(config.cpu_reset_address),
         "Emulated UART": _uart(config),
@@ -106,6 +127,17 @@ def to_lines(cell: Snapshot) -> list[str]:
         *_section("Regions in its config", _regions(config)),
         *_section("Holds now", table([_holding(item) for item in cell.holdings], "<<<")),
     ]
+
+
+def _colors_to_json(own: Colors) -> dict[str, object]:
+    return {"numbers": colors.numbers(own.mask), "count": own.count}
+
+
+def _colors(cell: Snapshot) -> str:
+    if not (own := cell.config.colors):
+        return ""
+    text = colors_text(own.mask, own.count)
+    return f"none; the hypervisor has {text}" if cell.info.id == abi.ROOT_CELL else text
 
 
 def _uart(config: CellConfig) -> str:
@@ -127,7 +159,8 @@ def _regions(config: CellConfig) -> list[str]:
     rows = [("#", "Cell address", "Physical address", "Size", "Flags")]
     for index, region in enumerate(config.memory_regions):
         virtual = span(region.virt_start, region.size)
-        physical = "-" if region.is_comm_region() else span(region.phys_start, region.size)
+        extent = config.phys_end(region) - region.phys_start
+        physical = "-" if region.is_comm_region() else span(region.phys_start, extent)
         flags = " ".join(flag_names(region.flags, "MEM_"))
         rows.append((str(index), virtual, physical, byte_size(region.size), flags))
     return table(rows, "><<><")

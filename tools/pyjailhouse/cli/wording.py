@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """How values are written, in tables and in messages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from .. import abi
+from ..numbering import number_list as number_list
 from . import terminal
 
 STATES = ("running", "running/locked", "shut down", "failed", "Comm ABI mismatch")
@@ -33,15 +35,19 @@ def byte_size(size: int) -> str:
     return f"{size} B"
 
 
-def number_list(numbers: Iterable[int]) -> str:
-    """The kernel's list format: 0-2,5."""
-    runs: list[list[int]] = []
-    for number in sorted(set(numbers)):
-        if runs and runs[-1][1] == number - 1:
-            runs[-1][1] = number
-        else:
-            runs.append([number, number])
-    return ",".join(f"{first}-{last}" if last > first else str(first) for first, last in runs)
+def event_name(event: int) -> str:
+    """As perf spells it."""
+    names = {number: name.lower() for name, number in abi.flags("EVENT_").items()}
+    return names.get(event, f"event {event:#x}")
+
+
+def budget_text(event: int, count: int, period_us: int) -> str:
+    period = f"{period_us} us" if period_us % 1000 else f"{period_us // 1000} ms"
+    return f"{count} {event_name(event)} per {period}"
+
+
+def colors_text(mask: int, count: int) -> str:
+    return f"{number_list(n for n in range(abi.MAX_COLORS) if mask >> n & 1)} of {count}"
 
 
 def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:

@@ -62,6 +62,9 @@ FLAG = Kind(lambda value: isinstance(value, bool), "true or false, without quote
 SIZE = Kind(_is_quantity, 'a size, as in "16M"')
 ADDRESS = Kind(_is_quantity, "an address, as in 0x1000")
 CPUS = Kind(lambda v: _is_quantity(v) or _list_of(_is_number)(v), 'CPUs, as in 3, [2, 3] or "2-3"')
+COLORS = Kind(CPUS.accepts, 'colours, as in "0-7", "0-7/32" or [0, 1]')
+MODE = Kind(_is_text, 'a mode in quotes, as in "trusted"')
+BUDGET = Kind(_is_quantity, 'a count and a period, as in "5000/1ms"')
 TEXTS = Kind(_list_of(_is_text), 'a list, as in ["serial2"]')
 TABLES = Kind(_list_of(lambda v: isinstance(v, dict)), 'a list, as in [{file = "a", address = 0}]')
 
@@ -74,10 +77,23 @@ class Key(NamedTuple):
     excludes: str = ""
 
 
+ROOT_TIMING = {
+    "hypervisor-colors": Key(COLORS, "with auto: the hypervisor's colours of the cache", "auto"),
+    "root-irq": Key(MODE, "with auto: root's interrupt mode, as for a cell's irq", "auto"),
+    "root-budget": Key(BUDGET, "with auto: root's budget, as for a cell's", "auto"),
+    "root-local-tlbi": Key(FLAG, "with auto: as for a cell's local-tlbi", "auto"),
+}
+TIMING = {
+    "colors": Key(COLORS, "with name: its colours of the shared cache", excludes="config"),
+    "irq": Key(MODE, "with name: virtual, direct, trusted or trusted-sgi", excludes="config"),
+    "budget": Key(BUDGET, "with name: its events per period, COUNT/PERIOD:EVENT", "", "config"),
+    "local-tlbi": Key(FLAG, "with name: true keeps its TLB invalidations to itself", "", "config"),
+}
 SYSTEM = {
     "config": Key(PATH, "the system's .cell file"),
     "auto": Key(FLAG, 'true, for the config that "enable --auto" derives', excludes="config"),
     "memory": Key(SIZE, "with auto: the RAM to have ready for cells", "auto"),
+    **ROOT_TIMING,
 }
 CELL = {
     "config": Key(PATH, "the cell's .cell file, which has its name"),
@@ -85,6 +101,7 @@ CELL = {
     "cpus": Key(CPUS, "with name: its CPUs (default: the highest that is free)", excludes="config"),
     "memory": Key(SIZE, "with name: its RAM (default: 16M, or 256M for Linux)", excludes="config"),
     "devices": Key(TEXTS, "with name: its devices, by path or alias", excludes="config"),
+    **TIMING,
     "image": Key(PATH, "its program, as an ELF file or flat"),
     "address": Key(ADDRESS, "where a flat image goes (default: the reset address)", "image"),
     "load": Key(TABLES, "more images, each with a file or a string, and an address", "", "kernel"),

@@ -98,7 +98,7 @@ class State:
             return False
         if wanted.config:
             return wanted.config.data.startswith(self.system.data)
-        return self._record.get("memory") == wanted.memory
+        return self._record.get("choices") == wanted.choices
 
     def system_entry(self) -> Entry | None:
         if not self.system:
@@ -116,7 +116,7 @@ class State:
 
 
 def remember_system(driver: Driver, wanted: WantedSystem) -> None:
-    record = {} if wanted.config else {"table": wanted.entry.values, "memory": wanted.memory}
+    record = {} if wanted.config else {"table": wanted.entry.values, "choices": wanted.choices}
     _write(driver.info(abi.ROOT_CELL), **record)
 
 

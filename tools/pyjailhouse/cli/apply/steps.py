@@ -10,6 +10,7 @@ from .. import load
 from ..bringup import bindings
 from ..bringup.auto import derive
 from ..bringup.drift import report_drift
+from ..bringup.timing import Timing
 from ..failure import About
 from ..signals import uninterrupted
 from . import plan, state
@@ -80,8 +81,8 @@ class Steps:
         self._bring_up(jobs)
 
     def _derive(self, system: WantedSystem) -> SystemConfig:
-        with system.entry.about("memory"):
-            return derive(self._driver, system.memory).config()
+        with system.entry.about(*["memory"] * (system.timing == Timing())):
+            return derive(self._driver, system.memory, system.timing).config()
 
     def _take_down(self, cells: Sequence[Existing], disable: bool) -> None:
         # A cell that holds the lock has to go before any other can.

@@ -4,6 +4,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Collection
 from typing import Any
 
 from ...descriptor import CellConfig, SystemConfig
@@ -11,17 +12,19 @@ from .. import load, quantities
 from ..bringup.cells import Wish, check_name
 from ..bringup.launch import CMDLINE_OFFSET, cmdline_source, fit
 from ..bringup.stock import BLOCK
+from ..bringup.timing import Timing
 from ..commands import CMDLINE, DTB, INITRD
 from ..configs import parse
 from ..failure import About, Failure
 from ..files import Source, open_source, read_descriptor
 from ..formats import ARM64_KERNEL, ELF, ZBOOT_KERNEL, identify
 from ..grammar import Arguments, Image
+from ..linux_timing import require_trusted_eoi
 from ..placement import Piece
-from .schema import CELL, PATH, Entry
+from .schema import CELL, PATH, ROOT_TIMING, TIMING, Entry
 
 CHUNK = 1 << 20
-RESOURCE_KEYS = ("config", "name", "cpus", "memory", "devices", "start")
+RESOURCE_KEYS = ("config", "name", "cpus", "memory", "devices", "start", *TIMING)
 
 
 def digest(source: Source) -> str:
@@ -44,12 +47,22 @@ def _config(path: str) -> CellConfig | SystemConfig:
         return parse(read_descriptor(path))
 
 
+def _timing(entry: Entry, keys: Collection[str]) -> Timing:
+    timing = Timing()
+    for key, value in entry.values.items():
+        if key in keys and value is not False:
+            with entry.about(key):
+                timing = timing.with_choice(key, str(value).strip("[]"))
+    return timing
+
+
 class WantedSystem:
     """Without a config, it is to be derived, with `memory` for cells unless that is 0."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry, self.memory = entry, 0
         self.config: SystemConfig | None = None
+        self.timing = _timing(entry, ROOT_TIMING)
         if path := entry.values.get("config"):
             with entry.about("config"):
                 if not isinstance(config := _config(path), SystemConfig):
@@ -58,6 +71,8 @@ class WantedSystem:
         elif "memory" in entry.values:
             with entry.about("memory"):
                 self.memory = quantities.size("memory", str(entry.values["memory"]), BLOCK)
+        self.choices = json.dumps([self.memory, self.timing])
+        """Differs if another config would be derived."""
 
 
 class WantedCell:
@@ -91,6 +106,9 @@ class WantedCell:
         else:
             self._make_wish(values)
             self.name = self.wish.name
+        if self.is_linux:
+            with entry.about("config" if self.config else "irq"):
+                require_trusted_eoi(self.config.irq_mode if self.config else self.wish.timing.irq)
         self.resources = json.dumps(vars(self.wish), sort_keys=True)
         """Differs if the wish does."""
 
@@ -117,6 +135,7 @@ class WantedCell:
         if "memory" in values:
             with about("memory"):
                 wish.memory = quantities.size("memory", str(values["memory"]))
+        wish.timing = _timing(self.entry, TIMING)
         if path := values.get("image"):
             address = self._address(values)
             with about("image"), About(path):

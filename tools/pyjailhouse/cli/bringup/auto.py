@@ -12,7 +12,8 @@ from . import boot, machine, output, ram
 from .draft import SystemDraft
 from .machine import Machine
 from .stock import BLOCK, Stock
-from .system import draft_system, hypervisor_size
+from .system import draft_system, hypervisor_size, with_colors
+from .timing import Timing, from_options
 
 MOST_TAKEN, LEAST_TAKEN = 256 << 20, 4 << 20
 """From Linux for cells, unless the user says how much."""
@@ -21,8 +22,9 @@ MOST_TAKEN, LEAST_TAKEN = 256 << 20, 4 << 20
 def enable_auto(arguments: Arguments) -> None:
     options = arguments.options
     wanted = quantities.size("--memory", options[POOL], BLOCK) if POOL in options else 0
+    timing = from_options(arguments.sequence, for_system=True)
     with Driver() as driver:
-        system = derive(driver, wanted)
+        system = derive(driver, wanted, timing)
         if SAVE in options:
             output.save(options[SAVE], system.root.name, system)
         if LEARN in options:
@@ -33,19 +35,21 @@ def enable_auto(arguments: Arguments) -> None:
             driver.enable(system.config().data)
 
 
-def derive(driver: Driver, wanted: int = 0) -> SystemDraft:
+def derive(driver: Driver, wanted: int, timing: Timing) -> SystemDraft:
     """RAM that this takes from Linux goes back when `driver` closes, unless that has enabled."""
     if cells := sysfs.cells():
         raise refusal("ALREADY_ENABLED", cell=cells[0].name)
     board = machine.running()
     board.require_hypervisor_support()
-    own, taken = hypervisor_size(board), None
+    timing = timing.on(board)
+    own, taken = with_colors(hypervisor_size(board, wanted), timing), None
     stock = Stock([], ram.set_aside(board), [], "")
     ram.warn_if_unsure(board, stock.ram)
     if stock.largest_ram() < own + max(wanted, BLOCK):
         taken = _take(driver, board, own, wanted)
         stock.ram = sorted([*stock.ram, taken])
-    system = draft_system(board, stock.take_ram(own, "the hypervisor", from_top=True), stock.ram)
+    hypervisor = stock.take_ram(own, "the hypervisor", from_top=True)
+    system = draft_system(board, timing, hypervisor, stock.ram)
     system.root.heading = f"The system config for {board.model}.\n\n"
     system.root.heading += boot.instructions(board, taken, []).rstrip()
     return system

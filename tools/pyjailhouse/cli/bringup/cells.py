@@ -1,19 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A cell's config, from what a user asks for and what is free."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from ... import abi
+from ... import abi, colors
 from ...check.findings import Subject
 from ...check.spans import Span, without
 from ...descriptor import SystemConfig
 from ...source import CONSOLE_FLAGS, UARTS
 from .. import quantities, terminal
 from ..commands import CPUS, DEVICE, FOR_LINUX, MEMORY
-from ..failure import Failure
+from ..failure import About, Failure
 from ..grammar import Option
+from ..linux_timing import require_trusted_eoi
 from ..wording import byte_size
-from . import devices, links, uarts
+from . import devices, links, timing, uarts
 from .draft import RAM, READ_WRITE, CellDraft, Console, Region
 from .machine import Machine
 from .stock import BLOCK, PAGE, Stock, alignment
@@ -36,7 +37,7 @@ PL011 = Console(
 class Wish:
     """What the options ask for. What they leave open is 0 or empty."""
 
-    def __init__(self, name: str, options: Iterable[tuple[Option, str]] = ()) -> None:
+    def __init__(self, name: str, options: Sequence[tuple[Option, str]] = ()) -> None:
         self.name = name
         self.cpus: list[int] = []
         self.memory = self.least = 0
@@ -44,6 +45,7 @@ class Wish:
         self.is_linux = self.is_aarch32 = False
         self.base = self.entry = 0
         """Where a program expects its RAM to begin, and where it starts."""
+        self.timing = timing.from_options(options)
         for option, value in options:
             if option is CPUS:
                 self.cpus = sorted({*self.cpus, *quantities.cpu_list("--cpus", value)})
@@ -56,6 +58,17 @@ class Wish:
     @property
     def size(self) -> int:
         return self.memory or (LINUX_MEMORY if self.is_linux else PROGRAM_MEMORY)
+
+    def timing_on(self, machine: Machine) -> timing.Timing:
+        with About(f'cell "{self.name}"'):
+            if self.is_linux:
+                require_trusted_eoi(self.timing.irq)
+            if self.is_aarch32 and self.timing.flags:
+                raise Failure(
+                    "the program is for AArch32, and --irq and --local-tlbi are only for AArch64; "
+                    "leave them out"
+                )
+            return self.timing.on(machine)
 
 
 def check_name(name: str) -> str:
@@ -101,6 +114,7 @@ def draft_cell(
     cell = CellDraft(wish.name, wish.cpus or [stock.take_cpu(title)], system.arm_gicd_base)
     cell.flags = abi.CELL_PASSIVE_COMMREG | abi.CELL_VIRTUAL_CONSOLE_PERMITTED
     cell.flags |= abi.CELL_AARCH32 if wish.is_aarch32 else 0
+    cell.timing = wish.timing_on(machine)
     nodes = list(dict.fromkeys(devices.find_device(machine.board, name) for name in wish.devices))
     cell.regions += devices.regions(machine, nodes)
     for node in nodes:
@@ -111,11 +125,16 @@ def draft_cell(
     ecam = Subject(0, system.root_cell, system, []).ecam
     bus = [Span(ecam.start, ecam.end + BLOCK // 2)] if ecam.size else []
     view = _View(cell, [*occupied_by_gic(machine), *bus])
-    memory = stock.take_ram(wish.size, title)
+    if pattern := cell.timing.pattern:
+        start = stock.take_colors(wish.size, pattern, title).start
+        memory = Span(start, start + wish.size)
+    else:
+        memory = stock.take_ram(wish.size, title)
     if wish.is_linux:
-        # Equal addresses let its devices do DMA.
-        cell.regions.insert(0, Region(memory, memory.start, RAM | abi.MEM_LOADABLE, "RAM"))
-        cell.reset_address = memory.start
+        # Equal addresses let its devices do DMA. With colours, none can be.
+        seen_at = view.place(memory.widened(BLOCK).start, memory.size) if pattern else memory.start
+        cell.regions.insert(0, _ram(cell, memory, 0, memory.size, seen_at, "RAM"))
+        cell.reset_address = seen_at
         _add_comm_region(cell, view.place(COMM_REGION, PAGE))
     else:
         _add_program_memory(cell, view, memory, wish)
@@ -130,6 +149,17 @@ def draft_cell(
     real = [] if wish.is_linux else [uarts.console(machine.board, node) for node in nodes]
     cell.console = next(filter(None, real), PL011._replace(address=cell.uart[0]))
     return cell
+
+
+def _ram(cell: CellDraft, memory: Span, offset: int, size: int, seen_at: int, note: str) -> Region:
+    """A part of the cell's RAM. With colours, a span has the region's size, not its extent."""
+    start, flags = memory.start + offset, RAM | abi.MEM_LOADABLE
+    if pattern := cell.timing.pattern:
+        start = colors.address(pattern, memory.start, offset) if offset else memory.start
+        flags |= abi.MEM_COLORED
+        last = colors.address(pattern, start, size - 1)
+        note += f"\nIt has the pages of its colours up to {last:#x}."
+    return Region(Span(start, start + size), seen_at, flags, note)
 
 
 def _add_comm_region(cell: CellDraft, address: int) -> None:
@@ -147,20 +177,12 @@ def _add_program_memory(cell: CellDraft, view: _View, memory: Span, wish: Wish) 
             f"the program is linked for {wish.base:#x}, where the cell sees the GIC or a device; "
             "link it for another address"
         )
-    flags = RAM | abi.MEM_LOADABLE
-    cell.regions.insert(
-        0,
-        Region(
-            Span(memory.start, memory.start + size),
-            wish.base,
-            flags,
-            f"RAM, which the cell sees at {wish.base:#x}",
-        ),
-    )
+    note = f"RAM, which the cell sees at {wish.base:#x}"
+    cell.regions.insert(0, _ram(cell, memory, 0, size, wish.base, note))
     cell.reset_address = wish.entry
     if (rest := Span(memory.start + size, memory.end)).size:
-        seen_at = view.place(rest.start, rest.size)
-        cell.regions.insert(1, Region(rest, seen_at, flags, "The RAM that does not fit after that"))
+        seen_at, note = view.place(rest.start, rest.size), "The RAM that does not fit after that"
+        cell.regions.insert(1, _ram(cell, memory, size, rest.size, seen_at, note))
         terminal.warn(
             f'cell "{cell.name}" has room for {byte_size(size)} of RAM at {wish.base:#x}, '
             f"and sees the other {byte_size(rest.size)} at {seen_at:#x}"

@@ -10,7 +10,6 @@ from ...check.spans import Span
 from .. import commands, quantities, terminal
 from ..commands import CELL_NAME, CPUS, DEVICE, FOR_LINUX, FROM_ARCHIVE, FROM_DTB, LINK, MEMORY
 from ..devicetree import gic
-from ..devicetree.survey import survey
 from ..failure import Failure
 from ..files import write_file
 from ..grammar import Arguments, Option, UsageError
@@ -22,12 +21,14 @@ from .draft import CellDraft, Console, SystemDraft
 from .linux_state import ENABLED, read_file
 from .machine import Machine
 from .stock import BLOCK, Stock
+from .timing import Timing, from_options
 
 INMATE_MEMORY = 76 << 20
 LEAST_OWN, LEAST_FOR_LINUX = 512 << 10, 48 << 20
 ROOT = "root"
-SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS")
-"""The instructions for booting answer the first two, and only offline CPUs are left out."""
+SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS", "TRUSTED_EOI", "TRUSTED_SGI")
+"""The instructions for booting answer the first two, and only offline CPUs are left out.
+What a cell is trusted with heads its file."""
 
 
 def collect(arguments: Arguments) -> None:
@@ -97,7 +98,7 @@ def _wishes(sequence: Sequence[tuple[Option, str]]) -> list[Wish]:
             if value == ROOT or value in dict(groups):
                 raise Failure(f'there is a cell "{value}" already; choose another name')
             groups.append((check_name(value), []))
-        elif option in (CPUS, MEMORY, DEVICE, FOR_LINUX):
+        elif option in (CPUS, MEMORY, DEVICE, FOR_LINUX, *commands.TIMING):
             if not groups:
                 raise UsageError(f"{option.spellings[-1]} comes after the --cell that it describes")
             groups[-1][1].append((option, value))
@@ -130,18 +131,35 @@ def _in_blocks(size: int) -> int:
     return size + -size % BLOCK
 
 
-def _ram(board: Machine, arguments: Arguments, needed: int) -> tuple[Span, list[Span], Span | None]:
-    """Return the hypervisor's RAM, the cells', and what has yet to be set aside."""
-    options = arguments.options
-    own = system.hypervisor_size(board)
-    quarter = sum(bank.size for bank in ram.installed(board)) // 4
-    for_cells = max(needed, min(INMATE_MEMORY, quarter))
-    if commands.MEM_HV in options:
-        own = quantities.size("--mem-hv", options[commands.MEM_HV])
+def _needed(board: Machine, wishes: Sequence[Wish]) -> int:
+    """The RAM that the cells take. Those with different colours share theirs."""
+    trial, top, plain = Stock([], [Span(0, 1 << 62)], [], ""), 1 << 62, 0
+    for wish in wishes:
+        if pattern := wish.timing_on(board).pattern:
+            trial.take_colors(wish.size, pattern, wish.name)
+        else:
+            plain += _in_blocks(wish.size)
+    return plain + _in_blocks(top - trial.ram[0].end)
+
+
+def _own_size(board: Machine, arguments: Arguments, wishes: Sequence[Wish], timing: Timing) -> int:
+    own = system.hypervisor_size(board, sum(wish.size for wish in wishes if wish.timing.colors))
+    if commands.MEM_HV in arguments.options:
+        own = quantities.size("--mem-hv", arguments.options[commands.MEM_HV])
         if own < LEAST_OWN:
             raise Failure(
                 f"--mem-hv is {byte_size(own)}, too little for any board; give 1M or more"
             )
+    return system.with_colors(own, timing)
+
+
+def _ram(
+    board: Machine, arguments: Arguments, own: int, needed: int
+) -> tuple[Span, list[Span], Span | None]:
+    """Return the hypervisor's RAM, the cells', and what has yet to be set aside."""
+    options = arguments.options
+    quarter = sum(bank.size for bank in ram.installed(board)) // 4
+    for_cells = max(needed, min(INMATE_MEMORY, quarter))
     if commands.MEM_INMATES in options:
         for_cells = quantities.size("--mem-inmates", options[commands.MEM_INMATES])
         if for_cells < needed:
@@ -185,15 +203,17 @@ def generate(
     """Return the configs, which have passed the checker, and how to boot with them."""
     _question(board, wishes)
     wanted = _links(arguments, system.root_name(board), wishes)
-    needed = sum(_in_blocks(wish.size) for wish in wishes) + _in_blocks(sum(w.size for w in wanted))
-    hypervisor, for_cells, reserve = _ram(board, arguments, needed)
+    timing = from_options(arguments.sequence, for_system=True).on(board)
+    own = _own_size(board, arguments, wishes, timing)
+    needed = _needed(board, wishes) + _in_blocks(sum(link.size for link in wanted))
+    hypervisor, for_cells, reserve = _ram(board, arguments, own, needed)
     stock = Stock(board.cpus(), for_cells, gic.spare_spis(board.board), "raise --mem-inmates")
     placed = [
         link._replace(start=stock.take_ram(link.size, link.title, from_top=True).start)
         for link in wanted
     ]
 
-    root = system.draft_system(board, hypervisor, stock.ram, [link.span for link in placed])
+    root = system.draft_system(board, timing, hypervisor, stock.ram, [link.span for link in placed])
     if (console := arguments.options.get(commands.CONSOLE)) is not None:
         node = None if console == "none" else find_device(board.board, console)
         root.console = system.named_console(board, node) if node else Console()
@@ -210,7 +230,7 @@ def generate(
         draft_cell(board, config, stock, wish, [link for link in placed if wish.name in link.peers])
         for wish in wishes
     ]
-    findings = check(config, [cell.config() for cell in cells], survey(board.board))
+    findings = check(config, [cell.config() for cell in cells], board.survey())
     for finding in sorted(findings, key=lambda finding: not finding.is_error):
         text = f'cell "{[root.root, *cells][finding.config].name}": {finding.text}'
         if finding.is_error:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from ... import abi, descriptor
 from ...check.hardware import Gic
 from ...check.spans import Span
+from ...check.timing import TRUST
 from ...descriptor import CellConfig, SystemConfig
 from ..devicetree import gic
 from ..devicetree.board import FIRST_SPI
-from ..wording import number_list
+from ..wording import budget_text, colors_text, number_list
+from .timing import Timing
 
 READ_WRITE = abi.MEM_READ | abi.MEM_WRITE
 RAM = READ_WRITE | abi.MEM_EXECUTE | abi.MEM_DMA
@@ -62,16 +64,33 @@ class CellDraft:
         self.console = Console()
         self.uart: tuple[int, int] | None = None
         """The emulated one's address and interrupt."""
+        self.timing = Timing()
+
+    def _records(self) -> list[tuple[bytes, str]]:
+        """Each with its note."""
+        found, timing = [], self.timing
+        if self.uart:
+            note = 'The emulated UART, for "jailhouse cell console"'
+            found.append((_record(abi.RECORD_UART, descriptor.UART_RECORD, self.uart), note))
+        if timing.colors:
+            record = _record(abi.RECORD_COLORS, descriptor.COLORS_RECORD, timing.colors)
+            found.append((record, f"Cache colours {colors_text(*timing.colors)}"))
+        if timing.budget:
+            record = _record(abi.RECORD_BUDGET, descriptor.BUDGET_RECORD, timing.budget)
+            found.append((record, f"At most {budget_text(*timing.budget)}"))
+        return found
 
     def config(self) -> CellConfig:
         return CellConfig(self.pack(abi.CELL_DESC_SIGNATURE, abi.ARM64, abi.CONFIG_REVISION))
 
     def pack(self, signature: bytes, architecture: int, revision: int) -> bytes:
         cpus, chips = _bitmap(self.cpus, (max(self.cpus) // 64 + 1) * 8), by_irqchip(self.irqs)
+        records = b"".join(record for record, _ in self._records())
+        flags = self.flags | self.timing.flags | (abi.CELL_RECORDS if records else 0)
         parts = [
             descriptor.CELL_DESC.pack(
                 *(signature, architecture, revision, self.name.encode(errors="surrogateescape")),
-                *(0, self.flags | (abi.CELL_RECORDS if self.uart else 0), len(cpus)),
+                *(0, flags, len(cpus)),
                 *(len(self.regions), 0, len(chips), 0, len(self.links), 0, 0),
                 *(self.first_link_irq - FIRST_SPI, self.reset_address, 0),
                 descriptor.CONSOLE.pack(*self.console[:4]),
@@ -85,10 +104,8 @@ class CellDraft:
         for bdf, first, peer, peers, _ in self.links:
             fields = (abi.PCI_TYPE_IVSHMEM, 0, bdf, BAR_MASKS, 0, first, peer, peers, 0)
             parts.append(descriptor.PCI_DEVICE.pack(*fields))
-        if self.uart:
-            size = descriptor.UART_RECORD.size
-            header = descriptor.RECORD.pack(abi.RECORD_UART, 0, size - descriptor.RECORD.size)
-            parts += [size.to_bytes(4, "little"), descriptor.UART_RECORD.pack(header, *self.uart)]
+        if records:
+            parts += [len(records).to_bytes(4, "little"), records]
         return b"".join(parts)
 
     def notes(self) -> dict[str, str]:
@@ -97,8 +114,10 @@ class CellDraft:
             "": self.heading,
             "cpus": f"CPU{'s' * (len(self.cpus) > 1)} {number_list(self.cpus)}",
             "console": self.console.note,
-            "record0": 'The emulated UART, for "jailhouse cell console"',
         }
+        if trust := TRUST.get(self.timing.irq):
+            notes[""] += f"\n\nThe cell is trusted {trust}."
+        notes |= {f"record{n}": note for n, (_, note) in enumerate(self._records())}
         notes |= {f"mem_regions[{n}]": region.note for n, region in enumerate(self.regions)}
         notes |= {f"pci_devices[{n}]": link.note for n, link in enumerate(self.links)}
         for n, irqs in enumerate(by_irqchip(self.irqs).values()):
@@ -120,9 +139,10 @@ class SystemDraft:
         addresses = [bases.get(f"gic{part}_base", 0) for part in "dchvr"]
         maintenance = self.gic.maintenance_irq or USUAL_MAINTENANCE_IRQ
         root = self.root.pack(b"", 0, 0)
+        flags = abi.MEM_COLORED if self.root.timing.colors else 0
         header = descriptor.SYSTEM.pack(
             *(abi.SYSTEM_SIGNATURE, abi.ARM64, abi.CONFIG_REVISION, abi.SYS_VIRTUAL_DEBUG_CONSOLE),
-            descriptor.MEMORY.pack(self.hypervisor.start, 0, self.hypervisor.size, 0),
+            descriptor.MEMORY.pack(self.hypervisor.start, 0, self.hypervisor.size, flags),
             descriptor.CONSOLE.pack(*self.console[:4]),
             *((self.pci_bus, 0, 1, ANY_DOMAIN) if self.pci_bus else (0, 0, 0, 0)),
             *(b"", struct.pack("<BB2x5Q", min(maintenance, 0xFF), self.gic.version, *addresses)),
@@ -136,6 +156,8 @@ class SystemDraft:
             "pci_mmconfig_base": "The links' virtual PCI bus, where the board has nothing",
             "pci_domain": "Any that is free",
         }
+        if self.root.timing.colors:
+            notes["hypervisor_memory"] = "It uses the pages of the colours in the record below"
         if self.gic.maintenance_irq is None:
             notes["maintenance_irq"] = "The tree names none, and this is the usual one"
         if self.gic.is_guessed:
@@ -143,6 +165,11 @@ class SystemDraft:
                 "The tree lacks these two. This kind of GIC has them here, if at all"
             )
         return notes
+
+
+def _record(kind: int, layout: abi.Layout, values: Sequence[int]) -> bytes:
+    header = descriptor.RECORD.pack(kind, 0, layout.size - descriptor.RECORD.size)
+    return layout.pack(header, *values)
 
 
 def by_irqchip(irqs: Iterable[int]) -> dict[int, list[int]]:

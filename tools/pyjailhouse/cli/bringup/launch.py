@@ -105,6 +105,7 @@ def launch(
             config = draft.config()
             pieces = plan(config)
             _warn_about_devices(live, wish, config)
+            _warn_about_colors(live, config)
             if SAVE in options:
                 draft.heading = (
                     f"A cell for {os.path.basename(arguments.files[0])} on {live.machine.model}."
@@ -135,6 +136,15 @@ def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
     for finding in check(live.system, [config], hardware):
         if finding.rule == "SWITCHED_OFF":
             terminal.warn(finding.text)
+
+
+def _warn_about_colors(live: Live, config: CellConfig) -> None:
+    if not config.colors:
+        return
+    cells = [*live.cells(), config]
+    for finding in check(live.system, cells):
+        if (finding.config, finding.rule) == (len(cells), "COLORS_OVERLAP"):
+            terminal.warn(f'cell "{config.name}": {finding.text}')
 
 
 def _follow(driver: Driver, cell: CellInfo, draft: CellDraft, is_linux: bool) -> None:

@@ -3,6 +3,7 @@
 
 from collections.abc import Callable, Iterator
 
+from ... import colors
 from ...check.spans import Span
 
 IOMEM = "/proc/iomem"
@@ -12,7 +13,8 @@ MAPPINGS = "/proc/vmallocinfo"
 RESERVED = "/sys/kernel/debug/memblock/reserved"
 ONLINE = "/sys/devices/system/cpu/online"
 ENABLED = "/sys/devices/jailhouse/enabled"
-FILES = (IOMEM, INTERRUPTS, CMDLINE, MAPPINGS, RESERVED, ONLINE, ENABLED)
+CACHE_COLORS = "/sys/devices/jailhouse/cache_colors"
+FILES = (IOMEM, INTERRUPTS, CMDLINE, MAPPINGS, RESERVED, ONLINE, ENABLED, CACHE_COLORS)
 
 SYSTEM_RAM = "System RAM"
 PAGE_SIZES = (0x10000, 0x4000, 0x1000)
@@ -81,6 +83,11 @@ class LinuxState:
         # Each size includes a guard page.
         page = next((p for p in PAGE_SIZES if all(n > p and n % p == 0 for _, n in found)), 0x1000)
         return sorted({Span(at, at + size - page) for at, size in found if at >= 0 and size > page})
+
+    def num_colors(self) -> int:
+        """0 without the driver."""
+        count = _number(self.text(CACHE_COLORS), 10)
+        return count if count > 0 and colors.is_count(count) else 0
 
     def name_of(self, span: Span) -> str:
         names = [name for claimed, name in self.resources() if claimed.overlaps(span)]

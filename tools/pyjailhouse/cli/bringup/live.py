@@ -48,14 +48,23 @@ def free_stock(
     irqs = {irq for irq, _ in board.linux.spis()}
     if root.links:
         irqs.update(range(base := FIRST_SPI + root.config.vpci_irq_base, base + 4))
+    colored: list[tuple[Span, int]] = []
     free_cpus = set(cpus).intersection(root.config.cpus)
     for config in cells:
         cell = Subject(1, config, system, [])
-        used += cell.physical.values()
+        for item, span in cell.physical.items():
+            if cell.is_colored(item):
+                colored.append((span, cell.pattern))
+            else:
+                used.append(span)
         irqs.update(cell.irqs)
         free_cpus.difference_update(config.cpus)
     spis = [irq for irq in gic.spare_spis(board.board) if irq not in irqs]
-    return Stock(free_cpus, without([*ram.set_aside(board), *taken_ram], used), spis, more_ram)
+    ours = without([*ram.set_aside(board), *taken_ram], used)
+    stock = Stock(free_cpus, without(ours, (span for span, _ in colored)), spis, more_ram)
+    for span, pattern in colored:
+        stock.colored += [(part, pattern) for part in without([span], without([span], ours))]
+    return stock
 
 
 def taken_ram() -> list[Span]:
@@ -70,9 +79,11 @@ class Live:
         self.system = SystemConfig(driver.system_config())
         self.machine = machine.running()
 
+    def cells(self) -> list[CellConfig]:
+        return [CellConfig(self.driver.config(cell.id)) for cell in sysfs.cells()[1:]]
+
     def stock(self) -> Stock:
-        cells = [CellConfig(self.driver.config(cell.id)) for cell in sysfs.cells()[1:]]
-        cpus = self.machine.cpus()
+        cells, cpus = self.cells(), self.machine.cpus()
         return free_stock(self.machine, self.system, cells, cpus, taken_ram(), MORE_RAM)
 
     def unused_name(self, wanted: str) -> str:
@@ -88,8 +99,9 @@ class Live:
     def draft(self, wish: Wish) -> CellDraft:
         """Without --memory, a cell makes do with less than the usual if that is all there is."""
         stock = self.stock()
-        if not wish.memory and wish.least <= stock.largest_ram() < wish.size:
-            wish.memory = stock.largest_ram()
+        largest = stock.largest_ram(wish.timing_on(self.machine).pattern)
+        if not wish.memory and wish.least <= largest < wish.size:
+            wish.memory = largest
         return draft_cell(self.machine, self.system, stock, wish)
 
     def create(self, wish: Wish, config: CellConfig, undo: ExitStack, force: int = 0) -> CellInfo:

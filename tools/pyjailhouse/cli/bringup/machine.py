@@ -4,12 +4,13 @@
 import os
 from collections.abc import Sequence
 
-from ...check.hardware import Gic
+from ...check.hardware import Gic, Hardware
 from ...check.spans import Span
-from .. import quantities
-from ..devicetree import gic
+from .. import pmu, quantities
+from ..devicetree import caches, gic
 from ..devicetree.board import RUNNING_TREE, Board
 from ..devicetree.fdt import MOST_PADDED, read_tree
+from ..devicetree.survey import survey
 from ..failure import About, Failure
 from ..files import Source, open_source
 from .linux_state import CMDLINE, ONLINE, LinuxState
@@ -22,7 +23,7 @@ class Machine:
     """`label` names where this is from. `memory_map` replaces the tree's memory nodes."""
 
     def __init__(self, label: str, tree: Source, linux: LinuxState, running: bool = False) -> None:
-        self.label, self.linux = label, linux
+        self.label, self.linux, self._running = label, linux, running
         self.memory_map: Sequence[Span] = ()
         with About(label):
             self.board = Board(read_tree(tree), running, "the hypervisor needs a GICv2 or later")
@@ -36,6 +37,17 @@ class Machine:
         return (
             quantities.cpu_list(ONLINE, online) if online else list(range(len(self.board.cpus())))
         )
+
+    def num_colors(self) -> int:
+        """Of the cache that the CPUs share; 0 if neither the driver nor the tree tells."""
+        return self.linux.num_colors() or caches.num_colors(self.board)
+
+    def absent_events(self) -> set[int]:
+        return pmu.absent_events() if self._running else set()
+
+    def survey(self) -> Hardware:
+        known = survey(self.board)
+        return known._replace(num_colors=self.num_colors(), absent_events=self.absent_events())
 
     @property
     def compatible(self) -> list[str]:

@@ -3,6 +3,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from ... import colors
 from ...check.spans import Span, without
 from ..failure import Failure
 from ..wording import byte_size
@@ -22,9 +23,19 @@ class Stock:
         self, cpus: Iterable[int], ram: Iterable[Span], spis: Sequence[int], more_ram: str
     ) -> None:
         self.cpus, self.ram, self.spis = sorted(cpus), without(ram, []), list(spis)
+        self.colored: list[tuple[Span, int]] = []
+        """RAM that is not in `ram`, of which only the pages of that pattern are taken."""
         self._more_ram = more_ram
 
-    def largest_ram(self) -> int:
+    def _open_to(self, pattern: int) -> list[Span]:
+        clashing = [span for span, theirs in self.colored if theirs & pattern]
+        return without([*self.ram, *(span for span, _ in self.colored)], clashing)
+
+    def largest_ram(self, pattern: int = 0) -> int:
+        """Of those colours, if any."""
+        if pattern:
+            sizes = (span.narrowed(colors.PERIOD).size for span in self._open_to(pattern))
+            return colors.capacity(pattern, max(sizes, default=0))
         return max((span.narrowed(alignment(span.size)).size for span in self.ram), default=0)
 
     def take_ram(self, size: int, purpose: str, from_top: bool = False) -> Span:
@@ -38,6 +49,27 @@ class Stock:
         largest = max((span.size for span in self.ram), default=0)
         left = f"the largest free piece has {byte_size(largest)}" if largest else "none is free"
         raise Failure(f"{purpose} needs {byte_size(size)} of RAM, and {left}; {self._more_ram}")
+
+    def take_colors(self, size: int, pattern: int, purpose: str) -> Span:
+        """Return the range that so much of those colours spreads over.
+
+        It lies where others have left those pages free, if it can. Otherwise it is at the top,
+        where no cell without colours gets in the way of a larger one that shares it later.
+        """
+        extent, room = colors.spread(pattern, size), self._open_to(pattern)
+        ends = {span.narrowed(colors.PERIOD).end for span in room}
+        ends.update(span.widened(colors.PERIOD).end for span, _ in self.colored)
+        places = [Span(end - extent, end) for end in sorted(ends, reverse=True)]
+        if not (places := [place for place in places if any(span.holds(place) for span in room)]):
+            raise Failure(
+                f"{purpose} needs {byte_size(size)} of RAM, which its colours spread over "
+                f"{byte_size(extent)}, and {byte_size(self.largest_ram(pattern))} of them are "
+                f"free in one piece; give it more colours, {self._more_ram}"
+            )
+        taken = max(places, key=lambda place: sum(s.size for s in without(self.ram, [place])))
+        self.ram = without(self.ram, [taken])
+        self.colored.append((taken, pattern))
+        return taken
 
     def reserve_cpus(self, cpus: Sequence[int]) -> None:
         """Whether a cell may have them is for the checker and the firmware to say."""

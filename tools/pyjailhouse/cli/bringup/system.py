@@ -3,7 +3,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ... import abi
+from ... import abi, colors
 from ...check.form import ADDRESS_BITS
 from ...check.spans import Span, without
 from ..devicetree import gic
@@ -14,8 +14,10 @@ from . import ram, uarts
 from .draft import RAM, READ_WRITE, REGISTERS, CellDraft, Console, Region, SystemDraft
 from .machine import Machine
 from .stock import BLOCK, PAGE
+from .timing import Timing
 
 MOST_NAMES = 4
+PAGES_PER_TABLE = 512
 LIKE_MEMORY = ("mmio-sram", "simple-framebuffer")
 """Linux makes unaligned accesses to these, which device memory does not allow."""
 
@@ -28,21 +30,30 @@ def root_name(machine: Machine) -> str:
     return (is_plain and board[: abi.CELL_ID_NAMELEN]) or "root"
 
 
-def hypervisor_size(machine: Machine) -> int:
-    """Most of it is stacks, and the page tables around small regions."""
+def hypervisor_size(machine: Machine, colored: int = 0) -> int:
+    """Most of it is stacks, and the page tables around small regions and for `colored` bytes."""
     blocks = {end // BLOCK for span, _, _ in _devices(machine) for end in (span.start, span.end)}
-    return (
-        Span(0, max(4 << 20, BLOCK + (len(machine.cpus()) << 16) + len(blocks) * PAGE))
-        .widened(BLOCK)
-        .end
-    )
+    least = max(4 << 20, BLOCK + (len(machine.cpus()) << 16) + len(blocks) * PAGE)
+    return Span(0, least).widened(BLOCK).end + colored // PAGES_PER_TABLE // BLOCK * BLOCK
+
+
+def with_colors(size: int, timing: Timing) -> int:
+    """The hypervisor_memory that has so much in its colours, behind the copy that is loaded."""
+    if not timing.pattern:
+        return size
+    return BLOCK + Span(0, colors.spread(timing.pattern, size)).widened(BLOCK).end
 
 
 def draft_system(
-    machine: Machine, hypervisor: Span, for_cells: Sequence[Span], shared: Sequence[Span] = ()
+    machine: Machine,
+    timing: Timing,
+    hypervisor: Span,
+    for_cells: Sequence[Span],
+    shared: Sequence[Span] = (),
 ) -> SystemDraft:
     """Root gets `shared` only as a link's end, if at all."""
     root = CellDraft(root_name(machine), machine.cpus(), gic.bases(machine.gic)["gicd_base"])
+    root.timing = timing
     # Routers and MSI controllers hand out interrupts that no node names.
     root.irqs = dict.fromkeys(range(FIRST_SPI, gic.LAST_SPI + 1), "")
 

@@ -84,6 +84,15 @@ class Board:
             )
         return cpus[number]
 
+    def pmus(self) -> list[Node]:
+        """The CPUs' own."""
+        return [
+            node
+            for node in self.root.children
+            if node.is_enabled()
+            and any(name.endswith(("-pmu", "-pmuv3")) for name in node.strings("compatible"))
+        ]
+
     def find(self, path: str) -> Node | None:
         """The node with this path or alias."""
         if not path.startswith("/"):

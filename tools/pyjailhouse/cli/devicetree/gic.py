@@ -65,10 +65,20 @@ def spare_spis(board: Board) -> list[int]:
 
     Ones beyond the last that is used come last, since that is where MSI frames have theirs.
     """
-    used = {irq for node in board.root.walk() for irq in _mentioned(board, node)}
-    last = max((irq for irq in used if irq <= LAST_SPI), default=FIRST_SPI)
+    used, last = _used(board)
     order = (*range(last, FIRST_SPI - 1, -1), *range(min(last | 31, LAST_SPI), last, -1))
     return [irq for irq in order if irq not in used]
+
+
+def last_certain_spi(board: Board) -> int:
+    """A GIC has its interrupts in groups of 32."""
+    return min(_used(board)[1] | 31, LAST_SPI)
+
+
+def _used(board: Board) -> tuple[set[int], int]:
+    """The SPIs that the tree mentions, and the last of them."""
+    used = {irq for node in board.root.walk() for irq in _mentioned(board, node)}
+    return used, max((irq for irq in used if irq <= LAST_SPI), default=FIRST_SPI)
 
 
 def _mentioned(board: Board, node: Node) -> Iterator[int]:

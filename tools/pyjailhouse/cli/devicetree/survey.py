@@ -3,7 +3,7 @@
 
 from ...check.hardware import Device, Hardware
 from ...check.spans import without
-from . import gic
+from . import caches, gic
 from .board import FIXED_CLOCKS, Board
 from .tree import Node
 
@@ -19,7 +19,15 @@ def survey(board: Board) -> Hardware:
             # Linux does not map a plain bus.
             if "compatible" in node.properties and not node.is_compatible("simple-bus")
         ],
+        num_colors=caches.num_colors(board),
+        last_spi=gic.last_certain_spi(board),
+        pmu_has_spis=pmu_has_spis(board),
     )
+
+
+def pmu_has_spis(board: Board) -> bool:
+    """The hypervisor cannot use such a PMU."""
+    return bool(board.pmus()) and all(map(board.spis, board.pmus()))
 
 
 def _device(board: Board, node: Node) -> Device:

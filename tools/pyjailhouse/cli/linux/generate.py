@@ -39,7 +39,8 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
     root.add(_cpus(config, board))
     root.add(_gic(board, gic_phandle, gic_registers))
     root.add(_per_cpu_device(board, board.timer, "timer"))
-    if pmu := _pmu(board):
+    # A budget takes the PMU from the cell.
+    if not config.budget and (pmu := _pmu(board)):
         root.add(pmu)
 
     _add_devices(root, config, board, next(phandles))
@@ -105,13 +106,10 @@ def _per_cpu_device(board: Board, original: Node, name: str) -> Node:
 
 def _pmu(board: Board) -> Node | None:
     """Only one that all CPUs signal with the same PPI."""
-    for node in board.root.children:
-        if node.is_enabled() and any(
-            n.endswith(("-pmu", "-pmuv3")) for n in node.strings("compatible")
-        ):
-            interrupts = [cells for _, cells in board.interrupts(node)]
-            if len(interrupts) == 1 and interrupts[0][0] == PPI and not any(interrupts[0][3:]):
-                return Node("pmu", {**node.pick("compatible"), "interrupts": interrupts[0][:3]})
+    for node in board.pmus():
+        interrupts = [cells for _, cells in board.interrupts(node)]
+        if len(interrupts) == 1 and interrupts[0][0] == PPI and not any(interrupts[0][3:]):
+            return Node("pmu", {**node.pick("compatible"), "interrupts": interrupts[0][:3]})
     return None
 
 

@@ -1,24 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The cell that the self-test's inmates run in, one after the other."""
+"""A cell that the self-test's inmates run in, one after the other."""
 
 import os
+import re
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from ...diag import Refusal
 from ...driver import Fault
 from .. import faults
 from ..bringup.cells import Wish
 from ..bringup.launch import CMDLINE_OFFSET
-from ..bringup.live import Live
+from ..bringup.live import Live, exclusively
+from ..bringup.timing import Timing
 from ..failure import About, Failure
 from ..files import find_installed, open_source
-from ..signals import uninterrupted
+from ..report import describe
+from ..signals import cleaning_up, uninterrupted
 from ..wording import state_name
 
 MEMORY = 2 << 20
 PATIENCE = 20.0
 """Seconds for an inmate, beyond what it is asked to take."""
+
+
+class Skip(Exception):
+    """This board cannot do that, for the reason given."""
 
 
 class Trial(NamedTuple):
@@ -39,18 +48,24 @@ def read_inmate(name: str) -> bytes:
 
 
 class Bench:
-    def __init__(self, live: Live, cpus: list[int], undo: ExitStack) -> None:
+    def __init__(
+        self, live: Live, cpus: list[int], undo: ExitStack, timing: Timing, memory: int = MEMORY
+    ) -> None:
         self.live, self.driver = live, live.driver
-        self._wish = Wish(live.unused_name("selftest"))
-        self._wish.cpus, self._wish.memory = cpus, MEMORY
-        self.draft = live.draft(self._wish)
         self._undo = undo.enter_context(ExitStack())
-        self.renew()
+        with exclusively():
+            self._wish = Wish(live.unused_name("selftest"))
+            self._wish.cpus, self._wish.memory, self._wish.timing = cpus, memory, timing
+            self.draft = live.draft(self._wish)
+            self.renew()
+
+    def destroy(self) -> None:
+        with uninterrupted():
+            self._undo.close()
 
     def renew(self) -> None:
         """Destroy the cell, and make another of the same resources."""
-        with uninterrupted():
-            self._undo.close()
+        self.destroy()
         self._cell = self.live.create(self._wish, self.draft.config(), self._undo)
 
     def state(self) -> str:
@@ -76,3 +91,15 @@ class Bench:
                 break
             time.sleep(0.01 + seconds / 20)
         return Trial(text.replace("\r", ""), None)
+
+
+@contextmanager
+def optional_bench(live: Live, cpu: int, timing: Timing, memory: int = MEMORY) -> Iterator[Bench]:
+    """Raises Skip if the board, the firmware or what is free does not allow it."""
+    with cleaning_up() as undo:
+        try:
+            bench = Bench(live, [cpu], undo, timing, memory)
+        except (Failure, Refusal) as error:
+            cause = re.sub(r'^cell "selftest[-0-9]*": ', "", describe(error))
+            raise Skip(cause.rpartition("; ")[0] or cause) from None
+        yield bench

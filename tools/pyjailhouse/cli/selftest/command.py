@@ -5,18 +5,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ... import sysfs
+from ...diag import Refusal
 from ...driver import Driver
 from .. import quantities, terminal
+from ..bringup import machine
 from ..bringup.auto import derive
-from ..bringup.live import Live, exclusively
+from ..bringup.live import Live
+from ..bringup.timing import Timing
 from ..commands import JSON, SECONDS, TESTED_CPU
 from ..failure import Failure
 from ..grammar import Arguments
 from ..signals import cleaning_up, uninterrupted
-from ..wording import table
-from .bench import MEMORY, Bench
-from .isolation import Breach, Isolation, Skip
-from .latency import RATE, Latency, measure
+from ..wording import byte_size, table
+from .bench import MEMORY, Bench, Skip
+from .interference import Interference, Neighbourhood, Sizes
+from .isolation import Breach, Isolation
+from .latency import RATE, Latency, measure, measure_direct
 
 STYLES = {"ok": terminal.GREEN, "FAILED": terminal.RED, "skipped": terminal.YELLOW}
 MOST_SECONDS = 86400
@@ -39,11 +43,10 @@ def run(arguments: Arguments) -> None:
     with Driver() as driver, cleaning_up() as undo:
         if not sysfs.cells():
             with uninterrupted():
-                driver.enable(derive(driver, 2 * MEMORY).config().data)
+                _enable(driver)
                 undo.callback(driver.disable)
-        with exclusively():
-            live = Live(driver)
-            bench = Bench(live, cpus, undo)
+        live = Live(driver)
+        bench = Bench(live, cpus, undo, Timing())
         board, cpu = live.machine.model, bench.draft.cpus[0]
         show(f"A cell on CPU {cpu} of {terminal.escape(board)}. It is meant to fault at times.\n\n")
         results = []
@@ -53,7 +56,14 @@ def run(arguments: Arguments) -> None:
             show(f"{result.check:36}{verdict}{terminal.escape(result.detail)}\n")
         show(f"\nFrom a timer's deadline to the handler, at {RATE} Hz, in ns\n\n")
         latencies = list(measure(bench, seconds))
-        show(_table(latencies))
+        bench.destroy()
+        latencies += measure_direct(live, cpu, seconds)
+        show(_latency_table(latencies))
+        trials = Neighbourhood(live, cpu, seconds)
+        walked = byte_size(trials.sizes.working_set)
+        show(f"\nThe time to read {walked}, and from a timer's deadline to the handler, in ns\n\n")
+        interference = list(trials.measure())
+        show(_interference_table(interference))
 
     counts = {name: sum(result.result == name for result in results) for name in STYLES}
     show(f"\n{counts['ok']} passed, {counts['FAILED']} failed, {counts['skipped']} skipped\n")
@@ -64,10 +74,23 @@ def run(arguments: Arguments) -> None:
                 "cpu": cpu,
                 "isolation": [result._asdict() for result in results],
                 "latency": [latency._asdict() for latency in latencies],
+                "working_set": trials.sizes.working_set,
+                "interference": [row._asdict() for row in interference],
             }
         )
     if counts["FAILED"]:
         raise Failure("isolation does not hold on this board; do not rely on it, and report this")
+
+
+def _enable(driver: Driver) -> None:
+    """With too little RAM for two cells, their rows are skipped."""
+    try:
+        system = derive(driver, Sizes.of(machine.running()).pool, Timing())
+    except Refusal as error:
+        if error.name != "RAM_UNAVAILABLE":
+            raise
+        system = derive(driver, 2 * MEMORY, Timing())
+    driver.enable(system.config().data)
 
 
 def _seconds(text: str) -> int:
@@ -87,8 +110,22 @@ def _isolation(bench: Bench) -> Iterator[Result]:
             yield Result(name, "skipped", str(reason))
 
 
-def _table(latencies: list[Latency]) -> str:
-    rows = [("Linux is", "Samples", "Least", "Mean", "Most", "Missed periods")]
-    for linux, missed, samples, least, mean, most in latencies:
-        rows.append((linux, str(samples), str(least), str(mean), str(most), str(missed)))
-    return "".join(f"{line}\n" for line in table(rows, "<>>>>>"))
+def _latency_table(latencies: list[Latency]) -> str:
+    rows = [("Interrupts", "Linux is", "Samples", "Least", "Mean", "Most", "Missed periods")]
+    for irq, linux, missed, samples, least, mean, most, skipped in latencies:
+        if not skipped:
+            rows.append((irq, linux, *map(str, (samples, least, mean, most, missed))))
+    return _lines(table(rows, "<<>>>>>"), {row.irq: row.skipped for row in latencies})
+
+
+def _interference_table(results: list[Interference]) -> str:
+    rows = [("Neighbour", "Samples", "Reading: mean", "most", "Interrupt: mean", "most")]
+    rows += [(row.neighbour, *map(str, row[1:-1])) for row in results if not row.skipped]
+    lines = table(rows, "<>>>>>") if rows[1:] else []
+    return _lines(lines, {row.neighbour: row.skipped for row in results})
+
+
+def _lines(lines: list[str], reasons: dict[str, str]) -> str:
+    label = terminal.paint("skipped", STYLES["skipped"])
+    notes = [f"{name}: {label}: {terminal.escape(why)}" for name, why in reasons.items() if why]
+    return "".join(f"{line}\n" for line in [*lines, *notes])

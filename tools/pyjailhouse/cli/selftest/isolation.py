@@ -11,7 +11,7 @@ from ... import abi
 from ...check.findings import Subject
 from ...check.spans import Span
 from ..bringup.linux_state import INTERRUPTS
-from .bench import MEMORY, PATIENCE, Bench, Trial, read_inmate
+from .bench import MEMORY, PATIENCE, Bench, Skip, Trial, read_inmate
 
 PSCI_DENIED = -3
 HARMLESS_SGI, SGIS = 5, 1000
@@ -22,10 +22,6 @@ CANARY_PAGES = 64
 
 
 class Breach(Exception):
-    pass
-
-
-class Skip(Exception):
     pass
 
 

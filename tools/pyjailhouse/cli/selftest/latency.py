@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
+from ..bringup.live import Live
+from ..bringup.timing import Timing
 from ..failure import Failure
-from .bench import Bench, read_inmate
+from .bench import Bench, Skip, optional_bench, read_inmate
 
 RATE = 1000
 SUMMARY = re.compile(
@@ -20,12 +22,15 @@ LOAD_SIZE = 8 << 20
 
 
 class Latency(NamedTuple):
+    irq: str
     linux: str
-    missed_periods: int
-    samples: int
-    min_ns: int
-    avg_ns: int
-    max_ns: int
+    missed_periods: int = 0
+    samples: int = 0
+    min_ns: int = 0
+    avg_ns: int = 0
+    max_ns: int = 0
+    skipped: str = ""
+    """The reason, if it could not be measured."""
 
 
 def measure(bench: Bench, seconds: int) -> Iterator[Latency]:
@@ -36,7 +41,16 @@ def measure(bench: Bench, seconds: int) -> Iterator[Latency]:
             trial = bench.run(image, cmdline, "latency:", seconds)
         if not (match := SUMMARY.search(trial.text)):
             raise Failure(f"the latency inmate did not finish: {trial}")
-        yield Latency(linux, *map(int, match.groups()))
+        missed, samples, least, mean, most = map(int, match.groups())
+        yield Latency(bench.draft.timing.irq, linux, missed, samples, least, mean, most)
+
+
+def measure_direct(live: Live, cpu: int, seconds: int) -> list[Latency]:
+    try:
+        with optional_bench(live, cpu, Timing(irq="direct")) as bench:
+            return list(measure(bench, seconds))
+    except Skip as reason:
+        return [Latency("direct", "idle", skipped=str(reason))]
 
 
 @contextmanager

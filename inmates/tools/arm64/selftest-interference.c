@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Two cells that compete for a cache, for "jailhouse selftest". Both use size=BYTES at=ADDRESS.
+ *
+ *   thrash     writes to each line there, for ever
+ *   seconds=N  is the victim for so long. It sleeps for a millisecond, notes how late the timer's
+ *              interrupt came, times a reading of all lines, and begins again
+ */
+#include <gic.h>
+
+#define LINE_SIZE 64
+#define SLEEP_NS  NS_PER_MSEC
+
+struct line {
+	struct line *next;
+} __attribute__((aligned(LINE_SIZE)));
+
+struct tally {
+	u64 sum, most; /* in ticks */
+};
+
+static struct tally reading, latency;
+static volatile bool woken;
+
+static void record(struct tally *tally, u64 ticks)
+{
+	tally->sum += ticks;
+	if (ticks > tally->most)
+		tally->most = ticks;
+}
+
+/* Stores to parts of lines, so that each is fetched and later written back. */
+static NORETURN void thrash(volatile struct line *lines, unsigned long count)
+{
+	printk("thrashing\n");
+	for (;;) {
+		for (unsigned long n = 0; n < count; n++)
+			lines[n].next = NULL;
+		cpu_relax();
+	}
+}
+
+/* Into one ring of random order (Sattolo's shuffle), which no prefetcher can follow. */
+static void link_lines(struct line *lines, unsigned long count)
+{
+	u64 random = 1;
+
+	for (unsigned long n = 0; n < count; n++)
+		lines[n].next = &lines[n];
+	for (unsigned long n = count - 1; n; n--) {
+		random = random * 6364136223846793005ULL + 1442695040888963407ULL;
+
+		struct line *other = &lines[(random >> 32) % n], *next = other->next;
+
+		other->next = lines[n].next;
+		lines[n].next = next;
+	}
+}
+
+static u64 time_reading(const volatile struct line *first)
+{
+	const volatile struct line *line = first;
+	u64 start = timer_get_virtual_ticks();
+
+	do
+		line = line->next;
+	while (line != first);
+	synchronization_barrier();
+	return timer_get_virtual_ticks() - start;
+}
+
+static void handle_irq(unsigned int irq)
+{
+	u64 entered = irq_entry_stamp(), deadline = read_sysreg(CNTV_CVAL_EL0);
+
+	/* The line may take a moment to fall after the timer was stopped. */
+	if (irq != TIMER_IRQ || woken || entered < deadline)
+		return;
+	timer_stop();
+	record(&latency, entered - deadline);
+	woken = true;
+}
+
+static void sleep(void)
+{
+	woken = false;
+	timer_start(timer_ns_to_ticks(SLEEP_NS));
+	while (!woken) {
+		halt();
+		enable_irqs();
+		instruction_barrier();
+		disable_irqs();
+	}
+}
+
+static void suffer(struct line *lines, unsigned long count, u64 seconds)
+{
+	u64 samples = 0, end;
+
+	irq_set_handler(handle_irq);
+	gic_init();
+	irq_stamp_entries();
+	irq_enable(TIMER_IRQ);
+	link_lines(lines, count);
+	time_reading(lines);
+
+	end = time_ns() + seconds * NS_PER_SEC;
+	do {
+		sleep();
+		record(&reading, time_reading(lines));
+		samples++;
+	} while (time_ns() < end);
+	printk("victim: samples %llu, read avg %llu ns, max %llu ns, irq avg %llu ns, max %llu ns\n",
+	       samples, timer_ticks_to_ns(reading.sum) / samples, timer_ticks_to_ns(reading.most),
+	       timer_ticks_to_ns(latency.sum) / samples, timer_ticks_to_ns(latency.most));
+}
+
+void inmate_main(void)
+{
+	struct line *lines = (struct line *)cmdline_parse_int("at", 0);
+	unsigned long count = cmdline_parse_int("size", 0) / LINE_SIZE;
+
+	if (!lines || !count)
+		panic("give at=ADDRESS and size=BYTES\n");
+	map_range(lines, count * LINE_SIZE, MAP_CACHED);
+	if (cmdline_parse_bool("thrash", false))
+		thrash(lines, count);
+	suffer(lines, count, cmdline_parse_int("seconds", 1));
+}

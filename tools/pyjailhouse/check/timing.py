@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Interrupt modes, colours and budgets in one config, as hypervisor/model/config-timing.c."""
+
+from .. import abi, colors
+from ..descriptor import BUDGET_RECORD, COLORS_RECORD, RECORD, Budget, Colors
+from .findings import Subject, is_subpage
+from .form import ADDRESS_BITS
+from .spans import Spans
+
+NEVER_COLORED = abi.MEM_IO | abi.MEM_COMM_REGION | abi.MEM_ROOTSHARED
+PERIODS = range(abi.BUDGET_MIN_PERIOD_US, abi.BUDGET_MAX_PERIOD_US + 1)
+TRUST = {
+    "trusted": "not to deactivate others' interrupts and not to sleep with its own blocked",
+    "trusted-sgi": "not to deactivate others' interrupts, not to sleep with its own blocked, "
+    "and not to send SGIs to CPUs of other cells",
+}
+"""By the interrupt mode."""
+
+
+def _colors_record(cell: Subject, item: int, record: Colors) -> None:
+    if not colors.is_count(record.count):
+        cell.refuse("COLORS_COUNT", record.count, abi.MAX_COLORS, item=item, edit=_at_most)
+    elif not record.pattern:
+        cell.refuse("COLORS_MASK", record.mask, record.count, item=item)
+
+
+def _at_most(text: str) -> str:
+    return text.replace("this machine's has", "no machine's has more than")
+
+
+def _budget_record(cell: Subject, item: int, record: Budget) -> None:
+    if not record.count or record.period_us not in PERIODS:
+        values = (record.count, record.period_us, PERIODS[0], PERIODS[-1])
+        cell.refuse("BUDGET_RANGE", *values, item=item)
+
+
+def records(cell: Subject) -> None:
+    """It has colours and a budget once at most, and their numbers are in range."""
+    sizes = {abi.RECORD_COLORS: COLORS_RECORD.size, abi.RECORD_BUDGET: BUDGET_RECORD.size}
+    seen = set()
+    for item, record in enumerate(cell.config.records):
+        if not (size := sizes.get(record.type)):
+            continue
+        if record.type in seen or len(record.data) != size:
+            values = (record.type, len(record.payload), size - RECORD.size)
+            cell.refuse("RECORD_FORM", *values, item=item)
+        elif record.type == abi.RECORD_COLORS:
+            _colors_record(cell, item, Colors(record.data))
+        else:
+            _budget_record(cell, item, Budget(record.data))
+        seen.add(record.type)
+
+
+def flags(cell: Subject) -> None:
+    """They name a mode that this GIC has, and nothing that needs the hypervisor's interrupts."""
+    config = cell.config
+    is_direct, local_tlbi = config.flags & abi.CELL_DIRECT_IRQ, config.flags & abi.CELL_LOCAL_TLBI
+    if not config.irq_mode:
+        cell.refuse("TRUST_FLAGS_ALONE")
+    if (config.flags & abi.CELL_AARCH32 or config.arch == "arm") and (is_direct or local_tlbi):
+        cell.refuse("AARCH32_FLAGS")
+    if not is_direct:
+        return
+    if cell.system.arch == "x86" or cell.system.arm_gic_version != 3:
+        cell.refuse("NO_DIRECT_IRQ")
+    if local_tlbi:
+        cell.refuse("DIRECT_LOCAL_TLBI")
+    if config.budget:
+        cell.refuse("DIRECT_BUDGET")
+
+
+def trust(cell: Subject) -> None:
+    """Isolation rests on such a cell's good behaviour."""
+    if what := TRUST.get(cell.config.irq_mode):
+        flag = "TRUSTED_SGI" if cell.config.flags & abi.CELL_TRUSTED_SGI else "TRUSTED_EOI"
+        problem = f"with JAILHOUSE_CELL_{flag}, the cell is trusted {what}"
+        cell.warn(flag, 0, problem, "remove that flag unless its software deserves it")
+
+
+def regions(cell: Subject) -> None:
+    """A coloured one is whole pages of a non-root cell's RAM, with no other between them."""
+    rivals = {}
+    for one, other in Spans(cell.physical.values()).overlapping() if cell.pattern else ():
+        rivals |= {one.item: other.item, other.item: one.item}
+    for item, region in enumerate(cell.regions):
+        if not region.is_colored():
+            continue
+        if cell.is_root:
+            cell.refuse("COLORED_ROOT", item=item)
+        elif region.flags & NEVER_COLORED or is_subpage(region):
+            cell.refuse("COLORED_KIND", item=item)
+        elif not cell.config.colors:
+            cell.refuse("COLORED_WITHOUT_COLORS", item=item)
+        elif (span := cell.physical[item]).end > 1 << ADDRESS_BITS:
+            if span.start + region.size <= 1 << ADDRESS_BITS:  # or it has been said
+                cell.refuse("MEM_RANGE", span.start, span.end - 1, ADDRESS_BITS, item=item)
+        elif item in rivals:
+            cell.refuse("COLORED_OVERLAP", span.start, span.end - 1, rivals[item], item=item)
+
+
+def hypervisor(cell: Subject) -> None:
+    """The system's colours are hypervisor_memory's, and leave room for a page table."""
+    if not cell.is_root:
+        return
+    own = cell.config.colors
+    if bool(cell.system.hypervisor_memory.flags & abi.MEM_COLORED) != bool(own):
+        cell.refuse("HYPERVISOR_COLORS")
+    elif own and own.pattern and not own.pattern & own.pattern >> 1 & colors.ALL // 3:
+        problem = "the hypervisor has no two colours in a row, as 40-bit addresses require"
+        cell.warn("COLORS_APART", 0, problem, "include an even colour and the one after it")
+
+
+RULES = (records, flags, trust, regions, hypervisor)

@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What a user asks for about timing: an interrupt mode, colours, a budget and local TLBI."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ... import abi, colors
+from ...check.timing import PERIODS
+from .. import pmu, quantities
+from ..commands import ROOT_TIMING, TIMING
+from ..devicetree.survey import pmu_has_spis
+from ..failure import Failure
+from ..grammar import Option
+from ..wording import event_name
+from .machine import Machine
+
+BUDGET = re.compile(r"(?P<count>[^/:]+)(?:/(?P<period>[^/:]+))?(?::(?P<event>[^/:]+))?")
+COUNT = re.compile(r"([0-9]{1,12})(?:\.([0-9]{1,2}))? ?([kmg]?)")
+PERIOD = re.compile(r"(?:([0-9]{1,9})(?:\.([0-9]{1,3}))? ?)?([uμm]?)s")
+USUAL_PERIOD, USUAL_EVENT = "1ms", abi.EVENT_L2D_CACHE_REFILL
+MOST_EVENTS, LAST_EVENT = 0xFFFFFFFF, 0xFFFF
+
+
+class Colors(NamedTuple):
+    mask: int
+    out_of: int
+    """0 for as many as the cache has."""
+
+    @property
+    def pattern(self) -> int:
+        return colors.pattern_of(*self)
+
+
+class Budget(NamedTuple):
+    event: int
+    at_most: int
+    period_us: int
+
+
+class Timing(NamedTuple):
+    """In a system, the colours are the hypervisor's and the rest is root's."""
+
+    irq: str = "virtual"
+    colors: Colors | None = None
+    budget: Budget | None = None
+    local_tlbi: bool = False
+
+    @property
+    def flags(self) -> int:
+        return abi.irq_modes[self.irq] | (abi.CELL_LOCAL_TLBI if self.local_tlbi else 0)
+
+    @property
+    def pattern(self) -> int:
+        return self.colors.pattern if self.colors else 0
+
+    def with_choice(self, name: str, text: str) -> "Timing":
+        """`name` is an option or a key, such as --irq or root-budget."""
+        if name.endswith("irq"):
+            new = self._replace(irq=_mode(name, text))
+        elif name.endswith("colors"):
+            new = self._replace(colors=_colors(name, text))
+        elif name.endswith("budget"):
+            new = self._replace(budget=_budget(name, text))
+        else:
+            new = self._replace(local_tlbi=True)
+        if new.irq != "virtual" and (new.budget or new.local_tlbi):
+            what = "a budget" if new.budget else "local TLB invalidation"
+            raise Failure(
+                f"{what} needs an interrupt of the hypervisor's own, and with {new.irq} interrupts "
+                f"there is none; leave out {name}, or the other"
+            )
+        return new
+
+    def on(self, machine: Machine) -> "Timing":
+        """With the number of colours filled in, if that machine can do it all."""
+        if self.irq != "virtual" and machine.gic.version != 3:
+            raise Failure(
+                f"{self.irq} interrupts need a GICv3, and this board has a GICv2; use virtual ones"
+            )
+        if self.budget:
+            _require_event(machine, self.budget.event)
+        return self._replace(colors=self.colors and _counted(machine, self.colors))
+
+
+def from_options(options: Iterable[tuple[Option, str]], for_system: bool = False) -> Timing:
+    timing = Timing()
+    for option, value in options:
+        if option in (ROOT_TIMING if for_system else TIMING):
+            timing = timing.with_choice(option.spellings[-1], value)
+    return timing
+
+
+def _mode(name: str, text: str) -> str:
+    if (mode := re.sub("[_ ]", "-", quantities.plain(text))) not in abi.irq_modes:
+        raise Failure(f'{name} is "{text}"; choose from: {", ".join(abi.irq_modes)}')
+    return mode
+
+
+def _colors(name: str, text: str) -> Colors:
+    listed, *counts = re.split(" ?/ ?| of ", quantities.plain(text), maxsplit=1)
+    if counts and counts[0] not in (str(1 << n) for n in range(abi.MAX_COLORS.bit_length())):
+        raise Failure(
+            f'{name} is "{text}"; after the / give the number of all colours, a power of two up '
+            f"to {abi.MAX_COLORS}, as in 0-7/32"
+        )
+    count = int(counts[0]) if counts else 0
+    numbers = quantities.numbers(name, listed, "colour", count or abi.MAX_COLORS, "there are only")
+    return Colors(sum(1 << number for number in numbers), count)
+
+
+def _counted(machine: Machine, wanted: Colors) -> Colors:
+    known = machine.num_colors()
+    if not (count := wanted.out_of or known):
+        raise Failure(
+            "neither the driver nor the tree says how many colours the cache has; write that "
+            "after the list, as in 0-7/32: it is the size of one way, in pages"
+        )
+    if known == 1 and (count > 1 or wanted.mask > 1):
+        raise Failure("this board's cache cannot be divided into colours; do without them")
+    if 0 < known < count:
+        raise Failure(f"the cache has {known} colours, not {count}; count out of {known}")
+    if wanted.mask >> count:
+        last = wanted.mask.bit_length() - 1
+        raise Failure(f"the cache has no colour {last}; choose from 0 to {count - 1}")
+    return wanted._replace(out_of=count)
+
+
+def _scaled(whole: str, decimals: str | None, unit: int) -> int | None:
+    """None if that is no whole number."""
+    value, rest = divmod(int(whole + (decimals or "")) * unit, 10 ** len(decimals or ""))
+    return None if rest else value
+
+
+def _budget(name: str, text: str) -> Budget:
+    parts = BUDGET.fullmatch(quantities.plain(text).replace(" per ", "/"))
+    count = parts and COUNT.fullmatch(parts["count"].strip().replace("_", ""))
+    period = parts and PERIOD.fullmatch((parts["period"] or USUAL_PERIOD).strip())
+    if not (parts and count and period):
+        raise Failure(
+            f'{name} is "{text}"; give a count of events, a period with its unit, and maybe the '
+            "event, as in 5000/1ms or 200k/500us:cpu_cycles"
+        )
+    at_most = _scaled(count[1], count[2], 1000 ** " kmg".index(count[3] or " "))
+    if not at_most or at_most > MOST_EVENTS:
+        raise Failure(f'{name} is "{text}"; allow a whole number of events, 1 to {MOST_EVENTS}')
+    period_us = _scaled(period[1] or "1", period[2], {"": 10**6, "m": 1000}.get(period[3], 1))
+    if period_us is None or period_us not in PERIODS:
+        raise Failure(
+            f'{name} is "{text}"; use a period of whole microseconds, from {PERIODS[0]}us to '
+            f"{PERIODS[-1] // 1000}ms"
+        )
+    event = _event(name, parts["event"].strip()) if parts["event"] else USUAL_EVENT
+    return Budget(event, at_most, period_us)
+
+
+def _event(name: str, word: str) -> int:
+    if re.fullmatch("0x[0-9a-f]{1,4}", word):
+        return int(word, 16)
+    known = pmu.listed_events() | pmu.KNOWN
+    if (event := known.get(re.sub("[- ]", "_", word))) is None:
+        raise Failure(
+            f'{name} has the event "{word}"; give its number, from 0x0 to {LAST_EVENT:#x}, '
+            f"or one of: {', '.join(pmu.KNOWN)}"
+        )
+    return event
+
+
+def _require_event(machine: Machine, event: int) -> None:
+    if pmu_has_spis(machine.board):
+        raise Failure(
+            "a budget needs a PMU whose interrupt is a PPI, and this board's has SPIs; "
+            "do without a budget"
+        )
+    if event in (absent := machine.absent_events()):
+        others = [name for name, number in pmu.KNOWN.items() if number not in absent]
+        raise Failure(
+            f"this board's PMU does not count {event_name(event)}; end the budget with another "
+            f"event, as in :{(others or list(pmu.listed_events()))[-1]}"
+        )

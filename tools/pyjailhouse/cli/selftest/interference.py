@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What a neighbour that thrashes the cache costs a cell, and what colours and a budget save."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from ... import abi
+from ..bringup.live import Live
+from ..bringup.machine import Machine
+from ..bringup.stock import BLOCK, PAGE
+from ..bringup.timing import Budget, Colors, Timing
+from ..devicetree import caches
+from ..failure import Failure
+from ..wording import budget_text
+from .bench import MEMORY, Skip, optional_bench, read_inmate
+
+SUMMARY = re.compile(
+    r"victim: samples (\d+), read avg (\d+) ns, max (\d+) ns, irq avg (\d+) ns, max (\d+) ns"
+)
+USUAL_WAYS, LEAST_CACHE, USUAL_CACHE, LARGEST_CACHE = 16, 128 << 10, 1 << 20, 16 << 20
+BUDGETS = (Budget(abi.EVENT_L2D_CACHE_REFILL, 500, 1000), Budget(abi.EVENT_CPU_CYCLES, 50000, 1000))
+"""The second is for a PMU that does not count the first."""
+
+
+class Sizes(NamedTuple):
+    cache: int
+
+    @classmethod
+    def of(cls, machine: Machine) -> "Sizes":
+        """Where the tree does not give the cache's size, it is a guess."""
+        nodes = (caches.last_level(machine.board, cpu) for cpu in machine.board.cpus())
+        stated = max((node.cell("cache-size") for node in nodes if node), default=0)
+        count = machine.num_colors()
+        guess = count * PAGE * USUAL_WAYS if count > 1 else USUAL_CACHE
+        return cls(min(max(stated or guess, LEAST_CACHE), LARGEST_CACHE))
+
+    @property
+    def working_set(self) -> int:
+        """It fits in half of the colours, with room for the code and page tables."""
+        return self.cache * 3 // 8
+
+    @property
+    def thrashed(self) -> int:
+        return self.cache * 2
+
+    @property
+    def memory(self) -> int:
+        """Of each of the two cells."""
+        return MEMORY + self.thrashed + -self.thrashed % BLOCK
+
+    @property
+    def pool(self) -> int:
+        return 2 * self.memory + BLOCK
+
+
+class Interference(NamedTuple):
+    neighbour: str
+    samples: int = 0
+    read_avg_ns: int = 0
+    read_max_ns: int = 0
+    irq_avg_ns: int = 0
+    irq_max_ns: int = 0
+    skipped: str = ""
+    """The reason, if it could not be measured."""
+
+
+class Neighbourhood:
+    def __init__(self, live: Live, cpu: int, seconds: int) -> None:
+        self._live, self._cpu, self._seconds = live, cpu, seconds
+        self._image = read_inmate("selftest-interference.bin")
+        self.sizes = Sizes.of(live.machine)
+
+    def measure(self) -> Iterator[Interference]:
+        rows: dict[str, Callable[[str], Interference]] = {
+            "none": lambda name: self._row(name, Timing(), None),
+            "thrashing": lambda name: self._row(name, Timing(), Timing()),
+            "in other colours": self._colored,
+            "on a budget": self._budgeted,
+        }
+        for name, row in rows.items():
+            try:
+                yield row(name)
+            except Skip as reason:
+                yield Interference(name, skipped=str(reason))
+
+    def _colored(self, name: str) -> Interference:
+        if (count := self._live.machine.num_colors()) < 2:
+            raise Skip("this board's cache cannot be divided into colours")
+        half = (1 << count // 2) - 1
+        ours, theirs = (Timing(colors=Colors(mask, count)) for mask in (half, half << count // 2))
+        return self._row(name, ours, theirs)
+
+    def _budgeted(self, name: str) -> Interference:
+        absent = self._live.machine.absent_events()
+        budget = next((each for each in BUDGETS if each.event not in absent), BUDGETS[0])
+        return self._row(f"{name} of {budget_text(*budget)}", Timing(), Timing(budget=budget))
+
+    def _neighbours_cpu(self) -> int:
+        """One that shares the cache, if the tree tells."""
+        board = self._live.machine.board
+        if len(free := [cpu for cpu in self._live.stock().cpus if cpu != self._cpu]) < 2:
+            raise Skip("no CPU is free for the neighbour")
+        cache = caches.last_level(board, board.cpu(self._cpu))
+        return max(free, key=lambda cpu: (caches.last_level(board, board.cpu(cpu)) is cache, cpu))
+
+    def _row(self, name: str, ours: Timing, theirs: Timing | None) -> Interference:
+        live, sizes = self._live, self.sizes
+        with ExitStack() as cells:
+            if theirs:
+                cpu = self._neighbours_cpu()
+                neighbour = cells.enter_context(optional_bench(live, cpu, theirs, sizes.memory))
+            victim = cells.enter_context(optional_bench(live, self._cpu, ours, sizes.memory))
+            if theirs:
+                cmdline = f"thrash at={MEMORY} size={sizes.thrashed}"
+                trial = neighbour.run(self._image, cmdline, "thrashing")
+                if str(trial) != "thrashing":
+                    raise Failure(f"the neighbour did not start: {trial}")
+            cmdline = f"at={MEMORY} size={sizes.working_set} seconds={self._seconds}"
+            trial = victim.run(self._image, cmdline, "victim:", self._seconds)
+            if theirs and (state := neighbour.state()) != "running":
+                raise Failure(f"the neighbour did not last: it is {state}")
+        if not (match := SUMMARY.search(trial.text)):
+            raise Failure(f"the interference inmate did not finish: {trial}")
+        samples, read_mean, read_most, irq_mean, irq_most = map(int, match.groups())
+        return Interference(name, samples, read_mean, read_most, irq_mean, irq_most)
