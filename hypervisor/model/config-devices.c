@@ -20,6 +20,9 @@ static bool check_ivshmem(const struct config *config, const struct jailhouse_pc
 	    region_is_subpage(&config->regions[first]) ||
 	    (config->regions[first].flags & JAILHOUSE_MEM_IO))
 		return REFUSE(why, IVSHMEM_STATE_TABLE, .item = item, .values = { first });
+	/* The hypervisor writes to it at phys_start, which may be a page of another's colours. */
+	if (region_is_colored(&config->regions[first]))
+		return REFUSE(why, COLORED_KIND, .item = first);
 
 	for_each_ivshmem(other, config)
 		if (other < device && other->bdf == device->bdf)

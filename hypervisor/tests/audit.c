@@ -2,6 +2,19 @@
 #include "allocations.h"
 #include "audit.h"
 
+static void audit_colors(const struct holding *entry)
+{
+	u64 taken = 0;
+
+	EXPECT(entry->owner == OWNER_NOBODY && entry->sharers);
+	for (u64 left = entry->sharers; left; left &= left - 1) {
+		u64 colors = hypervisor.cells[__builtin_ctzll(left)]->config.colors;
+
+		EXPECT(colors && !(colors & taken));
+		taken |= colors;
+	}
+}
+
 static void audit_entry(const struct holding *entry)
 {
 	bool has_cell = entry->owner != OWNER_ROOT && entry->owner < JAILHOUSE_MAX_CELLS;
@@ -21,6 +34,8 @@ static void audit_entry(const struct holding *entry)
 		EXPECT(entry->owner == OWNER_ROOT && !entry->sharers);
 	if (entry->owner == OWNER_HYPERVISOR)
 		EXPECT(!entry->sharers);
+	if (entry->marks & MARK_COLORED)
+		audit_colors(entry);
 }
 
 static void audit_ledger(const struct ledger *ledger)
@@ -32,6 +47,9 @@ static void audit_ledger(const struct ledger *ledger)
 	EXPECT(ledger->entries[0].key == 0 && ledger->entries[ledger->count - 1].key == ~0ULL);
 	for (u32 i = 0; i < ledger->count - 1; i++)
 		audit_entry(&ledger->entries[i]);
+	for (u32 id = 1; id < JAILHOUSE_MAX_CELLS; id++)
+		EXPECT_EQ(ledger->colors[id],
+			  hypervisor.cells[id] ? hypervisor.cells[id]->config.colors : 0);
 	EXPECT(own->owner == OWNER_HYPERVISOR);
 	EXPECT(own[1].key >= boot->memory_start + boot->memory_size);
 }
@@ -50,6 +68,11 @@ static void audit_leaf(const struct fake_leaf *leaf, void *context)
 		    !(cell_is_root(cell) && (entry->marks & MARK_LENT)))
 			FAIL("cell %u reaches %#llx of owner %u", cell->id,
 			     MAX(entry->key, leaf->pa), entry->owner);
+		if (!(entry->marks & MARK_COLORED))
+			continue;
+		if (leaf->size > PAGE_SIZE ? ~cell->config.colors
+					   : ~cell->config.colors & BIT(leaf->pa / PAGE_SIZE % 64))
+			FAIL("cell %u reaches another colour at %#llx", cell->id, leaf->pa);
 	}
 }
 

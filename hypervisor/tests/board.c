@@ -19,6 +19,13 @@ void board_set_cpus(u32 count)
 	}
 }
 
+void board_color_hypervisor(u64 mask, u32 count)
+{
+	board.system.hypervisor_memory.flags = COLORED;
+	board.boot.colors = jailhouse_colors_pattern(mask, count);
+	add_colors(&board.root, mask, count);
+}
+
 static __attribute__((constructor)) void board_init(void)
 {
 	fake_add_memory(DEVICES, DEVICES_SIZE);
@@ -29,6 +36,7 @@ static __attribute__((constructor)) void board_init(void)
 		.memory_start = HYPERVISOR,
 		.memory_size = HYPERVISOR_SIZE,
 		.address_bits = 40,
+		.num_colors = 64,
 		.num_ram_ranges = 2,
 		.ram = { { LINUX_RAM, FREE_RAM - LINUX_RAM, JAILHOUSE_RAM_LINUX },
 			 { LINUX_RAM, 2 * GIB + SPARE_RAM_SIZE, 0 } },

@@ -43,6 +43,7 @@ extern struct jailhouse_diag why;
 extern char uart_text[];
 
 void board_set_cpus(u32 count);
+void board_color_hypervisor(u64 mask, u32 count);
 bool try_enable(void);
 void enable(void);
 

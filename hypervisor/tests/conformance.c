@@ -28,7 +28,8 @@ static void compare_byte(u64 pa)
 	struct reference_byte byte = reference_byte(pa);
 
 	if (entry->owner != byte.owner || entry->sharers != byte.sharers ||
-	    !!(entry->marks & MARK_LENT) != byte.is_lent)
+	    !!(entry->marks & MARK_LENT) != byte.is_lent ||
+!!(entry->marks & MARK_COLORED) != byte.is_colored)
 		FAIL("the ledger gives %#llx to %u and %#llx, not to %u and %#llx", pa,
 		     entry->owner, entry->sharers, byte.owner, byte.sharers);
 }
@@ -67,6 +68,8 @@ static void compare_holdings(u32 id)
 		if (users & BIT(id))
 			expected = (users != BIT(id) ? JAILHOUSE_HOLDING_SHARED : 0) |
 				   (byte.is_lent ? JAILHOUSE_HOLDING_LENT : 0);
+		if ((users & BIT(id)) && byte.is_colored)
+			expected = JAILHOUSE_HOLDING_COLORED;
 		EXPECT_EQ(found, expected);
 	}
 }
@@ -135,7 +138,7 @@ static void compare_tables(const struct cell *cell)
 static void expect_meant_for_both(u64 pa, u32 lower, u32 higher)
 {
 	struct reference_byte byte = reference_byte(pa);
-	bool both_share = (byte.sharers & BIT(higher)) &&
+	bool both_share = !byte.is_colored && (byte.sharers & BIT(higher)) &&
 			  (lower == OWNER_ROOT || (byte.sharers & BIT(lower)));
 
 	if (!both_share && !(lower == OWNER_ROOT && byte.is_lent && byte.owner == higher))

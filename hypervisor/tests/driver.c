@@ -97,6 +97,21 @@ long destroy(u32 id, u32 flags)
 	return manage(JAILHOUSE_REQ_DESTROY, id, flags);
 }
 
+long write_image(u32 id, u64 address, u64 *size)
+{
+	struct jailhouse_request write = {
+		.op = JAILHOUSE_REQ_WRITE,
+		.cell = id,
+		.buffer = BUFFER_AT,
+		.size = *size,
+		.address = address,
+	};
+	long result = request(&write);
+
+	*size = write.size;
+	return result;
+}
+
 void expect_ok(const char *file, int line, long result)
 {
 	if (result)

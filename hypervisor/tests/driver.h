@@ -32,6 +32,8 @@ long create(const struct spec *spec, u32 flags);
 long load(u32 id, u32 flags);
 long start(u32 id, u32 flags);
 long destroy(u32 id, u32 flags);
+/* From BUFFER_AT. Sets size to what was copied. */
+long write_image(u32 id, u64 address, u64 *size);
 
 /* These must succeed. */
 u32 must_create(const struct spec *spec);

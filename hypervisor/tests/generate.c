@@ -74,6 +74,9 @@ void generate_board(void)
 	static const u32 address_bits[] = { 36, 39, 40, 42, 44, 48 };
 
 	board.boot.address_bits = PICK(address_bits);
+	/* With room for the largest top-level table. */
+	if (one_in(2))
+		board_color_hypervisor((u32)random_bits() | 0xffULL << 8 * random_below(4), 32);
 	fake_max_leaf_shift = one_in(4) ? 21 : 30;
 	for (u32 left = random_below(8); left; left--) {
 		/* Linux's own RAM, in the first forbidden arena, has to stay as it is. */
@@ -115,6 +118,27 @@ static struct jailhouse_memory cell_region(void)
 	return region;
 }
 
+/* Mostly within one class out of four, so that cells often fit into one range. */
+static void add_colored_regions(struct spec *spec)
+{
+	u32 count = one_in(8) ? 1 << random_below(3) : 4 << random_below(5);
+	u64 class = 0x0303030303030303ULL << 2 * random_below(4);
+	u64 mask = (one_in(6) ? ~0ULL : class) & (random_bits() | random_bits());
+
+	add_colors(spec, (mask & ~0ULL >> (64 - count)) ?: BIT(random_below(count)), count);
+	for (u32 left = one_in(10) ? 0 : 1 + one_in(4); left; left--) {
+		u64 arena = one_in(30) ? PICK(forbidden_arenas) : one_in(4) ? PICK(arenas) : FREE_RAM;
+		u64 start = arena + (one_in(3) ? 4 * MIB - 64 * KIB : 0) + random_below(24) * PAGE_SIZE;
+		struct jailhouse_memory region = {
+			start, start, (1 + random_below(20)) * PAGE_SIZE,
+			(random_flags() & ~(MEM(IO) | SHARED)) | sometimes(2, IMAGE) | COLORED
+		};
+
+		place(&region);
+		spec->regions[spec->desc.num_memory_regions++] = region;
+	}
+}
+
 void generate_cell(struct spec *spec)
 {
 	static const u32 first_irqs[] = { 0, 32, 60, 150, 1010 };
@@ -131,7 +155,9 @@ void generate_cell(struct spec *spec)
 	spec->desc.num_pio_regions = random_below(2);
 	spec->desc.num_stream_ids = random_below(2);
 
-	for (u32 left = random_below(7); left; left--)
+	if (one_in(2))
+		add_colored_regions(spec);
+	for (u32 left = random_below(spec->colors ? 3 : 7); left; left--)
 		spec->regions[spec->desc.num_memory_regions++] = cell_region();
 	for (u32 left = random_below(3); left; left--) {
 		u32 first = PICK(first_irqs) + random_below(10);
@@ -139,6 +165,8 @@ void generate_cell(struct spec *spec)
 		add_irqs(spec, first, first + random_below(5));
 		spec->irqchips[spec->desc.num_irqchips - 1].address += sometimes(8, 1);
 	}
+	if (one_in(8))
+		add_budget(spec, 1 + random_below(1000), 20 + random_below(1000));
 	if (one_in(8))
 		add_record(spec, 7, JAILHOUSE_RECORD_OPTIONAL, random_below(9));
 }

@@ -13,9 +13,43 @@ static bool is_in(u64 address, u64 start, u64 size)
 	return address >= start && address < start + size;
 }
 
-static bool backs(const struct jailhouse_memory *region, u64 pa)
+static bool has_color(const struct spec *spec, u64 pa)
 {
-	return !(region->flags & MEM(COMM_REGION)) && is_in(pa, region->phys_start, region->size);
+	return spec->colors >> pa / PAGE_SIZE % spec->num_colors & 1;
+}
+
+static bool colors_meet(const struct spec *a, const struct spec *b)
+{
+	for (u64 pa = 0; pa < 64 * PAGE_SIZE; pa += PAGE_SIZE)
+		if (has_color(a, pa) && has_color(b, pa))
+			return true;
+	return false;
+}
+
+static bool is_colored(const struct jailhouse_memory *region)
+{
+	return region->size && (region->flags & COLORED);
+}
+
+u64 reference_address(const struct spec *spec, const struct jailhouse_memory *region, u64 offset)
+{
+	u64 pa = region->phys_start;
+
+	for (; is_colored(region) && !(has_color(spec, pa) && offset < PAGE_SIZE); pa += PAGE_SIZE)
+		offset -= has_color(spec, pa) ? PAGE_SIZE : 0;
+	return pa + offset;
+}
+
+u64 reference_last(const struct spec *spec, const struct jailhouse_memory *region)
+{
+	return reference_address(spec, region, region->size - 1);
+}
+
+static bool backs(const struct spec *spec, const struct jailhouse_memory *region, u64 pa)
+{
+	/* The first of these only saves time. */
+	return is_in(pa, region->phys_start, 64 * region->size) &&
+	       !(region->flags & MEM(COMM_REGION)) && pa <= reference_last(spec, region);
 }
 
 static bool is_subpage(const struct jailhouse_memory *region)
@@ -31,7 +65,7 @@ static const struct spec *spec_of(u32 id)
 	return reference[id].exists ? &reference[id].spec : NULL;
 }
 
-static void apply(struct reference_byte *byte, u32 id, const struct jailhouse_memory *region)
+static void apply(struct reference_byte *byte, u32 id, const struct jailhouse_memory *region, u64 pa)
 {
 	u64 flags = region->flags;
 
@@ -39,6 +73,15 @@ static void apply(struct reference_byte *byte, u32 id, const struct jailhouse_me
 		byte->owner = id;
 		byte->root_flags = flags & ~(MEM(LOADABLE) | SHARED);
 		byte->root_subpage = is_subpage(region);
+	} else if (flags & COLORED) {
+		byte->owner = OWNER_NOBODY;
+		byte->sharers |= BIT(id);
+		byte->is_colored = true;
+		if (!has_color(spec_of(id), pa))
+			return;
+		EXPECT(byte->user == OWNER_NOBODY);
+		byte->user = id;
+		byte->is_scrubbed = flags & MEM(WRITE);
 	} else if (flags & SHARED) {
 		byte->sharers |= BIT(id);
 	} else {
@@ -53,11 +96,11 @@ static void apply(struct reference_byte *byte, u32 id, const struct jailhouse_me
 
 struct reference_byte reference_byte(u64 pa)
 {
-	struct reference_byte byte = { .owner = OWNER_NOBODY };
+	struct reference_byte byte = { .owner = OWNER_NOBODY, .user = OWNER_NOBODY };
 
 	if (is_in(pa, board.boot.memory_start, board.boot.memory_size) ||
 	    is_in(pa, FAKE_IRQCHIP, FAKE_IRQCHIP_SIZE))
-		return (struct reference_byte){ .owner = OWNER_HYPERVISOR };
+		return (struct reference_byte){ .owner = OWNER_HYPERVISOR, .user = OWNER_HYPERVISOR };
 
 	for (u32 i = 0; i < board.boot.num_ram_ranges; i++) {
 		const struct jailhouse_ram *ram = &board.boot.ram[i];
@@ -67,8 +110,10 @@ struct reference_byte reference_byte(u64 pa)
 	}
 	for (u32 id = 0; id < NUM_CPUS; id++)
 		for (u32 i = 0; spec_of(id) && i < spec_of(id)->desc.num_memory_regions; i++)
-			if (backs(&spec_of(id)->regions[i], pa))
-				apply(&byte, id, &spec_of(id)->regions[i]);
+			if (backs(spec_of(id), &spec_of(id)->regions[i], pa))
+				apply(&byte, id, &spec_of(id)->regions[i], pa);
+	if (!byte.is_colored)
+		byte.user = byte.owner;
 	return byte;
 }
 
@@ -108,6 +153,13 @@ static void cut(u64 *cuts, u32 *count, u64 start, u64 size)
 	cuts[(*count)++] = start + size;
 }
 
+static void cut_region(u64 *cuts, u32 *count, const struct spec *spec, u32 item)
+{
+	const struct jailhouse_memory *region = &spec->regions[item];
+
+	cut(cuts, count, region->phys_start, reference_last(spec, region) + 1 - region->phys_start);
+}
+
 static int by_value(const void *a, const void *b)
 {
 	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
@@ -123,8 +175,7 @@ u32 reference_cuts(u64 cuts[MAX_CUTS])
 		cut(cuts, &count, board.boot.ram[i].start, board.boot.ram[i].size);
 	for (u32 id = 0; id < NUM_CPUS; id++)
 		for (u32 i = 0; spec_of(id) && i < spec_of(id)->desc.num_memory_regions; i++)
-			cut(cuts, &count, spec_of(id)->regions[i].phys_start,
-			    spec_of(id)->regions[i].size);
+			cut_region(cuts, &count, spec_of(id), i);
 	qsort(cuts, count, sizeof(*cuts), by_value);
 	return count;
 }
@@ -149,15 +200,15 @@ static bool cell_run(u32 id, struct run *run)
 
 		if (!is_in(run->start, region->virt_start, region->size))
 			continue;
-		run->pa = region->phys_start;
+		run->pa = reference_address(spec_of(id), region, run->start - region->virt_start);
 		run->flags = region->flags;
 		run->origin = region->virt_start;
 		run->is_subpage = is_subpage(region);
 		if (region->flags & MEM(COMM_REGION)) {
 			run->pa = arch_virt_to_phys(hypervisor.cells[id]->comm_region).raw;
+			run->pa += run->start - region->virt_start;
 			run->flags &= ~MEM(IO);
 		}
-		run->pa += run->start - region->virt_start;
 		/* Two regions are never one run, however alike. */
 		run->flags |= (u64)i << 48;
 		return true;
@@ -168,7 +219,7 @@ static bool cell_run(u32 id, struct run *run)
 static bool continues(const struct run *a, const struct run *b)
 {
 	return a->end == b->start && a->flags == b->flags && a->is_subpage == b->is_subpage &&
-	       a->is_lent == b->is_lent;
+	       a->is_lent == b->is_lent && a->pa - a->start == b->pa - b->start;
 }
 
 u32 reference_runs(u32 id, struct run runs[MAX_CUTS])
@@ -180,8 +231,13 @@ u32 reference_runs(u32 id, struct run runs[MAX_CUTS])
 	for (u32 i = num_cuts; i--;)
 		if (page_offset(cuts[i]))
 			cut(cuts, &num_cuts, cuts[i] & -PAGE_SIZE, PAGE_SIZE);
-	for (u32 i = 0; id != OWNER_ROOT && i < spec->desc.num_memory_regions; i++)
-		cut(cuts, &num_cuts, spec->regions[i].virt_start, spec->regions[i].size);
+	for (u32 i = 0; id != OWNER_ROOT && i < spec->desc.num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &spec->regions[i];
+
+		cut(cuts, &num_cuts, region->virt_start, region->size);
+		for (u64 at = 0; is_colored(region) && at < region->size; at += 2 * PAGE_SIZE)
+			cut(cuts, &num_cuts, region->virt_start + at, PAGE_SIZE);
+	}
 	qsort(cuts, num_cuts, sizeof(*cuts), by_value);
 
 	for (u32 i = 0; i + 1 < num_cuts; i++) {
@@ -248,7 +304,7 @@ static struct jailhouse_diag cpu_verdict(const struct spec *spec)
 	return left ? VERDICT(NONE) : VERDICT(CPU_LAST, .values = { last });
 }
 
-static struct jailhouse_diag byte_verdict(const struct jailhouse_memory *region, u64 pa)
+static struct jailhouse_diag byte_verdict(const struct spec *spec, const struct jailhouse_memory *region, u64 pa)
 {
 	struct reference_byte byte = reference_byte(pa);
 
@@ -260,7 +316,11 @@ static struct jailhouse_diag byte_verdict(const struct jailhouse_memory *region,
 		return VERDICT(MEM_TAKEN, .other_cell = byte.owner);
 	if (byte.is_linux)
 		return VERDICT(MEM_LINUX);
-	if (byte.sharers && !(region->flags & SHARED))
+	for (u32 id = 1; byte.is_colored && id < NUM_CPUS; id++)
+		if ((byte.sharers & BIT(id)) &&
+		    (!is_colored(region) || colors_meet(spec, spec_of(id))))
+			return VERDICT(MEM_COLORED, .other_cell = id);
+	if (byte.sharers && !byte.is_colored && !(region->flags & SHARED))
 		return VERDICT(MEM_SHARED, .other_cell = __builtin_ctzll(byte.sharers));
 	return VERDICT(NONE);
 }
@@ -276,14 +336,14 @@ static struct jailhouse_diag memory_verdict(const struct spec *spec)
 		for (u32 i = 0; i <= num_cuts; i++) {
 			u64 pa = i ? cuts[i - 1] : region->phys_start;
 
-			if (!backs(region, pa))
+			if (!backs(spec, region, pa))
 				continue;
 
-			struct jailhouse_diag verdict = byte_verdict(region, pa);
+			struct jailhouse_diag verdict = byte_verdict(spec, region, pa);
 
 			verdict.item = item;
 			verdict.values[0] = region->phys_start;
-			verdict.values[1] = region->phys_start + region->size - 1;
+			verdict.values[1] = reference_last(spec, region);
 			verdict.values[2] = pa;
 			if (verdict.code)
 				return verdict;
@@ -309,12 +369,29 @@ static struct jailhouse_diag backing_verdict(const struct spec *spec)
 {
 	for (u32 item = 0; item < spec->desc.num_memory_regions; item++) {
 		const struct jailhouse_memory *region = &spec->regions[item];
-		u64 first = region->phys_start, last = first + region->size - 1;
+		u64 first = region->phys_start, last = reference_last(spec, region);
 
-		if (backs(region, first) && (region->flags & MEM(LOADABLE)) &&
+		if (backs(spec, region, first) && (region->flags & (MEM(LOADABLE) | COLORED)) &&
 		    !(fake_page(first) && fake_page(last)))
 			return VERDICT(MEM_ABSENT, .item = item,
 				       .values = { first, last, fake_page(first) ? last : first });
+	}
+	return VERDICT(NONE);
+}
+
+static struct jailhouse_diag overlap_verdict(const struct spec *spec)
+{
+	for (u32 item = 0; item < spec->desc.num_memory_regions; item++) {
+		const struct jailhouse_memory *region = &spec->regions[item];
+
+		for (u32 i = 0; is_colored(region) && i < spec->desc.num_memory_regions; i++) {
+			u64 pa = MAX(region->phys_start, spec->regions[i].phys_start);
+
+			if (i != item && backs(spec, region, pa) && backs(spec, &spec->regions[i], pa))
+				return VERDICT(COLORED_OVERLAP, .item = item,
+					       .values = { region->phys_start,
+							   reference_last(spec, region), i });
+		}
 	}
 	return VERDICT(NONE);
 }
@@ -330,7 +407,7 @@ static struct jailhouse_diag name_verdict(const struct spec *spec)
 struct jailhouse_diag reference_verdict(const struct spec *spec)
 {
 	static struct jailhouse_diag (*const rules[])(const struct spec *) = {
-		name_verdict, cpu_verdict, memory_verdict, irq_verdict, backing_verdict,
+		overlap_verdict, name_verdict, cpu_verdict, memory_verdict, irq_verdict, backing_verdict,
 	};
 	struct jailhouse_diag verdict = VERDICT(NONE);
 

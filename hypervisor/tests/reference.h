@@ -22,6 +22,8 @@ extern struct reference_cell reference[NUM_CPUS];
 struct reference_byte {
 	u32 owner;
 	u64 sharers;
+	bool is_colored; /* in the range of a coloured region, whose cell is among the sharers */
+	u32 user;	 /* the owner, or the cell that has this page by its colour */
 	bool is_ram;
 	bool is_linux;
 	bool is_lent;
@@ -30,11 +32,15 @@ struct reference_byte {
 	bool root_subpage;
 };
 
+/* Where a byte of a region is, and the last. */
+u64 reference_address(const struct spec *spec, const struct jailhouse_memory *region, u64 offset);
+u64 reference_last(const struct spec *spec, const struct jailhouse_memory *region);
+
 struct reference_byte reference_byte(u64 pa);
 u32 reference_cpu_owner(u32 cpu);
 u32 reference_irq_owner(u32 irq);
 
-/* The physical addresses at which reference_byte() may change, sorted. */
+/* The physical addresses at which reference_byte() may change but for colours, sorted. */
 u32 reference_cuts(u64 cuts[MAX_CUTS]);
 
 /* Guest-physical addresses that a cell reaches in one way. */

@@ -48,13 +48,35 @@ void add_record(struct spec *spec, u16 type, u16 flags, u32 length)
 	spec->records_size += sizeof(record) + length;
 }
 
+static void add_whole_record(struct spec *spec, const void *record, u32 size)
+{
+	spec->desc.flags |= JAILHOUSE_CELL_RECORDS;
+	memcpy(spec->records + spec->records_size, record, size);
+	spec->records_size += size;
+}
+
 void add_uart(struct spec *spec, u64 address, u32 irq)
 {
 	const struct jailhouse_uart_record record = JAILHOUSE_UART(address, irq);
 
-	spec->desc.flags |= JAILHOUSE_CELL_RECORDS;
-	memcpy(spec->records + spec->records_size, &record, sizeof(record));
-	spec->records_size += sizeof(record);
+	add_whole_record(spec, &record, sizeof(record));
+}
+
+void add_colors(struct spec *spec, u64 mask, u32 count)
+{
+	const struct jailhouse_colors_record record = JAILHOUSE_COLORS(mask, count);
+
+	spec->colors = mask;
+	spec->num_colors = count;
+	add_whole_record(spec, &record, sizeof(record));
+}
+
+void add_budget(struct spec *spec, u32 count, u32 period_us)
+{
+	const struct jailhouse_budget_record record =
+		JAILHOUSE_BUDGET(JAILHOUSE_EVENT_BUS_ACCESS, count, period_us);
+
+	add_whole_record(spec, &record, sizeof(record));
 }
 
 struct jailhouse_pci_device *add_link(struct spec *spec, u16 bdf, u64 address, u32 id, u32 peers)

@@ -15,6 +15,7 @@
 #define IMAGE	  (RAM | MEM(LOADABLE))
 #define DEVICE	  (RW | MEM(IO))
 #define SHARED	  MEM(ROOTSHARED)
+#define COLORED	  MEM(COLORED)
 #define COMM	  (RW | MEM(COMM_REGION))
 
 #define SPEC_MAX_REGIONS 1100
@@ -25,7 +26,9 @@ struct spec {
 	struct jailhouse_irqchip irqchips[8];
 	struct jailhouse_pci_device pci_devices[MAX_IVSHMEM + 1];
 	u32 records_size;
-	u8 records[64];
+	u8 records[96];
+	u64 colors; /* as in the record */
+	u32 num_colors;
 	struct jailhouse_memory regions[SPEC_MAX_REGIONS];
 };
 
@@ -43,6 +46,8 @@ void add_identity(struct spec *spec, u64 start, u64 size, u64 flags);
 void add_irqs(struct spec *spec, u32 first, u32 last);
 void add_record(struct spec *spec, u16 type, u16 flags, u32 length);
 void add_uart(struct spec *spec, u64 address, u32 irq);
+void add_colors(struct spec *spec, u64 mask, u32 count);
+void add_budget(struct spec *spec, u32 count, u32 period_us);
 /* With INTx. From the state table on, the sections have one, two, and three pages each. */
 struct jailhouse_pci_device *add_link(struct spec *spec, u16 bdf, u64 address, u32 id, u32 peers);
 

@@ -125,13 +125,16 @@ TEST(names)
 
 TEST(cell_flags)
 {
-	const u32 known = 0xc0000c03 | FAKE_CELL_FLAGS;
+	const u32 known = 0xc0002d03 | FAKE_CELL_FLAGS;
+	const u32 trust = JAILHOUSE_CELL_TRUSTED_EOI | JAILHOUSE_CELL_TRUSTED_SGI;
 
 	for (u32 bit = 0; bit < 32; bit++) {
 		begin();
 		spec.desc.flags = BIT(bit);
 		if (known & BIT(bit))
 			EXPECT_OK(create(&spec, DRY_RUN));
+		else if (trust & BIT(bit))
+			EXPECT_REFUSED(create(&spec, 0), EINVAL, TRUST_FLAGS_ALONE);
 		else
 			EXPECT_REFUSED(create(&spec, 0), EINVAL, CELL_FLAGS,
 				       .values = { BIT(bit) });
@@ -304,6 +307,8 @@ TEST(region_flags)
 
 		if (BIT(bit) & 0xf81ff)
 			EXPECT_OK(result);
+		else if (BIT(bit) == COLORED)
+			EXPECT_REFUSED(result, EINVAL, COLORED_WITHOUT_COLORS, .item = 1);
 		else
 			EXPECT_REFUSED(result, EINVAL, MEM_FLAGS, .item = 1,
 				       .values = { BIT(bit) });

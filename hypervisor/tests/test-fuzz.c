@@ -86,8 +86,9 @@ static struct blob mutate(struct blob blob, u64 desc_at)
 	return blob;
 }
 
-static void expect_sound_region(const struct jailhouse_memory *region, u32 bits)
+static void expect_sound_region(const struct config *config, const struct jailhouse_memory *region)
 {
+	u32 bits = config->limits->address_bits;
 	bool is_comm = region->flags & MEM(COMM_REGION);
 
 	if (!region->size)
@@ -96,8 +97,11 @@ static void expect_sound_region(const struct jailhouse_memory *region, u32 bits)
 	EXPECT(is_comm ? region->size == PAGE_SIZE
 		       : region->phys_start <= BIT(bits) - region->size);
 	EXPECT(region->flags < BIT(20));
-	if (region->flags & (MEM(LOADABLE) | MEM(COMM_REGION)))
+	if (region->flags & (MEM(LOADABLE) | MEM(COMM_REGION) | COLORED))
 		EXPECT(!page_offset(region->virt_start | region->size));
+	if (region->flags & COLORED)
+		EXPECT(config->colors && !is_comm && !page_offset(region->phys_start) &&
+		       region_last(config, region) < BIT(bits));
 }
 
 /* What the rest of the firmware takes for granted. */
@@ -107,10 +111,11 @@ static void expect_sound(const struct config *config, struct blob blob, const st
 	EXPECT(config->name[0] && !config->name[JAILHOUSE_CELL_NAME_MAXLEN]);
 	EXPECT(config->cpus[0] | config->cpus[1] | config->cpus[2] | config->cpus[3]);
 	for (u32 i = 0; i < config->desc->num_memory_regions; i++)
-		expect_sound_region(&config->regions[i], limits->address_bits);
+		expect_sound_region(config, &config->regions[i]);
 	for_each_ivshmem(device, config) {
 		EXPECT(device->shmem_regions_start + 2ULL + device->shmem_peers <=
 		       config->desc->num_memory_regions);
+		EXPECT(!(config->regions[device->shmem_regions_start].flags & COLORED));
 		EXPECT(device->shmem_dev_id < 12 && device->num_msix_vectors <= 16);
 	}
 	EXPECT(!config->uart || (const u8 *)(config->uart + 1) <= blob.bytes + blob.size);
@@ -120,15 +125,24 @@ static void expect_sound(const struct config *config, struct blob blob, const st
 			       config_irqchip_of(config, limits, irq) < config->desc->num_irqchips);
 }
 
+static bool is_about_form(u32 code)
+{
+	return (code && code < JAILHOUSE_DIAG_NAME_TAKEN) ||
+	       (code >= JAILHOUSE_DIAG_TRUST_FLAGS_ALONE && code <= JAILHOUSE_DIAG_COLORED_ROOT) ||
+	       code == JAILHOUSE_DIAG_HYPERVISOR_COLORS || code == JAILHOUSE_DIAG_BUDGET_RANGE;
+}
+
 TEST_EACH(parser, 2)
 {
 	const struct limits limits = { .architecture = JAILHOUSE_ARM64,
 				       .address_bits = 40,
 				       .irqchip = FAKE_IRQCHIP,
 				       .first_irq = 32,
-				       .last_irq = 1019 };
+				       .last_irq = 1019,
+.num_colors = 32,
+.has_direct_irqs = true };
 	u64 desc_at = variant ? __builtin_offsetof(struct jailhouse_system, root_cell) : 0;
-	u64 outcomes = 0;
+	u64 outcomes[4] = { 0 };
 
 	for (u32 round = 0; round < 15000; round++) {
 		struct config config;
@@ -143,12 +157,13 @@ TEST_EACH(parser, 2)
 									blob.size, &limits, &why))
 			expect_sound(&config, blob, &limits);
 		else
-			EXPECT(why.code && why.code < JAILHOUSE_DIAG_NAME_TAKEN);
-		outcomes |= BIT(why.code);
+			EXPECT(is_about_form(why.code));
+		bitmap_set(outcomes, why.code);
 		free(blob.bytes);
 	}
 	/* The mutations reach deep, and not all of them spoil. */
-	EXPECT((outcomes & BIT(JAILHOUSE_DIAG_NONE)) && __builtin_popcountll(outcomes) >= 15);
+	EXPECT(bitmap_test(outcomes, JAILHOUSE_DIAG_NONE));
+	EXPECT(__builtin_popcountll(outcomes[0]) >= 15 && __builtin_popcountll(outcomes[2]) >= 5);
 }
 
 TEST_EACH(create, 2)
@@ -192,7 +207,7 @@ TEST_EACH(create, 2)
 static void random_request(void)
 {
 	struct jailhouse_request request = {
-		.op = one_in(10) ? awkward_number() : random_below(JAILHOUSE_REQ_LEARNED + 1),
+		.op = one_in(10) ? awkward_number() : random_below(JAILHOUSE_REQ_WRITE + 1),
 		.flags = one_in(10) ? awkward_number() : random_below(4) * FORCE,
 		.cell = one_in(5) ? awkward_number() : random_below(4),
 		.buffer = one_in(2) ? awkward_number() : BUFFER_AT,

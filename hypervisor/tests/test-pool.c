@@ -19,6 +19,15 @@ static u64 index_of(const u8 *start)
 	return (start - pool.start) / PAGE_SIZE;
 }
 
+static bool is_placed_well(const u8 *start, u64 pages, u64 align)
+{
+	u64 first = arch_virt_to_phys(start).raw;
+	u64 last = arch_virt_to_phys(start + (pages - 1) * PAGE_SIZE).raw;
+
+	return align == 1 ||
+	       (first % (align * PAGE_SIZE) == 0 && last - first == (pages - 1) * PAGE_SIZE);
+}
+
 static bool has_room(u64 pages, u64 align)
 {
 	for (u64 first = 0; first + pages <= pool.size; first++) {
@@ -26,9 +35,7 @@ static bool has_room(u64 pages, u64 align)
 
 		while (run < pages && !in_use[first + run])
 			run++;
-		if (run == pages &&
-		    arch_virt_to_phys(pool.start + first * PAGE_SIZE).raw % (align * PAGE_SIZE) ==
-			    0)
+		if (run == pages && is_placed_well(pool.start + first * PAGE_SIZE, pages, align))
 			return true;
 	}
 	return false;
@@ -44,7 +51,7 @@ static void take(struct allocation *allocation)
 		return EXPECT_DIAG(&why, NO_MEMORY,
 				   .values = { pages, pool.size - pool.used, pool.size });
 
-	EXPECT_EQ(arch_virt_to_phys(start).raw % (align * PAGE_SIZE), 0);
+	EXPECT(is_placed_well(start, pages, align));
 	EXPECT(!start[0] && !memcmp(start, start + 1, pages * PAGE_SIZE - 1));
 	memset(start, 0xee, pages * PAGE_SIZE);
 	for (u64 i = index_of(start); i < index_of(start) + pages; i++) {
@@ -61,12 +68,15 @@ static void give_back(struct allocation *allocation)
 	allocation->start = NULL;
 }
 
-TEST_EACH(random_allocations, 3)
+/* In the second half of the variants, the pool is scattered. */
+TEST_EACH(random_allocations, 6)
 {
 	struct allocation held[60] = { 0 };
+	void *start = fake_add_hypervisor_memory(HYPERVISOR + variant * PAGE_SIZE, 4 * MIB);
+	u64 colors = variant < 3 ? ~0ULL : random_bits() | 0xff0000fffULL << random_below(28);
 
-	pool_init(fake_add_hypervisor_memory(HYPERVISOR + variant * PAGE_SIZE, PAGES * PAGE_SIZE),
-		  PAGES);
+	EXPECT(fake_color_hypervisor_memory(colors) >= PAGES);
+	pool_init(start, PAGES);
 	EXPECT_EQ(pool.size, PAGES - 1);
 	for (u32 round = 0; round < 2000; round++) {
 		struct allocation *allocation = &PICK(held);

@@ -35,8 +35,9 @@ static u32 running_cpu_of(u32 id)
 
 static void expect_verdict(struct jailhouse_diag verdict)
 {
-	bool is_conflict = verdict.code >= JAILHOUSE_DIAG_MEM_TAKEN &&
-			   verdict.code <= JAILHOUSE_DIAG_MEM_LINUX;
+	bool is_conflict = (verdict.code >= JAILHOUSE_DIAG_MEM_TAKEN &&
+			    verdict.code <= JAILHOUSE_DIAG_MEM_LINUX) ||
+			   verdict.code == JAILHOUSE_DIAG_MEM_COLORED;
 
 	if (is_conflict && why.values[2] <= verdict.values[2] && verdict.values[2] <= why.values[3])
 		memcpy(&verdict.values[2], &why.values[2], 2 * sizeof(u64));
@@ -132,10 +133,11 @@ static void visit_pages(u32 id, void (*visit)(u32 id, u64 pa, struct fake_page *
 	for (u32 i = 0; i < reference[id].spec.desc.num_memory_regions; i++) {
 		const struct jailhouse_memory *region = &reference[id].spec.regions[i];
 		u64 start = region->phys_start & -PAGE_SIZE;
+		u64 size = reference_last(&reference[id].spec, region) + 1 - region->phys_start;
 
 		if (start >= HOLE || start == HYPERVISOR)
 			continue;
-		for (u64 pa = start - PAGE_SIZE; pa <= start + region->size; pa += PAGE_SIZE)
+		for (u64 pa = start - PAGE_SIZE; pa <= start + size; pa += PAGE_SIZE)
 			if (fake_page(pa) && reference_byte(pa).owner != OWNER_HYPERVISOR)
 				visit(id, pa, fake_page(pa));
 	}
@@ -159,7 +161,7 @@ static void expect_scrubbed_if_due(u32 id, u64 pa, struct fake_page *page)
 	static const u8 zeros[PAGE_SIZE];
 	struct reference_byte byte = reference_byte(pa);
 
-	if (byte.owner != id || !byte.is_scrubbed)
+	if (byte.user != id || !byte.is_scrubbed)
 		expect_stamped(id, pa, page);
 	else if (memcmp(page->cached, zeros, PAGE_SIZE) || memcmp(page->behind, zeros, PAGE_SIZE))
 		FAIL("%#llx of cell %u is not zeroed", pa, id);
@@ -170,7 +172,7 @@ static void expect_cleaned_if_due(u32 id, u64 pa, struct fake_page *page)
 	struct reference_byte byte = reference_byte(pa);
 
 	expect_stamped(id, pa, page);
-	if (byte.owner == id && byte.is_scrubbed && page->behind[0] != STAMP)
+	if (byte.user == id && byte.is_scrubbed && page->behind[0] != STAMP)
 		FAIL("%#llx of cell %u lingers in the caches", pa, id);
 }
 
@@ -180,7 +182,7 @@ static void expect_window_on_swept_cell(pa_t address)
 {
 	struct reference_byte byte = reference_byte(address.raw);
 
-	EXPECT(byte.owner == swept_cell || (byte.sharers & BIT(swept_cell)) ||
+	EXPECT(byte.user == swept_cell || (!byte.is_colored && (byte.sharers & BIT(swept_cell))) ||
 	       address.raw == UART || address.raw - REQUEST_AT < sizeof(struct jailhouse_request));
 }
 
@@ -260,6 +262,64 @@ static void step_access(u32 id)
 	}
 }
 
+static u64 written_page;
+
+static void expect_window_for_write(pa_t address)
+{
+	EXPECT((address.raw & -PAGE_SIZE) == written_page ||
+	       address.raw - REQUEST_AT < sizeof(struct jailhouse_request) ||
+	       address.raw - BUFFER_AT < PAGE_SIZE);
+}
+
+/* Returns NULL if that address is in no region that takes an image. */
+static const struct run *loadable_run(const struct run *runs, u32 count, u64 address)
+{
+	const u64 needed = MEM(WRITE) | MEM(LOADABLE);
+
+	for (const struct run *run = runs; run < &runs[count]; run++)
+		if (address >= run->start && address < run->end &&
+		    (run->flags & (needed | MEM(COMM_REGION))) == needed)
+			return run;
+	return NULL;
+}
+
+static void step_write(u32 id)
+{
+	static u8 image[PAGE_SIZE], expected[PAGE_SIZE];
+	struct run runs[MAX_CUTS];
+	u64 address = address_near_an_edge(id), size = 1 + random_below(2 * PAGE_SIZE);
+	u64 step = MIN(size, PAGE_SIZE - page_offset(address));
+	const struct run *run = loadable_run(runs, reference_runs(id, runs), address);
+
+	written_page = run && reference[id].lent ? (run->pa + address - run->start) & -PAGE_SIZE : 1;
+
+	struct fake_page *page = written_page != 1 ? fake_page(written_page) : NULL;
+
+	for (u64 i = 0; i < PAGE_SIZE; i++)
+		image[i] = random_bits();
+	fake_write(BUFFER_AT, image, PAGE_SIZE);
+	if (page)
+		memcpy(expected, page->cached, PAGE_SIZE);
+
+	fake_before_window = expect_window_for_write;
+	write_image(id, address, &size);
+	fake_before_window = NULL;
+
+	if (!reference[id].lent)
+		EXPECT_DIAG(&why, NOT_LOADABLE, .other_cell = id);
+	else if (!run)
+		EXPECT_DIAG(&why, IMAGE_OUTSIDE, .other_cell = id, .values = { address });
+	else if (address + step > run->end)
+		EXPECT_EQ(why.code, JAILHOUSE_DIAG_IMAGE_TOO_LARGE);
+	else if (!(run->flags & SHARED))
+		EXPECT_EQ(why.code, page ? JAILHOUSE_DIAG_NONE : JAILHOUSE_DIAG_IMAGE_NO_MEMORY);
+	if (!why.code) {
+		EXPECT_EQ(size, step);
+		memcpy(expected + page_offset(address), image, step);
+	}
+	EXPECT(!page || !memcmp(page->cached, expected, PAGE_SIZE));
+}
+
 static void step_power(u32 id)
 {
 	u32 caller = running_cpu_of(id), cpu = random_below(NUM_CPUS);
@@ -288,6 +348,8 @@ static void step(void)
 	} else {
 		step_destroy(id, flags | (one_in(4) ? KEEP_MEMORY : 0));
 	}
+	for (u32 i = 0; choice >= 3 && reference[id].exists && i < 4; i++)
+		step_write(id);
 }
 
 static void check(void)

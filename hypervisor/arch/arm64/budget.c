@@ -5,6 +5,8 @@
 
 #define PMCR_E		 BIT(0)
 #define COUNTER		 BIT(0) /* the first */
+#define PMUVER_V3P1	 4
+#define EXTENDED_EVENTS	 0x4000U /* the first of another 64 common ones */
 #define PROBE_TIMEOUT_MS 10
 #define PROBE_ROUNDS	 3
 
@@ -75,12 +77,16 @@ static struct cpu *calling_cpu(void)
 	return *cpu;
 }
 
-/* Only the common events are announced. */
+/* Only the common events are announced. A number that is too wide would select another. */
 static bool counts(u32 event)
 {
 	u64 known = event & 32 ? read_sysreg(pmceid1_el0) : read_sysreg(pmceid0_el0);
+	bool is_pmuv3p1 = bits(read_sysreg(id_aa64dfr0_el1), 11, 8) >= PMUVER_V3P1;
 
-	return event >= 64 ? event <= 0xffff : known & BIT(event % 32);
+	if (event >> (is_pmuv3p1 ? 16 : 10))
+		return false;
+	return (event & ~EXTENDED_EVENTS) >= 64 ||
+	       (known & BIT(event % 32 + (event & EXTENDED_EVENTS ? 32 : 0)));
 }
 
 bool budget_cell_init(struct cell *cell, struct jailhouse_diag *why)
@@ -115,14 +121,21 @@ static u32 share_of(const struct cell *cell)
 /* It counts at EL0 and EL1. */
 void budget_start(struct cpu *self)
 {
-	self->arch.native_pmcr = read_sysreg(pmcr_el0);
+	u64 now = arch_ticks(), period = period_of(self->cell);
+	/* A CPU that was switched off and on again has had its share of this period. */
+	bool is_due = now >= self->arch.period_end;
+
+	/* Later starts find what arch_cpu_reset() has left. */
+	if (!self->arch.period_end)
+		self->arch.native_pmcr = read_sysreg(pmcr_el0);
+	self->arch.period_end = is_due ? now + period : MIN(self->arch.period_end, now + period);
+
 	cpu_reset_pmu();
 	write_sysreg(pmevtyper0_el0, self->cell->config.budget->event);
-	write_sysreg(pmevcntr0_el0, -share_of(self->cell));
+	write_sysreg(pmevcntr0_el0, is_due ? -share_of(self->cell) : -1U);
 	write_sysreg(pmintenset_el1, COUNTER);
 	write_sysreg(pmcntenset_el0, COUNTER);
 	write_sysreg(pmcr_el0, PMCR_E);
-	self->arch.period_end = arch_ticks() + period_of(self->cell);
 	bank_write(bank_of(self, 0), GIC_ISENABLER, bit_of(overflow_irq) | bit_of(EL2_TIMER_IRQ));
 }
 

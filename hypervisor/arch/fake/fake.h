@@ -76,6 +76,8 @@ extern void (*fake_before_window)(pa_t address);
 
 void fake_add_memory(u64 start, u64 size);
 void *fake_add_hypervisor_memory(u64 start, u64 size);
+/* From then on it consists of the pages of those colours. Returns how many they are. */
+u64 fake_color_hypervisor_memory(u64 pattern);
 /* NULL in a hole. */
 struct fake_page *fake_page(u64 address);
 /* Through the caches. */

@@ -41,15 +41,16 @@ bool fake_boot(const struct jailhouse_boot *boot, const void *config, struct jai
 {
 	struct jailhouse_boot *copy =
 		fake_add_hypervisor_memory(boot->memory_start, boot->memory_size);
+	u64 pages = fake_color_hypervisor_memory(boot->colors ?: ~0ULL);
 	u64 used = pages_for(sizeof(*boot) + boot->config_size);
 
-	EXPECT(used < boot->memory_size / PAGE_SIZE);
+	EXPECT(used < pages);
 	memset(fake_irq_owners, OWNER_NOBODY, sizeof(fake_irq_owners));
 	*copy = *boot;
 	memcpy(copy + 1, config, boot->config_size);
 
 	booted = hypervisor_probe(copy) && hypervisor_setup(copy, (u8 *)copy + used * PAGE_SIZE,
-							    boot->memory_size / PAGE_SIZE - used);
+							    pages - used);
 	*why = copy->diag;
 	if (!booted)
 		return false;

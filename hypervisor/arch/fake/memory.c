@@ -25,6 +25,7 @@ void (*fake_before_window)(pa_t address);
 static struct range ranges[MAX_RANGES], own;
 static u32 num_ranges;
 static u8 *own_bytes;
+static u64 own_colors = ~0ULL;
 static struct node *buckets[BUCKETS];
 static struct window windows[JAILHOUSE_MAX_CPUS + 1];
 
@@ -48,18 +49,39 @@ void *fake_add_hypervisor_memory(u64 start, u64 size)
 	return memset(own_bytes, FAKE_FRESH_BYTE, size);
 }
 
+static u64 own_offset(u64 address)
+{
+	return (jailhouse_colors_below(own_colors, address) -
+		jailhouse_colors_below(own_colors, own.start)) *
+		       PAGE_SIZE +
+	       page_offset(address);
+}
+
+static bool is_own_page(u64 address)
+{
+	return is_in(own, address) && (own_colors & BIT(address / PAGE_SIZE % 64));
+}
+
+u64 fake_color_hypervisor_memory(u64 pattern)
+{
+	own_colors = pattern;
+	return own_offset(own.start + own.size) / PAGE_SIZE;
+}
+
 pa_t arch_virt_to_phys(const void *virt)
 {
 	u64 offset = (u64)virt - (u64)own_bytes;
+	u64 address = own_colors == ~0ULL ? own.start + offset
+					  : jailhouse_colors_address(own_colors, own.start, offset);
 
-	EXPECT(offset < own.size);
-	return PA(own.start + offset);
+	EXPECT(offset < own.size && is_own_page(address));
+	return PA(address);
 }
 
 void *arch_phys_to_virt(pa_t phys)
 {
-	EXPECT(is_in(own, phys.raw));
-	return own_bytes + (phys.raw - own.start);
+	EXPECT(is_own_page(phys.raw));
+	return own_bytes + own_offset(phys.raw);
 }
 
 static bool answers(u64 address)
@@ -88,7 +110,7 @@ struct fake_page *fake_page(u64 address)
 	if (!answers(address))
 		return NULL;
 
-	bool is_own = is_in(own, address);
+	bool is_own = is_own_page(address);
 
 	*link = malloc(sizeof(**link));
 	**link = (struct node){

@@ -41,6 +41,10 @@ static struct table top_of(const struct cell *cell)
 	struct table top = { cell->page_table, BIT(bits - shift), 0, shift };
 
 	EXPECT(arch_virt_to_phys(top.entries).raw % (top.count * sizeof(u64)) == 0);
+	/* The hardware goes by physical addresses. */
+	for (u64 i = ENTRIES; i < top.count; i += ENTRIES)
+		EXPECT(arch_virt_to_phys(top.entries + i).raw ==
+		       arch_virt_to_phys(top.entries).raw + i * sizeof(u64));
 	return top;
 }
 

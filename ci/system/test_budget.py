@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Bandwidth budgets, for the one event of QEMU's that is exact: instructions."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from ci import descriptors as d
+from ci.harness import INMATES
+
+from .driver_rig import assemble
+from .gic_rig import GICV2, GICV3
+from .puppet import Stage
+
+PERIODS = 60
+PATIENCE = 120
+SPI = 100
+L2D_CACHE_REFILL = 0x17
+
+SPIN = "1: subs x0, x0, 1; b.ne 1b; ret"
+SPIN_IN_ROOT = """
+import ctypes, mmap, os, sys, time
+
+page = mmap.mmap(-1, mmap.PAGESIZE, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+page.write(sys.stdin.buffer.read())
+spin = ctypes.CFUNCTYPE(None, ctypes.c_long)(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+os.sched_setaffinity(0, [int(sys.argv[1])])
+time.sleep(0.5)
+start = time.monotonic_ns()
+spin(int(sys.argv[2]) // 2)
+print(time.monotonic_ns() - start)
+"""
+
+
+class Clocked(Stage):
+    def __init__(self, boot, gic=GICV3, root_budget=None):
+        options = {"machine": "gic-version=2"} if gic == GICV2 else {}
+        super().__init__(boot(icount=True, **options))
+        self.system = gic.system(root=replace(d.ROOT, records=root_budget and [root_budget]))
+
+    def enable(self):
+        self.root.write_file("/tmp/system.cell", bytes(self.system).hex())
+        self.do("enable /tmp/system.cell")
+
+    def write(self, budget, cpus=(3,)):
+        cell = d.Cell(name="hog", cpus=cpus, irqs=[SPI, SPI + 1], records=budget and [budget])
+        self.root.write_file("/tmp/hog.cell", bytes(cell).hex())
+        return "/tmp/hog.cell"
+
+    def launch(self, *words):
+        load = ["cell", "load", "hog", f"{INMATES}/tests/noise-budget.bin"]
+        assert self.root.jailhouse(*load, "-s", " ".join(words), "-a", "0x1000") == [0, ""]
+        self.machine.uart.clear()
+        self.do("cell start hog")
+
+    def measure(self, budget, period_us, cpus=(3,), option=""):
+        """Return each CPU's figures, and what the cell has read from the PMU."""
+        self.do(f"cell create {self.write(budget, cpus)}")
+        self.launch(f"period-us={period_us} periods={PERIODS}", option)
+        pmu = int(self.machine.uart.wait_for(r"pmu=(\d+)\n", PATIENCE)[1])
+        lines = re.findall(r"instructions=.*", self.machine.uart.text)
+        self.do("cell destroy hog")
+        assert len(lines) == len(cpus)
+        print(period_us, budget and budget.payload.hex(), lines)
+        return [{k: int(n) for k, n in re.findall(r"(\w+)=(\d+)", line)} for line in lines], pmu
+
+    def share_of_root(self, cpu, instructions):
+        """How much of the time a loop in root runs."""
+        self.machine.put("/tmp/spin.py", SPIN_IN_ROOT.encode())
+        command = f"python3 -S /tmp/spin.py {cpu} {instructions}"
+        result = self.machine.run(command, PATIENCE, input=assemble(SPIN))
+        print("root", instructions / int(result.check().stdout))
+        return instructions / int(result.check().stdout)
+
+
+def instructions(count, period_us):
+    return d.budget(d.INST_RETIRED, count, period_us)
+
+
+def within_5_percent(expected):
+    return pytest.approx(expected, rel=0.05)
+
+
+def test_a_cell_gets_its_budget_whatever_it_does_to_the_pmu(boot):
+    with Clocked(boot) as stage:
+        for count, period_us in [(5_000, 20), (50_000, 100), (100_000, 1000), (900_000, 1000)]:
+            [found], pmu = stage.measure(instructions(count, period_us), period_us)
+            assert found["instructions"] == within_5_percent(count * PERIODS)
+            assert pmu == 0
+
+        [found], _ = stage.measure(instructions(1_000_000, 100_000), 100_000)
+        assert found["instructions"] == within_5_percent(1_000_000 * PERIODS)
+
+
+def test_two_cpus_share_it_and_lose_no_interrupt(boot, gic):
+    with Clocked(boot, gic) as stage:
+        budget = instructions(300_000, 1000)
+        found, _ = stage.measure(budget, 1000, cpus=(2, 3), option=f"spi={SPI}")
+    for cpu, other in (found, reversed(found)):
+        assert cpu["instructions"] == within_5_percent(150_000 * PERIODS)
+        assert cpu["timers"] == cpu["greetings"] >= PERIODS
+        assert cpu["sgis"] == cpu["spis"] == other["greetings"]
+
+
+def test_switching_a_cpu_off_and_on_gains_nothing(boot):
+    with Clocked(boot) as stage:
+        found, _ = stage.measure(instructions(100_000, 1000), 1000, cpus=(2, 3), option="cycle")
+    assert 0.1 < found[1]["instructions"] / (50_000 * PERIODS) <= 1
+
+
+def test_a_throttled_cell_is_stopped_and_leaves_its_cpu_free(boot, gic):
+    with Clocked(boot, gic) as stage:
+        stage.do(f"cell create {stage.write(instructions(100_000, 100_000))}")
+        for ending in ("shutdown", "destroy"):
+            stage.launch("period-us=1 periods=1000000000000")
+            stage.machine.uart.wait_for("working\n", PATIENCE)
+            stage.machine.run("sleep 2").check()
+            [cpu] = json.loads(stage.output("cell stats hog --json"))["cpus"]
+            assert cpu["counters"]["vmexits_budget"] >= 10
+            stage.do(f"cell {ending} hog")
+
+        [found], pmu = stage.measure(None, 100)
+        assert found["instructions"] == within_5_percent(100_000 * PERIODS)
+        assert pmu != 0
+
+
+def test_roots_cpus_share_its_budget_until_disable(boot, gic):
+    with Clocked(boot, gic, instructions(1_200_000, 1000)) as stage:
+        assert stage.share_of_root(1, 30_000_000) == within_5_percent(1.2 / 4)
+        stage.do(f"cell create {stage.write(None)}")
+        assert stage.share_of_root(1, 30_000_000) == within_5_percent(1.2 / 3)
+        stage.do("cell destroy hog")
+        assert stage.share_of_root(3, 30_000_000) == within_5_percent(1.2 / 4)
+    assert stage.share_of_root(3, 30_000_000) == within_5_percent(1)
+
+
+def test_an_event_that_the_pmu_does_not_count_is_refused(boot):
+    with Clocked(boot) as stage:
+        # This PMU takes ten bits, so it would count the last two as instructions.
+        for event in (L2D_CACHE_REFILL, 0x400 | d.INST_RETIRED, 0x4000 | d.INST_RETIRED):
+            refusal = stage.refusal(f"cell create {stage.write(d.budget(event, 1000, 1000))}")
+            assert f"event {event:#x}, which this machine's PMU does not count" in refusal
