@@ -108,18 +108,21 @@ def host_architecture() -> str:
 
 
 @contextmanager
-def archive(suite: str, architecture: str, keyring: Path | None = None) -> Iterator[Archive]:
+def archive(
+    suite: str, architecture: str, keyring: Path | None = None, non_free: bool = False
+) -> Iterator[Archive]:
     """Open an archive with fresh lists: mirrors drop a package once it is superseded."""
     keyring = keyring or _current_keyring()
     mirror = debian_mirror()
-    state = cache_root() / "apt" / f"{suite}-{architecture}"
+    state = cache_root() / "apt" / f"{suite}-{architecture}{'-non-free' * non_free}"
+    components = "main non-free" if non_free else "main"
     with locked(state):
         for directory in ("lists/partial", "archives/partial", "empty.d"):
             (state / directory).mkdir(parents=True, exist_ok=True)
         (state / "empty").touch()
         (state / "sources.list").write_text(
             "".join(
-                f"deb [signed-by={keyring} target=Packages] {mirror} {part} main\n"
+                f"deb [signed-by={keyring} target=Packages] {mirror} {part} {components}\n"
                 for part in sorted({suite, suite.removesuffix("-backports")})
             )
         )

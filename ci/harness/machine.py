@@ -64,6 +64,8 @@ class Machine:
     load_module: bool = True
     installed: Path | None = None
     """A DESTDIR, which stands in for the product. No module is loaded."""
+    files: bytes = b""
+    """A cpio archive, which is unpacked over the guest's file system."""
     machine: str = ""
     """Further options of the board, such as "virtualization=off"."""
     on_uart: Sink | None = None
@@ -204,7 +206,7 @@ class Machine:
         for archive in fetched:
             with archive.open("rb") as source:
                 shutil.copyfileobj(source, initramfs, 1 << 20)
-        initramfs.write(built)
+        initramfs.write(built + self.files)
         initramfs.flush()
         return initramfs
 
