@@ -33,9 +33,12 @@ from .driver_rig import (
 )
 
 COUNTERS = "total mmio management hypercall maintenance virt_irq virt_sgi psci smccc smc_denied"
+COUNTERS += " deactivate wfi budget tlbi"
 CELL_FILES = "name state cpus_assigned cpus_assigned_list cpus_failed cpus_failed_list"
 POOL_FILES = ("mem_pool_size", "mem_pool_used", "remap_pool_size", "remap_pool_used")
 TOP_FILES = dict.fromkeys(("enabled", "console", "taken_ram", *POOL_FILES), 0o444)
+STATUS_FILES = tuple(TOP_FILES)
+TOP_FILES["cache_colors"] = 0o444
 BAD_POINTER = 8
 
 
@@ -248,7 +251,7 @@ def cell_tree(number: int, cpus) -> dict[str, int]:
 def test_tree_follows_the_cells(fresh):
     rig = fresh
     assert rig.tree() == TOP_FILES
-    assert [rig.sysfs(name) for name in TOP_FILES] == ["0\n", "", "", *["0\n"] * 4]
+    assert [rig.sysfs(name) for name in STATUS_FILES] == ["0\n", "", "", *["0\n"] * 4]
 
     top = {**TOP_FILES, "core": 0o400}
     assert rig.enable(System()) == OK

@@ -21,6 +21,7 @@ CPU_STATE, CPU_RUNNING, CPU_FAILED = 0, 0, 2
 STAT_BASE = 1000
 COUNTERS = ("total", "mmio", "management", "hypercall", "maintenance")
 COUNTERS += ("virt_irq", "virt_sgi", "psci", "smccc", "smc_denied")
+COUNTERS += ("deactivate", "wfi", "budget", "tlbi")
 
 COMM_FLAGS = 0x80000014
 

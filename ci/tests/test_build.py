@@ -183,9 +183,15 @@ def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("option", "prefix"), [("CONFIG_NO_IVSHMEM", "ivshmem_"), ("CONFIG_NO_EMULATED_UART", "pl011_")]
+    ("option", "prefix"),
+    [
+        ("CONFIG_NO_IVSHMEM", "ivshmem_"),
+        ("CONFIG_NO_EMULATED_UART", "pl011_"),
+        ("CONFIG_NO_DIRECT_IRQ", "direct_"),
+        ("CONFIG_NO_BUDGET", "budget_"),
+    ],
 )
-def test_an_emulated_device_compiles_out(tree, option, prefix):
+def test_an_option_compiles_out(tree, option, prefix):
     def is_built_in(*settings):
         tree.make("firmware", *settings)
         with (tree.root / "hypervisor/jailhouse.elf").open("rb") as firmware:
