@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ci import descriptors
-from ci.descriptors import COMM, LINKED_SYSTEM, MIB, Cell, ram
+from ci.descriptors import COMM, LINKED_SYSTEM, MIB, MODES, Cell, ram
 from ci.harness import HarnessError, Machine, MachineEnded
 
 HERE = Path(__file__).parent
@@ -45,12 +45,17 @@ def _descriptors() -> dict[str, bytes]:
         irqs=[TICKER_SPI],
         reply_timeout=LONGEST_REPLY,
     )
-    system = replace(LINKED_SYSTEM, console=descriptors.NO_CONSOLE)
-    files = {"system": bytes(system), "ticker": bytes(ticker)}
+    files = {"ticker": bytes(ticker)}
+    for mode, flags in enumerate(MODES.values()):
+        root = replace(LINKED_SYSTEM.root, flags=LINKED_SYSTEM.root.flags | flags)
+        system = replace(LINKED_SYSTEM, root=root, console=descriptors.NO_CONSOLE)
+        files[f"system{mode}"] = bytes(system)
     # Root's blocks are split, and joined again, beside the ticker's and elsewhere.
     for n, cpus in enumerate(CPU_SETS):
         regions = [ram((0x70000000, 0x801FF000)[n % 2], MIB), COMM]
-        files[f"life{n}"] = bytes(Cell(name="life", cpus=cpus, regions=regions, irqs=[LIFE_SPI]))
+        life = Cell(name="life", cpus=cpus, regions=regions, irqs=[LIFE_SPI])
+        for mode, flags in enumerate(MODES.values()):
+            files[f"life{n}-{mode}"] = bytes(replace(life, flags=life.flags | flags))
     greedy = Cell(name="greedy", cpus=[1], regions=[ram(0x70180000)])
     return files | {"greedy": bytes(greedy)}
 
@@ -79,6 +84,7 @@ def soak(plan: Plan, on_round: OnRound) -> Totals:
         "ticker_spi": TICKER_SPI,
         "life_spi": LIFE_SPI,
         "cpu_sets": CPU_SETS,
+        "modes": len(MODES),
     }
     with Machine(icount=plan.counted, timeout=HANG_SECONDS * (plan.enables + 1)) as machine:
         for name, data in _descriptors().items():

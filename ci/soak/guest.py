@@ -77,6 +77,10 @@ class Soak:
         self.random = random.Random(SETTINGS["seed"])
         self.totals: Counter[str] = Counter(enables=0, lives=0)
 
+    def some_mode(self) -> int:
+        """Of interrupts. Half are virtual."""
+        return self.random.choice((0, self.random.randrange(1, SETTINGS["modes"])))
+
     def log(self, cell: bytes) -> str:
         return self.driver.read_log(cell, 0)[1].decode()
 
@@ -106,7 +110,7 @@ class Soak:
         self.totals["lives"] += 1
         number = self.totals["lives"] * 2
         kind = self.random.randrange(len(SETTINGS["cpu_sets"]))
-        self.driver.create(cell_file(f"life{kind}"))
+        self.driver.create(cell_file(f"life{kind}-{self.some_mode()}"))
         cpus = self.driver.info(b"life").cpus
         expect(cpus == SETTINGS["cpu_sets"][kind], f"the cell has CPUs {cpus}")
         self.run_once(number, mark=0)
@@ -142,7 +146,7 @@ class Soak:
         )
 
     def round(self) -> None:
-        self.driver.enable(cell_file("system"))
+        self.driver.enable(cell_file(f"system{self.some_mode()}"))
         self.driver.create(cell_file("ticker"))
         cmdline = f"period-us={SETTINGS['period_us']} spi={SETTINGS['ticker_spi']}"
         self.launch(b"ticker", "soak-ticker", cmdline)
@@ -181,7 +185,7 @@ def main() -> None:
         with Driver() as driver:
             soak = Soak(driver)
             # The driver keeps the last firmware's memory mapped, for its log.
-            driver.enable(cell_file("system"))
+            driver.enable(cell_file("system0"))
             driver.disable()
             holdings = kernel_holdings()
             for _ in range(SETTINGS["enables"]):

@@ -16,7 +16,8 @@ from ci.descriptors import (
     emulated_uart,
     peer_cell,
 )
-from ci.harness import INMATES
+from ci.harness import CELLS, INMATES
+from ci.linux_cell import PATIENCE, CellShell
 from ci.soak.storm import storm
 
 from .cli_rig import ENABLE
@@ -24,6 +25,7 @@ from .gic_rig import GICV3, UART_IRQ, await_verdict, created, start, undisturbed
 from .test_gic_isolation import INTRUDER, ROOT_IRQS, ROOT_SPARE, in_root
 
 PAIRS = 5000
+FLAGS_BYTE_1 = 45
 DIRECT_MODES = [name for name in MODES if MODES[name]]
 
 
@@ -108,16 +110,37 @@ def test_what_a_direct_cell_leaves_behind_does_not_reach_the_next(shell):
         await_verdict(shell)
 
 
-@pytest.mark.parametrize("mode", ["checked", "trusted"])
-def test_doorbells_arrive(shell, mode):
-    cell = in_mode(peer_cell(), MODES[mode])
+def exchange_messages(shell, cell):
+    """Returns how many interrupts have reached the cell through the hypervisor."""
     with created(shell, cell):
         shell.do(f"cell load {cell.name} {INMATES}/ivshmem-demo.bin")
         shell.do(f"cell start {cell.name}")
         shell.sh("modprobe uio_ivshmem").check()
         assert 'answers "message 3"' in shell.output("ivshmem demo -c 3")
-        assert shell.sysfs("cells/1/statistics/vmexits_virt_irq") == "0"
-    shell.sh("rmmod uio_ivshmem").check()
+        shell.sh("rmmod uio_ivshmem").check()
+        return int(shell.sysfs("cells/1/statistics/vmexits_virt_irq"))
+
+
+@pytest.mark.parametrize(("mode", "vectors"), [("checked", 0), ("trusted", 0), ("checked", 2)])
+def test_doorbells_arrive(shell, mode, vectors):
+    cell = peer_cell(irq=140, vectors=2) if vectors else peer_cell()
+    assert exchange_messages(shell, in_mode(cell, MODES[mode])) == 0
+
+
+def test_linux_runs_on_two_cpus_and_unplugs_each(shell):
+    config = bytearray(shell.machine.get(f"{CELLS}/qemu-arm64-linux-demo.cell"))
+    config[FLAGS_BYTE_1] |= TRUSTED >> 8
+    shell.machine.put("/tmp/linux.cell", bytes(config))
+    images = "/boot/vmlinuz -i /boot/initrd-cell -c 'quiet cryptomgr.notests'"
+    shell.machine.run(f"jailhouse cell linux /tmp/linux.cell {images}", PATIENCE).check()
+    linux = CellShell.attach(shell.machine, "linux-demo")
+    linux.wait_for_boot()
+    for cpu in 1, 0:
+        online = f"/sys/devices/system/cpu/cpu{cpu}/online"
+        linux.run(f"echo 0 >{online} && echo 1 >{online} && taskset {1 << cpu} sleep 0.1").check()
+    assert shell.sysfs("cells/1/statistics/vmexits_virt_irq") == "0"
+    assert shell.sysfs("cells/1/statistics/vmexits_virt_sgi") != "0"
+    shell.do("cell destroy linux-demo")
 
 
 def test_an_interrupt_that_the_gic_lacks_is_refused(shell):
@@ -141,6 +164,7 @@ def test_root_has_them_too(shell, mode):
         await_verdict(shell)
     shell.do("cell destroy victim")
     shell.sh("for cpu in 0 1 2 3; do taskset -c $cpu usleep 1000 || exit; done").check()
+    exchange_messages(shell, peer_cell())
 
     def exits(name):
         return int(shell.sysfs(f"cells/0/statistics/vmexits_{name}"))

@@ -5,9 +5,9 @@ import pytest
 
 from ci.descriptors import CHECKED, MODES, PASSIVE_COMMREG, TRUSTED, TRUSTED_WITH_SGIS
 
-from .puppet import Stage, wait_until
+from .puppet import wait_until
 
-PSCI_VERSION, SYSTEM_OFF = 0x84000000, 0x84000008
+PSCI_VERSION, CPU_SUSPEND, SYSTEM_OFF = 0x84000000, 0x84000001, 0x84000008
 
 # A trusted cell must not sleep with its own interrupts blocked, and may do any of these.
 ALLOWED = [
@@ -20,8 +20,15 @@ ALLOWED = [
     ("suspend_blocked",),
     ("sleep_open",),
     ("sleep_in_handler",),
+    ("sleep_without_group_0",),
 ]
-BLOCKED = [("sleep_masked",), ("sleep_above_all",), ("sleep_without_preemption",)]
+BLOCKED = [
+    ("sleep_masked",),
+    ("sleep_above_all",),
+    ("sleep_without_preemption",),
+    ("sleep_with_preemption_ended",),
+    ("sleep_in_thumb",),
+]
 STATES = {
     "checked": [*ALLOWED, *BLOCKED, ("sleep_below_mask",)],
     "trusted": [*ALLOWED, ("sleep_below_mask",)],
@@ -49,6 +56,19 @@ def test_from_any_state(stage, mode):
 
 
 @pytest.mark.parametrize("mode", [CHECKED, TRUSTED])
+def test_an_fiq_stops_a_cpu_that_uses_no_memory(stage, mode):
+    is_regained_from(stage, mode, [("exception_loop_without_memory",)])
+
+
+@pytest.mark.parametrize("mode", [CHECKED, TRUSTED_WITH_SGIS])
+def test_a_sleep_in_the_hypervisor_ends_for_the_cells_own_interrupt(stage, mode):
+    cpu = start(stage, "cell", [3], mode)[3]
+    assert cpu.call("suspend", CPU_SUSPEND, 0) == 0
+    assert cpu.call("suspend_with_interface_off") == 0
+    assert cpu.call("sleep_for_more_urgent") == 0
+
+
+@pytest.mark.parametrize("mode", [CHECKED, TRUSTED])
 def test_a_cpu_powers_its_cell_off(stage, mode):
     cell = start(stage, "cell", [1, 2, 3], mode)
     cell[1].begin("spin_blocked")
@@ -70,19 +90,3 @@ def test_managing_a_cell_causes_no_exit_in_a_direct_one(stage):
         cell.start()
         stage.do("cell destroy cell")
     assert [cell.counters() for cell in bystanders] == before
-
-
-def test_with_two_security_states(boot):
-    """At the end a trusted cell breaks its promise, and keeps its CPU for good."""
-    machine = boot(machine="secure=on")
-    try:
-        stage = Stage(machine)
-        stage.enable()
-        for mode in "checked", "trusted":
-            is_regained_from(stage, MODES[mode], STATES[mode])
-
-        start(stage, "cell", [3], TRUSTED_WITH_SGIS)[3].begin("sleep_masked")
-        assert 'CPU 3 of cell "cell" did not reach' in stage.refusal("cell destroy cell")
-        start(stage, "other", [2], CHECKED)
-    finally:
-        machine.close()

@@ -63,10 +63,12 @@ void arch_flush_cache(const volatile void *start, u64 size);
 /* Completes earlier writes to the cell's page tables; then no CPU uses a former entry. */
 void arch_flush_tlb(const struct cell *cell);
 
-/* CPUs. The first two are called from anywhere, the next five on the CPU itself. */
+/* CPUs. The first three are called from anywhere, the next five on the CPU itself. */
 
 /* Makes the CPU call cpu_handle_events() soon, whatever its guest does. */
 void arch_cpu_kick(struct cpu *cpu);
+/* Comes again and again until a kicked CPU is held, for a port whose kicks can get lost. */
+void arch_cpu_urge(struct cpu *cpu);
 /* Begins or ends a time in which kicks reach that cell's running CPUs. Such times may overlap. */
 void arch_cell_recall(struct cell *cell, bool begin);
 /* Puts the CPU's interrupt state where another CPU can work on it, and takes it back. */

@@ -134,6 +134,7 @@ static struct cpu *await_held(struct cpu *self, struct cell *cell, u32 holder)
 			if (deadline_passed(deadline) ||
 			    (holder == HOLDER_SIBLING && load_acquire(self->holders)))
 				return cpu;
+			arch_cpu_urge(cpu);
 			arch_relax();
 		}
 	}

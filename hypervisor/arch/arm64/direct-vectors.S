@@ -5,15 +5,11 @@
 #define HCR_IMO		(1 << 4)
 #define ISS_WFX_KIND	3	/* 0 for WFI */
 #define PSR_AARCH32_BIT	4
+#define IDLE_PRIORITY	0xff
 
 .macro fetch_operand
 	ubfx	x3, x3, #5, #5
 	fetch_register_and_advance
-.endm
-
-.macro floor reg
-	adrp	\reg, direct_mask_floor
-	ldr	\reg, [\reg, :lo12:direct_mask_floor]
 .endm
 
 	.section .vectors, "ax"
@@ -40,14 +36,22 @@ function direct_vectors
 	mov	x1, x3
 	bl	smccc_call
 	b	return_to_guest
-	/* No interrupt is routed here, and no EL1 is in AArch32. */
-	unexpected 7
+	unexpected 1
+	/* The wake, where it is an FIQ. It is never acknowledged, only withdrawn. */
+	vector
+	stp	x0, x1, [sp]
+	stp	x2, x3, [sp, #16]
+	scratch_registers stp, str
+	b	recalled
+	/* No EL1 is in AArch32. */
+	unexpected 5
 
 /* If the CPU is wanted, the abort may be for that. The instruction runs again afterwards. */
 abort_or_recall:
 	mov	x0, #CPU_HOLDERS
 	ldr	w0, [sp, x0]
 	cbz	w0, abort_trap
+recalled:
 	count	CPU_STAT_MANAGEMENT, x0
 	mov	x0, sp
 	bl	cpu_handle_events
@@ -59,9 +63,8 @@ wfi_trap:
 	mrs	x0, icc_igrpen1_el1
 	tbz	x0, #0, .Lblocked
 	mrs	x0, icc_rpr_el1
-	floor	x1
-	cmp	x0, x1
-	b.lo	.Lblocked
+	cmp	x0, #IDLE_PRIORITY
+	b.ne	.Lblocked
 	mrs	x0, spsr_el2
 	tbnz	x0, #PSR_AARCH32_BIT, .Lblocked
 	mrs	x0, elr_el2
@@ -124,7 +127,8 @@ sysreg_trap:
 	fetch_operand
 	count	CPU_STAT_OTHER, x1
 	and	x0, x0, #0xff
-	floor	x1
+	adrp	x1, direct_mask_floor
+	ldr	x1, [x1, :lo12:direct_mask_floor]
 	cmp	x0, x1
 	csel	x0, x0, x1, hs
 	msr	icc_pmr_el1, x0

@@ -2,8 +2,8 @@
 /*
  * The CPU interface of a direct cell, beyond the fast paths in direct-vectors.S.
  *
- * HCR_EL2.IMO and FMO are clear, since either would make the priority mask virtual. What is left to
- * filter SGIs with is ICH_HCR_EL2.TC, which traps PMR, RPR, CTLR and DIR along with them.
+ * HCR_EL2.IMO is clear. FMO would filter SGIs, but make PMR, RPR, CTLR and DIR virtual, with no
+ * effect on physical interrupts. So ICH_HCR_EL2.TC traps all of these.
  */
 #include "arm64.h"
 #include "gic.h"
@@ -16,6 +16,13 @@
 #define ISS_ICC_BPR1_EL1    ISS_SYSREG(3, 0, 12, 12, 3)
 #define ISS_ICC_IGRPEN1_EL1 ISS_SYSREG(3, 0, 12, 12, 7)
 
+#define GICD_CTLR_ENABLE_GRP0 BIT(0)
+#define ICC_CTLR_PMHE BIT(6)
+
+/* The second most and second least urgent, where the normal world has only four bits. */
+#define TOP_PRIORITY 0x10
+#define LOW_PRIORITY 0xe0
+
 #define CONTROL_OF_GUEST (ICC_CTLR_CBPR | ICC_CTLR_EOIMODE)
 #define PTE_VALID	 1ULL
 #define MAX_AP_REGISTERS 4
@@ -23,6 +30,7 @@
 /* The value of PMR that lets only direct_wake() through. */
 u64 direct_mask_floor;
 
+static bool has_secure_world, has_fiq;
 static struct lock recall_locks[JAILHOUSE_MAX_CELLS];
 
 static u32 priority_bits(void)
@@ -40,18 +48,37 @@ void direct_setup(void)
 
 	write_sysreg(icc_pmr_el1, lowest);
 	isb();
-	direct_mask_floor = DIRECT_TOP_PRIORITY;
-	if (read_sysreg(icc_pmr_el1) && !(io_read32(gic.distributor + GICD_CTLR) & GICD_CTLR_DS))
-		direct_mask_floor = 0x80 | DIRECT_TOP_PRIORITY >> 1;
+
+	bool el3_has_fiq = !read_sysreg(icc_pmr_el1);
+
 	write_sysreg(icc_pmr_el1, mask);
 	isb();
+
+	u32 control = io_read32(gic.distributor + GICD_CTLR);
+
+	has_secure_world = !(control & GICD_CTLR_DS);
+	has_fiq = !has_secure_world && !el3_has_fiq && (control & GICD_CTLR_ENABLE_GRP0);
+	direct_mask_floor = has_secure_world && !el3_has_fiq ? 0x80 | TOP_PRIORITY >> 1 : TOP_PRIORITY;
 }
 
-static void swap_active_priorities(u32 values[MAX_AP_REGISTERS])
+/* The least urgent priority passes no mask. No other may be rounded to it. */
+u8 direct_priority(u8 wanted)
+{
+	if (has_secure_world && wanted < PRIORITY_MASK)
+		wanted = MIN(wanted, LOW_PRIORITY);
+	return MAX(wanted, TOP_PRIORITY);
+}
+
+u64 direct_routing(const struct cell *cell)
+{
+	return has_fiq && !cell_has_flag(cell, JAILHOUSE_CELL_TRUSTED_SGI) ? HCR_FMO : 0;
+}
+
+static void swap_active_priorities(u64 values[MAX_AP_REGISTERS])
 {
 #define SWAP(n)                                              \
 	do {                                                 \
-		u32 before = read_sysreg(icc_ap1r##n##_el1); \
+		u64 before = read_sysreg(icc_ap1r##n##_el1); \
 		write_sysreg(icc_ap1r##n##_el1, values[n]);  \
 		values[n] = before;                          \
 	} while (0)
@@ -94,20 +121,41 @@ static u64 guest_control(void)
 	return read_sysreg(icc_ctlr_el1) & ~(pretended ? ICC_CTLR_EOIMODE : 0);
 }
 
-static void make_wake_most_urgent(struct cpu *cpu)
+/* With direct interrupts it is the wake, and otherwise the maintenance interrupt again. */
+static void configure_ppi(struct cpu *cpu, bool is_direct)
 {
+	struct irq_bank bank = bank_of(cpu, 0);
+
 	io_write(cpu->arch.private_frame + GIC_IPRIORITYR + gic.maintenance_irq, 1, 0);
+	if (has_fiq)
+		bank_write(bank, GIC_IGROUPR, is_direct ? ~bit_of(gic.maintenance_irq) : ~0U);
+}
+
+static void enable_fiq(bool enabled)
+{
+	if (!has_fiq)
+		return;
+	write_sysreg(icc_bpr0_el1, 0);
+	write_sysreg(icc_igrpen0_el1, enabled);
 }
 
 void direct_join(struct cpu *self)
 {
-	make_wake_most_urgent(self);
+	configure_ppi(self, true);
+	enable_fiq(true);
 	write_sysreg(vbar_el2, direct_vectors);
 	set_control(self, read_sysreg(icc_ctlr_el1));
 }
 
-/* The interface stays as direct_finish_stop() left it, so a guest that never opens it can be woken.
- */
+void direct_leave(struct cpu *self)
+{
+	gic_disable(bank_of(self, 0), gic.own_ppis);
+	configure_ppi(self, false);
+	enable_fiq(false);
+	vgic_empty_interface(0);
+}
+
+/* The rest stays as direct_finish_stop() left it, so a guest that never opens it can be woken. */
 void direct_reset(struct cpu *self)
 {
 	write_sysreg(icc_bpr1_el1, 0);
@@ -124,7 +172,7 @@ void direct_stop(struct cpu *cpu)
 	bank_write(bank, GIC_ICACTIVER, SGI_BITS);
 	for (u32 irq = 0; irq < FIRST_SPI; irq++)
 		gic_apply_priority(cpu, cpu->cell, irq);
-	make_wake_most_urgent(cpu);
+	configure_ppi(cpu, cell_is_direct(cpu->cell));
 	bank_write(bank, GIC_ISENABLER, cell_is_direct(cpu->cell) ? SGI_BITS : OWN_SGIS);
 	bank_read(bank, GIC_ISENABLER);
 	dsb(sy);
@@ -133,13 +181,14 @@ void direct_stop(struct cpu *cpu)
 /* A direct cell's interrupts stay pending while their CPU is off. Another's are taken for it. */
 void direct_finish_stop(struct cpu *self)
 {
-	swap_active_priorities((u32[MAX_AP_REGISTERS]){ 0 });
+	swap_active_priorities((u64[MAX_AP_REGISTERS]){ 0 });
 	write_sysreg(icc_ctlr_el1,
-		     (read_sysreg(icc_ctlr_el1) & ~CONTROL_OF_GUEST) | ICC_CTLR_EOIMODE);
+		     (read_sysreg(icc_ctlr_el1) & ~(ICC_CTLR_CBPR | ICC_CTLR_PMHE)) | ICC_CTLR_EOIMODE);
 	write_sysreg(icc_pmr_el1, cpu_is_direct(self) ? direct_mask_floor : 0xff);
 	write_sysreg(icc_igrpen1_el1, 1);
+	enable_fiq(cpu_is_direct(self));
 	write_sysreg(ich_hcr_el2, 0);
-	write_sysreg(hcr_el2, read_sysreg(hcr_el2) | HCR_IMO);
+	write_sysreg(hcr_el2, read_sysreg(hcr_el2) | HCR_IMO | HCR_FMO);
 	write_sysreg(vbar_el2, cpu_is_direct(self) ? direct_vectors : vectors);
 	isb();
 }
@@ -158,37 +207,40 @@ void direct_wake(struct cpu *cpu)
 	write_wake_bit(cpu, GIC_ISPENDR);
 }
 
+/*
+ * Instructions that the guest has fetched already may still run. They can acknowledge the wake, or
+ * wait for an event, which does not trap.
+ */
+void direct_urge(struct cpu *cpu)
+{
+	bank_write(bank_of(cpu, 0), GIC_ICACTIVER, bit_of(gic.maintenance_irq));
+	direct_wake(cpu);
+	__asm__ volatile("sev");
+}
+
 void direct_forget_wake(struct cpu *cpu)
 {
 	bank_write(bank_of(cpu, 0), GIC_ICACTIVER, bit_of(gic.maintenance_irq));
 	write_wake_bit(cpu, GIC_ICPENDR);
 }
 
-/* Only an interrupt that is routed to EL2 is sure to end a WFI there. */
-static void sleep(void)
-{
-	u64 hcr = read_sysreg(hcr_el2);
-
-	write_sysreg(hcr_el2, hcr | HCR_IMO);
-	isb();
-	wfi();
-	write_sysreg(hcr_el2, hcr);
-}
-
-void direct_sleep(void)
+/*
+ * Active priorities could block the wake, depending on the binary point. So they are put aside, and
+ * the mask does their work. Only an interrupt that is routed to EL2 is sure to end a WFI there.
+ */
+void direct_sleep(bool is_suspended)
 {
 	u64 enabled = read_sysreg(icc_igrpen1_el1) & 1, mask = read_sysreg(icc_pmr_el1);
-	u32 active[MAX_AP_REGISTERS] = { 0 };
+	u64 passing = enabled || is_suspended ? MIN(mask, (u8)read_sysreg(icc_rpr_el1)) : 0;
+	u64 hcr = read_sysreg(hcr_el2), active[MAX_AP_REGISTERS] = { 0 };
 
-	if (enabled && mask >= direct_mask_floor && read_sysreg(icc_rpr_el1) >= direct_mask_floor)
-		return sleep();
-
-	/* None of the guest's interrupts can come. */
-	write_sysreg(icc_pmr_el1, direct_mask_floor);
+	write_sysreg(icc_pmr_el1, MAX(passing, direct_mask_floor));
 	write_sysreg(icc_igrpen1_el1, 1);
+	write_sysreg(hcr_el2, hcr | HCR_IMO | HCR_FMO);
 	swap_active_priorities(active);
-	sleep();
+	wfi();
 	swap_active_priorities(active);
+	write_sysreg(hcr_el2, hcr);
 	write_sysreg(icc_igrpen1_el1, enabled);
 	write_sysreg(icc_pmr_el1, mask);
 }
@@ -218,12 +270,10 @@ void direct_recall(struct cell *cell, bool begin)
 	if (begin && !cell->arch.recalls++) {
 		set_mapped(cell, false);
 		arch_flush_tlb(cell);
-		/* WFE does not trap. */
-		__asm__ volatile("sev");
 	} else if (!begin && !--cell->arch.recalls) {
-		/* A CPU that has not come would take the PPI for one of its guest's. */
+		/* It could pass for a guest's interrupt. An idle CPU may need it in order to start. */
 		for_each_cpu(cpu, cell)
-			if (load_acquire(cpu->power) == CPU_ON)
+			if (load_acquire(cpu->power) == CPU_ON || load_acquire(cpu->held))
 				direct_forget_wake(cpu);
 		set_mapped(cell, true);
 	}
@@ -238,7 +288,7 @@ void direct_foreign_deactivation(struct cpu *self, u32 irq)
 		log_event(self->cell, "warning: interrupt %u is in no cell's irqchips", irq);
 }
 
-/* Group 0 is not the cell's, and until it splits EOI it has nothing active. */
+/* Group 0 is not the cell's. Nor can it end an interrupt unless it splits EOI. */
 bool direct_sysreg(struct cpu *self, u64 name, bool is_write, u64 *value)
 {
 	if (name == ISS_ICC_CTLR_EL1 && is_write)

@@ -221,9 +221,7 @@ void gic_join(struct cpu *self)
 	self->arch.direct = cell_is_direct(self->cell);
 	if (gic_is_v2())
 		gicv2_join(self);
-	else if (cpu_is_direct(self))
-		direct_join(self);
-	else
+	else if (!cpu_is_direct(self))
 		gicv3_join(self);
 
 	for (u32 irq = 0; irq < FIRST_SPI; irq++) {
@@ -231,6 +229,8 @@ void gic_join(struct cpu *self)
 			io_read(bank_frame(bank) + GIC_IPRIORITYR + irq, 1) & PRIORITY_MASK;
 		vgic_update_irq(self, irq);
 	}
+	if (cpu_is_direct(self))
+		direct_join(self);
 	bank_write(bank, GIC_ISENABLER, (cpu_is_direct(self) ? 0 : OWN_SGIS) | gic.own_ppis);
 	dsb(sy);
 	arch_cpu_resume(self);
@@ -278,12 +278,11 @@ void gic_leave(struct cpu *self)
 	for (u32 irq = FIRST_SPI; irq < gic.num_irqs; irq += 32)
 		bank_write(bank_of(self, irq), GIC_ICACTIVER, ~gic.owned[irq / 32]);
 
+	if (cpu_is_direct(self))
+		direct_leave(self);
 	restore_priorities(self, 0, FIRST_SPI);
-	if (cpu_is_direct(self)) {
-		gic_disable(bank, gic.own_ppis);
-		vgic_empty_interface(0);
+	if (cpu_is_direct(self))
 		return;
-	}
 	gic_disable(bank, (SGI_BITS & ~self->arch.sgis_enabled) | gic.own_ppis);
 	bank_write(bank, GIC_ISENABLER, self->arch.sgis_enabled);
 	if (gic_is_v2())

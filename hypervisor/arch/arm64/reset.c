@@ -58,7 +58,7 @@ void cpu_set_traps(const struct cpu *self)
 	if (self->cell->config.is_aarch32)
 		state.hcr &= ~HCR_RW;
 	if (cpu_is_direct(self))
-		state.hcr &= ~(HCR_IMO | HCR_FMO);
+		state.hcr = (state.hcr & ~(HCR_IMO | HCR_FMO)) | direct_routing(self->cell);
 	if (cell_must_split_eoi(self->cell))
 		state.hcr |= HCR_TWI;
 	if (cell_has_flag(self->cell, JAILHOUSE_CELL_LOCAL_TLBI))

@@ -138,7 +138,7 @@ static long call_that_returns(struct cpu *self, u32 function, const u64 *arg)
 	case PSCI_CPU_SUSPEND | SMC64:
 		/* PSCI lets us choose a shallower state than the one asked for. */
 		if (cpu_is_direct(self))
-			direct_sleep();
+			direct_sleep(true);
 		else if (!vgic_has_pending())
 			wfi();
 		return SUCCESS;

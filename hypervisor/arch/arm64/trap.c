@@ -73,7 +73,7 @@ void arm64_blocked_wfi(u64 esr)
 {
 	/* A WFIT has a deadline, and a WFI in AArch32 a condition. Any may end early. */
 	if (HAS_DIRECT_IRQ && !(esr & ISS_WFX_KIND) && !(read_sysreg(spsr_el2) & PSR_AARCH32))
-		direct_sleep();
+		direct_sleep(false);
 	skip_instruction(esr);
 }
 

@@ -188,6 +188,11 @@ void arch_cpu_kick(struct cpu *cpu)
 	fake_cpus[cpu->id].kicks++;
 }
 
+void arch_cpu_urge(struct cpu *cpu)
+{
+	EXPECT(cpu->holders && cpu->cell->arch.recalls);
+}
+
 void arch_cell_recall(struct cell *cell, bool begin)
 {
 	EXPECT(begin || cell->arch.recalls);

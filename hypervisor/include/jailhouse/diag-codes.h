@@ -191,7 +191,8 @@ JAILHOUSE_DIAG(75, LOCKED_FINAL, EPERM,
 	"try again when it has unlocked")
 JAILHOUSE_DIAG(76, CPU_STUCK, EIO,
 	"CPU {0} of cell \"{cell}\" did not reach the hypervisor within {1} ms",
-	"try again; it may be held by the board's firmware or a stalled bus")
+	"try again; it may be held by the board's firmware or a stalled bus. If the cell has direct "
+	"interrupts, it may keep the CPU until the board is reset")
 JAILHOUSE_DIAG(77, IMAGE_OUTSIDE, EINVAL,
 	"the image's address {0:#x} is in no region of cell \"{cell}\" that is writable and loadable",
 	"choose an address in one that \"jailhouse cell show\" lists")

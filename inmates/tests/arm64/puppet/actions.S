@@ -4,6 +4,8 @@
 
 #define X4_TO_X29 4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29
 #define TCR_EPD1  (1 << 23)
+#define SCTLR_M (1 << 0)
+#define SCTLR_NTWI (1 << 16)
 
 #define PSR_THUMB_USER 0x1f0 /* and all exceptions masked */
 
@@ -27,7 +29,14 @@ function perform
 	.irp	name, sleep_below_mask, sleep_above_all, sleep_in_handler, sleep_without_preemption
 	export	\name
 	.endr
+	.irp	name, sleep_with_preemption_ended, sleep_without_group_0, sleep_in_thumb
+	export	\name
+	.endr
+	.irp	name, suspend_with_interface_off, sleep_for_more_urgent
+	export	\name
+	.endr
 	export	exception_loop
+	export	exception_loop_without_memory
 	export	flip
 	export	store_during_flips
 	export	examine
@@ -121,6 +130,20 @@ action thumb_copy
 	.hword	0x6011		/* str r1, [r2] */
 	.hword	0xe7fe		/* b . */
 	.balign	4
+
+/* Turns the MMU off, and goes on at EL0. */
+function thumb_sleep
+	mrs	x3, sctlr_el1
+	bic	x3, x3, #SCTLR_M
+	orr	x3, x3, #SCTLR_NTWI
+	msr	sctlr_el1, x3
+	adr	x3, 1f
+	msr	elr_el1, x3
+	mov	x3, #PSR_THUMB_USER
+	msr	spsr_el1, x3
+	eret
+1:	.hword	0xbf30		/* wfi */
+	.hword	0xe7fd		/* b 1b */
 
 /* An entry point, which marks the last word of the first 64 KiB as early as can be. */
 action scribble

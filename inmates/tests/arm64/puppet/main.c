@@ -97,6 +97,40 @@ long suspend(u32 function, u32 power_state)
 	return read_sysreg(CNTV_CTL_EL0) & CNT_CTL_ISTATUS ? result : 1;
 }
 
+/* As Linux does before a deep idle state. */
+long suspend_with_interface_off(void)
+{
+	write_sysreg(ICC_IGRPEN1_EL1, 0);
+
+	long result = suspend(PSCI_CPU_SUSPEND, 0);
+
+	if (read_sysreg(ICC_IGRPEN1_EL1))
+		return 2;
+	write_sysreg(ICC_IGRPEN1_EL1, 1);
+	return result;
+}
+
+/* Inside the handler of an SGI, it sleeps for a timer of higher priority. Returns 1 for too early. */
+long sleep_for_more_urgent(void)
+{
+	irq_set_priority(TIMER_IRQ, 0x20);
+	for (unsigned int sgi = 0; sgi < 2; sgi++) {
+		irq_set_priority(sgi, 0x80);
+		irq_enable(sgi);
+		irq_send_sgi(cpu_id(), sgi);
+	}
+	while (gic_acknowledge() >= 2)
+		cpu_relax();
+
+	u64 running = read_sysreg(ICC_RPR_EL1), mask = read_sysreg(ICC_PMR_EL1);
+
+	timer_start(timer_ns_to_ticks(50 * NS_PER_MSEC));
+	halt();
+	if (read_sysreg(ICC_RPR_EL1) != running || read_sysreg(ICC_PMR_EL1) != mask)
+		return 2;
+	return !(read_sysreg(CNTV_CTL_EL0) & CNT_CTL_ISTATUS);
+}
+
 /* Makes the call as soon as that many CPUs are about to. */
 long smc_together(u32 function, unsigned int cpus)
 {
@@ -211,6 +245,21 @@ void sleep_without_preemption(void)
 	sleep_in_handler();
 }
 
+/* The running priority is low enough for the hypervisor's, but now in the same group. */
+void sleep_with_preemption_ended(void)
+{
+	take_most_urgent();
+	write_sysreg(ICC_BPR1_EL1, 7);
+	sleep_open();
+}
+
+void sleep_without_group_0(void)
+{
+	write_sysreg(ICC_IGRPEN0_EL1, 0);
+	write_sysreg(ICC_AP0R0_EL1, 1);
+	sleep_open();
+}
+
 void keep_interrupt_active(void)
 {
 	take_most_urgent();
@@ -237,6 +286,21 @@ void exception_loop(void)
 	instruction_barrier();
 	own_mailbox()->result++;
 	__builtin_trap();
+}
+
+/* Nor is any table walked for these vectors, so the CPU never uses stage 2 again. */
+void exception_loop_without_memory(void)
+{
+	write_sysreg(VBAR_EL1, 1UL << 55);
+	instruction_barrier();
+	own_mailbox()->result++;
+	__builtin_trap();
+}
+
+void sleep_in_thumb(void)
+{
+	block_interrupts();
+	thumb_sleep();
 }
 
 void inmate_main(void)

@@ -57,6 +57,7 @@ static inline volatile struct mailbox *own_mailbox(void)
 /* Calls the mailbox's function with its arguments. */
 u64 perform(volatile struct mailbox *mailbox);
 void store64(void *address, u64 value);
+void thumb_sleep(void);
 
 #endif
 
