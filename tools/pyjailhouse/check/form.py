@@ -122,6 +122,8 @@ def pci_devices(cell: Subject) -> None:
             cell.refuse("IVSHMEM_REGIONS", first, last, len(cell.regions), item=item)
         elif not is_physical(table := sections[0]) or is_subpage(table) or table.flags & abi.MEM_IO:
             cell.refuse("IVSHMEM_STATE_TABLE", first, item=item)
+        elif table.is_colored():
+            cell.refuse("COLORED_KIND", item=first)
         if device.bdf in bdfs:
             cell.refuse("IVSHMEM_TWICE", device.bdf, item=item)
         bdfs.add(device.bdf)
