@@ -3,10 +3,11 @@
 
 from pathlib import Path
 
+from pyjailhouse import abi
 from pyjailhouse.cli.commands import COMMANDS
 from pyjailhouse.cli.grammar import CELL, NAME, Command, Option
 
-VALUES = {"FILE": "file", "PATH": "file", "DIR": "directory", "NODE": "node"}
+VALUES = {"FILE": "file", "PATH": "file", "DIR": "directory", "NODE": "node", "MODE": "mode"}
 
 
 def _value(option: Option) -> str:
@@ -32,4 +33,5 @@ def bash() -> str:
     names = " ".join(f"'{command.name}'" for command in COMMANDS)
     cases = "".join(map(_case, COMMANDS))
     script = Path(__file__).with_name("completion.sh").read_text(encoding="utf-8")
+    script = script.replace("'@MODES@'", " ".join(abi.irq_modes))
     return script.replace("'@COMMANDS@'", names).replace("\t# @CASES@\n", cases)

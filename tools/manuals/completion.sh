@@ -25,6 +25,7 @@ _jailhouse_offer_kind() {
 	case $1 in
 	file) compopt -o default 2>/dev/null ;;
 	directory) compopt -o dirnames 2>/dev/null ;;
+	mode) _jailhouse_offer '@MODES@' ;;
 	cell)
 		for file in /sys/devices/jailhouse/cells/*/name; do
 			[[ -r $file ]] && name=$(<"$file") && _jailhouse_offer "$name"

@@ -3,6 +3,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from pyjailhouse.check.timing import TRUST
 from pyjailhouse.cli import usage
 from pyjailhouse.cli.apply import schema
 from pyjailhouse.cli.commands import COMMANDS, GROUPS
@@ -18,6 +19,21 @@ code, an RTOS or another Linux."""
 WORDS = """\
 Options go anywhere after a command's name, and -- ends them. A size is 16M, 16MiB or 0x1000000. \
 A list of CPUs is 3, 2,3 or 2-3. A cell goes by its ID or its name."""
+TIMING = (
+    ("--irq virtual", "each interrupt enters the hypervisor, which passes it on"),
+    ("--irq direct", "on a GICv3, interrupts bypass it. For the inmate library and for root"),
+    *((f"--irq {mode}", f"so for any guest, which is trusted {to}") for mode, to in TRUST.items()),
+    (
+        "--colors LIST[/COUNT]",
+        "the cell's RAM has only those colours of the shared cache, out of COUNT. That is by "
+        "default what /sys/devices/jailhouse/cache_colors says",
+    ),
+    (
+        "--budget COUNT[/PERIOD][:EVENT]",
+        "the cell sleeps when it has caused so many of the PMU's events in a period, as in "
+        "200k/500us:cpu_cycles. The defaults are 1ms and l2d_cache_refill",
+    ),
+)
 STATUS = """\
 Success is silent, with status 0. A failure has status 1, and one line on standard error that \
 names the cause and the fix. "hardware check" has status 2 if something is missing."""
@@ -67,6 +83,7 @@ def _overview() -> Iterator[str]:
     yield from (".SH SYNOPSIS", "\\fBjailhouse\\fR {COMMAND | \\-\\-help | \\-\\-version}")
     yield from (".SH DESCRIPTION", _text(ABOUT), ".PP", _text(WORDS), ".SH COMMANDS")
     yield from _terms((usage.synopsis(command), command.summary) for command in COMMANDS)
+    yield from (".SH TIMING", *_terms(TIMING))
     yield from (".SH FILES", *_terms(FILES), '.SH "EXIT STATUS"', _text(STATUS))
 
 

@@ -77,6 +77,8 @@ CELLS = {"root", "motor", r"\$\(touch\ hacked\)\ x"}
         ("cell load motor a.bin -a 0 ", {"FILES"}),
         ("cell run --name ", set()),
         ("cell run --cpus 3 ", {"FILES"}),
+        ("cell run --irq tr", {"trusted", "trusted-sgi"}),
+        ("enable --root-irq = d", {"direct"}),
         ("cell linux -i ", {"FILES"}),
         ("disable --k", {"--keep-memory"}),
         ("cell start -$(touch${IFS}hacked) ", CELLS),

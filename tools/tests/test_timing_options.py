@@ -69,6 +69,10 @@ def test_mistakes(name, text, words):
         Timing().with_choice(name, text)
 
 
+def test_a_second_list_of_colours_adds_to_the_first():
+    assert Timing().with_choice("colors", "0-1").with_choice("colors", "4").colors == (0x13, 0)
+
+
 def test_the_events_that_linux_lists(monkeypatch, tmp_path):
     monkeypatch.setattr(pmu, "EVENT_FILES", str(tmp_path))
     assert pmu.absent_events() == set()
@@ -136,13 +140,14 @@ def test_ram_that_is_split_keeps_its_colours(rig):
         ("--cell a --colors 0/32", CACHE, "has 16 colours, not 32"),
         ("--cell a --colors 1", CACHE + "&l2 { cache-sets = <768>; };", "cannot be divided"),
         ("--cell a --colors 0/32 --mem-inmates 64M", "", "need 512 MiB"),
+        ("--cell a --colors 0/32 --colors 1/16", "", "comes twice"),
         ("--cell a --linux --irq direct", "", "--irq trusted"),
-        ("--cell a --irq trusted --budget 1", "", "leave out --budget"),
-        ("--root-local-tlbi --root-irq direct", "", "leave out --root-irq"),
+        ("--cell a --irq trusted --budget 1", "", "a budget needs an interrupt"),
+        ("--root-local-tlbi --root-irq direct", "", "or use virtual interrupts"),
         ("--cell a --irq direct", GICV2, "need a GICv3"),
         ("--root-budget 1", SPI_PMU, "has SPIs"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_refusals(rig, options, change, words):
     assert words in rig.refusal(options, change=change)
@@ -164,6 +169,7 @@ def test_options_that_have_no_place(jailhouse):
         ('colors = "7-0"', ':5: colors has "7-0", which runs backwards'),
         ('budget = "5k"\nirq = "trusted"', ":6: a budget needs"),
         ('irq = "direct"\nkernel = "x.toml"', ":5: Linux in a cell does not split"),
+        ("colors = 0x0f", "a list of colours, as in"),
         ('colours = "0-7"', 'did you mean "colors"'),
     ],
 )

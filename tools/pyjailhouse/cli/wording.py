@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from .. import abi
+from .. import abi, colors
 from ..numbering import number_list as number_list
 from . import terminal
 
@@ -47,7 +47,7 @@ def budget_text(event: int, count: int, period_us: int) -> str:
 
 
 def colors_text(mask: int, count: int) -> str:
-    return f"{number_list(n for n in range(abi.MAX_COLORS) if mask >> n & 1)} of {count}"
+    return f"{number_list(colors.numbers(mask))} of {count}"
 
 
 def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:

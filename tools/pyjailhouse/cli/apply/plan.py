@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...check import check
 from ...check.hardware import Hardware
 from ...descriptor import CellConfig, SystemConfig
+from .. import terminal
 from ..bringup import bindings, devices, live, machine
 from ..bringup.cells import draft_cell
 from ..configs import survey_of
@@ -82,13 +83,17 @@ def verify(
     known = sorted((job for job in jobs if job.config), key=lambda job: not job.kept)
     configs = [*staying, *(job.config for job in known if job.config)]
     entries = [*[entry] * (1 + len(staying)), *(job.wanted.entry for job in known)]
-    for finding in check(system, configs, hardware):
+    findings = check(system, configs, hardware)
+    for finding in findings:
         if finding.is_error:
             at = entries[finding.config]
             if path := at.values.get("config"):
                 raise at.failure(("config",), f"{path}: {finding.text}")
             is_about_cpus = "CPU" in finding.rule and "cpus" in at.values
             raise at.failure(("cpus",) * is_about_cpus, finding.text)
+    for finding in findings:
+        if finding.rule == "COLORS_OVERLAP":
+            terminal.warn(f'cell "{configs[finding.config - 1].name}": {finding.text}')
 
 
 def place_images(system: SystemConfig, jobs: Sequence[Job]) -> None:

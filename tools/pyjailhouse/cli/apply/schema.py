@@ -62,7 +62,11 @@ FLAG = Kind(lambda value: isinstance(value, bool), "true or false, without quote
 SIZE = Kind(_is_quantity, 'a size, as in "16M"')
 ADDRESS = Kind(_is_quantity, "an address, as in 0x1000")
 CPUS = Kind(lambda v: _is_quantity(v) or _list_of(_is_number)(v), 'CPUs, as in 3, [2, 3] or "2-3"')
-COLORS = Kind(CPUS.accepts, 'colours, as in "0-7", "0-7/32" or [0, 1]')
+COLORS = Kind(
+    lambda value: _is_text(value) or _list_of(_is_number)(value),
+    'a list of colours, as in "0-7", "0-7/32" or [0, 1]',
+)
+"""A bare number could be meant as one colour, as so many, or as a mask."""
 MODE = Kind(_is_text, 'a mode in quotes, as in "trusted"')
 BUDGET = Kind(_is_quantity, 'a count and a period, as in "5000/1ms"')
 TEXTS = Kind(_list_of(_is_text), 'a list, as in ["serial2"]')
@@ -86,7 +90,7 @@ ROOT_TIMING = {
 TIMING = {
     "colors": Key(COLORS, "with name: its colours of the shared cache", excludes="config"),
     "irq": Key(MODE, "with name: virtual, direct, trusted or trusted-sgi", excludes="config"),
-    "budget": Key(BUDGET, "with name: its events per period, COUNT/PERIOD:EVENT", "", "config"),
+    "budget": Key(BUDGET, "with name: COUNT[/PERIOD][:EVENT], as 5000/1ms", "", "config"),
     "local-tlbi": Key(FLAG, "with name: true keeps its TLB invalidations to itself", "", "config"),
 }
 SYSTEM = {

@@ -81,7 +81,9 @@ class Steps:
         self._bring_up(jobs)
 
     def _derive(self, system: WantedSystem) -> SystemConfig:
-        with system.entry.about(*["memory"] * (system.timing == Timing())):
+        # With a choice about timing, that may be at fault as well.
+        keys = ["memory"] if system.timing == Timing() else []
+        with system.entry.about(*keys):
             return derive(self._driver, system.memory, system.timing).config()
 
     def _take_down(self, cells: Sequence[Existing], disable: bool) -> None:

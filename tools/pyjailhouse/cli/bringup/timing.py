@@ -59,7 +59,7 @@ class Timing(NamedTuple):
         if name.endswith("irq"):
             new = self._replace(irq=_mode(name, text))
         elif name.endswith("colors"):
-            new = self._replace(colors=_colors(name, text))
+            new = self._replace(colors=_joined(name, self.colors, _colors(name, text)))
         elif name.endswith("budget"):
             new = self._replace(budget=_budget(name, text))
         else:
@@ -68,7 +68,7 @@ class Timing(NamedTuple):
             what = "a budget" if new.budget else "local TLB invalidation"
             raise Failure(
                 f"{what} needs an interrupt of the hypervisor's own, and with {new.irq} interrupts "
-                f"there is none; leave out {name}, or the other"
+                "there is none; do without it, or use virtual interrupts"
             )
         return new
 
@@ -107,6 +107,13 @@ def _colors(name: str, text: str) -> Colors:
     count = int(counts[0]) if counts else 0
     numbers = quantities.numbers(name, listed, "colour", count or abi.MAX_COLORS, "there are only")
     return Colors(sum(1 << number for number in numbers), count)
+
+
+def _joined(name: str, earlier: Colors | None, more: Colors) -> Colors:
+    """A second list adds to the first, as with --cpus."""
+    if earlier and earlier.out_of != more.out_of:
+        raise Failure(f"{name} comes twice, and counts differently; give one list, as in 0-3,8/32")
+    return more._replace(mask=more.mask | earlier.mask) if earlier else more
 
 
 def _counted(machine: Machine, wanted: Colors) -> Colors:
