@@ -220,10 +220,11 @@ def test_the_selftest(unreserved):
     assert len(report["isolation"]) == 14
     latency = [(row["irq"], row["samples"]) for row in report["latency"]]
     assert latency == [("virtual", 1000)] * 2 + [("direct", 1000)] * 2
-    # QEMU has no caches, so the times say nothing.
     assert [row["neighbour"] for row in report["interference"] if row["samples"]] == [
         *("none", "thrashing", "in other colours"),
         "on a budget of 50000 cpu_cycles per 1 ms",
     ]
-    assert all(0 < row["read_avg_ns"] <= row["read_max_ns"] for row in report["interference"])
+    # QEMU has no caches, so times would say nothing.
+    times = {row[key] for row in report["interference"] for key in row if key.endswith("_ns")}
+    assert (report["has_cache"], times) == (False, {None})
     assert unreserved.run("cat /sys/devices/jailhouse/enabled").stdout == "0\n"

@@ -2,6 +2,7 @@
 /*
  * Two cells that compete for a cache, for "jailhouse selftest". Both use size=BYTES at=ADDRESS.
  *
+ *   probe      times a reading of all lines there from the cache, and one from memory
  *   thrash     writes to each line there, for ever
  *   seconds=N  is the victim for so long. It sleeps for a millisecond, notes how late the timer's
  *              interrupt came, times a reading of all lines, and begins again
@@ -10,6 +11,7 @@
 
 #define LINE_SIZE 64
 #define SLEEP_NS  NS_PER_MSEC
+#define PROBES	  256
 
 struct line {
 	struct line *next;
@@ -69,6 +71,24 @@ static u64 time_reading(const volatile struct line *first)
 	return timer_get_virtual_ticks() - start;
 }
 
+/* The best of many, since a disturbance can only add time. */
+static void probe(struct line *lines, unsigned long count)
+{
+	u64 cached = ~0ULL, flushed = ~0ULL;
+
+	link_lines(lines, count);
+	for (unsigned int n = 0; n < PROBES; n++) {
+		cache_flush(lines, count * LINE_SIZE);
+
+		u64 first = time_reading(lines), second = time_reading(lines);
+
+		flushed = first < flushed ? first : flushed;
+		cached = second < cached ? second : cached;
+	}
+	printk("probe: cached %llu ns, flushed %llu ns\n", timer_ticks_to_ns(cached),
+	       timer_ticks_to_ns(flushed));
+}
+
 static void handle_irq(unsigned int irq)
 {
 	u64 entered = irq_entry_stamp(), deadline = read_sysreg(CNTV_CVAL_EL0);
@@ -125,5 +145,8 @@ void inmate_main(void)
 	map_range(lines, count * LINE_SIZE, MAP_CACHED);
 	if (cmdline_parse_bool("thrash", false))
 		thrash(lines, count);
-	suffer(lines, count, cmdline_parse_int("seconds", 1));
+	else if (cmdline_parse_bool("probe", false))
+		probe(lines, count);
+	else
+		suffer(lines, count, cmdline_parse_int("seconds", 1));
 }

@@ -18,12 +18,16 @@ from ..grammar import Arguments
 from ..signals import cleaning_up, uninterrupted
 from ..wording import byte_size, table
 from .bench import MEMORY, Bench, Skip
-from .interference import Interference, Neighbourhood, Sizes
+from .interference import Interference, Neighbourhood, Sizes, has_cache
 from .isolation import Breach, Isolation
 from .latency import RATE, Latency, measure, measure_direct
 
 STYLES = {"ok": terminal.GREEN, "FAILED": terminal.RED, "skipped": terminal.YELLOW}
 MOST_SECONDS = 86400
+NO_CACHE = (
+    "Memory is as fast as the cache here, as in an emulator. So the times above say nothing of\n"
+    "a board, and the neighbours run untimed."
+)
 
 
 class Result(NamedTuple):
@@ -56,12 +60,14 @@ def run(arguments: Arguments) -> None:
             show(f"{result.check:36}{verdict}{terminal.escape(result.detail)}\n")
         show(f"\nFrom a timer's deadline to the handler, at {RATE} Hz, in ns\n\n")
         latencies = list(measure(bench, seconds))
+        is_cached = has_cache(bench)
         bench.destroy()
         latencies += measure_direct(live, cpu, seconds)
         show(_latency_table(latencies))
-        trials = Neighbourhood(live, cpu, seconds)
+        trials = Neighbourhood(live, cpu, seconds, is_timed=is_cached)
         walked = byte_size(trials.sizes.working_set)
-        show(f"\nThe time to read {walked}, and from a timer's deadline to the handler, in ns\n\n")
+        title = f"The time to read {walked}, and from a timer's deadline to the handler, in ns"
+        show(f"\n{title if is_cached else NO_CACHE}\n\n")
         interference = list(trials.measure())
         show(_interference_table(interference))
 
@@ -74,6 +80,7 @@ def run(arguments: Arguments) -> None:
                 "cpu": cpu,
                 "isolation": [result._asdict() for result in results],
                 "latency": [latency._asdict() for latency in latencies],
+                "has_cache": is_cached,
                 "working_set": trials.sizes.working_set,
                 "interference": [row._asdict() for row in interference],
             }
@@ -120,7 +127,9 @@ def _latency_table(latencies: list[Latency]) -> str:
 
 def _interference_table(results: list[Interference]) -> str:
     rows = [("Neighbour", "Samples", "Reading: mean", "most", "Interrupt: mean", "most")]
-    rows += [(row.neighbour, *map(str, row[1:-1])) for row in results if not row.skipped]
+    for neighbour, *numbers, skipped in results:
+        if not skipped:
+            rows.append((neighbour, *("-" if n is None else str(n) for n in numbers)))
     lines = table(rows, "<>>>>>") if rows[1:] else []
     return _lines(lines, {row.neighbour: row.skipped for row in results})
 

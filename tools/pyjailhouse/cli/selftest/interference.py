@@ -14,14 +14,27 @@ from ..bringup.timing import Budget, Colors, Timing
 from ..devicetree import caches
 from ..failure import Failure
 from ..wording import budget_text
-from .bench import MEMORY, Skip, optional_bench, read_inmate
+from .bench import MEMORY, Bench, Skip, optional_bench, read_inmate
 
 SUMMARY = re.compile(
     r"victim: samples (\d+), read avg (\d+) ns, max (\d+) ns, irq avg (\d+) ns, max (\d+) ns"
 )
+PROBE = re.compile(r"probe: cached (\d+) ns, flushed (\d+) ns")
+PROBED = 16 << 10
+"""It fits in any first-level cache, which is tens of times as fast as DRAM."""
+INMATE = "selftest-interference.bin"
 USUAL_WAYS, LEAST_CACHE, USUAL_CACHE, LARGEST_CACHE = 16, 128 << 10, 1 << 20, 16 << 20
 BUDGETS = (Budget(abi.EVENT_L2D_CACHE_REFILL, 500, 1000), Budget(abi.EVENT_CPU_CYCLES, 50000, 1000))
 """The second is for a PMU that does not count the first."""
+
+
+def has_cache(bench: Bench) -> bool:
+    """An emulator reports caches, but reads no slower for having flushed them."""
+    trial = bench.run(read_inmate(INMATE), f"probe at={MEMORY // 2} size={PROBED}", "probe:")
+    if not (match := PROBE.search(trial.text)):
+        raise Failure(f"the cache's probe did not finish: {trial}")
+    cached, flushed = map(int, match.groups())
+    return flushed > 3 * cached
 
 
 class Sizes(NamedTuple):
@@ -56,20 +69,24 @@ class Sizes(NamedTuple):
 
 
 class Interference(NamedTuple):
+    """It has times only where there is a cache to compete for."""
+
     neighbour: str
     samples: int = 0
-    read_avg_ns: int = 0
-    read_max_ns: int = 0
-    irq_avg_ns: int = 0
-    irq_max_ns: int = 0
+    read_avg_ns: int | None = None
+    read_max_ns: int | None = None
+    irq_avg_ns: int | None = None
+    irq_max_ns: int | None = None
     skipped: str = ""
     """The reason, if it could not be measured."""
 
 
 class Neighbourhood:
-    def __init__(self, live: Live, cpu: int, seconds: int) -> None:
-        self._live, self._cpu, self._seconds = live, cpu, seconds
-        self._image = read_inmate("selftest-interference.bin")
+    def __init__(self, live: Live, cpu: int, seconds: int, is_timed: bool) -> None:
+        """Untimed, the cells run only long enough to show that they can."""
+        self._live, self._cpu, self._is_timed = live, cpu, is_timed
+        self._seconds = seconds if is_timed else 0
+        self._image = read_inmate(INMATE)
         self.sizes = Sizes.of(live.machine)
 
     def measure(self) -> Iterator[Interference]:
@@ -124,4 +141,6 @@ class Neighbourhood:
         if not (match := SUMMARY.search(trial.text)):
             raise Failure(f"the interference inmate did not finish: {trial}")
         samples, read_mean, read_most, irq_mean, irq_most = map(int, match.groups())
+        if not self._is_timed:
+            return Interference(name, samples)
         return Interference(name, samples, read_mean, read_most, irq_mean, irq_most)

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the self-test makes of a machine that has a cache, which no emulator shows."""
+
+from unittest.mock import MagicMock
+
+import pytest
+
+from pyjailhouse.cli.selftest import command, interference
+from pyjailhouse.cli.selftest.bench import Trial
+
+VICTIM = "victim: samples 9, read avg 40 ns, max 50 ns, irq avg 6 ns, max 7 ns\n"
+
+
+@pytest.fixture
+def bench(monkeypatch):
+    bench = MagicMock()
+    bench.__enter__.return_value = bench
+    monkeypatch.setattr(interference, "read_inmate", lambda name: b"")
+    monkeypatch.setattr(interference, "optional_bench", lambda *arguments: bench)
+    return bench
+
+
+@pytest.mark.parametrize(
+    ("cached", "flushed", "expected"), [(640, 28000, True), (992, 1008, False), (0, 0, False)]
+)
+def test_a_cache_shows_in_the_time_after_a_flush(bench, cached, flushed, expected):
+    bench.run.return_value = Trial(f"probe: cached {cached} ns, flushed {flushed} ns\n", None)
+    assert interference.has_cache(bench) == expected
+
+
+@pytest.mark.parametrize(("is_timed", "times"), [(True, "40 50 6 7"), (False, "- - - -")])
+def test_times_are_given_only_with_a_cache(bench, is_timed, times):
+    live = MagicMock()
+    live.machine.num_colors.return_value = 1
+    bench.run.return_value = Trial(VICTIM, None)
+    rows = list(interference.Neighbourhood(live, 3, 2, is_timed).measure())
+    lines = command._interference_table(rows).splitlines()
+    assert lines[1].split() == ["none", "9", *times.split()]
+    assert lines[2:4] == [
+        "thrashing: skipped: no CPU is free for the neighbour",
+        "in other colours: skipped: this board's cache cannot be divided into colours",
+    ]
