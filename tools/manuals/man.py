@@ -21,8 +21,13 @@ Options go anywhere after a command's name, and -- ends them. A size is 16M, 16M
 A list of CPUs is 3, 2,3 or 2-3. A cell goes by its ID or its name."""
 TIMING = (
     ("--irq virtual", "each interrupt enters the hypervisor, which passes it on"),
-    ("--irq direct", "on a GICv3, interrupts bypass it. For the inmate library and for root"),
-    *((f"--irq {mode}", f"so for any guest, which is trusted {to}") for mode, to in TRUST.items()),
+    (
+        "--irq direct",
+        "on a GICv3, interrupts bypass the hypervisor. This is for the inmate library and for "
+        f"root. The cell is trusted {TRUST['DIRECT_IRQ']}",
+    ),
+    ("--irq trusted", f"the same for any guest, which is also trusted {TRUST['TRUSTED_EOI']}"),
+    ("--irq trusted-sgi", f"nothing traps, and the cell is also trusted {TRUST['TRUSTED_SGI']}"),
     (
         "--colors LIST[/COUNT]",
         "the cell's RAM has only those colours of the shared cache, out of COUNT. That is by "

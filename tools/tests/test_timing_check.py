@@ -73,15 +73,26 @@ def test_it_says_what_is_trusted():
     def said(flags):
         return [each.text.partition("; ")[0] for each in findings(d.System(), d.Cell(flags=flags))]
 
-    assert said(d.DIRECT_IRQ) == []
-    assert said(TRUSTED) == [
+    expected = [
+        "with JAILHOUSE_CELL_DIRECT_IRQ, the cell is trusted not to put its exception vectors "
+        "outside its address range, where it would keep its CPU until the board is reset",
         "with JAILHOUSE_CELL_TRUSTED_EOI, the cell is trusted not to deactivate others' "
-        "interrupts and not to sleep with its own blocked"
+        "interrupts, and not to sleep with its own blocked at the GIC",
+        "with JAILHOUSE_CELL_TRUSTED_SGI, the cell is trusted not to send SGIs to CPUs of other "
+        "cells",
     ]
-    assert said(TRUSTED | d.TRUSTED_SGI) == [
-        "with JAILHOUSE_CELL_TRUSTED_SGI, the cell is trusted not to deactivate others' "
-        "interrupts, not to sleep with its own blocked, and not to send SGIs to CPUs of other cells"
-    ]
+    for count, flags in enumerate([0, d.DIRECT_IRQ, TRUSTED, TRUSTED | d.TRUSTED_SGI]):
+        assert said(flags) == expected[:count]
+
+
+@pytest.mark.parametrize(
+    ("event", "count", "period_us"), [(d.CPU_CYCLES, 40000, 1000), (0x17, 100, 1000), (0x17, 2, 20)]
+)
+def test_a_budget_that_starves_root(event, count, period_us):
+    def found(count):
+        return rules(d.System(root=replace(d.ROOT, records=[d.budget(event, count, period_us)])))
+
+    assert (found(count - 1), found(count)) == ([(False, "ROOT_STARVED")], [])
 
 
 BUDGETED = d.Cell(records=[d.budget(d.INST_RETIRED, 1000, 1000)])

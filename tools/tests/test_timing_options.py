@@ -13,6 +13,7 @@ from pyjailhouse.cli import pmu
 from pyjailhouse.cli.bringup.stock import Stock
 from pyjailhouse.cli.bringup.timing import Timing
 from pyjailhouse.cli.failure import Failure
+from pyjailhouse.cli.wording import colors_text
 
 from .bringup_rig import Rig
 
@@ -61,12 +62,46 @@ def test_forms(name, text, expected):
         ("budget", "100M/s", "from 20us to 100ms"),
         ("budget", "0/1ms", "1 to 4294967295"),
         ("budget", "5G/1ms", "1 to 4294967295"),
+        ("budget", "100M", "count lines and not bytes"),
         ("budget", "1/1ms:17", "from 0x0 to 0xffff, or one of: inst_retired"),
     ],
 )
 def test_mistakes(name, text, words):
     with pytest.raises(Failure, match=words):
         Timing().with_choice(name, text)
+
+
+@given(st.integers(0, 6), st.data())
+def test_colours_are_read_as_they_are_shown(bits, data):
+    chosen = (data.draw(st.integers(1, (1 << (1 << bits)) - 1)), 1 << bits)
+    assert Timing().with_choice("colors", colors_text(*chosen)).colors == chosen
+
+
+@given(st.integers(0, 0xFFFF), st.integers(1, 0xFFFFFFFF), st.integers(20, 100000))
+def test_any_budget_can_be_typed(event, count, period_us):
+    for period in (f"{period_us}us", f"{period_us // 1000}.{period_us % 1000:03} ms"):
+        budget = Timing().with_choice("budget", f"{count}/{period}:{event:#x}").budget
+        assert budget == (event, count, period_us)
+
+
+PARTS = "0 1 7 64 1000 0x 4294967296 - , . _ / : k M G us ms s of per cpu_cycles trusted sgi"
+WORDS = st.sampled_from([*PARTS.split(), " ", "\n", "\u00b2", "\u0663", "\udcff", "9" * 5000])
+
+
+@pytest.mark.parametrize("name", ["colors", "irq", "budget"])
+@given(st.lists(WORDS, max_size=7).map("".join) | st.text(max_size=8))
+def test_any_text_gives_a_sound_choice_or_a_fix(name, text):
+    try:
+        timing = Timing().with_choice(name, text)
+    except Failure as failure:
+        assert str(failure).startswith(name) and "; " in str(failure)
+        return
+    assert timing.irq in abi.irq_modes
+    if timing.colors:
+        assert colors.pattern_of(timing.colors.mask, timing.colors.out_of or abi.MAX_COLORS)
+    if timing.budget:
+        event, count, period_us = timing.budget
+        assert event <= 0xFFFF and 0 < count < 1 << 32 and 20 <= period_us <= 100000
 
 
 def test_a_second_list_of_colours_adds_to_the_first():
@@ -116,7 +151,7 @@ def test_cells_share_a_range_and_the_hypervisor_grows(rig):
     assert system.root_cell.flags & abi.CELL_LOCAL_TLBI
     assert (a.irq_mode, c.irq_mode, a.colors.mask) == ("direct", "trusted", 0x3C)
     assert a.memory_regions[0].phys_start - c.memory_regions[0].phys_start == 64 * MIB
-    assert "trusted not to deactivate" in (rig.directory / "out-c.c").read_text()
+    assert "deactivate others'" in (rig.directory / "out-c.c").read_text()
 
     sources = [f"out{suffix}.c" for suffix in ("", "-a", "-c")]
     before = [(rig.directory / f"{source}ell").read_bytes() for source in sources]
@@ -146,11 +181,22 @@ def test_ram_that_is_split_keeps_its_colours(rig):
         ("--root-local-tlbi --root-irq direct", "", "or use virtual interrupts"),
         ("--cell a --irq direct", GICV2, "need a GICv3"),
         ("--root-budget 1", SPI_PMU, "has SPIs"),
+        ("--root-budget 99", "", "allow root at least 100"),
+        ("--cell a --budget 9 --budget 9:bus_access", "", "can have only one"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_refusals(rig, options, change, words):
     assert words in rig.refusal(options, change=change)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_hazard"),
+    [("--device serial1", False), ("--device adc", True), ("--device serial1 --linux", True)],
+)
+def test_a_device_may_do_dma_into_others_colours(rig, options, is_hazard):
+    outcome = rig.run(f"--cell a --colors 0/2 --memory 32M {options}")
+    assert (outcome.status, "DMA would overwrite" in outcome.stderr) == (0, is_hazard)
 
 
 def test_options_that_have_no_place(jailhouse):

@@ -20,7 +20,7 @@ def check(
         for index, config in enumerate([system.root_cell, *cells])
     ]
     for index, subject in enumerate(subjects):
-        for rule in (*form.RULES, *timing.RULES, *advice.RULES, cache.own_ram):
+        for rule in (*form.RULES, *timing.RULES, *advice.RULES, cache.own_ram, cache.devices):
             rule(subject)
         for joint_rule in (*ownership.RULES, *links.RULES):
             joint_rule(subject, subjects[:index])

@@ -4,9 +4,14 @@
 from collections.abc import Sequence
 
 from .. import abi, colors
-from ..descriptor import Colors
+from ..descriptor import CellConfig, Colors
 from ..numbering import number_list
 from .findings import Subject
+
+DMA_HAZARD = (
+    "it has a device and coloured RAM, where DMA would overwrite others' pages",
+    "if that device does DMA, keep its buffers in a region without colours",
+)
 
 
 def own_ram(cell: Subject) -> None:
@@ -19,6 +24,23 @@ def own_ram(cell: Subject) -> None:
             )
             fix = "add JAILHOUSE_MEM_COLORED, unless a device does DMA there"
             cell.warn("UNCOLORED_RAM", item, problem, fix)
+
+
+def has_dma_hazard(config: CellConfig) -> bool:
+    """Whether it has coloured RAM, and a device besides its console."""
+    regions, console = config.memory_regions, config.console.address
+    return any(region.is_colored() for region in regions) and any(
+        region.size
+        and region.flags & (abi.MEM_IO | abi.MEM_ROOTSHARED) == abi.MEM_IO
+        and not (config.console.type and 0 <= console - region.virt_start < region.size)
+        for region in regions
+    )
+
+
+def devices(cell: Subject) -> None:
+    """DMA takes physical addresses, and runs on into the pages of other colours."""
+    if cell.pattern and has_dma_hazard(cell.config):
+        cell.warn("COLORED_DMA", 0, *DMA_HAZARD)
 
 
 def _compare(cell: Subject, ours: Colors, theirs: Colors, other: str) -> None:

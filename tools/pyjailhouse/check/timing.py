@@ -10,11 +10,24 @@ from .spans import Spans
 NEVER_COLORED = abi.MEM_IO | abi.MEM_COMM_REGION | abi.MEM_ROOTSHARED
 PERIODS = range(abi.BUDGET_MIN_PERIOD_US, abi.BUDGET_MAX_PERIOD_US + 1)
 TRUST = {
-    "trusted": "not to deactivate others' interrupts and not to sleep with its own blocked",
-    "trusted-sgi": "not to deactivate others' interrupts, not to sleep with its own blocked, "
-    "and not to send SGIs to CPUs of other cells",
+    "DIRECT_IRQ": "not to put its exception vectors outside its address range, where it would "
+    "keep its CPU until the board is reset",
+    "TRUSTED_EOI": "not to deactivate others' interrupts, and not to sleep with its own blocked "
+    "at the GIC",
+    "TRUSTED_SGI": "not to send SGIs to CPUs of other cells",
 }
-"""By the interrupt mode."""
+"""What each flag adds."""
+SLOW_EVENTS, SLOW_CYCLES = 25, 10000
+"""In a millisecond on one CPU. With fewer, Linux does little but serve its timer."""
+
+
+def trusted(flags: int) -> dict[str, str]:
+    return {flag: what for flag, what in TRUST.items() if flags & abi.flags("CELL_")[flag]}
+
+
+def least_for_linux(event: int, period_us: int, cpus: int) -> int:
+    is_frequent = event in (abi.EVENT_CPU_CYCLES, abi.EVENT_INST_RETIRED)
+    return -(-(SLOW_CYCLES if is_frequent else SLOW_EVENTS) * period_us * cpus // 1000)
 
 
 def _colors_record(cell: Subject, item: int, record: Colors) -> None:
@@ -71,10 +84,19 @@ def flags(cell: Subject) -> None:
 
 def trust(cell: Subject) -> None:
     """Isolation rests on such a cell's good behaviour."""
-    if what := TRUST.get(cell.config.irq_mode):
-        flag = "TRUSTED_SGI" if cell.config.flags & abi.CELL_TRUSTED_SGI else "TRUSTED_EOI"
+    for flag, what in trusted(cell.config.flags).items() if cell.config.irq_mode else ():
         problem = f"with JAILHOUSE_CELL_{flag}, the cell is trusted {what}"
-        cell.warn(flag, 0, problem, "remove that flag unless its software deserves it")
+        cell.warn(flag, 0, problem, "remove that flag if its software may be hostile")
+
+
+def roots_budget(cell: Subject) -> None:
+    """Linux can still run the command that would lift it."""
+    if not cell.is_root or not (budget := cell.config.budget):
+        return
+    least = least_for_linux(budget.event, budget.period_us, len(cell.config.cpus))
+    if 0 < budget.count < least and budget.period_us in PERIODS:
+        problem = f"with {budget.count} events in {budget.period_us} us, Linux would all but stop"
+        cell.warn("ROOT_STARVED", 0, problem, f"allow it at least {least}")
 
 
 def regions(cell: Subject) -> None:
@@ -110,4 +132,4 @@ def hypervisor(cell: Subject) -> None:
         cell.warn("COLORS_APART", 0, problem, "include an even colour and the one after it")
 
 
-RULES = (records, flags, trust, regions, hypervisor)
+RULES = (records, flags, trust, roots_budget, regions, hypervisor)

@@ -17,7 +17,11 @@ CAUSES = {
     abi.FAULT_WIDTH: ("width", "that width or alignment is not allowed there"),
     abi.FAULT_UNDECODABLE: ("undecodable", "this instruction cannot access emulated registers"),
     abi.FAULT_BUS: ("bus", "the hardware refused the access"),
-    abi.FAULT_IRQ_ROUTE: ("irq_route", "it aimed an interrupt at a CPU outside the cell"),
+    abi.FAULT_IRQ_ROUTE: (
+        "irq_route",
+        "it aimed an interrupt at a CPU outside the cell, or an MSI-X vector at an SPI that is not "
+        "its own or, with direct interrupts, does not exist",
+    ),
     abi.FAULT_INSTRUCTION: ("instruction", "the instruction or system register is forbidden"),
     abi.FAULT_NO_REPLY: ("no_reply", "the cell did not answer a message in time"),
     abi.FAULT_OWN: ("own", "the program called panic()"),

@@ -1,22 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The config and the images of each cell, checked together before any of them is used."""
 
+import functools
 import os
 from collections.abc import Sequence
 
 from ...check import check
 from ...check.hardware import Hardware
 from ...descriptor import CellConfig, SystemConfig
-from .. import terminal
 from ..bringup import bindings, devices, live, machine
 from ..bringup.cells import draft_cell
+from ..bringup.timing import Timing
 from ..configs import survey_of
 from ..devicetree.board import RUNNING_TREE
 from ..devicetree.tree import Node
 from ..placement import Piece
-from .schema import Entry
+from ..timing_advice import warn_of_colors
+from .schema import ROOT_TIMING, TIMING, Entry
 from .state import Existing
-from .wanted import WantedCell
+from .wanted import WantedCell, choices
 
 MORE_RAM = "ask for less, or have more: set it aside, or with auto raise memory in [system]"
 
@@ -40,6 +42,18 @@ def refuse_twins(cells: Sequence[WantedCell]) -> None:
             text = f'an earlier cell is named "{cell.name}" too; rename or remove one'
             raise cell.entry.failure((), text)
         names.add(cell.name)
+
+
+def refuse_timing(system: Entry, cells: Sequence[Entry]) -> None:
+    """What this board cannot do, which it can tell even while the hypervisor is enabled."""
+    running = functools.cache(machine.running)
+    for entry, keys, on in (
+        (system, ROOT_TIMING, Timing.for_root),
+        *((cell, TIMING, Timing.on) for cell in cells),
+    ):
+        for key, text in choices(entry, keys):
+            with entry.about(key):
+                on(Timing().with_choice(key, text), running())
 
 
 def draft(
@@ -91,9 +105,7 @@ def verify(
                 raise at.failure(("config",), f"{path}: {finding.text}")
             is_about_cpus = "CPU" in finding.rule and "cpus" in at.values
             raise at.failure(("cpus",) * is_about_cpus, finding.text)
-    for finding in findings:
-        if finding.rule == "COLORS_OVERLAP":
-            terminal.warn(f'cell "{configs[finding.config - 1].name}": {finding.text}')
+    warn_of_colors(findings, configs)
 
 
 def place_images(system: SystemConfig, jobs: Sequence[Job]) -> None:

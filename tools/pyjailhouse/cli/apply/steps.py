@@ -10,7 +10,6 @@ from .. import load
 from ..bringup import bindings
 from ..bringup.auto import derive
 from ..bringup.drift import report_drift
-from ..bringup.timing import Timing
 from ..failure import About
 from ..signals import uninterrupted
 from . import plan, state
@@ -43,6 +42,7 @@ class Steps:
             return
         system, cells = WantedSystem(description.system), list(map(WantedCell, description.cells))
         plan.refuse_twins(cells)
+        plan.refuse_timing(system.entry, [cell.entry for cell in cells])
         stays = now.has(system)
         existing = {cell.name: cell for cell in now.cells}
         jobs = [
@@ -81,9 +81,7 @@ class Steps:
         self._bring_up(jobs)
 
     def _derive(self, system: WantedSystem) -> SystemConfig:
-        # With a choice about timing, that may be at fault as well.
-        keys = ["memory"] if system.timing == Timing() else []
-        with system.entry.about(*keys):
+        with system.entry.about("memory"):
             return derive(self._driver, system.memory, system.timing).config()
 
     def _take_down(self, cells: Sequence[Existing], disable: bool) -> None:

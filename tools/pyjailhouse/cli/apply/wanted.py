@@ -4,7 +4,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from ...descriptor import CellConfig, SystemConfig
@@ -19,8 +19,8 @@ from ..failure import About, Failure
 from ..files import Source, open_source, read_descriptor
 from ..formats import ARM64_KERNEL, ELF, ZBOOT_KERNEL, identify
 from ..grammar import Arguments, Image
-from ..linux_timing import require_trusted_eoi
 from ..placement import Piece
+from ..timing_advice import require_trusted_eoi
 from .schema import CELL, PATH, ROOT_TIMING, TIMING, Entry
 
 CHUNK = 1 << 20
@@ -47,12 +47,18 @@ def _config(path: str) -> CellConfig | SystemConfig:
         return parse(read_descriptor(path))
 
 
-def _timing(entry: Entry, keys: Collection[str]) -> Timing:
-    timing = Timing()
+def choices(entry: Entry, keys: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Those of the keys that it has, with their values as an option's."""
     for key, value in entry.values.items():
         if key in keys and value is not False:
-            with entry.about(key):
-                timing = timing.with_choice(key, str(value).strip("[]"))
+            yield key, str(value).strip("[]")
+
+
+def _timing(entry: Entry, keys: Collection[str]) -> Timing:
+    timing = Timing()
+    for key, text in choices(entry, keys):
+        with entry.about(key):
+            timing = timing.with_choice(key, text)
     return timing
 
 

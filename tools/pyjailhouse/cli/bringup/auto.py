@@ -41,7 +41,7 @@ def derive(driver: Driver, wanted: int, timing: Timing) -> SystemDraft:
         raise refusal("ALREADY_ENABLED", cell=cells[0].name)
     board = machine.running()
     board.require_hypervisor_support()
-    timing = timing.on(board)
+    timing = timing.for_root(board)
     own, taken = with_colors(hypervisor_size(board, wanted), timing), None
     stock = Stock([], ram.set_aside(board), [], "")
     ram.warn_if_unsure(board, stock.ram)

@@ -12,7 +12,7 @@ from .. import quantities, terminal
 from ..commands import CPUS, DEVICE, FOR_LINUX, MEMORY
 from ..failure import About, Failure
 from ..grammar import Option
-from ..linux_timing import require_trusted_eoi
+from ..timing_advice import require_trusted_eoi
 from ..wording import byte_size
 from . import devices, links, timing, uarts
 from .draft import RAM, READ_WRITE, CellDraft, Console, Region

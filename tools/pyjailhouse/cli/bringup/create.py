@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...check import check
 from ...check.form import MAX_LINKS, MAX_PEERS
 from ...check.spans import Span
+from ...check.timing import TRUST
 from .. import commands, quantities, terminal
 from ..commands import CELL_NAME, CPUS, DEVICE, FOR_LINUX, FROM_ARCHIVE, FROM_DTB, LINK, MEMORY
 from ..devicetree import gic
@@ -26,7 +27,7 @@ from .timing import Timing, from_options
 INMATE_MEMORY = 76 << 20
 LEAST_OWN, LEAST_FOR_LINUX = 512 << 10, 48 << 20
 ROOT = "root"
-SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS", "TRUSTED_EOI", "TRUSTED_SGI")
+SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS", *TRUST)
 """The instructions for booting answer the first two, and only offline CPUs are left out.
 What a cell is trusted with heads its file."""
 
@@ -203,7 +204,7 @@ def generate(
     """Return the configs, which have passed the checker, and how to boot with them."""
     _question(board, wishes)
     wanted = _links(arguments, system.root_name(board), wishes)
-    timing = from_options(arguments.sequence, for_system=True).on(board)
+    timing = from_options(arguments.sequence, for_system=True).for_root(board)
     own = _own_size(board, arguments, wishes, timing)
     needed = _needed(board, wishes) + _in_blocks(sum(link.size for link in wanted))
     hypervisor, for_cells, reserve = _ram(board, arguments, own, needed)

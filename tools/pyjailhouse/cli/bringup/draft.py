@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ... import abi, descriptor
 from ...check.hardware import Gic
 from ...check.spans import Span
-from ...check.timing import TRUST
+from ...check.timing import trusted
 from ...descriptor import CellConfig, SystemConfig
 from ..devicetree import gic
 from ..devicetree.board import FIRST_SPI
@@ -115,8 +115,8 @@ class CellDraft:
             "cpus": f"CPU{'s' * (len(self.cpus) > 1)} {number_list(self.cpus)}",
             "console": self.console.note,
         }
-        if trust := TRUST.get(self.timing.irq):
-            notes[""] += f"\n\nThe cell is trusted {trust}."
+        if trust := trusted(self.timing.flags):
+            notes[""] += f"\n\nThe cell is trusted {'; '.join(trust.values())}."
         notes |= {f"record{n}": note for n, (_, note) in enumerate(self._records())}
         notes |= {f"mem_regions[{n}]": region.note for n, region in enumerate(self.regions)}
         notes |= {f"pci_devices[{n}]": link.note for n, link in enumerate(self.links)}

@@ -18,6 +18,7 @@ from ..grammar import Arguments, Image
 from ..lifecycle import flags
 from ..placement import Piece
 from ..signals import cleaning_up
+from ..timing_advice import warn_of_colors
 from ..wording import byte_size, number_list, state_name
 from . import output
 from .cells import PROGRAM_MEMORY, Wish, check_name
@@ -139,12 +140,9 @@ def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
 
 
 def _warn_about_colors(live: Live, config: CellConfig) -> None:
-    if not config.colors:
-        return
-    cells = [*live.cells(), config]
-    for finding in check(live.system, cells):
-        if (finding.config, finding.rule) == (len(cells), "COLORS_OVERLAP"):
-            terminal.warn(f'cell "{config.name}": {finding.text}')
+    if config.colors:
+        cells = [*live.cells(), config]
+        warn_of_colors(check(live.system, cells), cells, len(cells) - 1)
 
 
 def _follow(driver: Driver, cell: CellInfo, draft: CellDraft, is_linux: bool) -> None:

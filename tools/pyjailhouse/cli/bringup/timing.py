@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ... import abi, colors
-from ...check.timing import PERIODS
+from ...check.timing import PERIODS, least_for_linux
 from .. import pmu, quantities
 from ..commands import ROOT_TIMING, TIMING
 from ..devicetree.survey import pmu_has_spis
 from ..failure import Failure
 from ..grammar import Option
-from ..wording import event_name
+from ..wording import budget_text, event_name
 from .machine import Machine
 
 BUDGET = re.compile(r"(?P<count>[^/:]+)(?:/(?P<period>[^/:]+))?(?::(?P<event>[^/:]+))?")
@@ -20,6 +20,8 @@ COUNT = re.compile(r"([0-9]{1,12})(?:\.([0-9]{1,2}))? ?([kmg]?)")
 PERIOD = re.compile(r"(?:([0-9]{1,9})(?:\.([0-9]{1,3}))? ?)?([uμm]?)s")
 USUAL_PERIOD, USUAL_EVENT = "1ms", abi.EVENT_L2D_CACHE_REFILL
 MOST_EVENTS, LAST_EVENT = 0xFFFFFFFF, 0xFFFF
+MOST_REFILLS = 10000
+"""In a microsecond, which is 640 GB/s."""
 
 
 class Colors(NamedTuple):
@@ -61,6 +63,8 @@ class Timing(NamedTuple):
         elif name.endswith("colors"):
             new = self._replace(colors=_joined(name, self.colors, _colors(name, text)))
         elif name.endswith("budget"):
+            if self.budget:
+                raise Failure(f"{name} comes twice, and a cell can have only one; remove the other")
             new = self._replace(budget=_budget(name, text))
         else:
             new = self._replace(local_tlbi=True)
@@ -81,6 +85,18 @@ class Timing(NamedTuple):
         if self.budget:
             _require_event(machine, self.budget.event)
         return self._replace(colors=self.colors and _counted(machine, self.colors))
+
+    def for_root(self, machine: Machine) -> "Timing":
+        """As on(). Only a reset would end a budget that leaves Linux no time for commands."""
+        timing = self.on(machine)
+        if budget := timing.budget:
+            least = least_for_linux(budget.event, budget.period_us, len(machine.board.cpus()))
+            if budget.at_most < least:
+                raise Failure(
+                    f"with {budget_text(*budget)}, Linux would all but stop; "
+                    f"allow root at least {least}"
+                )
+        return timing
 
 
 def from_options(options: Iterable[tuple[Option, str]], for_system: bool = False) -> Timing:
@@ -157,8 +173,14 @@ def _budget(name: str, text: str) -> Budget:
             f'{name} is "{text}"; use a period of whole microseconds, from {PERIODS[0]}us to '
             f"{PERIODS[-1] // 1000}ms"
         )
-    event = _event(name, parts["event"].strip()) if parts["event"] else USUAL_EVENT
-    return Budget(event, at_most, period_us)
+    if parts["event"]:
+        return Budget(_event(name, parts["event"].strip()), at_most, period_us)
+    if at_most > MOST_REFILLS * period_us:
+        raise Failure(
+            f'{name} is "{text}", more refills than any cache has; count lines and not bytes: '
+            "1000/1ms is 64 MB/s"
+        )
+    return Budget(USUAL_EVENT, at_most, period_us)
 
 
 def _event(name: str, word: str) -> int:

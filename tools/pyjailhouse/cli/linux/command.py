@@ -17,6 +17,7 @@ from ..lifecycle import flags
 from ..load import copy, is_in_force
 from ..placement import Piece
 from ..signals import uninterrupted
+from ..timing_advice import warn_of_dma
 from . import inputs
 from .plan import Plan
 
@@ -31,6 +32,7 @@ def run(arguments: Arguments) -> None:
     if chosen := [option for option in CHOICES if option in arguments.options]:
         raise UsageError(f"{chosen[0].spellings[-1]} is for a cell without CELLCONFIG")
     config = inputs.cell_config(arguments)
+    warn_of_dma(config)
     if WRITE_PARAMS in arguments.options:
         _write_out(arguments, Plan(arguments, config))
     else:

@@ -7,8 +7,8 @@ from ..devicetree.fdt import flatten
 from ..failure import About
 from ..files import Source
 from ..grammar import Arguments
-from ..linux_timing import require_trusted_eoi, warn_of_dma
 from ..placement import Piece
+from ..timing_advice import require_trusted_eoi
 from . import boot_tree, inputs
 from .initrd import check_initrd
 from .kernel import read_kernel
@@ -32,7 +32,6 @@ class Plan:
         with About(self.config_path):
             check_config(config)
             require_trusted_eoi(config.irq_mode)
-        warn_of_dma(config)
         with About(self.kernel_path):
             self.kernel = read_kernel(inputs.open_file(self.kernel_path))
         with About(self.initrd_path):
