@@ -74,12 +74,13 @@ def test_it_says_what_is_trusted():
         return [each.text.partition("; ")[0] for each in findings(d.System(), d.Cell(flags=flags))]
 
     expected = [
-        "with JAILHOUSE_CELL_DIRECT_IRQ, the cell is trusted not to put its exception vectors "
-        "outside its address range, where it would keep its CPU until the board is reset",
+        "with JAILHOUSE_CELL_DIRECT_IRQ, the cell is trusted not to keep its CPU with vectors that "
+        "fault before any table walk, as when VBAR_EL1 is outside the address range",
         "with JAILHOUSE_CELL_TRUSTED_EOI, the cell is trusted not to deactivate others' "
-        "interrupts, and not to sleep with its own blocked at the GIC",
+        "interrupts by ICC_EOIR1_EL1, and not to sleep with its own blocked at the GIC",
         "with JAILHOUSE_CELL_TRUSTED_SGI, the cell is trusted not to send SGIs to CPUs of other "
-        "cells",
+        "cells, not to deactivate others' interrupts by ICC_DIR_EL1, and not to sleep behind a "
+        "mask that blocks priority 0",
     ]
     for count, flags in enumerate([0, d.DIRECT_IRQ, TRUSTED, TRUSTED | d.TRUSTED_SGI]):
         assert said(flags) == expected[:count]

@@ -10,11 +10,12 @@ from .spans import Spans
 NEVER_COLORED = abi.MEM_IO | abi.MEM_COMM_REGION | abi.MEM_ROOTSHARED
 PERIODS = range(abi.BUDGET_MIN_PERIOD_US, abi.BUDGET_MAX_PERIOD_US + 1)
 TRUST = {
-    "DIRECT_IRQ": "not to put its exception vectors outside its address range, where it would "
-    "keep its CPU until the board is reset",
-    "TRUSTED_EOI": "not to deactivate others' interrupts, and not to sleep with its own blocked "
-    "at the GIC",
-    "TRUSTED_SGI": "not to send SGIs to CPUs of other cells",
+    "DIRECT_IRQ": "not to keep its CPU with vectors that fault before any table walk, as when "
+    "VBAR_EL1 is outside the address range",
+    "TRUSTED_EOI": "not to deactivate others' interrupts by ICC_EOIR1_EL1, and not to sleep with "
+    "its own blocked at the GIC",
+    "TRUSTED_SGI": "not to send SGIs to CPUs of other cells, not to deactivate others' interrupts "
+    "by ICC_DIR_EL1, and not to sleep behind a mask that blocks priority 0",
 }
 """What each flag adds."""
 SLOW_EVENTS, SLOW_CYCLES = 25, 10000
