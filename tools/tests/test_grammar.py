@@ -80,6 +80,7 @@ def test_success_is_one_request_and_silence(jailhouse, kernel, tmp_path, line, e
         ("enable", "enable: SYSCONFIG is missing"),
         ("enable a b", 'unexpected argument "b"'),
         ("enable --force a", 'unknown option "--force"'),
+        ("cell run a --colours 1", 'unknown option "--colours"; did you mean "--colors"?'),
         ("disable now", 'unexpected argument "now"'),
         ("disable --force=no", "--force takes no value"),
         ("cell start", "CELL is missing"),

@@ -96,6 +96,13 @@ def test_a_budget_that_starves_root(event, count, period_us):
     assert (found(count - 1), found(count)) == ([(False, "ROOT_STARVED")], [])
 
 
+@pytest.mark.parametrize("records", [[], [d.budget(0x17, 20000, 1000)]])
+def test_root_is_told_to_have_a_budget_only_if_it_lacks_one(records):
+    found = findings(d.System(root=replace(d.ROOT, records=records)), A)
+    (text,) = (each.text for each in found if each.rule == "UNCOLORED_ROOT")
+    assert ("give root a budget" in text) == (not records)
+
+
 BUDGETED = d.Cell(records=[d.budget(d.INST_RETIRED, 1000, 1000)])
 DIRECT = d.Cell(flags=d.DIRECT_IRQ, irqs=[96], records=[d.emulated_uart(d.MIB, 96)])
 

@@ -59,7 +59,8 @@ def neighbours(cells: Sequence[Subject]) -> None:
     if not (first := next((cell for cell in cells[1:] if cell.pattern), None)):
         return
     victim = f'so it can evict the lines of cell "{first.config.name}"'
-    fix = "give root a budget, and move its heavy work to a Linux cell with colours"
+    fix = "move its heavy work to a Linux cell with colours"
+    fix = fix if root.config.budget else f"give root a budget, and {fix}"
     root.warn("UNCOLORED_ROOT", 0, f"Linux's RAM cannot be coloured, {victim}", fix)
     if not root.config.colors:
         problem = f"the hypervisor has no colours, {victim}"

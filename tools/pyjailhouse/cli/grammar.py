@@ -155,7 +155,7 @@ def _scan(command: Command, words: Sequence[str]) -> Iterator[tuple[Option | Non
             yield from ((None, operand) for operand in rest)
         elif option is None:
             if word.startswith("-") and word != "-" and not word[1].isdigit():
-                raise UsageError(f'unknown option "{name}"')
+                raise UsageError(f'unknown option "{name}"{_guess(name, options)}')
             yield None, word
         elif equals and not option.value:
             raise UsageError(f"{name} takes no value")
@@ -165,6 +165,13 @@ def _scan(command: Command, words: Sequence[str]) -> Iterator[tuple[Option | Non
             yield option, following
         else:
             raise UsageError(f"{option.value} is missing after {name}")
+
+
+def _guess(name: str, options: dict[str, Option]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(name.lower(), options, n=1, cutoff=0.8)
+    return f'; did you mean "{close[0]}"?' if close else ""
 
 
 def _spell_out(

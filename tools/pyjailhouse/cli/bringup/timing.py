@@ -12,12 +12,15 @@ from ..commands import ROOT_TIMING, TIMING
 from ..devicetree.survey import pmu_has_spis
 from ..failure import Failure
 from ..grammar import Option
-from ..wording import budget_text, event_name
+from ..wording import budget_text, event_name, number_list
 from .machine import Machine
 
 BUDGET = re.compile(r"(?P<count>[^/:]+)(?:/(?P<period>[^/:]+))?(?::(?P<event>[^/:]+))?")
 COUNT = re.compile(r"([0-9]{1,12})(?:\.([0-9]{1,2}))? ?([kmg]?)")
 PERIOD = re.compile(r"(?:([0-9]{1,9})(?:\.([0-9]{1,3}))? ?)?([uμm]?)s")
+BYTES = re.compile(r"[0-9] ?[kmg]?i?b(?:ps|ytes?)?\b")
+MASK = re.compile(r"0x[0-9a-f]{1,16}")
+IN_LINES = "count lines and not bytes: 1000/1ms is 64 MB/s"
 USUAL_PERIOD, USUAL_EVENT = "1ms", abi.EVENT_L2D_CACHE_REFILL
 MOST_EVENTS, LAST_EVENT = 0xFFFFFFFF, 0xFFFF
 MOST_REFILLS = 10000
@@ -120,6 +123,9 @@ def _colors(name: str, text: str) -> Colors:
             f'{name} is "{text}"; after the / give the number of all colours, a power of two up '
             f"to {abi.MAX_COLORS}, as in 0-7/32"
         )
+    if MASK.fullmatch(listed) and (meant := colors.numbers(int(listed, 16))):
+        as_list = "/".join([number_list(meant), *counts])
+        raise Failure(f'{name} is "{text}", a mask; give colours by number: {as_list}')
     count = int(counts[0]) if counts else 0
     numbers = quantities.numbers(name, listed, "colour", count or abi.MAX_COLORS, "there are only")
     return Colors(sum(1 << number for number in numbers), count)
@@ -157,6 +163,8 @@ def _scaled(whole: str, decimals: str | None, unit: int) -> int | None:
 
 def _budget(name: str, text: str) -> Budget:
     parts = BUDGET.fullmatch(quantities.plain(text).replace(" per ", "/"))
+    if parts and BYTES.search(parts["count"]):
+        raise Failure(f'{name} is "{text}", and a budget is of cache refills; {IN_LINES}')
     count = parts and COUNT.fullmatch(parts["count"].strip().replace("_", ""))
     period = parts and PERIOD.fullmatch((parts["period"] or USUAL_PERIOD).strip())
     if not (parts and count and period):
@@ -176,10 +184,7 @@ def _budget(name: str, text: str) -> Budget:
     if parts["event"]:
         return Budget(_event(name, parts["event"].strip()), at_most, period_us)
     if at_most > MOST_REFILLS * period_us:
-        raise Failure(
-            f'{name} is "{text}", more refills than any cache has; count lines and not bytes: '
-            "1000/1ms is 64 MB/s"
-        )
+        raise Failure(f'{name} is "{text}", more refills than any cache has; {IN_LINES}')
     return Budget(USUAL_EVENT, at_most, period_us)
 
 
