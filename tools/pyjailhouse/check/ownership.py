@@ -36,7 +36,7 @@ def cpus(cell: Subject, earlier: Sequence[Subject]) -> None:
 
 
 def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
-    """Its regions are not the hypervisor's, and another cell's only if shared or of other colours."""
+    """Its regions are not the hypervisor's, nor another cell's unless shared or coloured apart."""
 
     def refuse(name: str, span: Span, obstacle: Span, other: Subject | None = None) -> None:
         ends = (span.start, span.end - 1, obstacle.start, obstacle.end - 1)

@@ -102,7 +102,7 @@ def roots_budget(cell: Subject) -> None:
 
 def regions(cell: Subject) -> None:
     """A coloured one is whole pages of a non-root cell's RAM, with no other between them."""
-    rivals = {}
+    rivals: dict[int, int] = {}
     for one, other in Spans(cell.physical.values()).overlapping() if cell.pattern else ():
         rivals |= {one.item: other.item, other.item: one.item}
     for item, region in enumerate(cell.regions):

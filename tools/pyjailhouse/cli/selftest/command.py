@@ -118,18 +118,18 @@ def _isolation(bench: Bench) -> Iterator[Result]:
 
 
 def _latency_table(latencies: list[Latency]) -> str:
-    rows = [("Interrupts", "Linux is", "Samples", "Least", "Mean", "Most", "Missed periods")]
+    rows = [["Interrupts", "Linux is", "Samples", "Least", "Mean", "Most", "Missed periods"]]
     for irq, linux, missed, samples, least, mean, most, skipped in latencies:
         if not skipped:
-            rows.append((irq, linux, *map(str, (samples, least, mean, most, missed))))
+            rows.append([irq, linux, *map(str, (samples, least, mean, most, missed))])
     return _lines(table(rows, "<<>>>>>"), {row.irq: row.skipped for row in latencies})
 
 
 def _interference_table(results: list[Interference]) -> str:
-    rows = [("Neighbour", "Samples", "Reading: mean", "most", "Interrupt: mean", "most")]
+    rows = [["Neighbour", "Samples", "Reading: mean", "most", "Interrupt: mean", "most"]]
     for neighbour, *numbers, skipped in results:
         if not skipped:
-            rows.append((neighbour, *("-" if n is None else str(n) for n in numbers)))
+            rows.append([neighbour, *("-" if n is None else str(n) for n in numbers)])
     lines = table(rows, "<>>>>>") if rows[1:] else []
     return _lines(lines, {row.neighbour: row.skipped for row in results})
 
