@@ -27,7 +27,10 @@ TIMING = (
         f"root. The cell is trusted {TRUST['DIRECT_IRQ']}",
     ),
     ("--irq trusted", f"the same for any guest, which is also trusted {TRUST['TRUSTED_EOI']}"),
-    ("--irq trusted-sgi", f"nothing traps, and the cell is also trusted {TRUST['TRUSTED_SGI']}"),
+    (
+        "--irq trusted-sgi",
+        f"SGIs and the priority mask do not trap either. It is also trusted {TRUST['TRUSTED_SGI']}",
+    ),
     (
         "--colors LIST[/COUNT]",
         "the cell's RAM has only those colours of the shared cache, out of COUNT. That is by "
@@ -37,6 +40,15 @@ TIMING = (
         "--budget COUNT[/PERIOD][:EVENT]",
         "the cell sleeps when it has caused so many of the PMU's events in a period, as in "
         "200k/500us:cpu_cycles. The defaults are 1ms and l2d_cache_refill",
+    ),
+    (
+        "--local-tlbi",
+        "the cell's TLB invalidations trap, and reach only its own CPUs. This and a budget need "
+        "virtual interrupts",
+    ),
+    (
+        "--root-irq, --root-budget, --root-local-tlbi, --hypervisor-colors",
+        'the same for root and the hypervisor, in "enable --auto" and "config create"',
     ),
 )
 STATUS = """\
