@@ -4,6 +4,7 @@
 import pytest
 
 from ci.harness import INMATES
+from ci.harness.freertos import build_freertos
 from ci.system.cli_rig import Shell, wait_until
 
 HELLO = f"{INMATES}/hello.bin"
@@ -32,9 +33,9 @@ def await_text(shell, name, text):
 
 
 def test_cells_of_other_colours_share_a_range(shell):
-    shell.do("enable --auto --hypervisor-colors 30-31")
+    shell.do("enable --auto --hypervisor-colors 30-31 --save .")
     assert shell.json("cell show 0")["colors"] == {"numbers": [30, 31], "count": 32}
-    shell.do(f"cell run {HELLO} --name a --colors 0-7 --irq direct --detach")
+    shell.do(f"cell run {HELLO} --name a --colors 0-7 --irq direct --detach --save .")
     shell.do(f"cell run {INMATES}/hello.elf --name b --colors 8-15 --detach --save .")
     result = shell.sh(f"jailhouse cell run {HELLO} --name c --colors 15-22 --detach").check()
     assert 'cell "c": it shares colour 15 of 32 with cell "b"; ' in result.stderr
@@ -47,6 +48,9 @@ def test_cells_of_other_colours_share_a_range(shell):
     shown = shell.output("cell show a")
     assert "IRQ mode:      direct\nColours:       0-7 of 32\n" in shown
     assert "JAILHOUSE_COLORS(0xff00, 32)" in shell.output("config show b.cell")
+    report = shell.output("config check dummy-virt.cell a.cell b.cell")
+    assert "a.cell: warning: with JAILHOUSE_CELL_DIRECT_IRQ, the cell is trusted" in report
+    assert report.endswith("0 errors, 2 warnings\n")
 
     shell.do(f"cell load a {TOOLS}/selftest-latency.bin -s samples=20 -a 0x1000")
     shell.do("cell start a")
@@ -64,6 +68,16 @@ def test_refusals_name_the_fix(shell):
     ):
         assert words in shell.error(f"cell {arguments}")
     assert len(shell.json("cell list")) == 1
+
+
+def test_a_guest_that_does_not_split_eoi_is_told_its_mode(shell):
+    shell.put("rtos.bin", (build_freertos(shell.machine.arch) / "freertos-test.bin").read_bytes())
+    shell.do("enable --auto")
+    run = "jailhouse cell run rtos.bin -c test=printing"
+    result = shell.sh(f"{run} --irq direct")
+    assert result.status == 1 and result.stderr.endswith("which is --irq trusted\n")
+    shell.sh(f"{run} --irq trusted --detach").check()
+    await_text(shell, "rtos", " passed, 0 failed")
 
 
 @pytest.mark.parametrize(
