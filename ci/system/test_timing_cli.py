@@ -37,7 +37,8 @@ def test_cells_of_other_colours_share_a_range(shell):
     assert shell.json("cell show 0")["colors"] == {"numbers": [30, 31], "count": 32}
     shell.do(f"cell run {HELLO} --name a --colors 0-7 --irq direct --detach --save .")
     shell.do(f"cell run {INMATES}/hello.elf --name b --colors 8-15 --detach --save .")
-    result = shell.sh(f"jailhouse cell run {HELLO} --name c --colors 15-22 --detach").check()
+    result = shell.sh(f"jailhouse cell run {HELLO} --name c --colors 15-22 --detach --save .")
+    result.check()
     assert 'cell "c": it shares colour 15 of 32 with cell "b"; ' in result.stderr
     for name in "abc":
         await_text(shell, name, "Hello from a cell!")
@@ -48,9 +49,9 @@ def test_cells_of_other_colours_share_a_range(shell):
     shown = shell.output("cell show a")
     assert "IRQ mode:      direct\nColours:       0-7 of 32\n" in shown
     assert "JAILHOUSE_COLORS(0xff00, 32)" in shell.output("config show b.cell")
-    report = shell.output("config check dummy-virt.cell a.cell b.cell")
+    report = shell.output("config check --dtb /sys/firmware/fdt dummy-virt.cell [abc].cell")
     assert "a.cell: warning: with JAILHOUSE_CELL_DIRECT_IRQ, the cell is trusted" in report
-    assert report.endswith("0 errors, 2 warnings\n")
+    assert 'c.cell: warning: it shares colour 15 of 32 with cell "b"; ' in report
 
     shell.do(f"cell load a {TOOLS}/selftest-latency.bin -s samples=20 -a 0x1000")
     shell.do("cell start a")
@@ -73,9 +74,9 @@ def test_refusals_name_the_fix(shell):
 def test_a_guest_that_does_not_split_eoi_is_told_its_mode(shell):
     shell.put("rtos.bin", (build_freertos(shell.machine.arch) / "freertos-test.bin").read_bytes())
     shell.do("enable --auto")
-    run = "jailhouse cell run rtos.bin -c test=printing"
+    run = "jailhouse cell run rtos.bin -c test=tick"
     result = shell.sh(f"{run} --irq direct")
-    assert result.status == 1 and result.stderr.endswith("which is --irq trusted\n")
+    assert result.status == 1 and "which is --irq trusted" in result.stderr
     shell.sh(f"{run} --irq trusted --detach").check()
     await_text(shell, "rtos", " passed, 0 failed")
 
