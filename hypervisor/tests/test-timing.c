@@ -241,7 +241,7 @@ static void send_image(u32 id, u64 address, u64 end)
 	for (u64 size; address < end; address += size) {
 		u8 piece[PAGE_SIZE];
 
-		size = MIN(end - address, 1 + random_below(PAGE_SIZE));
+		size = 1 + random_below(MIN(end - address, PAGE_SIZE));
 		for (u64 i = 0; i < size; i++)
 			piece[i] = pattern_at(id, address + i);
 		fake_write(BUFFER_AT, piece, size);
