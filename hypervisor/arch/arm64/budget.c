@@ -5,6 +5,7 @@
 
 #define PMCR_E		 BIT(0)
 #define COUNTER		 BIT(0) /* the first */
+#define FOLLOWER	 BIT(1) /* see set_counter() */
 #define PMUVER_V3P1	 4
 #define EXTENDED_EVENTS	 0x4000U /* the first of another 64 common ones */
 #define PROBE_TIMEOUT_MS 10
@@ -93,7 +94,7 @@ bool budget_cell_init(struct cell *cell, struct jailhouse_diag *why)
 {
 	u32 event = cell->config.budget->event;
 
-	if (!overflow_irq && cpu_has_pmu() && bits(read_sysreg(pmcr_el0), 15, 11))
+	if (!overflow_irq && cpu_has_pmu() && bits(read_sysreg(pmcr_el0), 15, 11) >= 2)
 		overflow_irq = find_overflow_irq(bank_of(calling_cpu(), 0));
 	if (!overflow_irq)
 		return REFUSE(why, BUDGET_PMU);
@@ -118,6 +119,16 @@ static u32 share_of(const struct cell *cell)
 	return MAX(cell->config.budget->count / cpus, 1);
 }
 
+/*
+ * QEMU looks at a counter one event before its overflow, and on the instruction clock not again. So
+ * a second one, which raises no interrupt, follows one event behind.
+ */
+static void set_counter(u32 value)
+{
+	write_sysreg(pmevcntr0_el0, value);
+	write_sysreg(pmevcntr1_el0, value - 1);
+}
+
 /* It counts at EL0 and EL1. */
 void budget_start(struct cpu *self)
 {
@@ -132,9 +143,10 @@ void budget_start(struct cpu *self)
 
 	cpu_reset_pmu();
 	write_sysreg(pmevtyper0_el0, self->cell->config.budget->event);
-	write_sysreg(pmevcntr0_el0, is_due ? -share_of(self->cell) : -1U);
+	write_sysreg(pmevtyper1_el0, self->cell->config.budget->event);
+	set_counter(is_due ? -share_of(self->cell) : -1U);
 	write_sysreg(pmintenset_el1, COUNTER);
-	write_sysreg(pmcntenset_el0, COUNTER);
+	write_sysreg(pmcntenset_el0, COUNTER | FOLLOWER);
 	write_sysreg(pmcr_el0, PMCR_E);
 	bank_write(bank_of(self, 0), GIC_ISENABLER, bit_of(overflow_irq) | bit_of(EL2_TIMER_IRQ));
 }
@@ -175,7 +187,7 @@ void budget_wait(struct cpu *self)
 	/* What was counted while the interrupt was on its way comes out of the next share. */
 	u32 debt = read_sysreg(pmevcntr0_el0), share = share_of(self->cell);
 
-	write_sysreg(pmevcntr0_el0, debt - share);
+	set_counter(debt - share);
 	if (debt < share)
 		write_sysreg(pmovsclr_el0, COUNTER);
 	isb();
