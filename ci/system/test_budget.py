@@ -63,7 +63,7 @@ class Clocked(Stage):
         lines = re.findall(r"instructions=.*", self.machine.uart.text)
         self.do("cell destroy hog")
         assert len(lines) == len(cpus)
-        print(period_us, budget and budget.payload.hex(), lines)
+        print(f"{budget=} {lines}")
         return [{k: int(n) for k, n in re.findall(r"(\w+)=(\d+)", line)} for line in lines], pmu
 
     def share_of_root(self, cpu, instructions):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Cache colours. QEMU has no caches, so a debugger looks where the pages are."""
 
+import re
 import struct
 from contextlib import closing
 from dataclasses import replace
@@ -194,5 +195,8 @@ def test_a_colored_hypervisor_says_why_it_does_not_start(scene):
         root=replace(d.ROOT, records=[d.colors(0x1F, 4)])
     )
     assert "CPU 3 is online" in refusal(root=replace(COLORED_SYSTEM.root, cpus=range(3)))
-    print(refusal(root=replace(d.ROOT, records=[d.colors(1)])))
-    print(refusal(hypervisor_size=512 * d.KIB))
+
+    needed = re.search(r"too small: .* at least (0x\w+)", refusal(hypervisor_size=512 * d.KIB))
+    scene.system = replace(COLORED_SYSTEM, hypervisor_size=int(needed[1], 16))
+    with scene:
+        assert scene.root.read_file(f"{SYSFS}/enabled") == "1"

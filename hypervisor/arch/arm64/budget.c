@@ -78,27 +78,49 @@ static struct cpu *calling_cpu(void)
 	return *cpu;
 }
 
-/* Only the common events are announced. A number that is too wide would select another. */
-static bool counts(u32 event)
+/* The clusters of one chip may differ. */
+static void note_events(struct cpu *self)
 {
-	u64 known = event & 32 ? read_sysreg(pmceid1_el0) : read_sysreg(pmceid0_el0);
-	bool is_pmuv3p1 = bits(read_sysreg(id_aa64dfr0_el1), 11, 8) >= PMUVER_V3P1;
+	if (!cpu_has_pmu() || bits(read_sysreg(pmcr_el0), 15, 11) < 2)
+		return;
+	self->arch.common_events[0] = read_sysreg(pmceid0_el0);
+	self->arch.common_events[1] = read_sysreg(pmceid1_el0);
+	self->arch.event_bits = bits(read_sysreg(id_aa64dfr0_el1), 11, 8) >= PMUVER_V3P1 ? 16 : 10;
+}
 
-	if (event >> (is_pmuv3p1 ? 16 : 10))
+/* Only the common events are announced. A number that is too wide would select another. */
+static bool counts(const struct cpu *cpu, u32 event)
+{
+	u64 known = cpu->arch.common_events[event / 32 % 2];
+
+	if (event >> cpu->arch.event_bits)
 		return false;
 	return (event & ~EXTENDED_EVENTS) >= 64 ||
 	       (known & BIT(event % 32 + (event & EXTENDED_EVENTS ? 32 : 0)));
 }
 
+/* Root's other CPUs have yet to join. */
+static bool all_count(const struct cell *cell, const struct cpu *self, u32 event)
+{
+	if (cell_is_root(cell))
+		return counts(self, event);
+	for (u32 id = 0; id < JAILHOUSE_MAX_CPUS; id++)
+		if (bitmap_test(cell->config.cpus, id) && !counts(hypervisor.cpus[id], event))
+			return false;
+	return true;
+}
+
 bool budget_cell_init(struct cell *cell, struct jailhouse_diag *why)
 {
+	struct cpu *self = calling_cpu();
 	u32 event = cell->config.budget->event;
 
-	if (!overflow_irq && cpu_has_pmu() && bits(read_sysreg(pmcr_el0), 15, 11) >= 2)
-		overflow_irq = find_overflow_irq(bank_of(calling_cpu(), 0));
+	note_events(self);
+	if (!overflow_irq && self->arch.event_bits)
+		overflow_irq = find_overflow_irq(bank_of(self, 0));
 	if (!overflow_irq)
 		return REFUSE(why, BUDGET_PMU);
-	if (!counts(event))
+	if (!all_count(cell, self, event))
 		return REFUSE(why, BUDGET_EVENT, .values = { event });
 	cell->arch.own_ppis |= bit_of(overflow_irq) | bit_of(EL2_TIMER_IRQ);
 	return true;
@@ -136,9 +158,6 @@ void budget_start(struct cpu *self)
 	/* A CPU that was switched off and on again has had its share of this period. */
 	bool is_due = now >= self->arch.period_end;
 
-	/* Later starts find what arch_cpu_reset() has left. */
-	if (!self->arch.period_end)
-		self->arch.native_pmcr = read_sysreg(pmcr_el0);
 	self->arch.period_end = is_due ? now + period : MIN(self->arch.period_end, now + period);
 
 	cpu_reset_pmu();
@@ -149,6 +168,17 @@ void budget_start(struct cpu *self)
 	write_sysreg(pmcntenset_el0, COUNTER | FOLLOWER);
 	write_sysreg(pmcr_el0, PMCR_E);
 	bank_write(bank_of(self, 0), GIC_ISENABLER, bit_of(overflow_irq) | bit_of(EL2_TIMER_IRQ));
+}
+
+void budget_join(struct cpu *self)
+{
+	note_events(self);
+	if (!cell_has_budget(self->cell))
+		return;
+	if (!counts(self, self->cell->config.budget->event))
+		log_event(self->cell, "warning: CPU %u does not count the budget's event", self->id);
+	self->arch.native_pmcr = read_sysreg(pmcr_el0);
+	budget_start(self);
 }
 
 void budget_leave(struct cpu *self)
@@ -163,16 +193,22 @@ bool budget_is_overflow(u32 irq)
 	return irq == overflow_irq && (read_sysreg(pmovsset_el0) & COUNTER);
 }
 
+static bool has_come(u64 ticks)
+{
+	return (s64)(arch_ticks() - ticks) >= 0;
+}
+
+/* Ends early for a holder. That may let go at any moment, so only the clock tells which it was. */
 static bool sleep_until(struct cpu *self, u64 ticks)
 {
-	while ((s64)(arch_ticks() - ticks) < 0 && !load_acquire(self->holders)) {
+	while (!has_come(ticks) && !load_acquire(self->holders)) {
 		write_sysreg(cnthp_cval_el2, ticks);
 		write_sysreg(cnthp_ctl_el2, 1);
 		isb();
 		arch_cpu_idle(self);
 	}
 	gic_rest_timer(self);
-	return !load_acquire(self->holders);
+	return has_come(ticks);
 }
 
 void budget_wait(struct cpu *self)

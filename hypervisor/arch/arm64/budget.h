@@ -21,9 +21,12 @@ static inline bool cell_has_budget(const struct cell *cell)
 	return HAS_BUDGET && cell->config.budget;
 }
 
+/* On each of root's CPUs, with or without one. */
+void budget_join(struct cpu *self);
+
 /* The rest are for a cell that has one. */
 
-/* Checks the calling CPU's PMU, and takes two PPIs from the cell. */
+/* Checks the PMUs of its CPUs, and takes two PPIs from the cell. */
 bool budget_cell_init(struct cell *cell, struct jailhouse_diag *why);
 void budget_start(struct cpu *self);
 void budget_leave(struct cpu *self);

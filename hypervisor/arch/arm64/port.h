@@ -82,6 +82,8 @@ struct arch_cpu {
 	u32 native_ppi_config;
 	u64 period_end; /* of its budget */
 	u64 native_pmcr;
+	u64 common_events[2]; /* that its PMU counts */
+	u32 event_bits;	      /* the width of their numbers; 0 without a PMU fit for budgets */
 	u64 mpidr;
 	struct native_el2 native;
 };

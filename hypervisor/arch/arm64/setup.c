@@ -48,8 +48,8 @@ void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr)
 				   __ATOMIC_RELAXED);
 	cpu_save_native(self);
 	gic_join(self);
-	if (cell_has_budget(self->cell))
-		budget_start(self);
+	if (HAS_BUDGET)
+		budget_join(self);
 	cpu_set_traps(self);
 	mmu_load_stage2(self->cell);
 }

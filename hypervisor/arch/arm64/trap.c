@@ -222,7 +222,8 @@ static void sysreg_access(struct cpu *self, u64 esr)
 	bool is_write = !(esr & ISS_SYSREG_READ);
 	u64 value = is_write ? get_register(self, reg) : 0;
 
-	if (name == ISS_ACTLR_EL1 || !from_el1())
+	/* An application may always ask whether it can use the PMU. */
+	if (name == ISS_ACTLR_EL1 || (!from_el1() && name != ISS_PMUSERENR_EL0))
 		return forbidden_instruction(self);
 	/*
 	 * Any other register that traps reads as 0 and ignores writes. Stock kernels set up all

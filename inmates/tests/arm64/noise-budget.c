@@ -66,6 +66,8 @@ static void turn(void)
 /* Each of these would end the throttling. */
 static void meddle(void)
 {
+	void *private = gic_is_v2() ? gic_distributor() : gic_redistributor() + GICR_SGI_BASE;
+
 	pmu_seen |= read_sysreg(PMCR_EL0) | read_sysreg(PMEVCNTR0_EL0);
 	write_sysreg(PMCR_EL0, 0);
 	write_sysreg(PMCNTENCLR_EL0, ~0U);
@@ -73,6 +75,7 @@ static void meddle(void)
 	write_sysreg(PMEVTYPER0_EL0, 0);
 	irq_disable(PMU_IRQ);
 	irq_disable(EL2_TIMER_IRQ);
+	mmio_write32(private + GICD_ISACTIVER, 1U << PMU_IRQ | 1U << EL2_TIMER_IRQ);
 }
 
 /* All three arrive while their CPU is throttled. */
