@@ -3,6 +3,8 @@
 
 import json
 import re
+import struct
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -33,11 +35,34 @@ spin(int(sys.argv[2]) // 2)
 print(time.monotonic_ns() - start)
 """
 
+# Each exits with the value of PMUSERENR.
+ASK_IN_A64 = "mrs x0, pmuserenr_el0; mov x8, 93; svc 0"
+ASK_IN_A32 = struct.pack("<3I", 0xEE190F1E, 0xE3A07001, 0xEF000000)
+
+PMU_PRIORITY_OF_CPU3 = 0x080A0000 + 3 * 0x20000 + 0x10400 + 23
+
+
+def executable(bits, code):
+    """An ELF file that is one segment."""
+    word, machine, flags = ("Q", 183, 0) if bits == 64 else ("I", 40, 0x5000000)
+    header = struct.Struct(f"<4s3B9x2HI3{word}I6H")
+    segment = struct.Struct("<2I6Q" if bits == 64 else "<8I")
+    base, start = 0x10000, header.size + segment.size
+    place = [0, base, base, start + len(code), start + len(code)]
+    return (
+        header.pack(
+            *(b"\x7fELF", bits // 32, 1, 1, 2, machine, 1, base + start, header.size, 0, flags),
+            *(header.size, segment.size, 1, 0, 0, 0),
+        )
+        + segment.pack(1, *([5, *place] if bits == 64 else [*place, 5]), d.PAGE)
+        + code
+    )
+
 
 class Clocked(Stage):
     def __init__(self, boot, gic=GICV3, root_budget=None):
         options = {"machine": "gic-version=2"} if gic == GICV2 else {}
-        super().__init__(boot(icount=True, **options))
+        super().__init__(boot(icount=True, append="iomem=relaxed", **options))
         self.system = gic.system(root=replace(d.ROOT, records=root_budget and [root_budget]))
 
     def enable(self):
@@ -63,7 +88,7 @@ class Clocked(Stage):
         lines = re.findall(r"instructions=.*", self.machine.uart.text)
         self.do("cell destroy hog")
         assert len(lines) == len(cpus)
-        print(f"{budget=} {lines}")
+        print(f"FIGURE {budget=} {lines}")
         return [{k: int(n) for k, n in re.findall(r"(\w+)=(\d+)", line)} for line in lines], pmu
 
     def share_of_root(self, cpu, instructions):
@@ -71,7 +96,7 @@ class Clocked(Stage):
         self.machine.put("/tmp/spin.py", SPIN_IN_ROOT.encode())
         command = f"python3 -S /tmp/spin.py {cpu} {instructions}"
         result = self.machine.run(command, PATIENCE, input=assemble(SPIN))
-        print("root", instructions / int(result.check().stdout))
+        print("FIGURE root", instructions / int(result.check().stdout))
         return instructions / int(result.check().stdout)
 
 
@@ -110,6 +135,13 @@ def test_switching_a_cpu_off_and_on_gains_nothing(boot):
     assert 0.1 < found[1]["instructions"] / (50_000 * PERIODS) <= 1
 
 
+def test_being_held_by_a_sibling_gains_nothing(boot):
+    with Clocked(boot) as stage:
+        budget = instructions(200_000, 1000)
+        found, _ = stage.measure(budget, 1000, cpus=(2, 3), option=f"pester={SPI}")
+    assert found[1]["instructions"] == within_5_percent(100_000 * PERIODS)
+
+
 def test_a_throttled_cell_is_stopped_and_leaves_its_cpu_free(boot, gic):
     with Clocked(boot, gic) as stage:
         stage.do(f"cell create {stage.write(instructions(100_000, 100_000))}")
@@ -134,6 +166,31 @@ def test_roots_cpus_share_its_budget_until_disable(boot, gic):
         stage.do("cell destroy hog")
         assert stage.share_of_root(3, 30_000_000) == within_5_percent(1.2 / 4)
     assert stage.share_of_root(3, 30_000_000) == within_5_percent(1)
+
+
+def test_roots_applications_are_told_that_they_have_no_pmu(boot):
+    with Clocked(boot, root_budget=instructions(4_000_000, 1000)) as stage:
+        for bits, code in ((64, assemble(ASK_IN_A64)), (32, ASK_IN_A32)):
+            stage.machine.put("/tmp/ask", executable(bits, code))
+            stage.machine.run("chmod +x /tmp/ask && /tmp/ask").check()
+
+
+def test_root_gets_the_pmus_interrupt_back_as_it_was(boot):
+    stage = Clocked(boot, root_budget=instructions(4_000_000, 1000))
+    read = f"devmem {PMU_PRIORITY_OF_CPU3} 8"
+    before = int(stage.machine.run(read).check().stdout, 16)
+    with stage:
+        stage.do(f"cell create {stage.write(None)}")
+        stage.do("cell destroy hog")
+    assert int(stage.machine.run(read).check().stdout, 16) == before != 0
+    stage.share_of_root(3, 30_000_000)
+    assert re.search(r": +(0 +){4}GIC.*arm-pmu", stage.root.read_file("/proc/interrupts"))
+
+
+def test_a_machine_without_a_pmu_has_no_budgets(boot):
+    with closing(boot(qemu="-cpu cortex-a57,pmu=off")) as machine, Stage(machine) as stage:
+        cell = stage.describe("hog", [3], records=[instructions(1000, 1000)])
+        assert "has no PMU whose interrupt is a PPI" in stage.refusal(f"cell create {cell}")
 
 
 def test_an_event_that_the_pmu_does_not_count_is_refused(boot):

@@ -6,6 +6,7 @@ has kept stale is gone.
 """
 
 import re
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -13,13 +14,15 @@ import pytest
 from ci import descriptors as d
 from ci.harness import INMATES
 
+from .debugger import Debugger
 from .driver_rig import assemble
-from .gic_rig import GICV2, GICV3, VERDICT, assert_passed
-from .puppet import SPARE, Stage
+from .gic_rig import GICV3, VERDICT, assert_passed
+from .puppet import SPARE, SYSFS, Stage, wait_until
 
 PATIENCE = 120
 OLD, NEW = 1, 2
 FLAGS = d.Cell().flags
+ARMV8_4 = "-cpu max,pauth=off,sve=off,cntfrq=1000000000"
 
 # x0: a generation, which ends the loop when negative. x1: a page that is at least as new.
 # Counts its turns behind the generation, and returns how often the page was older.
@@ -69,6 +72,20 @@ state[0] = -1
 """
 
 
+class Stall(Debugger):
+    """Until `close`, all CPUs run but the last."""
+
+    def __init__(self, path):
+        super().__init__(path, PATIENCE)
+        self._send("vCont;c:1;c:2;c:3")
+
+    def close(self):
+        self._socket.sendall(b"\x03")
+        self._receive()
+        self._do("D")
+        super().close()
+
+
 class Scene(Stage):
     def __init__(self, machine, gic=GICV3, root_flags=0):
         super().__init__(machine)
@@ -91,14 +108,25 @@ class Scene(Stage):
         for _ in range(2):
             self.root.wait_for_change(SPARE + 8, *self.root.peek(SPARE + 8, 1))
 
+    def exits(self, cell):
+        return int(self.root.read_file(f"{SYSFS}/cells/{cell}/statistics/vmexits_tlbi"))
 
-def machine_with(boot, gic):
-    return GICV2.shell(boot).machine if gic == GICV2 else boot()
+
+@pytest.fixture(scope="module")
+def socket(tmp_path_factory):
+    return tmp_path_factory.mktemp("tlbi") / "gdb"
+
+
+@pytest.fixture(scope="module")
+def machine(boot, socket):
+    machine = boot(qemu=f"-gdb unix:{socket},server=on,wait=off")
+    yield machine
+    machine.close()
 
 
 @pytest.mark.parametrize(("flags", "seen"), [(d.LOCAL_TLBI, OLD), (0, NEW)], ids=["on", "off"])
-def test_it_keeps_roots_invalidations_from_a_cell(boot, flags, seen):
-    with Scene(boot(), root_flags=flags) as scene:
+def test_it_keeps_roots_invalidations_from_a_cell(machine, flags, seen):
+    with Scene(machine, root_flags=flags) as scene:
         scene.root.poke(SPARE, [0, 0])
         scene.launch("keep", [3])
         scene.await_turn()
@@ -107,16 +135,34 @@ def test_it_keeps_roots_invalidations_from_a_cell(boot, flags, seen):
         assert scene.root.peek(SPARE, 1) == [seen]
 
 
-def test_roots_own_cpus_see_no_stale_entry(boot, gic):
-    with Scene(machine_with(boot, gic), gic, d.LOCAL_TLBI) as scene:
+def test_roots_own_cpus_see_no_stale_entry(boot, machine, gic):
+    with Scene(machine if gic == GICV3 else gic.shell(boot).machine, gic, d.LOCAL_TLBI) as scene:
         scene.machine.put("/tmp/remap.py", REMAP_IN_ROOT.encode())
         result = scene.machine.run("python3 -S /tmp/remap.py", PATIENCE, input=assemble(WATCH))
         assert (result.check().stdout, result.stderr) == ("0\n", "")
-        assert int(scene.root.read_file("/sys/devices/jailhouse/cells/0/statistics/vmexits_tlbi"))
+        assert scene.exits(0)
+
+
+def test_an_invalidation_is_repeated_until_each_cpu_has_answered(machine, socket):
+    with Scene(machine) as scene:
+
+        def await_more_attempts():
+            enough = scene.exits(1) + 3
+            wait_until(lambda: scene.exits(1) >= enough)
+
+        scene.root.poke(SPARE, [0, 0])
+        scene.launch("flood", [2, 3], d.LOCAL_TLBI)
+        scene.await_turn()
+        with closing(Stall(socket)):
+            await_more_attempts()
+            completed = scene.root.peek(SPARE + 8, 1)
+            await_more_attempts()
+            assert scene.root.peek(SPARE + 8, 1) == completed
+        scene.await_turn()
 
 
 def test_each_instruction_reaches_the_cpus_that_it_should(boot):
-    with Scene(boot(icount=True, qemu="-cpu max,pauth=off,sve=off,cntfrq=1000000000")) as scene:
+    with Scene(boot(icount=True, qemu=ARMV8_4)) as scene:
         scene.launch("forms", [2, 3], d.LOCAL_TLBI)
         scene.machine.uart.wait_for(VERDICT, PATIENCE)
         assert_passed(scene.machine.uart.text)
@@ -124,11 +170,11 @@ def test_each_instruction_reaches_the_cpus_that_it_should(boot):
 
 
 def test_what_it_costs(boot):
-    with Scene(boot(icount=True, qemu="-cpu max,pauth=off,sve=off,cntfrq=1000000000")) as scene:
+    with Scene(boot(icount=True, qemu=ARMV8_4)) as scene:
         scene.launch("measure", [1, 2, 3], d.LOCAL_TLBI)
         scene.machine.uart.wait_for("measured\n", PATIENCE)
         costs = re.findall(r"local=(\d+) broadcast=(\d+)", scene.machine.uart.text)
-    print(costs)
+    print("FIGURE", costs)
     assert len(costs) == 3
     for others, (local, broadcast) in enumerate(costs):
         assert 1 < int(local) <= 150

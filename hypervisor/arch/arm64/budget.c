@@ -186,6 +186,9 @@ void budget_leave(struct cpu *self)
 	cpu_reset_pmu();
 	write_sysreg(pmcr_el0, self->arch.native_pmcr & ~PMCR_E);
 	gic_disable(bank_of(self, 0), bit_of(EL2_TIMER_IRQ));
+	/* Linux could not set it again after it had switched this CPU off and on. */
+	self->arch.priorities[overflow_irq] =
+		io_read(bank_frame(bank_of(self, 0)) + GIC_IPRIORITYR + overflow_irq, 1);
 }
 
 bool budget_is_overflow(u32 irq)
@@ -223,8 +226,9 @@ void budget_wait(struct cpu *self)
 	/* What was counted while the interrupt was on its way comes out of the next share. */
 	u32 debt = read_sysreg(pmevcntr0_el0), share = share_of(self->cell);
 
-	set_counter(debt - share);
+	/* In this order, since an overflow that is lost frees the CPU for 2^32 events. */
 	if (debt < share)
 		write_sysreg(pmovsclr_el0, COUNTER);
 	isb();
+	set_counter(debt - share);
 }

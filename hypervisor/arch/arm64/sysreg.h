@@ -162,6 +162,7 @@ static inline u64 bits(u64 value, u32 high, u32 low)
 #define ISS_SYSREG_READ BIT(0)
 
 #define ISS_ACTLR_EL1	  ISS_SYSREG(3, 0, 1, 0, 1)
+#define ISS_PMUSERENR	  ISS_SYSREG(3, 0, 9, 14, 0) /* AArch32's, as aarch32.c encodes it */
 #define ISS_PMUSERENR_EL0 ISS_SYSREG(3, 3, 9, 14, 0)
 #define ISS_ICC_PMR_EL1	  ISS_SYSREG(3, 0, 4, 6, 0)
 #define ISS_ICC_DIR_EL1	  ISS_SYSREG(3, 0, 12, 11, 1)

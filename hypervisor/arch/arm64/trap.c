@@ -221,9 +221,10 @@ static void sysreg_access(struct cpu *self, u64 esr)
 	u64 name = esr & ISS_SYSREG_MASK, reg = bits(esr, 9, 5);
 	bool is_write = !(esr & ISS_SYSREG_READ);
 	u64 value = is_write ? get_register(self, reg) : 0;
-
 	/* An application may always ask whether it can use the PMU. */
-	if (name == ISS_ACTLR_EL1 || (!from_el1() && name != ISS_PMUSERENR_EL0))
+	bool is_for_all = name == ISS_PMUSERENR_EL0 || name == ISS_PMUSERENR;
+
+	if (name == ISS_ACTLR_EL1 || (!from_el1() && !is_for_all))
 		return forbidden_instruction(self);
 	/*
 	 * Any other register that traps reads as 0 and ignores writes. Stock kernels set up all
@@ -246,6 +247,9 @@ static bool is_tlbi(u64 esr)
 
 static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 esr)
 {
+	/* From a 32-bit application of a 64-bit kernel. */
+	if (HAS_AARCH32 && class_of(esr) == EC_CP15)
+		return aarch32_trap(self);
 	if (is_tlbi(esr)) {
 		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TLBI]++;
 		if (tlb_emulate(self, esr, get_register(self, bits(esr, 9, 5))))

@@ -8,6 +8,7 @@
  *   period-us=N  periods=N
  *   spi=N   two CPUs interrupt each other once in each period, with that SPI and the next
  *   cycle   the second CPU is switched on 20 times in each period, and off after a few turns
+ *   pester=N  the first CPU has the hypervisor hold the second 20 times in each period, for that SPI
  */
 #include <gic.h>
 #include <psci.h>
@@ -142,6 +143,19 @@ static void cycle(void)
 	}
 }
 
+/* Making an interrupt pending that is so already takes all of the cell's CPUs. */
+static void pester(unsigned int irq)
+{
+	prepare(workers);
+	smp_start(workers[1].cpu, work, &workers[1]);
+	for (u64 now = begin; now < begin + (WARM_UP_PERIODS + periods + 2) * period;
+	     now += period / 20) {
+		sleep_until(now);
+		irq_set_pending(irq);
+	}
+	smp_join(workers[1].cpu, 1000000);
+}
+
 void inmate_main(void)
 {
 	period = timer_ns_to_ticks(cmdline_parse_int("period-us", 0) * NS_PER_USEC);
@@ -155,6 +169,8 @@ void inmate_main(void)
 	begin = timer_get_virtual_ticks() + timer_ns_to_ticks(ROOT_AT_REST_NS);
 	if (cmdline_parse_bool("cycle", false)) {
 		cycle();
+	} else if (cmdline_parse_int("pester", 0)) {
+		pester(cmdline_parse_int("pester", 0));
 	} else {
 		if (count > 1)
 			smp_start(workers[1].cpu, work, &workers[1]);

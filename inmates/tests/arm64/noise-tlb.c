@@ -195,6 +195,22 @@ static void keep_stale_entry(void)
 	}
 }
 
+/* Shows root how many broadcasts have completed. */
+static void flood(void)
+{
+	volatile u64 *shared = (void *)SHARED;
+	unsigned long other;
+
+	map_range((void *)SHARED, PAGE_SIZE, MAP_UNCACHED);
+	gic_init();
+	open_window();
+	show(OLD);
+	smp_other_cpus(&other, 1);
+	start_sibling(other);
+	for (;; shared[1]++)
+		vae1is();
+}
+
 static u64 least_ticks(void (*run)(void))
 {
 	u64 least = ~0ULL;
@@ -236,4 +252,4 @@ static void measure(void)
 }
 
 TEST_MAIN(TEST("forms", test_forms), TEST_ON_REQUEST("keep", keep_stale_entry),
-	  TEST_ON_REQUEST("measure", measure))
+	  TEST_ON_REQUEST("flood", flood), TEST_ON_REQUEST("measure", measure))
