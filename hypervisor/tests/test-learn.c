@@ -107,6 +107,18 @@ TEST(instruction_that_cannot_be_emulated_runs_again)
 	expect_one_run(SRAM, PAGE_SIZE);
 }
 
+/* Nobody owns it, and the driver does not know that it is RAM. */
+TEST(never_a_colored_range)
+{
+	enable_learning();
+	spec_init(&spec, "cell", CELL_CPU);
+	add_colors(&spec, 1, 2);
+	add_identity(&spec, SRAM, 2 * PAGE_SIZE, RAM | COLORED);
+	must_run(&spec);
+	expect_refused(0, SRAM, UNMAPPED);
+	expect_refused(0, SRAM + PAGE_SIZE, UNMAPPED);
+}
+
 TEST(never_ram_the_hypervisor_or_a_hole)
 {
 	enable_learning();
