@@ -56,7 +56,7 @@ bool tlb_emulate(struct cpu *self, u64 esr, u64 operand)
 
 	dsb(ish);
 	invalidate_here(esr, operand);
-	if (crm == CRM_LOCAL || crm == CRM_LOCAL_RANGE)
+	if (crm == CRM_LOCAL || crm == CRM_LOCAL_RANGE || self->next == self)
 		return true;
 
 	for_each_cpu(cpu, self->cell)

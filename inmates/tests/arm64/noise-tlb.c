@@ -5,7 +5,7 @@
 
 /* In QEMU's TLB, which is direct-mapped, no other page of this program has that slot. */
 #define SLOT	  511
-#define WINDOW	  ((1UL << 30) + SLOT * PAGE_SIZE)
+#define WINDOW	  ((3UL << 30) + SLOT * PAGE_SIZE)
 #define SHARED	  0x74000000UL
 #define PTE_TABLE 0x3UL
 #define PTE_NG	  (1UL << 11)
@@ -36,7 +36,7 @@ static void open_window(void)
 	attributes = (table_at(table_at(gigabytes[0])[0])[0] & PTE_BITS) | PTE_NG;
 	middle_table[0] = (u64)last_table | PTE_TABLE;
 	synchronization_barrier();
-	gigabytes[1] = (u64)middle_table | PTE_TABLE;
+	gigabytes[WINDOW >> 30] = (u64)middle_table | PTE_TABLE;
 }
 
 /* Leaves the TLBs as they are. */
