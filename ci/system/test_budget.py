@@ -88,7 +88,6 @@ class Clocked(Stage):
         lines = re.findall(r"instructions=.*", self.machine.uart.text)
         self.do("cell destroy hog")
         assert len(lines) == len(cpus)
-        print(f"FIGURE {budget=} {lines}")
         return [{k: int(n) for k, n in re.findall(r"(\w+)=(\d+)", line)} for line in lines], pmu
 
     def share_of_root(self, cpu, instructions):
@@ -96,7 +95,6 @@ class Clocked(Stage):
         self.machine.put("/tmp/spin.py", SPIN_IN_ROOT.encode())
         command = f"python3 -S /tmp/spin.py {cpu} {instructions}"
         result = self.machine.run(command, PATIENCE, input=assemble(SPIN))
-        print("FIGURE root", instructions / int(result.check().stdout))
         return instructions / int(result.check().stdout)
 
 

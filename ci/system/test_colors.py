@@ -188,7 +188,9 @@ def test_a_colored_hypervisor_needs_no_other_page(scene):
 
 def test_a_colored_hypervisor_says_why_it_does_not_start(scene):
     def refusal(**fields):
-        return scene.refusal(f"enable {scene.put('system.cell', replace(COLORED_SYSTEM, **fields))}")
+        return scene.refusal(
+            f"enable {scene.put('system.cell', replace(COLORED_SYSTEM, **fields))}"
+        )
 
     assert "is coloured without a JAILHOUSE_COLORS() record" in refusal(hypervisor_flags=0)
     assert "has the colours 0x1f out of 4" in refusal(

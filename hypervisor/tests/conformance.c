@@ -29,7 +29,7 @@ static void compare_byte(u64 pa)
 
 	if (entry->owner != byte.owner || entry->sharers != byte.sharers ||
 	    !!(entry->marks & MARK_LENT) != byte.is_lent ||
-!!(entry->marks & MARK_COLORED) != byte.is_colored)
+	    !!(entry->marks & MARK_COLORED) != byte.is_colored)
 		FAIL("the ledger gives %#llx to %u and %#llx, not to %u and %#llx", pa,
 		     entry->owner, entry->sharers, byte.owner, byte.sharers);
 }

@@ -127,12 +127,14 @@ static void add_colored_regions(struct spec *spec)
 
 	add_colors(spec, (mask & ~0ULL >> (64 - count)) ?: BIT(random_below(count)), count);
 	for (u32 left = one_in(10) ? 0 : 1 + one_in(4); left; left--) {
-		u64 arena = one_in(30) ? PICK(forbidden_arenas) : one_in(4) ? PICK(arenas) : FREE_RAM;
-		u64 start = arena + (one_in(3) ? 4 * MIB - 64 * KIB : 0) + random_below(24) * PAGE_SIZE;
-		struct jailhouse_memory region = {
-			start, start, (1 + random_below(20)) * PAGE_SIZE,
-			(random_flags() & ~(MEM(IO) | SHARED)) | sometimes(2, IMAGE) | COLORED
-		};
+		u64 arena = one_in(30)	? PICK(forbidden_arenas)
+			    : one_in(4) ? PICK(arenas)
+					: FREE_RAM;
+		u64 start =
+			arena + (one_in(3) ? 4 * MIB - 64 * KIB : 0) + random_below(24) * PAGE_SIZE;
+		struct jailhouse_memory region = { start, start, (1 + random_below(20)) * PAGE_SIZE,
+						   (random_flags() & ~(MEM(IO) | SHARED)) |
+							   sometimes(2, IMAGE) | COLORED };
 
 		place(&region);
 		spec->regions[spec->desc.num_memory_regions++] = region;

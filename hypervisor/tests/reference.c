@@ -65,7 +65,8 @@ static const struct spec *spec_of(u32 id)
 	return reference[id].exists ? &reference[id].spec : NULL;
 }
 
-static void apply(struct reference_byte *byte, u32 id, const struct jailhouse_memory *region, u64 pa)
+static void apply(struct reference_byte *byte, u32 id, const struct jailhouse_memory *region,
+		  u64 pa)
 {
 	u64 flags = region->flags;
 
@@ -100,7 +101,8 @@ struct reference_byte reference_byte(u64 pa)
 
 	if (is_in(pa, board.boot.memory_start, board.boot.memory_size) ||
 	    is_in(pa, FAKE_IRQCHIP, FAKE_IRQCHIP_SIZE))
-		return (struct reference_byte){ .owner = OWNER_HYPERVISOR, .user = OWNER_HYPERVISOR };
+		return (struct reference_byte){ .owner = OWNER_HYPERVISOR,
+						.user = OWNER_HYPERVISOR };
 
 	for (u32 i = 0; i < board.boot.num_ram_ranges; i++) {
 		const struct jailhouse_ram *ram = &board.boot.ram[i];
@@ -304,7 +306,8 @@ static struct jailhouse_diag cpu_verdict(const struct spec *spec)
 	return left ? VERDICT(NONE) : VERDICT(CPU_LAST, .values = { last });
 }
 
-static struct jailhouse_diag byte_verdict(const struct spec *spec, const struct jailhouse_memory *region, u64 pa)
+static struct jailhouse_diag byte_verdict(const struct spec *spec,
+					  const struct jailhouse_memory *region, u64 pa)
 {
 	struct reference_byte byte = reference_byte(pa);
 
@@ -387,7 +390,8 @@ static struct jailhouse_diag overlap_verdict(const struct spec *spec)
 		for (u32 i = 0; is_colored(region) && i < spec->desc.num_memory_regions; i++) {
 			u64 pa = MAX(region->phys_start, spec->regions[i].phys_start);
 
-			if (i != item && backs(spec, region, pa) && backs(spec, &spec->regions[i], pa))
+			if (i != item && backs(spec, region, pa) &&
+			    backs(spec, &spec->regions[i], pa))
 				return VERDICT(COLORED_OVERLAP, .item = item,
 					       .values = { region->phys_start,
 							   reference_last(spec, region), i });
@@ -407,7 +411,8 @@ static struct jailhouse_diag name_verdict(const struct spec *spec)
 struct jailhouse_diag reference_verdict(const struct spec *spec)
 {
 	static struct jailhouse_diag (*const rules[])(const struct spec *) = {
-		overlap_verdict, name_verdict, cpu_verdict, memory_verdict, irq_verdict, backing_verdict,
+		overlap_verdict, name_verdict, cpu_verdict,
+		memory_verdict,	 irq_verdict,  backing_verdict,
 	};
 	struct jailhouse_diag verdict = VERDICT(NONE);
 

@@ -139,8 +139,8 @@ TEST_EACH(parser, 2)
 				       .irqchip = FAKE_IRQCHIP,
 				       .first_irq = 32,
 				       .last_irq = 1019,
-.num_colors = 32,
-.has_direct_irqs = true };
+				       .num_colors = 32,
+				       .has_direct_irqs = true };
 	u64 desc_at = variant ? __builtin_offsetof(struct jailhouse_system, root_cell) : 0;
 	u64 outcomes[4] = { 0 };
 

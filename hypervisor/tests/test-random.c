@@ -291,7 +291,8 @@ static void step_write(u32 id)
 	u64 step = MIN(size, PAGE_SIZE - page_offset(address));
 	const struct run *run = loadable_run(runs, reference_runs(id, runs), address);
 
-	written_page = run && reference[id].lent ? (run->pa + address - run->start) & -PAGE_SIZE : 1;
+	written_page =
+		run && reference[id].lent ? (run->pa + address - run->start) & -PAGE_SIZE : 1;
 
 	struct fake_page *page = written_page != 1 ? fake_page(written_page) : NULL;
 

@@ -36,7 +36,8 @@ static void begin_colored(u32 cpu, u64 mask, u64 size)
 TEST(color_arithmetic)
 {
 	for (u32 round = 0; round < 300; round++) {
-		u64 pattern = (random_bits() & random_bits() >> random_below(64)) ?: BIT(round % 64);
+		u64 pattern =
+			(random_bits() & random_bits() >> random_below(64)) ?: BIT(round % 64);
 		u64 start = random_below(BIT(36)) * PAGE_SIZE, offset = random_below(PAGE_SIZE);
 		u64 below = jailhouse_colors_below(pattern, start);
 
@@ -55,7 +56,8 @@ TEST(flags_that_need_each_other)
 {
 	for (u32 set = 0; set < 8; set++) {
 		begin();
-		spec.desc.flags = (set & 1 ? CELL(DIRECT_IRQ) : 0) | (set & 2 ? CELL(TRUSTED_EOI) : 0) |
+		spec.desc.flags = (set & 1 ? CELL(DIRECT_IRQ) : 0) |
+				  (set & 2 ? CELL(TRUSTED_EOI) : 0) |
 				  (set & 4 ? CELL(TRUSTED_SGI) : 0);
 		if (set & (set + 1))
 			EXPECT_INVALID(TRUST_FLAGS_ALONE);
@@ -86,7 +88,8 @@ TEST(a_direct_cells_uart_needs_an_interrupt_that_exists)
 	spec.desc.flags = CELL(DIRECT_IRQ);
 	add_irqs(&spec, FAKE_LAST_WIRED_IRQ, FAKE_LAST_WIRED_IRQ + 1);
 	add_uart(&spec, GIB, FAKE_LAST_WIRED_IRQ + 1);
-	EXPECT_INVALID(DIRECT_IRQ_ABSENT, .values = { FAKE_LAST_WIRED_IRQ + 1, FAKE_LAST_WIRED_IRQ });
+	EXPECT_INVALID(DIRECT_IRQ_ABSENT,
+		       .values = { FAKE_LAST_WIRED_IRQ + 1, FAKE_LAST_WIRED_IRQ });
 	spec.records_size = 0;
 	add_uart(&spec, GIB, FAKE_LAST_WIRED_IRQ);
 	EXPECT_OK(create(&spec, 0));

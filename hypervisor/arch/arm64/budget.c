@@ -176,7 +176,8 @@ void budget_join(struct cpu *self)
 	if (!cell_has_budget(self->cell))
 		return;
 	if (!counts(self, self->cell->config.budget->event))
-		log_event(self->cell, "warning: CPU %u does not count the budget's event", self->id);
+		log_event(self->cell, "warning: CPU %u does not count the budget's event",
+			  self->id);
 	self->arch.native_pmcr = read_sysreg(pmcr_el0);
 	budget_start(self);
 }

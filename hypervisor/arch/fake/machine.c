@@ -49,8 +49,8 @@ bool fake_boot(const struct jailhouse_boot *boot, const void *config, struct jai
 	*copy = *boot;
 	memcpy(copy + 1, config, boot->config_size);
 
-	booted = hypervisor_probe(copy) && hypervisor_setup(copy, (u8 *)copy + used * PAGE_SIZE,
-							    pages - used);
+	booted = hypervisor_probe(copy) &&
+		 hypervisor_setup(copy, (u8 *)copy + used * PAGE_SIZE, pages - used);
 	*why = copy->diag;
 	if (!booted)
 		return false;

@@ -52,9 +52,9 @@ static u64 look(void)
 	return *(volatile u64 *)WINDOW;
 }
 
-#define DEFINE(name, instruction, operand)                                              \
-	static void name(void)                                                          \
-	{                                                                               \
+#define DEFINE(name, instruction, operand)                                                  \
+	static void name(void)                                                              \
+	{                                                                                   \
 		__asm__ volatile(instruction "; dsb ish; isb" : : "r"(operand) : "memory"); \
 	}
 
@@ -246,7 +246,8 @@ static void measure(void)
 	for (unsigned int n = 0; n <= count; n++) {
 		if (n)
 			start_sibling(others[n - 1]);
-		printk("cpus=%u local=%llu broadcast=%llu\n", n + 1, cost_of(vae1), cost_of(vae1is));
+		printk("cpus=%u local=%llu broadcast=%llu\n", n + 1, cost_of(vae1),
+		       cost_of(vae1is));
 	}
 	printk("measured\n");
 }
