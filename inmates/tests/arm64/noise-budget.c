@@ -8,8 +8,7 @@
  *   period-us=N  periods=N
  *   spi=N   two CPUs interrupt each other once in each period, with that SPI and the next
  *   cycle   the second CPU is switched on 20 times in each period, and off after a few turns
- *   pester=N  the first CPU has the hypervisor hold the second 20 times in each period, for that
- * SPI
+ *   pester=N  the first CPU has the hypervisor hold the second as often, by way of that SPI
  */
 #include <gic.h>
 #include <psci.h>

@@ -74,8 +74,8 @@ BY_ADDRESS(vaae1is)
 BY_ADDRESS(vaale1)
 BY_ADDRESS(vaale1is)
 
-/* Armv8.4: outer shareable, and two pages of 4 KiB as a range. */
-#define RANGE (1UL << 46 | WINDOW / PAGE_SIZE)
+/* Armv8.4: outer shareable, and a range of two pages that ends with the window. */
+#define RANGE (1UL << 46 | (WINDOW / PAGE_SIZE - 1))
 
 DEFINE(vmalle1os, "sys #0, c8, c1, #0", 0UL)
 DEFINE(vae1os, "sys #0, c8, c1, #1, %0", WINDOW / PAGE_SIZE)
