@@ -4,7 +4,6 @@
 import json
 import re
 import struct
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -20,21 +19,31 @@ PERIODS = 60
 PATIENCE = 120
 SPI = 100
 L2D_CACHE_REFILL = 0x17
+ROOT_INSTRUCTIONS = 120_000_000
 
-SPIN = "1: subs x0, x0, 1; b.ne 1b; ret"
-SPIN_IN_ROOT = """
-import ctypes, mmap, os, sys, time
-
-page = mmap.mmap(-1, mmap.PAGESIZE, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
-page.write(sys.stdin.buffer.read())
-spin = ctypes.CFUNCTYPE(None, ctypes.c_long)(ctypes.addressof(ctypes.c_char.from_buffer(page)))
-os.sched_setaffinity(0, [int(sys.argv[1])])
-time.sleep(0.5)
-start = time.monotonic_ns()
-spin(int(sys.argv[2]) // 2)
-print(time.monotonic_ns() - start)
+# Sleeps until the rest of root does, and writes how many ticks those instructions take.
+SPIN = f"""
+    adr  x0, 2f
+    mov  x1, 0
+    mov  x8, 101  // nanosleep
+    svc  0
+    ldr  x0, ={ROOT_INSTRUCTIONS // 2}
+    mrs  x1, cntvct_el0
+1:  subs x0, x0, 1
+    b.ne 1b
+    mrs  x2, cntvct_el0
+    sub  x2, x2, x1
+    str  x2, [sp]
+    mov  x0, 1
+    mov  x1, sp
+    mov  x2, 8
+    mov  x8, 64   // write
+    svc  0
+    mov  x0, 0
+    mov  x8, 93   // exit
+    svc  0
+2:  .quad 0, 500000000
 """
-
 # Each exits with the value of PMUSERENR.
 ASK_IN_A64 = "mrs x0, pmuserenr_el0; mov x8, 93; svc 0"
 ASK_IN_A32 = struct.pack("<3I", 0xEE190F1E, 0xE3A07001, 0xEF000000)
@@ -90,12 +99,16 @@ class Clocked(Stage):
         assert len(lines) == len(cpus)
         return [{k: int(n) for k, n in re.findall(r"(\w+)=(\d+)", line)} for line in lines], pmu
 
-    def share_of_root(self, cpu, instructions):
+    def execute(self, bits, code, cpu=0):
+        """Run that as a program of root's, and return its output."""
+        self.machine.put("/tmp/program", executable(bits, code))
+        command = f"chmod +x /tmp/program && taskset -c {cpu} /tmp/program >/tmp/output"
+        self.machine.run(command, PATIENCE).check()
+        return self.machine.get("/tmp/output")
+
+    def share_of_root(self, cpu):
         """How much of the time a loop in root runs."""
-        self.machine.put("/tmp/spin.py", SPIN_IN_ROOT.encode())
-        command = f"python3 -S /tmp/spin.py {cpu} {instructions}"
-        result = self.machine.run(command, PATIENCE, input=assemble(SPIN))
-        return instructions / int(result.check().stdout)
+        return ROOT_INSTRUCTIONS / int.from_bytes(self.execute(64, assemble(SPIN), cpu), "little")
 
 
 def instructions(count, period_us):
@@ -157,20 +170,18 @@ def test_a_throttled_cell_is_stopped_and_leaves_its_cpu_free(boot, gic):
 
 
 def test_roots_cpus_share_its_budget_until_disable(boot, gic):
-    with Clocked(boot, gic, instructions(1_200_000, 1000)) as stage:
-        assert stage.share_of_root(1, 30_000_000) == within_5_percent(1.2 / 4)
+    with Clocked(boot, gic, instructions(4_800_000, 4000)) as stage:
+        assert stage.share_of_root(1) == within_5_percent(1.2 / 4)
         stage.do(f"cell create {stage.write(None)}")
-        assert stage.share_of_root(1, 30_000_000) == within_5_percent(1.2 / 3)
+        assert stage.share_of_root(1) == within_5_percent(1.2 / 3)
         stage.do("cell destroy hog")
-        assert stage.share_of_root(3, 30_000_000) == within_5_percent(1.2 / 4)
-    assert stage.share_of_root(3, 30_000_000) == within_5_percent(1)
+        assert stage.share_of_root(3) == within_5_percent(1.2 / 4)
+    assert stage.share_of_root(3) == within_5_percent(1)
 
 
 def test_roots_applications_are_told_that_they_have_no_pmu(boot):
     with Clocked(boot, root_budget=instructions(4_000_000, 1000)) as stage:
-        for bits, code in ((64, assemble(ASK_IN_A64)), (32, ASK_IN_A32)):
-            stage.machine.put("/tmp/ask", executable(bits, code))
-            stage.machine.run("chmod +x /tmp/ask && /tmp/ask").check()
+        assert stage.execute(64, assemble(ASK_IN_A64)) == stage.execute(32, ASK_IN_A32) == b""
 
 
 def test_root_gets_the_pmus_interrupt_back_as_it_was(boot):
@@ -181,12 +192,12 @@ def test_root_gets_the_pmus_interrupt_back_as_it_was(boot):
         stage.do(f"cell create {stage.write(None)}")
         stage.do("cell destroy hog")
     assert int(stage.machine.run(read).check().stdout, 16) == before != 0
-    stage.share_of_root(3, 30_000_000)
+    stage.share_of_root(3)
     assert re.search(r": +(0 +){4}GIC.*arm-pmu", stage.root.read_file("/proc/interrupts"))
 
 
 def test_a_machine_without_a_pmu_has_no_budgets(boot):
-    with closing(boot(qemu="-cpu cortex-a57,pmu=off")) as machine, Stage(machine) as stage:
+    with Stage(boot(icount=True, qemu="-cpu cortex-a57,pmu=off,cntfrq=1000000000")) as stage:
         cell = stage.describe("hog", [3], records=[instructions(1000, 1000)])
         assert "has no PMU whose interrupt is a PPI" in stage.refusal(f"cell create {cell}")
 

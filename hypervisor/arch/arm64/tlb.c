@@ -53,16 +53,22 @@ static bool runs_beside(const struct cpu *cpu, const struct cpu *self)
 bool tlb_emulate(struct cpu *self, u64 esr, u64 operand)
 {
 	u32 crm = bits(esr, 4, 1);
+	bool is_alone = true;
 
 	dsb(ish);
 	invalidate_here(esr, operand);
-	if (crm == CRM_LOCAL || crm == CRM_LOCAL_RANGE || self->next == self)
+	if (crm == CRM_LOCAL || crm == CRM_LOCAL_RANGE)
 		return true;
 
-	for_each_cpu(cpu, self->cell)
-		if (runs_beside(cpu, self) &&
-		    !__atomic_exchange_n(&cpu->arch.tlb_stale, true, __ATOMIC_ACQ_REL))
+	for_each_cpu(cpu, self->cell) {
+		if (!runs_beside(cpu, self))
+			continue;
+		is_alone = false;
+		if (!__atomic_exchange_n(&cpu->arch.tlb_stale, true, __ATOMIC_ACQ_REL))
 			gic_signal(cpu, SGI_TLB);
+	}
+	if (is_alone)
+		return true;
 
 	deadline_t deadline = deadline_in_ms(PATIENCE_MS);
 
