@@ -174,7 +174,6 @@ def test_what_it_costs(boot):
         scene.launch("measure", [1, 2, 3], d.LOCAL_TLBI)
         scene.machine.uart.wait_for("measured\n", PATIENCE)
         costs = re.findall(r"local=(\d+) broadcast=(\d+)", scene.machine.uart.text)
-    print("FIGURE", costs)
     assert len(costs) == 3
     for others, (local, broadcast) in enumerate(costs):
         assert 1 < int(local) <= 150
