@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Linux workloads with no hypervisor, on ours, on KVM and on Xen. See comparison.md."""
+"""Linux workloads with no hypervisor, on ours, on KVM and on Xen. See performance.md."""

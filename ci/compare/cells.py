@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Linux as our root cell, and in a cell of its own."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -44,7 +45,7 @@ def _start_linux(machine: Machine, mode: int) -> Guest:
     return Guest(machine.uart, machine.write_uart).wait_for_boot()
 
 
-def _exits(machine: Machine, cell: int) -> dict[str, int]:
+def _exits(machine: Machine, cell: int) -> Counter[str]:
     files = f"/sys/devices/jailhouse/cells/{cell}/statistics/vmexits_*"
     return parsers.exit_counters(machine.run(f"grep . {files}", PATIENCE).check().stdout)
 

@@ -23,12 +23,12 @@ LIBRARIES = f"usr/lib/{ARCH.triplet}"
 LOADER = "ld-linux-aarch64.so.1"
 
 WITH_DEPENDENCIES = ("stress-ng", "qemu-system-arm", "libnuma1", "libtirpc3t64")
-# These depend on a compiler, Perl or Python, for parts that do not run here.
-ALONE = ("rt-tests", "lmbench", "xen-hypervisor-4.20-arm64")
+# These depend on a compiler, Perl, Python or PAM, for parts that do not run here.
+ALONE = ("rt-tests", "lmbench", "util-linux", "xen-hypervisor-4.20-arm64")
 
-LMBENCH = "bw_mem hello lat_ctx lat_mem_rd lat_pipe lat_proc lat_syscall lmdd"
+LMBENCH = "bw_mem hello lat_ctx lat_proc lat_syscall lmdd"
 TOOLS = (
-    *("usr/bin/cyclictest", "usr/bin/hackbench", "usr/bin/stress-ng"),
+    *("usr/bin/chrt", "usr/bin/cyclictest", "usr/bin/hackbench", "usr/bin/stress-ng"),
     *(f"usr/lib/lmbench/bin/{name}" for name in LMBENCH.split()),
 )
 QEMU = "usr/bin/qemu-system-aarch64"
@@ -82,6 +82,7 @@ def initramfs() -> bytes:
     archive.symlink("var/tmp/lmbench/hello", "/usr/lib/lmbench/bin/hello")
     archive.copy("compare", HERE / "guest")
     archive.file("compare/ipi_bench.ko", build_module(ARCH.name, HERE / "ipi"))
+    archive.file("compare/exit_bench.ko", build_module(ARCH.name, HERE / "exits"))
     for name, script in JOBS.items():
         archive.file(f"compare/jobs/{name}", script.encode())
     return bytes(archive)

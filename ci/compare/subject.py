@@ -2,6 +2,7 @@
 """A booted system, as the measurements see it, and what all systems have in common."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -18,7 +19,7 @@ MACHINE_CPUS = 4
 
 # Which mitigations Linux applies, page-table isolation included, depends on what its firmware or
 # hypervisor offers. Without them and without random addresses, all systems run the same code.
-PARAMETERS = "mitigations=off nokaslr norandmaps"
+PARAMETERS = "mitigations=off nokaslr norandmaps randomize_kstack_offset=off"
 GUEST_PARAMETERS = f"{PARAMETERS} rdinit=/compare/init quiet panic=-1 cryptomgr.notests"
 GUEST_INITRD = "/compare/initrd"
 
@@ -38,7 +39,7 @@ class Subject:
     """Its CPUs 0 and 1 are under test."""
     boot_neighbour: Callable[[], Linux]
     """Returns a system whose last CPU is not under test. Only for Clock.WALL."""
-    exits: Callable[[], dict[str, int]] = dict
+    exits: Callable[[], Counter[str]] = Counter
 
 
 @dataclass(frozen=True)

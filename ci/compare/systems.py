@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 
-from ci.descriptors import DIRECT_IRQ, TRUSTED_EOI, TRUSTED_SGI
+from ci.descriptors import CHECKED, TRUSTED, TRUSTED_WITH_SGIS
 
 from . import cells, kvm, native, xen
 from .subject import Subject
@@ -31,20 +31,34 @@ class System:
     boot: Callable[[Clock], AbstractContextManager[Subject]]
     quick: bool = False
 
+    @property
+    def is_ours(self) -> bool:
+        return self.role in (Role.ROOT, Role.CELL)
 
-WITH_EOI = DIRECT_IRQ | TRUSTED_EOI
-TRUSTED = WITH_EOI | TRUSTED_SGI
+
+def _root(name: str, title: str, mode: int, quick: bool = False) -> System:
+    boot = partial(cells.boot_root, mode)
+    return System(f"root-{name}", f"Root, {title}", Role.ROOT, boot, quick)
+
+
+def _cell(name: str, title: str, mode: int, quick: bool = False) -> System:
+    boot = partial(cells.boot_cell, mode)
+    return System(f"cell-{name}", f"Cell, {title}", Role.CELL, boot, quick)
+
 
 NATIVE = System("native", "No hypervisor", Role.NATIVE, native.boot, quick=True)
-SYSTEMS = (
-    NATIVE,
-    System("root-virtual", "Root, virtual", Role.ROOT, partial(cells.boot_root, 0), quick=True),
-    System("root-direct", "Root, direct", Role.ROOT, partial(cells.boot_root, DIRECT_IRQ)),
-    System("root-trusted", "Root, trusted", Role.ROOT, partial(cells.boot_root, TRUSTED)),
-    System("cell-virtual", "Cell, virtual", Role.CELL, partial(cells.boot_cell, 0), quick=True),
-    System("cell-eoi", "Cell, trusted EOI", Role.CELL, partial(cells.boot_cell, WITH_EOI)),
-    System("cell-trusted", "Cell, trusted", Role.CELL, partial(cells.boot_cell, TRUSTED), True),
-    System("kvm", "KVM guest", Role.PEER, kvm.boot, quick=True),
-    System("xen-dom0", "Xen dom0", Role.PEER, partial(xen.boot, xen.DOM0), quick=True),
-    System("xen-domu", "Xen domU", Role.PEER, partial(xen.boot, xen.DOMU)),
-)
+SYSTEMS = {
+    system.name: system
+    for system in (
+        NATIVE,
+        _root("virtual", "virtual", 0, quick=True),
+        _root("checked", "checked", CHECKED),
+        _root("trusted-sgi", "trusted with SGIs", TRUSTED_WITH_SGIS),
+        _cell("virtual", "virtual", 0, quick=True),
+        _cell("trusted", "trusted", TRUSTED),
+        _cell("trusted-sgi", "trusted with SGIs", TRUSTED_WITH_SGIS, quick=True),
+        System("kvm", "KVM guest", Role.PEER, kvm.boot, quick=True),
+        System("xen-dom0", "Xen dom0", Role.PEER, partial(xen.boot, xen.DOM0), quick=True),
+        System("xen-domu", "Xen domU", Role.PEER, partial(xen.boot, xen.DOMU)),
+    )
+}

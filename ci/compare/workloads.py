@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import parsers
-from .parsers import Parser
+from .parsers import Parser, Run
 
 
 class Clock(enum.Enum):
@@ -16,12 +16,13 @@ class Clock(enum.Enum):
 
 
 class Kind(enum.Enum):
-    """It decides a row's targets."""
+    """It decides a row's targets and its table."""
 
-    THROUGHPUT = "throughput"
     WAKE_UP = "wake-up"
     IPI = "ipi"
-    UNGATED = "ungated"
+    EXIT = "exit"
+    THROUGHPUT = "throughput"
+    WALL = "wall"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Row:
     title: str
     unit: str
     parse: Parser
-    kind: Kind = Kind.THROUGHPUT
+    kind: Kind
 
     @property
     def more_is_better(self) -> bool:
@@ -39,30 +40,36 @@ class Row:
 
 @dataclass(frozen=True)
 class Workload:
-    name: str
     script: str
     rows: Sequence[Row]
-    clock: Clock = Clock.COUNTED
-    runs: int = 1
+    runs: int = 3
     quick: bool = False
     with_neighbour: bool = False
 
     @property
+    def name(self) -> str:
+        return self.rows[0].name
+
+    @property
+    def clock(self) -> Clock:
+        return Clock.WALL if self.rows[0].kind is Kind.WALL else Clock.COUNTED
+
+    @property
     def job(self) -> str:
-        """On the instruction clock, a second busy CPU would be counted too."""
-        cpus = "1" if self.clock is Clock.COUNTED else "0-1"
-        pin = f"taskset -pc {cpus} $$ >/dev/null"
-        return f"{pin}\nfor _ in $(seq {self.runs}); do\n{self.script}\ndone\n"
+        """One run."""
+        return f"{PROLOGUES[self.clock]}\n{self.script}\n"
 
 
-def _throughput(
-    name: str, title: str, unit: str, script: str, parse: Parser, runs: int = 3, quick: bool = False
-) -> Workload:
-    return Workload(name, script, [Row(name, title, unit, parse)], runs=runs, quick=quick)
+PROLOGUES = {
+    # A second busy CPU would be counted too. With SCHED_FIFO, the order in which processes run
+    # does not depend on where the kernel's tick falls.
+    Clock.COUNTED: "taskset -pc 1 $$ >/dev/null\nchrt -fp 1 $$",
+    Clock.WALL: "taskset -pc 0-1 $$ >/dev/null",
+}
 
 
 def _cyclictest(threads: int, options: str) -> str:
-    """The intervals are prime, so that no thread keeps its place relative to the kernel's tick."""
+    """The intervals are odd, so that no thread keeps its place relative to the kernel's tick."""
     load = "-t 1 -i 997" if threads == 1 else f"-t {threads} -i 9973 -d 500"
     # A console may cut a long line, and is slow with many short ones.
     report = "tr -d ' \\n' <report | fold -w 72"
@@ -74,81 +81,87 @@ def _threads(count: int) -> str:
 
 
 def _counted_wake_up(threads: int, options: str) -> Workload:
-    name, title = f"cyclictest-{threads}", f"cyclictest, {_threads(threads)}, average"
+    name, title = f"cyclictest-{threads}", f"cyclictest, {_threads(threads)}"
     row = Row(name, title, "ns", parsers.cyclictest, Kind.WAKE_UP)
-    return Workload(name, _cyclictest(threads, f"-N -D 5 {options}"), [row], quick=True)
+    return Workload(_cyclictest(threads, f"-N -D 2 {options}"), [row], quick=threads == 1)
 
 
 def _wall_wake_up(threads: int, with_neighbour: bool) -> Workload:
-    state = "neighbour" if with_neighbour else "idle"
-    name = f"wall-{state}-{threads}"
-    title = f"cyclictest, {_threads(threads)}, {'busy' if with_neighbour else 'idle'} neighbour"
-    script = _cyclictest(threads, "-D 3 -h 4000" if threads == 1 else "-D 3")
-    row = Row(name, title, "µs", parsers.cyclictest, Kind.UNGATED)
-    return Workload(name, script, [row], Clock.WALL, with_neighbour=with_neighbour)
+    state = "busy" if with_neighbour else "idle"
+    title = f"{_threads(threads)}, {state}"
+    row = Row(f"wall-{state}-{threads}", title, "µs", parsers.cyclictest, Kind.WALL)
+    script = _cyclictest(threads, "-D 1 -h 4000" if threads == 1 else "-D 1")
+    return Workload(script, [row], with_neighbour=with_neighbour)
 
 
-def _spread(name: str, title: str, unit: str, script: str, parse: Parser) -> Workload:
-    return Workload(name, script, [Row(name, title, unit, parse, Kind.UNGATED)], Clock.WALL, 10)
+def _spread(title: str, unit: str, script: str, parse: Parser) -> Workload:
+    return Workload(script, [Row(f"wall-{title}", title, unit, parse, Kind.WALL)], runs=10)
 
 
-def _kernel(name: str, title: str, method: str, operations: int, quick: bool = False) -> Workload:
-    script = f"stress-ng --cpu 1 --cpu-method {method} --cpu-ops {operations} --metrics-brief"
-    return _throughput(name, title, "ops/s", script, parsers.stress_ng("cpu"), 1, quick)
+def _throughput(
+    name: str, title: str, unit: str, script: str, parse: Parser, quick: bool = False
+) -> Workload:
+    return Workload(script, [Row(name, title, unit, parse, Kind.THROUGHPUT)], quick=quick)
 
 
-def _latency(name: str, title: str, program: str, arguments: str, quick: bool = False) -> Workload:
-    script = f"{program} -N 5 {arguments}"
-    return _throughput(name, title, "µs", script, parsers.microseconds, 1, quick)
+def _stress(name: str, title: str, stressor: str, options: str, quick: bool = False) -> Workload:
+    script = f"stress-ng --{stressor} 1 {options} --metrics-brief"
+    return _throughput(name, title, "ops/s", script, parsers.stress_ng(stressor), quick)
+
+
+def _latency(name: str, title: str, script: str, quick: bool = False) -> Workload:
+    return _throughput(name, title, "µs", script, parsers.microseconds, quick)
+
+
+def _module(name: str, parameters: str) -> str:
+    show = f"grep -H . /sys/module/{name}/parameters/*"
+    return f"insmod /compare/{name}.ko {parameters}\n{show}\nrmmod {name}"
+
+
+def _exits(repeats: int) -> Workload:
+    def parse(text: str) -> Run:
+        return Run(round(parsers.number("total:NUMBER")(text).value / repeats, 2))
+
+    row = Row(f"exit-{repeats}", f"{repeats:,}", "ns", parse, Kind.EXIT)
+    script = _module("exit_bench", f"repeats={repeats}")
+    return Workload(script, [row], runs=3 if repeats <= 4096 else 1, quick=repeats == 64)
 
 
 IPI = Workload(
-    "ipi",
-    "insmod /compare/ipi_bench.ko target=0\n"
-    "grep . /sys/module/ipi_bench/parameters/*\n"
-    "rmmod ipi_bench",
+    _module("ipi_bench", "target=0"),
     [
-        Row("ipi", "IPI, one way", "ns", parsers.numbers("one_way:NUMBER"), Kind.IPI),
-        Row("ipi-back", "IPI, round trip", "ns", parsers.numbers("round_trip:NUMBER"), Kind.IPI),
+        Row("ipi", "IPI, one way", "ns", parsers.number("one_way:NUMBER"), Kind.IPI),
+        Row("ipi-back", "IPI, round trip", "ns", parsers.number("round_trip:NUMBER"), Kind.IPI),
     ],
     quick=True,
 )
 
-LAT_CTX = "lat_ctx -N 5 -s 16 8"
-FILE_COPY = "lmdd of=source bs=1m count=32 2>/dev/null\nlmdd if=source of=copy bs=4k\nrm source copy"
+HACKBENCH = "hackbench -s 512 -l {loops} -g 2 -f 10 -p"
+LAT_CTX = "lat_ctx -N {repeats} -s 16 8"
+COPY = "lmdd of=source bs=1m count=32 2>/dev/null\nlmdd if=source of=copy bs=4k\nrm source copy"
 
 WORKLOADS = (
-    _counted_wake_up(1, "-h 20000"),
+    _counted_wake_up(1, "-h 40000"),
     _counted_wake_up(20, ""),
     IPI,
-    _throughput(
-        "hackbench", "hackbench", "s", "hackbench -s 512 -l 1000 -g 2 -f 10 -p", parsers.hackbench, 1
+    *map(_exits, (1, 64, 4096, 262144)),
+    _throughput("hackbench", "hackbench", "s", HACKBENCH.format(loops=1000), parsers.hackbench),
+    _throughput("lat_ctx", "lat_ctx", "µs", LAT_CTX.format(repeats=3), parsers.lat_ctx),
+    _stress("integer", "Integer", "cpu", "--cpu-method int64 --cpu-ops 50", quick=True),
+    _stress("float", "Floating point", "cpu", "--cpu-method fft --cpu-ops 20"),
+    _latency("syscall", "System call", "lat_syscall -N 3 null", quick=True),
+    _stress("pipe", "Pipe", "pipe", "--pipe-ops 10000", quick=True),
+    _latency("fork", "fork", "ENOUGH=100000 lat_proc -N 1 fork"),
+    _latency("exec", "fork and exec", "ENOUGH=100000 lat_proc -N 1 exec", quick=True),
+    _throughput("copy", "File copy", "MB/s", COPY, parsers.megabytes_per_second),
+    _stress(
+        "mem-latency", "Pointer chase", "ptr-chase", "--ptr-chase-pages 1024 --ptr-chase-ops 2000000"
     ),
-    _throughput("lat_ctx", "lat_ctx", "µs", LAT_CTX, parsers.lat_ctx, 1),
-    _kernel("integer", "Integer kernel", "int64", 1000, quick=True),
-    _kernel("float", "Floating-point kernel", "fft", 100),
-    _latency("syscall", "System call", "lat_syscall", "null", quick=True),
-    _latency("pipe", "Pipe, round trip", "lat_pipe", "", quick=True),
-    _latency("fork", "fork and exit", "lat_proc", "fork"),
-    _latency("exec", "fork and exec", "lat_proc", "exec", quick=True),
-    _throughput("copy", "File copy", "MB/s", FILE_COPY, parsers.megabytes_per_second),
-    _throughput(
-        "mem-latency",
-        "Memory latency",
-        "ns",
-        "ENOUGH=5000 lat_mem_rd -N 1 8 256",
-        parsers.numbers(r"^8\.0+ NUMBER$"),
-        1,
-    ),
-    _throughput(
-        "mem-bandwidth", "Memory bandwidth", "MB/s", "bw_mem -N 5 16m cp", parsers.bw_mem, 1, True
-    ),
+    _throughput("mem-bandwidth", "Memory copy", "MB/s", "bw_mem -N 3 16m cp", parsers.bw_mem, True),
     _wall_wake_up(1, with_neighbour=False),
     _wall_wake_up(20, with_neighbour=False),
-    _spread(
-        "wall-hackbench", "hackbench", "s", "hackbench -s 512 -l 20 -g 2 -f 10 -p", parsers.hackbench
-    ),
-    _spread("wall-lat_ctx", "lat_ctx", "µs", "lat_ctx -N 1 -s 16 8", parsers.lat_ctx),
+    _spread("hackbench", "s", HACKBENCH.format(loops=20), parsers.hackbench),
+    _spread("lat_ctx", "µs", LAT_CTX.format(repeats=1), parsers.lat_ctx),
     # A neighbour that has started stays busy, so these come last.
     _wall_wake_up(1, with_neighbour=True),
     _wall_wake_up(20, with_neighbour=True),
@@ -156,12 +169,13 @@ WORKLOADS = (
 
 ROWS = {row.name: row for workload in WORKLOADS for row in workload.rows}
 
-START_NEIGHBOUR, CHECK_NEIGHBOUR, COUNT_CPUS = "start-neighbour", "check-neighbour", "count-cpus"
+SETTLE, START_NEIGHBOUR, CHECK_NEIGHBOUR = "settle", "start-neighbour", "check-neighbour"
 JOBS = {
     **{workload.name: workload.job for workload in WORKLOADS},
+    # Until the work that a boot defers is done. The instruction clock skips the wait.
+    SETTLE: "sleep 40\nnproc\n",
     # On the last CPU of its system, which is never one under test.
     START_NEIGHBOUR: "taskset -c $(($(nproc) - 1)) stress-ng --vm 1 --vm-bytes 32m >stress 2>&1 &\n"
     "until pidof stress-ng-vm; do sleep 0.1; kill -0 $!; done\n",
     CHECK_NEIGHBOUR: "cat stress\npidof stress-ng-vm\n",
-    COUNT_CPUS: "nproc\n",
 }

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Running workloads on a system."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from ci.harness import HarnessError, build, progress
+from ci.harness.cache import digest
+
+from . import programs, subject, workloads
+from .results import Reading, Results
+from .systems import SYSTEMS, System
+from .workloads import WORKLOADS, Clock, Workload
+
+
+@cache
+def _firmware() -> str:
+    return digest((build(programs.ARCH.name) / "hypervisor/jailhouse.bin").read_bytes())
+
+
+def _setup(system: System, workload: Workload) -> str:
+    firmware = _firmware() if system.is_ours else ""
+    return digest(workload.job, programs.kernel().release, subject.PARAMETERS, firmware)
+
+
+def current(results: Results) -> Results:
+    """Leave out what was measured with another firmware, kernel or workload."""
+    found = {
+        name: {
+            row.name: reading
+            for workload in WORKLOADS
+            for row in workload.rows
+            if (reading := results[name].get(row.name))
+            and reading.setup == _setup(system, workload)
+        }
+        for name, system in SYSTEMS.items()
+        if name in results
+    }
+    return {name: readings for name, readings in found.items() if readings}
+
+
+class Steps:
+    def __init__(self, total: int) -> None:
+        self._total, self._done, self._start = total, 0, time.monotonic()
+
+    def say(self, message: str, is_step: bool = False) -> None:
+        self._done += is_step
+        minutes, seconds = divmod(int(time.monotonic() - self._start), 60)
+        progress(f"[{self._done}/{self._total}, {minutes}:{seconds:02}] {message}")
+
+
+def _run(system: System, booted: subject.Subject, workload: Workload) -> dict[str, Reading]:
+    before = booted.exits()
+    outputs = [booted.linux.run(workload.name) for _ in range(workload.runs)]
+    exits, setup = booted.exits() - before, _setup(system, workload)
+    return {
+        row.name: Reading.of([row.parse(output) for output in outputs], exits, setup)
+        for row in workload.rows
+    }
+
+
+def _settle(booted: subject.Subject) -> None:
+    cpus = booted.linux.run(workloads.SETTLE).strip()
+    if cpus != str(subject.CPUS):
+        raise HarnessError(f"it has {cpus} CPUs, not {subject.CPUS}")
+
+
+def measure(
+    system: System, chosen: Sequence[Workload], steps: Steps
+) -> Iterator[dict[str, Reading]]:
+    """Yield each workload's readings, from one boot for each clock."""
+    for clock in Clock:
+        if not (todo := [workload for workload in chosen if workload.clock is clock]):
+            continue
+        steps.say(f"{system.name}: booting for the {clock.value} rows")
+        with system.boot(clock) as booted:
+            if clock is Clock.COUNTED:
+                _settle(booted)
+            neighbour = None
+            for workload in todo:
+                if workload.with_neighbour and not neighbour:
+                    neighbour = booted.boot_neighbour()
+                    neighbour.run(workloads.START_NEIGHBOUR)
+                readings = _run(system, booted, workload)
+                if neighbour:
+                    neighbour.run(workloads.CHECK_NEIGHBOUR)
+                values = " ".join(f"{value:g}" for value in readings[workload.name].values)
+                steps.say(f"{system.name}: {workload.name}: {values} {workload.rows[0].unit}", True)
+                yield readings
