@@ -23,7 +23,7 @@ PARAMETERS = "mitigations=off nokaslr norandmaps randomize_kstack_offset=off"
 GUEST_PARAMETERS = f"{PARAMETERS} rdinit=/compare/init quiet panic=-1 cryptomgr.notests"
 GUEST_INITRD = "/compare/initrd"
 
-PATIENCE = 600
+PATIENCE = 300
 """Seconds for a boot or a job, on however busy a host."""
 LIFETIME = 6 * PATIENCE
 

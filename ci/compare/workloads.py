@@ -61,11 +61,13 @@ class Workload:
 
 
 PROLOGUES = {
-    # A second busy CPU would be counted too. With SCHED_FIFO, the order in which processes run
-    # does not depend on where the kernel's tick falls.
-    Clock.COUNTED: "taskset -pc 1 $$ >/dev/null\nchrt -fp 1 $$",
+    # A second busy CPU would be counted too.
+    Clock.COUNTED: "taskset -pc 1 $$ >/dev/null",
     Clock.WALL: "taskset -pc 0-1 $$ >/dev/null",
 }
+# With this, the order in which processes run does not depend on where the kernel's tick falls.
+# lmbench cannot have it: its workers spin until their parent has run.
+IN_ORDER = "chrt -f 1"
 
 
 def _cyclictest(threads: int, options: str) -> str:
@@ -105,7 +107,7 @@ def _throughput(
 
 
 def _stress(name: str, title: str, stressor: str, options: str, quick: bool = False) -> Workload:
-    script = f"stress-ng --{stressor} 1 {options} --metrics-brief"
+    script = f"{IN_ORDER} stress-ng --{stressor} 1 {options} --metrics-brief"
     return _throughput(name, title, "ops/s", script, parsers.stress_ng(stressor), quick)
 
 
@@ -145,7 +147,7 @@ WORKLOADS = (
     _counted_wake_up(20, ""),
     IPI,
     *map(_exits, (1, 64, 4096, 262144)),
-    _throughput("hackbench", "hackbench", "s", HACKBENCH.format(loops=1000), parsers.hackbench),
+    _throughput("hackbench", "hackbench", "s", f"{IN_ORDER} {HACKBENCH.format(loops=1000)}", parsers.hackbench),
     _throughput("lat_ctx", "lat_ctx", "µs", LAT_CTX.format(repeats=3), parsers.lat_ctx),
     _stress("integer", "Integer", "cpu", "--cpu-method int64 --cpu-ops 50", quick=True),
     _stress("float", "Floating point", "cpu", "--cpu-method fft --cpu-ops 20"),
