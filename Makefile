@@ -22,7 +22,8 @@ Try and check; these install and fetch what they need
   test             the linters, host tests and system tests
   lint, format     check or fix the source's form
   size             the firmware's bytes and lines of code
-  bench            instruction counts on the tuned paths
+  bench            instruction counts on the tuned paths, then Linux against KVM and Xen
+                   (QUICK=y for a subset)
   soak             thousands of cell lives under load
 
 Variables
@@ -105,9 +106,16 @@ clean:
 # Through the environment, a demo's name stays text whatever it holds.
 unexport DEMO
 demo: export CELLBLOCK_DEMO := $(value DEMO)
-demo test lint format bench soak deb:
+demo test lint format soak deb:
 	$(Q)ci/bootstrap
 	$(Q)$(PYTHON3) -m ci.targets $@ $(ARCH)
+
+# A count that misses its target does not keep the comparison from running.
+bench:
+	$(Q)ci/bootstrap
+	$(Q)$(PYTHON3) -m ci.targets bench $(ARCH); counts=$$?; \
+		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.compare $(if $(filter y,$(QUICK)),--quick) && \
+		exit $$counts
 
 size:
 	$(Q)ci/bootstrap

@@ -11,7 +11,7 @@ from ci.harness.cache import digest
 from . import programs, subject, workloads
 from .results import Reading, Results
 from .systems import SYSTEMS, System
-from .workloads import WORKLOADS, Clock, Workload
+from .workloads import ROWS, WORKLOADS, Clock, Workload
 
 
 @cache
@@ -19,25 +19,29 @@ def _firmware() -> str:
     return digest((build(programs.ARCH.name) / "hypervisor/jailhouse.bin").read_bytes())
 
 
-def _setup(system: System, workload: Workload) -> str:
-    firmware = _firmware() if system.is_ours else ""
-    return digest(workload.job, programs.kernel().release, subject.PARAMETERS, firmware)
+def _setup(workload: Workload) -> str:
+    return digest(workload.job, programs.kernel().release, subject.PARAMETERS)
 
 
-def current(results: Results) -> Results:
-    """Leave out what was measured with another firmware, kernel or workload."""
+def comparable(results: Results) -> Results:
+    """Leave out what was measured with another kernel or workload."""
+    setups = {row.name: _setup(workload) for workload in WORKLOADS for row in workload.rows}
     found = {
-        name: {
-            row.name: reading
-            for workload in WORKLOADS
-            for row in workload.rows
-            if (reading := results[name].get(row.name))
-            and reading.setup == _setup(system, workload)
-        }
-        for name, system in SYSTEMS.items()
-        if name in results
+        name: {row: reading for row, reading in readings.items() if reading.setup == setups.get(row)}
+        for name, readings in results.items()
+        if name in SYSTEMS
     }
     return {name: readings for name, readings in found.items() if readings}
+
+
+def with_other_firmware(results: Results, clock: Clock) -> list[str]:
+    """The systems that have a reading which this tree's firmware did not give."""
+    return [
+        name
+        for name, readings in results.items()
+        if SYSTEMS[name].is_ours
+        if any(ROWS[row].clock is clock and readings[row].firmware != _firmware() for row in readings)
+    ]
 
 
 class Steps:
@@ -53,9 +57,10 @@ class Steps:
 def _run(system: System, booted: subject.Subject, workload: Workload) -> dict[str, Reading]:
     before = booted.exits()
     outputs = [booted.linux.run(workload.name) for _ in range(workload.runs)]
-    exits, setup = booted.exits() - before, _setup(system, workload)
+    exits, setup = booted.exits() - before, _setup(workload)
+    firmware = _firmware() if system.is_ours else ""
     return {
-        row.name: Reading.of([row.parse(output) for output in outputs], exits, setup)
+        row.name: Reading.of([row.parse(output) for output in outputs], exits, setup, firmware)
         for row in workload.rows
     }
 

@@ -27,14 +27,16 @@ class Reading:
     exits: Mapping[str, int] = field(default_factory=dict)
     """How far our exit counters advanced, in the idle time between the runs too."""
     setup: str = ""
-    """A digest of what was measured, to tell when the reading is out of date."""
+    """A digest of the workload and the kernel. Readings that differ in it cannot be compared."""
+    firmware: str = ""
+    """A digest of ours, if it ran."""
 
     @classmethod
-    def of(cls, runs: Sequence[Run], exits: Mapping[str, int], setup: str) -> "Reading":
+    def of(cls, runs: Sequence[Run], exits: Mapping[str, int], setup: str, firmware: str) -> "Reading":
         histogram = sum((Counter(run.histogram) for run in runs), Counter[int]())
         maximum = max((run.maximum for run in runs if run.maximum is not None), default=None)
         pairs = [list(pair) for pair in sorted(histogram.items())]
-        return cls([run.value for run in runs], maximum, pairs, dict(exits), setup)
+        return cls([run.value for run in runs], maximum, pairs, dict(exits), setup, firmware)
 
     @property
     def median(self) -> float:

@@ -19,7 +19,8 @@ MACHINE_CPUS = 4
 
 # Which mitigations Linux applies, page-table isolation included, depends on what its firmware or
 # hypervisor offers. Without them and without random addresses, all systems run the same code.
-PARAMETERS = "mitigations=off nokaslr norandmaps randomize_kstack_offset=off"
+# A job in a session of its own would get a scheduling group, which makes each switch dearer.
+PARAMETERS = "mitigations=off nokaslr norandmaps randomize_kstack_offset=off noautogroup"
 GUEST_PARAMETERS = f"{PARAMETERS} rdinit=/compare/init quiet panic=-1 cryptomgr.notests"
 GUEST_INITRD = "/compare/initrd"
 

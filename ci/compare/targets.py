@@ -1,62 +1,84 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What our systems must reach on the counted rows."""
 
+import enum
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from .results import Reading, Results, speed
 from .systems import NATIVE, SYSTEMS, Role, System
-from .workloads import ROWS, Kind, Row
+from .workloads import ROWS, Clock, Kind, Row
 
-THROUGHPUT = {Role.ROOT: 0.99, Role.CELL: 0.995}
-"""The least speed, against no hypervisor."""
-WAKE_UP = 1.02
-"""The greatest mean latency, likewise."""
-
-
-def _against_native(system: System, row: Row, ours: Reading, native: Reading) -> Iterator[str]:
-    ratio = speed(row, ours.median, native.median)
-    if row.kind is Kind.THROUGHPUT and ratio < THROUGHPUT[system.role]:
-        yield f"{ratio:.2%} of the speed with no hypervisor, not {THROUGHPUT[system.role]:.1%}"
-    if row.kind is Kind.WAKE_UP and 1 / ratio > WAKE_UP:
-        yield f"{1 / ratio - 1:.1%} later than with no hypervisor, not {WAKE_UP - 1:.0%}"
+LEAST_SPEED = {Role.ROOT: 0.99, Role.CELL: 0.995}
+MOST_LATENCY = 1.02
+"""Both against no hypervisor."""
 
 
-def _is_worse(row: Row, ours: Reading, theirs: Reading) -> bool:
-    """Where the runs of the two overlap, neither is."""
-    return all(speed(row, our, their) < 1 for our in ours.values for their in theirs.values)
+class Target(enum.Enum):
+    THROUGHPUT = (
+        f"Throughput: a cell {LEAST_SPEED[Role.CELL]:.1%}, root {LEAST_SPEED[Role.ROOT]:.0%}"
+    )
+    WAKE_UP = f"cyclictest within {MOST_LATENCY - 1:.0%}"
+    PEERS = "No row worse than KVM or Xen"
 
 
-def _misses(system: System, row: Row, results: Results) -> Iterator[str]:
-    ours = results[system.name][row.name]
+@dataclass(frozen=True)
+class Check:
+    """One row of one of our systems, held against that of another system."""
+
+    target: Target
+    system: System
+    row: Row
+    other: System
+    speed: float | None
+    """Of the medians; above 1 if ours is the better. None if either was not measured."""
+    missed: bool
+
+    def __str__(self) -> str:
+        assert self.speed
+        if self.row.kind is Kind.THROUGHPUT:
+            finding = f"{self.speed:.2%} of the speed"
+        else:
+            finding = f"{1 / self.speed - 1:+.1%}"
+        return f"{self.system.title}: {self.row.title}: {finding} against {self.other.title}"
+
+
+def _target(row: Row, other: System) -> Target | None:
+    if other is NATIVE:
+        return {Kind.THROUGHPUT: Target.THROUGHPUT, Kind.WAKE_UP: Target.WAKE_UP}.get(row.kind)
+    return Target.PEERS if other.role is Role.PEER and row.clock is Clock.COUNTED else None
+
+
+def _is_missed(target: Target, system: System, row: Row, ours: Reading, theirs: Reading) -> bool:
+    match target:
+        case Target.THROUGHPUT:
+            return speed(row, ours.median, theirs.median) < LEAST_SPEED[system.role]
+        case Target.WAKE_UP:
+            return ours.median / theirs.median > MOST_LATENCY
+        case Target.PEERS:
+            # Where the runs of the two overlap, neither is the worse.
+            return all(speed(row, our, their) < 1 for our in ours.values for their in theirs.values)
+
+
+def _checks(system: System, row: Row, results: Results) -> Iterator[Check]:
+    ours = results[system.name].get(row.name)
     for other in SYSTEMS.values():
-        if not (theirs := results.get(other.name, {}).get(row.name)):
+        if not (target := _target(row, other)):
             continue
-        if other is NATIVE:
-            yield from _against_native(system, row, ours, theirs)
-        elif other.role is Role.PEER and _is_worse(row, ours, theirs):
+        if ours and (theirs := results.get(other.name, {}).get(row.name)):
             ratio = speed(row, ours.median, theirs.median)
-            yield f"{ratio:.2%} of the speed of {other.title}"
+            missed = _is_missed(target, system, row, ours, theirs)
+            yield Check(target, system, row, other, ratio, missed)
+        else:
+            yield Check(target, system, row, other, None, False)
 
 
-def missed(results: Results) -> list[str]:
+def checks(results: Results) -> list[Check]:
+    """All that apply to those of our systems that have any reading."""
     return [
-        f"{system.title}: {row.title}: {'; '.join(misses)}"
+        check
         for system in SYSTEMS.values()
-        if system.is_ours
+        if system.is_ours and system.name in results
         for row in ROWS.values()
-        if row.kind is not Kind.WALL and row.name in results.get(system.name, {})
-        if (misses := list(_misses(system, row, results)))
+        for check in _checks(system, row, results)
     ]
-
-
-def unchecked(results: Results) -> list[str]:
-    """The systems that lack a counted row which one of ours has, and is to be held against."""
-    rows = {
-        row
-        for name, readings in results.items()
-        if SYSTEMS[name].is_ours
-        for row in readings
-        if ROWS[row].kind is not Kind.WALL
-    }
-    others = (system.name for system in SYSTEMS.values() if not system.is_ours)
-    return [name for name in others if rows - results.get(name, {}).keys()]

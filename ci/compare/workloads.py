@@ -22,7 +22,8 @@ class Kind(enum.Enum):
     IPI = "ipi"
     EXIT = "exit"
     THROUGHPUT = "throughput"
-    WALL = "wall"
+    NEIGHBOUR = "neighbour"
+    VARIANCE = "variance"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Row:
     @property
     def more_is_better(self) -> bool:
         return self.unit.endswith("/s")
+
+    @property
+    def clock(self) -> Clock:
+        return Clock.WALL if self.kind in (Kind.NEIGHBOUR, Kind.VARIANCE) else Clock.COUNTED
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Workload:
 
     @property
     def clock(self) -> Clock:
-        return Clock.WALL if self.rows[0].kind is Kind.WALL else Clock.COUNTED
+        return self.rows[0].clock
 
     @property
     def job(self) -> str:
@@ -91,13 +96,13 @@ def _counted_wake_up(threads: int, options: str) -> Workload:
 def _wall_wake_up(threads: int, with_neighbour: bool) -> Workload:
     state = "busy" if with_neighbour else "idle"
     title = f"{_threads(threads)}, {state}"
-    row = Row(f"wall-{state}-{threads}", title, "µs", parsers.cyclictest, Kind.WALL)
+    row = Row(f"wall-{state}-{threads}", title, "µs", parsers.cyclictest, Kind.NEIGHBOUR)
     script = _cyclictest(threads, "-D 1 -h 4000" if threads == 1 else "-D 1")
     return Workload(script, [row], with_neighbour=with_neighbour)
 
 
 def _spread(title: str, unit: str, script: str, parse: Parser) -> Workload:
-    return Workload(script, [Row(f"wall-{title}", title, unit, parse, Kind.WALL)], runs=10)
+    return Workload(script, [Row(f"wall-{title}", title, unit, parse, Kind.VARIANCE)], runs=10)
 
 
 def _throughput(
