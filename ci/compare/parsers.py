@@ -49,8 +49,10 @@ def cyclictest(text: str) -> Run:
         worst = max(thread["max"] for thread in threads)
         for thread in threads:
             histogram.update({int(time): n for time, n in thread.get("histogram", {}).items()})
-    except (ValueError, KeyError, ZeroDivisionError):
-        raise _unreadable("samples of cyclictest", text) from None
+    except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError):
+        mean = 0
+    if mean <= 0:
+        raise _unreadable("samples of cyclictest", text)
     return Run(round(mean, 2), worst, histogram)
 
 

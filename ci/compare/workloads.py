@@ -108,7 +108,8 @@ def _spread(title: str, unit: str, script: str, parse: Parser) -> Workload:
 def _throughput(
     name: str, title: str, unit: str, script: str, parse: Parser, quick: bool = False
 ) -> Workload:
-    return Workload(script, [Row(name, title, unit, parse, Kind.THROUGHPUT)], quick=quick)
+    """Of two equal systems, all five runs of one are the worse once in 252 comparisons."""
+    return Workload(script, [Row(name, title, unit, parse, Kind.THROUGHPUT)], runs=5, quick=quick)
 
 
 def _stress(name: str, title: str, stressor: str, options: str, quick: bool = False) -> Workload:
@@ -152,7 +153,11 @@ WORKLOADS = (
     _counted_wake_up(20, ""),
     IPI,
     *map(_exits, (1, 64, 4096, 262144)),
-    _throughput("hackbench", "hackbench", "s", f"{IN_ORDER} {HACKBENCH.format(loops=1000)}", parsers.hackbench),
+    # It prints milliseconds, so a run must be long.
+    Workload(
+        f"{IN_ORDER} {HACKBENCH.format(loops=1000)}",
+        [Row("hackbench", "hackbench", "s", parsers.hackbench, Kind.THROUGHPUT)],
+    ),
     _throughput("lat_ctx", "lat_ctx", "µs", LAT_CTX.format(repeats=3), parsers.lat_ctx),
     _stress("integer", "Integer", "cpu", "--cpu-method int64 --cpu-ops 50", quick=True),
     _stress("float", "Floating point", "cpu", "--cpu-method fft --cpu-ops 20"),
