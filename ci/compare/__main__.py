@@ -32,7 +32,9 @@ def _options() -> argparse.Namespace:
 
 
 def _describe(found: Results) -> dict[str, object]:
-    rows = {name: {"title": r.title, "unit": r.unit, "clock": r.clock.value} for name, r in ROWS.items()}
+    rows = {
+        name: {"title": r.title, "unit": r.unit, "clock": r.clock.value} for name, r in ROWS.items()
+    }
     missed = [str(check) for check in targets.checks(measure.comparable(found)) if check.missed]
     return {"emulated": True, "kernel": programs.kernel().release, "rows": rows, "missed": missed}
 

@@ -62,4 +62,6 @@ def boot_root(mode: int, clock: Clock) -> Iterator[Subject]:
 def boot_cell(mode: int, clock: Clock) -> Iterator[Subject]:
     with subject.machine(clock, "") as machine:
         _enable(machine, MACHINE_CPUS, 0)
-        yield Subject(_start_linux(machine, mode), lambda: Host(machine), lambda: _exits(machine, 1))
+        yield Subject(
+            _start_linux(machine, mode), lambda: Host(machine), lambda: _exits(machine, 1)
+        )

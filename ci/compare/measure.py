@@ -27,7 +27,9 @@ def comparable(results: Results) -> Results:
     """Leave out what was measured with another kernel or workload."""
     setups = {row.name: _setup(workload) for workload in WORKLOADS for row in workload.rows}
     found = {
-        name: {row: reading for row, reading in readings.items() if reading.setup == setups.get(row)}
+        name: {
+            row: reading for row, reading in readings.items() if reading.setup == setups.get(row)
+        }
         for name, readings in results.items()
         if name in SYSTEMS
     }
@@ -40,7 +42,9 @@ def with_other_firmware(results: Results, clock: Clock) -> list[str]:
         name
         for name, readings in results.items()
         if SYSTEMS[name].is_ours
-        if any(ROWS[row].clock is clock and readings[row].firmware != _firmware() for row in readings)
+        if any(
+            ROWS[row].clock is clock and readings[row].firmware != _firmware() for row in readings
+        )
     ]
 
 

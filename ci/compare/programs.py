@@ -51,7 +51,7 @@ def _needed(file: Path) -> list[str]:
     with file.open("rb") as stream:
         segments = ELFFile(stream).iter_segments()
         return [
-            tag.needed
+            tag.needed  # type: ignore[attr-defined]
             for segment in segments
             if isinstance(segment, DynamicSegment)
             for tag in segment.iter_tags("DT_NEEDED")

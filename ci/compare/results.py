@@ -32,7 +32,9 @@ class Reading:
     """A digest of ours, if it ran."""
 
     @classmethod
-    def of(cls, runs: Sequence[Run], exits: Mapping[str, int], setup: str, firmware: str) -> "Reading":
+    def of(
+        cls, runs: Sequence[Run], exits: Mapping[str, int], setup: str, firmware: str
+    ) -> "Reading":
         histogram = sum((Counter(run.histogram) for run in runs), Counter[int]())
         maximum = max((run.maximum for run in runs if run.maximum is not None), default=None)
         pairs = [list(pair) for pair in sorted(histogram.items())]

@@ -36,8 +36,6 @@ def systems(patterns: str | None, quick: bool) -> list[System]:
 def workloads(patterns: str | None, quick: bool) -> list[Workload]:
     if patterns is None:
         return [workload for workload in WORKLOADS if workload.quick or not quick]
-    names = {
-        row.name: [row.kind.value, row.clock.value] for each in WORKLOADS for row in each.rows
-    }
+    names = {row.name: [row.kind.value, row.clock.value] for each in WORKLOADS for row in each.rows}
     chosen = _matching(patterns, "row", names)
     return [each for each in WORKLOADS if any(row.name in chosen for row in each.rows)]

@@ -167,7 +167,10 @@ WORKLOADS = (
     _latency("exec", "fork and exec", "ENOUGH=100000 lat_proc -N 1 exec", quick=True),
     _throughput("copy", "File copy", "MB/s", COPY, parsers.megabytes_per_second),
     _stress(
-        "mem-latency", "Pointer chase", "ptr-chase", "--ptr-chase-pages 1024 --ptr-chase-ops 2000000"
+        "mem-latency",
+        "Pointer chase",
+        "ptr-chase",
+        "--ptr-chase-pages 1024 --ptr-chase-ops 2000000",
     ),
     _throughput("mem-bandwidth", "Memory copy", "MB/s", "bw_mem -N 3 16m cp", parsers.bw_mem, True),
     _wall_wake_up(1, with_neighbour=False),

@@ -77,7 +77,9 @@ def _add_domain(tree: Tree, domain: int, initrd: Path) -> list[str]:
         tree.put(node, "memory", 0, MEMORY_MIB * 1024)
         tree.put(node, "cpus", CPUS)
         tree.put(node, "vpl011")
-    for n, (kind, file) in enumerate({"kernel": programs.kernel().image, "ramdisk": initrd}.items()):
+    for n, (kind, file) in enumerate(
+        {"kernel": programs.kernel().image, "ramdisk": initrd}.items()
+    ):
         address = MODULES + (2 * domain + n) * MODULE_SPACE
         module = f"{node}/module@{address:x}"
         tree.put(module, "compatible", f"multiboot,{kind}", "multiboot,module")
