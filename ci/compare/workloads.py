@@ -73,31 +73,34 @@ PROLOGUES = {
 # With this, the order in which processes run does not depend on where the kernel's tick falls.
 # lmbench cannot have it: its workers spin until their parent has run.
 IN_ORDER = "chrt -f 1"
+# Or the first threads would be measured while the stacks of the others are being locked.
+SMALL_STACKS = "ulimit -s 256\n"
 
 
-def _cyclictest(threads: int, options: str) -> str:
+def _cyclictest(options: str) -> str:
     """The intervals are odd, so that no thread keeps its place relative to the kernel's tick."""
-    load = "-t 1 -i 997" if threads == 1 else f"-t {threads} -i 9973 -d 500"
     # A console may cut a long line, and is slow with many short ones.
     report = "tr -d ' \\n' <report | fold -w 72"
-    return f"cyclictest -q -m -p 90 {load} {options} --json=report >/dev/null\n{report}"
+    return f"cyclictest -q -m -p 90 {options} --json=report >/dev/null\n{report}"
 
 
 def _threads(count: int) -> str:
     return "1 thread" if count == 1 else f"{count} threads"
 
 
-def _counted_wake_up(threads: int, options: str) -> Workload:
+def _counted_wake_up(threads: int, script: str) -> Workload:
     name, title = f"cyclictest-{threads}", f"cyclictest, {_threads(threads)}"
     row = Row(name, title, "ns", parsers.cyclictest, Kind.WAKE_UP)
-    return Workload(_cyclictest(threads, f"-N -D 2 {options}"), [row], quick=threads == 1)
+    return Workload(script, [row], quick=threads == 1)
 
 
 def _wall_wake_up(threads: int, with_neighbour: bool) -> Workload:
     state = "busy" if with_neighbour else "idle"
     title = f"{_threads(threads)}, {state}"
     row = Row(f"wall-{state}-{threads}", title, "µs", parsers.cyclictest, Kind.NEIGHBOUR)
-    script = _cyclictest(threads, "-D 1 -h 4000" if threads == 1 else "-D 1")
+    # An emulator is some hundred times slower than the instruction clock, and must keep up.
+    options = "-i 1997 -h 20000" if threads == 1 else "-i 49999 -d 500"
+    script = SMALL_STACKS + _cyclictest(f"-t {threads} {options} -D 2")
     return Workload(script, [row], with_neighbour=with_neighbour)
 
 
@@ -149,8 +152,8 @@ LAT_CTX = "lat_ctx -N {repeats} -s 16 8"
 COPY = "lmdd of=source bs=1m count=32 2>/dev/null\nlmdd if=source of=copy bs=4k\nrm source copy"
 
 WORKLOADS = (
-    _counted_wake_up(1, "-h 40000"),
-    _counted_wake_up(20, ""),
+    _counted_wake_up(1, _cyclictest("-t 1 -i 997 -N -D 2 -h 40000")),
+    _counted_wake_up(20, _cyclictest("-t 20 -i 9973 -d 500 -N -D 2 ")),
     IPI,
     *map(_exits, (1, 64, 4096, 262144)),
     # It prints milliseconds, so a run must be long.
