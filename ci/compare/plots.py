@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from .results import Reading, Results, speed
 from .systems import NATIVE, SYSTEMS, Role, System
@@ -88,11 +88,10 @@ def _bars(panel: Axes, results: Results, row: Row, systems: Sequence[System]) ->
             panel.barh(place, ratio, color=COLORS[system.role])
             panel.text(1.5, place, f"{ratio:.1%}", ha="right", va="center")
     panel.axvline(1, color=COLORS[Role.NATIVE], linewidth=0.8)
-    panel.set(title=row.title, xlim=(0, 1.5), xticks=[0, 1])
+    panel.set(title=row.title, xlim=(0, 1.5), xticks=[])
     panel.set_yticks(range(len(systems)), [system.title for system in systems])
     panel.set_ylim(len(systems) - 0.5, -0.5)
     panel.tick_params(left=False)
-    panel.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _against_native(results: Results) -> Figure | None:
