@@ -56,7 +56,7 @@ SYSTEMS = {
         _root("trusted-sgi", "trusted with SGIs", TRUSTED_WITH_SGIS),
         _cell("virtual", "virtual", 0, quick=True),
         _cell("trusted", "trusted", TRUSTED),
-        _cell("trusted-sgi", "trusted with SGIs", TRUSTED_WITH_SGIS, quick=True),
+        _cell("trusted-sgi", "trusted with SGIs", TRUSTED_WITH_SGIS),
         System("kvm", "KVM guest", Role.PEER, kvm.boot, quick=True),
         System("xen-dom0", "Xen dom0", Role.PEER, partial(xen.boot, xen.DOM0), quick=True),
         System("xen-domu", "Xen domU", Role.PEER, partial(xen.boot, xen.DOMU)),

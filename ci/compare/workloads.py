@@ -167,7 +167,7 @@ WORKLOADS = (
     _latency("syscall", "System call", "lat_syscall -N 3 null", quick=True),
     _stress("pipe", "Pipe", "pipe", "--pipe-ops 10000", quick=True),
     _latency("fork", "fork", "ENOUGH=100000 lat_proc -N 1 fork"),
-    _latency("exec", "fork and exec", "ENOUGH=100000 lat_proc -N 1 exec", quick=True),
+    _latency("exec", "fork and exec", "ENOUGH=100000 lat_proc -N 1 exec"),
     _throughput("copy", "File copy", "MB/s", COPY, parsers.megabytes_per_second),
     _stress(
         "mem-latency",
