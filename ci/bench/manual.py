@@ -15,8 +15,8 @@ BEGIN, END = "<!-- begin: written by ci.bench -->\n", "<!-- end: written by ci.b
 
 CAVEAT = """\
 Instructions, counted in an emulator over {samples:,} samples of each path, with the firmware from
-{compiler}. They say nothing of caches, TLBs or what a trap costs on silicon. Jailhouse's figures are
-quoted, not measured here.
+{compiler}. They say nothing of caches, TLBs or what a trap costs on silicon. Jailhouse's figures
+are quoted, not measured here.
 """
 EXACT_COLUMNS = ("Median", "Virtual", "Checked", "Trusted", "Trusted with SGIs")
 

@@ -41,7 +41,10 @@ def row(found, group, path):
 
 
 def test_with_no_hypervisor_only_the_measuring_is_counted(found):
-    for counts, group in (found.bare, (*paths.CELL, *paths.LOADED)), (found.gicv2_bare, paths.GICV2):
+    for counts, group in (
+        (found.bare, (*paths.CELL, *paths.LOADED)),
+        (found.gicv2_bare, paths.GICV2),
+    ):
         for name in {path.name for path in group} - {paths.DOORBELL.name}:
             count = counts[name]
             assert count.min == count.median == NO_HYPERVISOR[name.partition("+")[0]], name

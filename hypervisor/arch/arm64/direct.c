@@ -17,7 +17,7 @@
 #define ISS_ICC_IGRPEN1_EL1 ISS_SYSREG(3, 0, 12, 12, 7)
 
 #define GICD_CTLR_ENABLE_GRP0 BIT(0)
-#define ICC_CTLR_PMHE BIT(6)
+#define ICC_CTLR_PMHE	      BIT(6)
 
 /* The second most and second least urgent, where the normal world has only four bits. */
 #define TOP_PRIORITY 0x10
@@ -58,7 +58,8 @@ void direct_setup(void)
 
 	has_secure_world = !(control & GICD_CTLR_DS);
 	has_fiq = !has_secure_world && !el3_has_fiq && (control & GICD_CTLR_ENABLE_GRP0);
-	direct_mask_floor = has_secure_world && !el3_has_fiq ? 0x80 | TOP_PRIORITY >> 1 : TOP_PRIORITY;
+	direct_mask_floor =
+		has_secure_world && !el3_has_fiq ? 0x80 | TOP_PRIORITY >> 1 : TOP_PRIORITY;
 }
 
 /* The least urgent priority passes no mask. No other may be rounded to it. */
@@ -182,8 +183,8 @@ void direct_stop(struct cpu *cpu)
 void direct_finish_stop(struct cpu *self)
 {
 	swap_active_priorities((u64[MAX_AP_REGISTERS]){ 0 });
-	write_sysreg(icc_ctlr_el1,
-		     (read_sysreg(icc_ctlr_el1) & ~(ICC_CTLR_CBPR | ICC_CTLR_PMHE)) | ICC_CTLR_EOIMODE);
+	write_sysreg(icc_ctlr_el1, (read_sysreg(icc_ctlr_el1) & ~(ICC_CTLR_CBPR | ICC_CTLR_PMHE)) |
+					   ICC_CTLR_EOIMODE);
 	write_sysreg(icc_pmr_el1, cpu_is_direct(self) ? direct_mask_floor : 0xff);
 	write_sysreg(icc_igrpen1_el1, 1);
 	enable_fiq(cpu_is_direct(self));
@@ -271,7 +272,8 @@ void direct_recall(struct cell *cell, bool begin)
 		set_mapped(cell, false);
 		arch_flush_tlb(cell);
 	} else if (!begin && !--cell->arch.recalls) {
-		/* It could pass for a guest's interrupt. An idle CPU may need it in order to start. */
+		/* It could pass for a guest's interrupt. An idle CPU may need it in order to start.
+		 */
 		for_each_cpu(cpu, cell)
 			if (load_acquire(cpu->power) == CPU_ON || load_acquire(cpu->held))
 				direct_forget_wake(cpu);

@@ -51,7 +51,8 @@ void arch_cell_recall(struct cell *cell, bool begin)
 void gic_apply_priority(struct cpu *cpu, const struct cell *owner, u32 irq)
 {
 	/* We take any other cell's interrupt at once, so its priority only has to pass. */
-	u8 priority = cell_is_direct(owner) ? direct_priority(*irq_priority(cpu, irq)) : PASSING_PRIORITY;
+	u8 priority =
+		cell_is_direct(owner) ? direct_priority(*irq_priority(cpu, irq)) : PASSING_PRIORITY;
 
 	if (HAS_DIRECT_IRQ && !gic_is_v2() && irq != gic.maintenance_irq)
 		io_write(bank_frame(bank_of(cpu, irq)) + GIC_IPRIORITYR + irq, 1, priority);

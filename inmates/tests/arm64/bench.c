@@ -293,7 +293,7 @@ static u64 doorbell(void)
 		__asm__ volatile("mrs %1, cntvct_el0;" instructions "; mrs %2, cntvct_el0" \
 				 : "+r"(x0), "=&r"(start), "=r"(end)                       \
 				 :                                                         \
-				 : "x1", "x2", "x3", "x4", "cc", "memory");                            \
+				 : "x1", "x2", "x3", "x4", "cc", "memory");                \
 		(result) = x0;                                                             \
 		end - start;                                                               \
 	})

@@ -276,4 +276,5 @@ static void test_litter(void)
 
 TEST_MAIN(TEST("distributor", test_distributor), TEST("redistributors", test_redistributors),
 	  TEST("end", test_end), TEST("sgis", test_sgis), TEST("own", test_own_redistributor),
-	  TEST_ON_REQUEST("route", test_route), TEST_ON_REQUEST("abandon", test_abandon), TEST_ON_REQUEST("litter", test_litter))
+	  TEST_ON_REQUEST("route", test_route), TEST_ON_REQUEST("abandon", test_abandon),
+	  TEST_ON_REQUEST("litter", test_litter))

@@ -110,7 +110,8 @@ long suspend_with_interface_off(void)
 	return result;
 }
 
-/* Inside the handler of an SGI, it sleeps for a timer of higher priority. Returns 1 for too early. */
+/* Inside the handler of an SGI, it sleeps for a timer of higher priority. Returns 1 for too early.
+ */
 long sleep_for_more_urgent(void)
 {
 	irq_set_priority(TIMER_IRQ, 0x20);
