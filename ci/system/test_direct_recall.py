@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """No interrupt of a direct cell enters the hypervisor, which gets its CPUs back all the same."""
 
+from dataclasses import replace
+
 import pytest
 
-from ci.descriptors import CHECKED, MODES, PASSIVE_COMMREG, TRUSTED, TRUSTED_WITH_SGIS
+from ci.descriptors import CHECKED, LINKED_SYSTEM, MODES, PASSIVE_COMMREG, TRUSTED, TRUSTED_WITH_SGIS
 
 from .puppet import wait_until
 
@@ -90,3 +92,21 @@ def test_managing_a_cell_causes_no_exit_in_a_direct_one(stage):
         cell.start()
         stage.do("cell destroy cell")
     assert [cell.counters() for cell in bystanders] == before
+
+
+@pytest.mark.parametrize("mode", [CHECKED, TRUSTED_WITH_SGIS])
+def test_a_busy_root_does_not_notice_being_recalled(stage, mode):
+    """Linux panics at an FIQ, and warns of an interrupt that it has not asked for."""
+    root = replace(LINKED_SYSTEM.root, flags=LINKED_SYSTEM.root.flags | mode)
+    stage.machine.put("/tmp/system.cell", bytes(replace(LINKED_SYSTEM, root=root)))
+    stage.do("disable")
+    stage.do("enable /tmp/system.cell")
+    cell = stage.create("cell", [3])
+    busy = [stage.machine.start("while :; do :; done") for _ in range(2)]
+    for _ in range(20):
+        cell.load()
+        stage.do("cell start cell")
+    for process in busy:
+        assert process.running
+        process.kill()
+    assert "Unexpected interrupt" not in stage.machine.run("dmesg").stdout

@@ -70,9 +70,15 @@ u8 direct_priority(u8 wanted)
 	return MAX(wanted, TOP_PRIORITY);
 }
 
+/* FMO would trap SGIs. Without it an FIQ enters the guest, which tolerates only a spurious IRQ. */
+static bool wakes_by_fiq(const struct cell *cell)
+{
+	return has_fiq && cell_is_direct(cell) && !cell_has_flag(cell, JAILHOUSE_CELL_TRUSTED_SGI);
+}
+
 u64 direct_routing(const struct cell *cell)
 {
-	return has_fiq && !cell_has_flag(cell, JAILHOUSE_CELL_TRUSTED_SGI) ? HCR_FMO : 0;
+	return wakes_by_fiq(cell) ? HCR_FMO : 0;
 }
 
 static void swap_active_priorities(u64 values[MAX_AP_REGISTERS])
@@ -123,13 +129,13 @@ static u64 guest_control(void)
 }
 
 /* With direct interrupts it is the wake, and otherwise the maintenance interrupt again. */
-static void configure_ppi(struct cpu *cpu, bool is_direct)
+static void configure_ppi(struct cpu *cpu, bool is_fiq)
 {
 	struct irq_bank bank = bank_of(cpu, 0);
 
 	io_write(cpu->arch.private_frame + GIC_IPRIORITYR + gic.maintenance_irq, 1, 0);
 	if (has_fiq)
-		bank_write(bank, GIC_IGROUPR, is_direct ? ~bit_of(gic.maintenance_irq) : ~0U);
+		bank_write(bank, GIC_IGROUPR, is_fiq ? ~bit_of(gic.maintenance_irq) : ~0U);
 }
 
 static void enable_fiq(bool enabled)
@@ -142,7 +148,7 @@ static void enable_fiq(bool enabled)
 
 void direct_join(struct cpu *self)
 {
-	configure_ppi(self, true);
+	configure_ppi(self, wakes_by_fiq(self->cell));
 	enable_fiq(true);
 	write_sysreg(vbar_el2, direct_vectors);
 	set_control(self, read_sysreg(icc_ctlr_el1));
@@ -173,7 +179,7 @@ void direct_stop(struct cpu *cpu)
 	bank_write(bank, GIC_ICACTIVER, SGI_BITS);
 	for (u32 irq = 0; irq < FIRST_SPI; irq++)
 		gic_apply_priority(cpu, cpu->cell, irq);
-	configure_ppi(cpu, cell_is_direct(cpu->cell));
+	configure_ppi(cpu, wakes_by_fiq(cpu->cell));
 	bank_write(bank, GIC_ISENABLER, cell_is_direct(cpu->cell) ? SGI_BITS : OWN_SGIS);
 	bank_read(bank, GIC_ISENABLER);
 	dsb(sy);
