@@ -56,7 +56,7 @@ def test_cells_of_other_colours_share_a_range(shell):
     shell.do(f"cell load a {TOOLS}/selftest-latency.bin -s samples=20 -a 0x1000")
     shell.do("cell start a")
     await_text(shell, "a", "latency: samples 20,")
-    assert exits(shell, "a", "deactivate") >= 20 and exits(shell, "a", "virq") == 0
+    assert exits(shell, "a", "deactivate") >= 20 and exits(shell, "a", "virt_irq") == 0
 
 
 def test_refusals_name_the_fix(shell):
@@ -92,7 +92,7 @@ def test_linux_boots(shell, root, cell):
     shell.do(f"enable --auto {root}")
     shell.do(f"cell linux {LINUX} -c quiet {cell} --detach")
     await_text(shell, "linux", "# ")
-    assert exits(shell, "linux", "virq") == 0
+    assert exits(shell, "linux", "virt_irq") == 0
     assert exits(shell, "0", "tlbi" if "tlbi" in root else "deactivate") > 0
 
 

@@ -109,7 +109,9 @@ static void hold_interrupts(void)
 	unsigned int sgi = SGI_FIRST_HELD;
 
 	disable_irqs();
-	irq_set_priority_mask(PRIORITY_MASK);
+	/* In a direct cell, the write would be an exit of its own. */
+	if (load->pending)
+		irq_set_priority_mask(PRIORITY_MASK);
 	for (unsigned int i = 0; i < load->active; i++, sgi++) {
 		irq_send_sgi(cpu_id(), sgi);
 		if (!wait_until(gic_acknowledge() == sgi, PATIENCE_US))
@@ -127,7 +129,8 @@ static void release_interrupts(void)
 		panic("bench: an interrupt came through the priority mask\n");
 	for (unsigned int i = load->active; i--;)
 		gic_end(SGI_FIRST_HELD + i);
-	irq_set_priority_mask(0xff);
+	if (load->pending)
+		irq_set_priority_mask(0xff);
 	if (!wait_until(drained == load->pending, PATIENCE_US))
 		panic("bench: %u of %u held interrupts arrived\n", drained, load->pending);
 }
