@@ -49,6 +49,13 @@ def close_counting_machines(machines):
 
 
 @pytest.fixture
+def debugged(boot, tmp_path_factory):
+    """A machine that a debugger can attach to, and the socket for that."""
+    socket = tmp_path_factory.getbasetemp() / "gdb"
+    return boot(qemu=f"-gdb unix:{socket},server=on,wait=off"), socket
+
+
+@pytest.fixture
 def stage(boot):
     """The default machine with the hypervisor enabled, for puppet cells."""
     with Stage(boot()) as stage:

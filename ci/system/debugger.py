@@ -5,7 +5,11 @@ import socket
 import struct
 from pathlib import Path
 
+from ci.descriptors import PAGE
+
 NUM_REGISTERS = 31
+PACKET = 0x400
+PATIENCE = 120
 
 
 class Debugger:
@@ -56,3 +60,29 @@ class Debugger:
     def close(self) -> None:
         self._input.close()
         self._socket.close()
+
+
+class Memory(Debugger):
+    """Physical memory, of a machine that stands still until `close`."""
+
+    def __init__(self, path):
+        super().__init__(path, PATIENCE)
+        self._do("Qqemu.PhyMemMode:1")
+
+    def read(self, address, size):
+        self._send(f"m{address:x},{size:x}")
+        return bytes.fromhex(self._receive())
+
+    def word(self, address):
+        return int.from_bytes(self.read(address, 8), "little")
+
+    def page(self, address):
+        return b"".join(self.read(address + at, PACKET) for at in range(0, PAGE, PACKET))
+
+    def fill_page(self, address, byte):
+        for at in range(address, address + PAGE, PACKET):
+            self._do(f"M{at:x},{PACKET:x}:{f'{byte:02x}' * PACKET}")
+
+    def close(self):
+        self._do("D")
+        super().close()

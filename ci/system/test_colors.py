@@ -11,12 +11,11 @@ import pytest
 from ci import descriptors as d
 from ci.harness import INMATES
 
-from .debugger import Debugger
+from .debugger import Memory
 from .puppet import SYSFS, Stage
 
 PATIENCE = 120
 COLORS = 32
-PACKET = 0x400
 
 SIZE = 256 * d.KIB
 # On no page's edge, and where that is not the source's either.
@@ -30,32 +29,6 @@ COLORED_SYSTEM = d.System(
     hypervisor_size=OWN_SIZE,
     hypervisor_flags=d.COLORED,
 )
-
-
-class Memory(Debugger):
-    """Physical memory, of a machine that stands still until `close`."""
-
-    def __init__(self, path):
-        super().__init__(path, PATIENCE)
-        self._do("Qqemu.PhyMemMode:1")
-
-    def read(self, address, size):
-        self._send(f"m{address:x},{size:x}")
-        return bytes.fromhex(self._receive())
-
-    def word(self, address):
-        return int.from_bytes(self.read(address, 8), "little")
-
-    def page(self, address):
-        return b"".join(self.read(address + at, PACKET) for at in range(0, d.PAGE, PACKET))
-
-    def fill_page(self, address, byte):
-        for at in range(address, address + d.PAGE, PACKET):
-            self._do(f"M{at:x},{PACKET:x}:{f'{byte:02x}' * PACKET}")
-
-    def close(self):
-        self._do("D")
-        super().close()
 
 
 class Scene(Stage):
@@ -102,14 +75,6 @@ def has_color(address, mask, count=COLORS):
 
 def pages(start, size):
     return range(start, start + size, d.PAGE)
-
-
-@pytest.fixture(scope="module")
-def debugged(boot, tmp_path_factory):
-    socket = tmp_path_factory.mktemp("colors") / "gdb"
-    machine = boot(qemu=f"-gdb unix:{socket},server=on,wait=off")
-    yield machine, socket
-    machine.close()
 
 
 @pytest.fixture

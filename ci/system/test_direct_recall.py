@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """No interrupt of a direct cell enters the hypervisor, which gets its CPUs back all the same."""
 
-from dataclasses import replace
+from contextlib import closing
 
 import pytest
 
-from ci.descriptors import CHECKED, LINKED_SYSTEM, MODES, PASSIVE_COMMREG, TRUSTED, TRUSTED_WITH_SGIS
+from ci.descriptors import CHECKED, GICR, MODES, PASSIVE_COMMREG, TRUSTED, TRUSTED_WITH_SGIS
 
-from .puppet import wait_until
+from .debugger import Memory
+from .puppet import Stage, wait_until
 
 PSCI_VERSION, CPU_SUSPEND, SYSTEM_OFF = 0x84000000, 0x84000001, 0x84000008
+IGROUPR0_OF_CPU_3, WAKE = GICR + 3 * 0x20000 + 0x10080, 25
 
 # A trusted cell must not sleep with its own interrupts blocked, and may do any of these.
 ALLOWED = [
@@ -94,19 +96,12 @@ def test_managing_a_cell_causes_no_exit_in_a_direct_one(stage):
     assert [cell.counters() for cell in bystanders] == before
 
 
-@pytest.mark.parametrize("mode", [CHECKED, TRUSTED_WITH_SGIS])
-def test_a_busy_root_does_not_notice_being_recalled(stage, mode):
-    """Linux panics at an FIQ, and warns of an interrupt that it has not asked for."""
-    root = replace(LINKED_SYSTEM.root, flags=LINKED_SYSTEM.root.flags | mode)
-    stage.machine.put("/tmp/system.cell", bytes(replace(LINKED_SYSTEM, root=root)))
-    stage.do("disable")
-    stage.do("enable /tmp/system.cell")
-    cell = stage.create("cell", [3])
-    busy = [stage.machine.start("while :; do :; done") for _ in range(2)]
-    for _ in range(20):
-        cell.load()
-        stage.do("cell start cell")
-    for process in busy:
-        assert process.running
-        process.kill()
-    assert "Unexpected interrupt" not in stage.machine.run("dmesg").stdout
+@pytest.mark.parametrize(("mode", "fiqs"), [(TRUSTED, 1 << WAKE), (TRUSTED_WITH_SGIS, 0)])
+def test_the_wake_is_no_fiq_where_those_enter_the_guest(debugged, mode, fiqs):
+    """Linux would panic, but only if it met the wake before it missed its memory."""
+    machine, socket = debugged
+    with Stage(machine) as stage:
+        start(stage, "cell", [3], mode)
+        with closing(Memory(socket)) as memory:
+            groups = int.from_bytes(memory.read(IGROUPR0_OF_CPU_3, 4), "little")
+    assert groups ^ 0xFFFFFFFF == fiqs

@@ -112,16 +112,9 @@ class Scene(Stage):
         return int(self.root.read_file(f"{SYSFS}/cells/{cell}/statistics/vmexits_tlbi"))
 
 
-@pytest.fixture(scope="module")
-def socket(tmp_path_factory):
-    return tmp_path_factory.mktemp("tlbi") / "gdb"
-
-
-@pytest.fixture(scope="module")
-def machine(boot, socket):
-    machine = boot(qemu=f"-gdb unix:{socket},server=on,wait=off")
-    yield machine
-    machine.close()
+@pytest.fixture
+def machine(debugged):
+    return debugged[0]
 
 
 @pytest.mark.parametrize(("flags", "seen"), [(d.LOCAL_TLBI, OLD), (0, NEW)], ids=["on", "off"])
@@ -143,7 +136,8 @@ def test_roots_own_cpus_see_no_stale_entry(boot, machine, gic):
         assert scene.exits(0)
 
 
-def test_an_invalidation_is_repeated_until_each_cpu_has_answered(machine, socket):
+def test_an_invalidation_is_repeated_until_each_cpu_has_answered(debugged):
+    machine, socket = debugged
     with Scene(machine) as scene:
 
         def await_more_attempts():
