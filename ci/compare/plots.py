@@ -16,7 +16,7 @@ from .systems import NATIVE, SYSTEMS, Role, System
 from .workloads import ROWS, Clock, Kind, Row
 
 COLORS = {Role.NATIVE: "#777777", Role.ROOT: "#56b4e9", Role.CELL: "#0072b2", Role.PEER: "#e69f00"}
-BUSY = "#d55e00"
+BUSY = "black"
 BINS = 60
 BARS_PER_LINE = 5
 
