@@ -57,7 +57,7 @@ SYSTEMS = {
         _cell("virtual", "virtual", 0, quick=True),
         _cell("trusted", "trusted", TRUSTED),
         _cell("trusted-sgi", "trusted with SGIs", TRUSTED_WITH_SGIS),
-        System("kvm", "KVM guest", Role.PEER, kvm.boot, quick=True),
+        System("kvm", "KVM guest", Role.PEER, kvm.boot),
         System("xen-dom0", "Xen dom0", Role.PEER, partial(xen.boot, xen.DOM0), quick=True),
         System("xen-domu", "Xen domU", Role.PEER, partial(xen.boot, xen.DOMU)),
     )
