@@ -73,7 +73,7 @@ PROLOGUES = {
 # With this, the order in which processes run does not depend on where the kernel's tick falls.
 # lmbench cannot have it: its workers spin until their parent has run.
 IN_ORDER = "chrt -f 1"
-# Or the first threads would be measured while the stacks of the others are being locked.
+# cyclictest locks all of each thread's stack.
 SMALL_STACKS = "ulimit -s 256\n"
 
 
@@ -99,7 +99,8 @@ def _wall_wake_up(threads: int, with_neighbour: bool) -> Workload:
     title = f"{_threads(threads)}, {state}"
     row = Row(f"wall-{state}-{threads}", title, "µs", parsers.cyclictest, Kind.NEIGHBOUR)
     # An emulator is some hundred times slower than the instruction clock, and must keep up.
-    options = "-i 1997 -h 20000" if threads == 1 else "-i 49999 -d 500"
+    # Aligned threads start together, once the last has been made.
+    options = "-i 1997 -h 20000" if threads == 1 else "-i 49999 -d 500 --aligned=2000"
     script = SMALL_STACKS + _cyclictest(f"-t {threads} {options} -D 2")
     return Workload(script, [row], with_neighbour=with_neighbour)
 
