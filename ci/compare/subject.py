@@ -89,6 +89,6 @@ def machine(clock: Clock, append: str, files: bytes = b"", with_guest: bool = Tr
 
 
 def machine_under_test(clock: Clock, with_guest: bool) -> Machine:
-    """One whose own Linux is measured. By wall time, it keeps two CPUs for the neighbour."""
-    limit = f"nr_cpus={CPUS}" if clock is Clock.COUNTED else ""
-    return machine(clock, f"mem={MEMORY_MIB}M {limit}", with_guest=with_guest)
+    """One whose own Linux is measured. By wall time, it has room for a neighbour and its images."""
+    limits = f"mem={MEMORY_MIB}M nr_cpus={CPUS}" if clock is Clock.COUNTED else ""
+    return machine(clock, limits, with_guest=with_guest)
