@@ -99,6 +99,14 @@ def test_a_cell_changes_nothing_for_another_or_for_root(shell, victim, intruder,
     shell.do("cell destroy victim")
 
 
+def test_the_library_keeps_unfiltered_sgis_in_its_cell(shell):
+    cell = in_mode(replace(INTRUDER, cpus=[1, 2]), TRUSTED_WITH_SGIS)
+    with undisturbed_victim(shell), created(shell, cell):
+        start(shell, cell, "gic-intruder", "test=others")
+        await_verdict(shell)
+    shell.do("cell destroy victim")
+
+
 def test_what_a_direct_cell_leaves_behind_does_not_reach_the_next(shell):
     """Its interrupts are left active, disabled, and at a priority that never passes."""
     cell = Cell(name="gic", cpus=[2, 3], irqs=[UART_IRQ, *range(96, 160)])

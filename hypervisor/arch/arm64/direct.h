@@ -5,8 +5,9 @@
  * All of an interrupt's state is in the hardware then, and the physical SGIs are the cell's. No IRQ
  * enters EL2. So a running CPU is recalled by taking the cell's memory away for a moment, and one
  * that sleeps is woken by the maintenance PPI, which has no other use here. Only that has priority
- * 0. Where Group 0 is the normal world's and SGIs are filtered, it comes as an FIQ, and so also stops
- * a CPU that runs without memory: one whose vectors fail at stage 1 before any table is walked.
+ * 0. Where Group 0 is the normal world's and SGIs are filtered, it comes as an FIQ, and so also
+ * stops a CPU that runs without memory: one whose vectors fail at stage 1 before any table is
+ * walked.
  */
 #ifndef ARM64_DIRECT_H
 #define ARM64_DIRECT_H

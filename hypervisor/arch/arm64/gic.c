@@ -378,6 +378,8 @@ void arch_cell_describe(const struct cell *cell, struct jailhouse_comm_region *r
 {
 	if (cell_must_split_eoi(cell))
 		region->flags |= JAILHOUSE_COMM_FLAG_SPLIT_EOI;
+	if (cell_is_direct(cell) && cell_has_flag(cell, JAILHOUSE_CELL_TRUSTED_SGI))
+		region->flags |= JAILHOUSE_COMM_FLAG_UNFILTERED_SGI;
 	region->gic_version = hypervisor.config->platform_info.arm.gic_version;
 	region->gicd_base = hypervisor.config->platform_info.arm.gicd_base;
 	region->gicc_base = hypervisor.config->platform_info.arm.gicc_base;

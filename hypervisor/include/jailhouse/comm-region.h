@@ -29,6 +29,7 @@
 #define JAILHOUSE_COMM_FLAG_DBG_PUTC_PERMITTED 0x0001
 #define JAILHOUSE_COMM_FLAG_DBG_PUTC_ACTIVE    0x0002
 #define JAILHOUSE_COMM_FLAG_SPLIT_EOI	       0x0004 /* Arm: the cell must use EOImode 1 */
+#define JAILHOUSE_COMM_FLAG_UNFILTERED_SGI     0x0008 /* Arm: a broadcast would reach other cells */
 
 /* Aligned, so that each word is read and written in one access. */
 struct jailhouse_comm_region {

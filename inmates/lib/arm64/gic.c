@@ -330,9 +330,3 @@ void irq_send_sgi(unsigned long cpu, unsigned int sgi)
 {
 	gic_send_sgi_value(gic_sgi_value(cpu, sgi));
 }
-
-void irq_send_sgi_to_others(unsigned int sgi)
-{
-	gic_send_sgi_value(gic_sgi_value(cpu_id(), sgi) |
-			   (gic_is_v2() ? GICD_SGIR_OTHERS : ICC_SGI1R_OTHERS));
-}

@@ -12,6 +12,7 @@ static struct spinlock lock;
 
 /* A GICv2 does not list its CPUs. They are at most eight, and differ in these bits. */
 #define NEARBY_AFFINITY 0x010707UL
+#define MAX_CELL_CPUS	256
 
 static bool is_sibling(unsigned long id)
 {
@@ -38,6 +39,34 @@ unsigned int smp_other_cpus(unsigned long *ids, unsigned int max)
 		low = (low - NEARBY_AFFINITY) & NEARBY_AFFINITY; /* counts up in those bits */
 	} while (low);
 	return count;
+}
+
+/* Finding the cell's CPUs causes exits, so it is done once. CPUs that race write the same list. */
+static void send_to_each_sibling(unsigned int sgi)
+{
+	static unsigned long ids[MAX_CELL_CPUS];
+	static unsigned int known;
+	unsigned int count = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
+
+	if (!count) {
+		for (void *frame = gic_first_redistributor(); frame && count < ARRAY_SIZE(ids);
+		     frame = gic_next_redistributor(frame))
+			if (psci_affinity_info(gic_redistributor_cpu(frame)) >= 0)
+				ids[count++] = gic_redistributor_cpu(frame);
+		__atomic_store_n(&known, count, __ATOMIC_RELEASE);
+	}
+	while (count--)
+		if (ids[count] != cpu_id())
+			irq_send_sgi(ids[count], sgi);
+}
+
+void irq_send_sgi_to_others(unsigned int sgi)
+{
+	if (comm_region->flags & JAILHOUSE_COMM_FLAG_UNFILTERED_SGI)
+		send_to_each_sibling(sgi);
+	else
+		gic_send_sgi_value(gic_sgi_value(cpu_id(), sgi) |
+				   (gic_is_v2() ? GICD_SGIR_OTHERS : ICC_SGI1R_OTHERS));
 }
 
 static struct cpu *find_or_add(unsigned long id)

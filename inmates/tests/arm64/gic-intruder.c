@@ -7,6 +7,7 @@
 #define ID_BASE	    0xffd0
 #define USED_PART   0x1000 /* of a redistributor's frames */
 #define NUM_INTIDS  1024
+#define STOP_SGI    3 /* Linux stops a CPU that gets it */
 #define IROUTER_ANY (1UL << 31)
 
 #define for_each_foreign_cpu(cpu)                                                     \
@@ -274,7 +275,31 @@ static void test_litter(void)
 		cpu_relax();
 }
 
+static bool is_listening;
+
+static void listen(void *argument UNUSED)
+{
+	gic_init();
+	prepare(STOP_SGI, MIDDLE_PRIORITY);
+	__atomic_store_n(&is_listening, true, __ATOMIC_RELEASE);
+	while (gic_acknowledge() != STOP_SGI)
+		cpu_relax();
+}
+
+static void test_others(void)
+{
+	gic_init();
+	prepare(STOP_SGI, MIDDLE_PRIORITY);
+	smp_start(first_sibling(), listen, NULL);
+	while (!__atomic_load_n(&is_listening, __ATOMIC_ACQUIRE))
+		cpu_relax();
+	irq_send_sgi_to_others(STOP_SGI);
+	check(smp_join(first_sibling(), PATIENCE_US), "the library's SGI reaches the sibling");
+	expect_nothing();
+	verdict("and not the sender");
+}
+
 TEST_MAIN(TEST("distributor", test_distributor), TEST("redistributors", test_redistributors),
 	  TEST("end", test_end), TEST("sgis", test_sgis), TEST("own", test_own_redistributor),
 	  TEST_ON_REQUEST("route", test_route), TEST_ON_REQUEST("abandon", test_abandon),
-	  TEST_ON_REQUEST("litter", test_litter))
+	  TEST_ON_REQUEST("litter", test_litter), TEST_ON_REQUEST("others", test_others))
