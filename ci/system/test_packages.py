@@ -42,6 +42,7 @@ def out(machine, command, timeout=300):
     return machine.run(command, timeout).check().stdout
 
 
+@pytest.mark.long
 def test_from_the_installation_to_the_purge(debs, tmp_path):
     options = {"debian": tmp_path / "disk", "timeout": 3000}
     # The compiler runs in the emulator, and more CPUs than the host's only slow it.

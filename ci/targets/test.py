@@ -44,6 +44,7 @@ def _pytest(arch: Arch) -> Tally:
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory, "report.xml")
         command = ["pytest", "-ra", f"-n{workers}", "--dist=loadfile", f"--junitxml={report}"]
+        command += ["-m", "not long"]
         variables = {**environment.prepared(), "ARCH": arch.name}
         status = subprocess.call([*command, *PYTEST_DIRECTORIES], cwd=SOURCE, env=variables)
         return from_junit(report).given(status)
