@@ -134,6 +134,15 @@
 	b	4b
 .endm
 
+/* Begins a trap: x0 to x3 are saved, x3 is the syndrome and x1 its class. */
+.macro sync_vector
+	vector
+	stp	x0, x1, [sp]
+	stp	x2, x3, [sp, #16]
+	mrs	x3, esr_el2
+	lsr	x1, x3, #26
+.endm
+
 /* From an EL1 in AArch32. An EL0 in that state comes through the vectors of its EL1. */
 .macro guest_sync_aarch32
 #ifdef CONFIG_NO_AARCH32

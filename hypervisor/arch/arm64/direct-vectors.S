@@ -16,11 +16,7 @@
 	.balign	0x800
 function direct_vectors
 	unexpected 8
-	vector
-	stp	x0, x1, [sp]
-	stp	x2, x3, [sp, #16]
-	mrs	x3, esr_el2
-	lsr	x1, x3, #26
+	sync_vector
 	cmp	x1, #CLASS_SYSREG
 	b.eq	sysreg_trap
 	cmp	x1, #CLASS_WFX

@@ -16,11 +16,7 @@
 .endm
 
 .macro guest_sync
-	vector
-	stp	x0, x1, [sp]
-	stp	x2, x3, [sp, #16]
-	mrs	x3, esr_el2
-	lsr	x1, x3, #26
+	sync_vector
 	cmp	x1, #CLASS_DATA_ABORT
 	b.eq	data_abort
 	scratch_registers stp, str
