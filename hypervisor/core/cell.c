@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "core/hypervisor.h"
+#include "core/frames.h"
 #include "core/paging.h"
+#include "core/spares.h"
 
 #define CELL_PAGES pages_for(sizeof(struct cell))
 
@@ -24,7 +25,9 @@ struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag
 	cell->config = *config;
 	cell->state = JAILHOUSE_CELL_SHUT_DOWN;
 	cell->comm_region = pool_alloc(1, 1, why);
-	if (cell->comm_region && paging_init(cell, why) && create_devices(cell, why))
+	if (cell->comm_region && paging_init(cell, why) && create_devices(cell, why) &&
+	    (!cell_is_pooled(cell) || frames_init(cell, why)) &&
+	    (!cell_has_spares(cell) || spares_init(cell, why)))
 		return cell;
 	cell_free(cell);
 	return NULL;
@@ -34,6 +37,10 @@ void cell_free(struct cell *cell)
 {
 	devices_call(free, cell);
 	paging_free(cell);
+	if (cell_is_pooled(cell))
+		frames_free(cell);
+	if (cell_has_spares(cell))
+		spares_free();
 	/* The cell may have written past the caches, and the next user will not. */
 	if (cell->comm_region)
 		arch_flush_cache(cell->comm_region, PAGE_SIZE);

@@ -28,6 +28,9 @@ struct cell {
 	struct jailhouse_comm_region *comm_region;
 	struct ivshmem *ivshmem[MAX_IVSHMEM + 1]; /* ends with NULL */
 	struct pl011 *uart;
+	struct virtio *virtio;
+	struct jailhouse_virtio_fifo *fifo; /* a page that root has too */
+	struct frame_pool *frame_pool;
 	u64 (*take_input)(struct cell *cell, const u8 *bytes, u64 size); /* or NULL */
 
 	/* These change only while all its CPUs are held. */
@@ -48,6 +51,9 @@ struct cell {
 	bool waiting; /* for consent, until reply_by */
 	deadline_t reply_by;
 	bool condemned; /* a destroy has got past the locks, and waits for consent */
+	u64 num_frames;
+	u64 target_frames;
+	u64 spare_limit;
 
 	struct lock sibling_lock;
 
@@ -92,6 +98,14 @@ static inline bool cell_may_putc(const struct cell *cell)
 {
 	return cell_has_flag(cell, JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED |
 					   JAILHOUSE_CELL_VIRTUAL_CONSOLE_ACTIVE);
+}
+
+static inline struct jailhouse_comm_window cell_window(const struct cell *cell)
+{
+	const struct jailhouse_memory *window = cell->config.window;
+
+	return window ? (struct jailhouse_comm_window){ window->virt_start, window->size }
+		      : (struct jailhouse_comm_window){ 0 };
 }
 
 static inline struct view cell_view(const struct cell *cell, const struct ledger *ledger)

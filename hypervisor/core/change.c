@@ -66,6 +66,8 @@ void change_discard(struct change *change)
 
 static struct cell *cell_of(u32 owner)
 {
+	if (owner == OWNER_SPARE)
+		return hypervisor.spares;
 	return owner < JAILHOUSE_MAX_CELLS ? hypervisor.cells[owner] : NULL;
 }
 
@@ -86,7 +88,8 @@ static bool move_cpus_and_irqs(const struct ledger *before, const struct ledger 
 	bool moved = false;
 
 	while (next_difference(before, after, &rest, &found)) {
-		for (u64 key = found.span.first; key <= found.span.last; key++)
+		for (u64 key = found.span.first; found.from != found.to && key <= found.span.last;
+		     key++)
 			move_one(key, &found);
 		moved = true;
 	}
@@ -103,7 +106,8 @@ void change_commit(struct change *change)
 		struct cell *cell = change->parties[i];
 		struct view view = cell_view(cell, after);
 
-		paging_update(cell, &view, affected(cell, before, after), &change->reserve);
+		paging_edit(cell, &view, affected(cell, before, after), &change->reserve);
+		arch_flush_tlb(cell);
 	}
 	log_follow_ledger(after);
 	if (!move_cpus_and_irqs(before, after))

@@ -36,6 +36,8 @@ void comm_reset(struct cell *cell)
 		region->flags |= JAILHOUSE_COMM_FLAG_DBG_PUTC_ACTIVE;
 	region->console = cell->config.desc->console;
 	region->pci_mmconfig_base = hypervisor.config->platform_info.pci_mmconfig_base;
+	*(struct jailhouse_comm_window *)((u8 *)region + JAILHOUSE_COMM_WINDOW_OFFSET) =
+		cell_window(cell);
 	arch_cell_describe(cell, region);
 	arch_flush_cache(region, PAGE_SIZE);
 

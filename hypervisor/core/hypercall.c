@@ -6,7 +6,8 @@
 #include "core/pool.h"
 #include "core/request.h"
 
-#define STAT_MASK 0x7fffffff
+#define STAT_MASK     0x7fffffff
+#define ROOTS_TURN_MS 10
 
 static long hypervisor_info(u64 what)
 {
@@ -146,6 +147,9 @@ static long root_call(struct cpu *self, u64 number, u64 arg)
 	if (lock_try(&hypervisor.lock)) {
 		result = manage(self, number, arg);
 		lock_give(&hypervisor.lock);
+	} else if (HAS_ELASTIC) {
+		__atomic_store_n(&hypervisor.roots_turn.ticks, deadline_in_ms(ROOTS_TURN_MS).ticks,
+				 __ATOMIC_RELAXED);
 	}
 	if (result == HYPERCALL_REPEAT)
 		arch_relax();
@@ -156,6 +160,11 @@ static long root_call(struct cpu *self, u64 number, u64 arg)
 static __attribute__((noinline)) long dispatch(u64 number, u64 arg1, u64 arg2, struct cpu *self)
 {
 	switch (number) {
+	case JAILHOUSE_HC_VIRTIO_RAISE:
+		if (!HAS_VIRTIO || !cell_is_root(self->cell))
+			return -ERR_EPERM;
+		return virtio_raise(arg1 < JAILHOUSE_MAX_CELLS ? hypervisor.cells[arg1] : NULL,
+				    arg2 >> 8, (u8)arg2);
 	case JAILHOUSE_HC_CPU_GET_INFO:
 		return cpu_info(self, arg1, arg2);
 	case JAILHOUSE_HC_DEBUG_CONSOLE_PUTC:

@@ -15,9 +15,13 @@ struct hypervisor {
 	struct cpu *cpus[JAILHOUSE_MAX_CPUS]; /* NULL unless in the system config */
 	u32 num_cpus;
 
+	deadline_t roots_turn; /* until then, other cells leave the lock alone */
+
 	/* Held by whoever manages cells, never across a return to the guest. Guards the rest. */
 	struct lock lock;
+	/* These change only while root's CPUs are held, so those need no lock to find a cell. */
 	struct cell *cells[JAILHOUSE_MAX_CELLS];
+	struct cell *spares; /* see spares.h */
 	u32 num_cells;
 	u64 num_created;
 	bool leaving; /* the first CPU has returned to native Linux */
@@ -29,8 +33,8 @@ struct hypervisor {
 
 extern struct hypervisor hypervisor;
 
-#define for_each_cell(cell) \
-	for (struct cell *cell = cell_from(0); cell; cell = cell_from(cell->id + 1))
+#define for_each_cell(each) \
+	for (struct cell *each = cell_from(0); each; each = cell_from(each->id + 1))
 
 static inline struct cell *cell_from(u32 id)
 {

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/change.h"
 #include "core/comm.h"
+#include "core/frames.h"
 #include "core/lifecycle.h"
 #include "core/memory.h"
+#include "core/spares.h"
 
 #define REPLY_POLL_US 500
 
@@ -46,7 +48,8 @@ static bool check_backing(const struct config *config, struct jailhouse_diag *wh
 		const struct jailhouse_memory *region = &config->regions[i];
 
 		if (!region_is_physical(region) ||
-		    !(region->flags & (JAILHOUSE_MEM_LOADABLE | JAILHOUSE_MEM_COLORED)))
+		    !(region->flags &
+		      (JAILHOUSE_MEM_LOADABLE | JAILHOUSE_MEM_VIRTIO | MEM_SCATTERED)))
 			continue;
 
 		u64 ends[] = { region->phys_start, region_last(config, region) };
@@ -76,11 +79,28 @@ static struct cell *prepare(struct change *change, const void *descriptor, u64 s
 
 	if (!cell)
 		return NULL;
-	if (change_prepare(change, root_cell(), why) && change_prepare(change, cell, why))
+	if ((!cell->fifo ||
+	     plan_share_fifo(change->next, *id, arch_virt_to_phys(cell->fifo), why)) &&
+	    change_prepare(change, root_cell(), why) && change_prepare(change, cell, why))
 		return cell;
 	change_discard(change);
 	cell_free(cell);
 	return NULL;
+}
+
+/* Holds those of one cell, and the free CPUs if the other may have any. */
+static bool hold_with_spares(struct cpu *self, struct cell *held, const struct cell *cell,
+			     struct jailhouse_diag *why)
+{
+	return cpus_hold(self, held, why) &&
+	       (!cell_has_spares(cell) || cpus_hold(self, hypervisor.spares, why));
+}
+
+static void commit_with_spares(struct change *change, const struct cell *cell)
+{
+	change_commit(change);
+	if (cell_has_spares(cell))
+		arch_cell_update(hypervisor.spares);
 }
 
 bool cell_create(struct cpu *self, gpa_t descriptor, u64 size, u32 flags, u32 *id,
@@ -107,10 +127,10 @@ bool cell_create(struct cpu *self, gpa_t descriptor, u64 size, u32 flags, u32 *i
 
 	if (!dry_run && bitmap_test(cell->config.cpus, self->id)) {
 		REFUSE(why, CPU_CALLER, .values = { self->id });
-	} else if (!dry_run && cpus_hold(self, root_cell(), why)) {
+	} else if (!dry_run && hold_with_spares(self, root_cell(), cell, why)) {
 		((struct jailhouse_cell_desc *)copy)->id = cell->id;
 		cell_publish(cell);
-		change_commit(&change);
+		commit_with_spares(&change, cell);
 		cpus_release(self);
 		cell_log_warnings(cell);
 		comm_announce_reconfiguration();
@@ -136,9 +156,11 @@ static bool shut_down(struct cpu *self, struct cell *cell, u32 flags, struct jai
 					.values = { reply })
 			       : REFUSE(why, VETO, .other_cell = cell->id, .values = { reply });
 
-	if (!cpus_hold(self, cell, why))
+	if (!hold_with_spares(self, cell, cell, why))
 		return false;
 	cpus_stop(cell);
+	if (cell_has_spares(cell))
+		spares_take_back(cell);
 	cpus_release(self);
 	if (consent == CONSENT_SILENT)
 		cell_record_fault(cell,
@@ -152,9 +174,18 @@ static void enter_phase(struct cell *cell, enum cell_phase phase)
 	cell->swept = cell->cleaned = 0;
 }
 
-static bool check_alive(const struct cell *cell, struct jailhouse_diag *why)
+/* Stops the cell in order to run it again, with all of its memory. */
+static bool stop_for_reuse(struct cpu *self, struct cell *cell, u32 flags,
+			   struct jailhouse_diag *why)
 {
-	return cell->phase != CELL_DYING || REFUSE(why, DYING, .other_cell = cell->id);
+	if (cell->phase == CELL_DYING)
+		return REFUSE(why, DYING, .other_cell = cell->id);
+	if ((cell_is_pooled(cell) && !frames_can_refill(cell, why)) ||
+	    !shut_down(self, cell, flags, why))
+		return false;
+	if (cell_is_pooled(cell))
+		frames_refill(cell);
+	return true;
 }
 
 /* Root runs on meanwhile: only its page tables change. */
@@ -172,7 +203,7 @@ static void lend(struct cell *cell, bool lent)
 
 bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
 {
-	if (!check_alive(cell, why) || !shut_down(self, cell, flags, why))
+	if (!stop_for_reuse(self, cell, flags, why))
 		return false;
 	enter_phase(cell, CELL_IDLE);
 	lend(cell, true);
@@ -182,11 +213,13 @@ bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct ja
 bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
 {
 	if (cell->phase != CELL_STARTING) {
-		if (!check_alive(cell, why) || !shut_down(self, cell, flags, why))
+		if (!stop_for_reuse(self, cell, flags, why))
 			return false;
 		lend(cell, false);
 		enter_phase(cell, CELL_STARTING);
 	}
+	if (flags & JAILHOUSE_REQ_STOP_ONLY)
+		return true;
 	/* The cell starts with its caches off: neither root's lines nor its own may linger. */
 	if (!memory_sweep(cell, false))
 		return REFUSE(why, AGAIN);
@@ -212,6 +245,8 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 		}
 		enter_phase(cell, CELL_DYING);
 	}
+	if (flags & JAILHOUSE_REQ_STOP_ONLY)
+		return true;
 	/* An unfinished destroy that kept memory has passed over what this one must zero. */
 	if (!cell->scrub && !(flags & JAILHOUSE_REQ_KEEP_MEMORY)) {
 		cell->scrub = true;
@@ -223,13 +258,13 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 	change_begin(&change);
 	plan_destroy(change.next, cell->id);
 	change_prepare(&change, root_cell(), why);
-	if (!cpus_hold(self, cell, why) || !cpus_hold(self, root_cell(), why))
+	if (!cpus_hold(self, cell, why) || !hold_with_spares(self, root_cell(), cell, why))
 		return false;
-	change_commit(&change);
+	commit_with_spares(&change, cell);
+	cell_withdraw(cell);
 	cpus_release(self);
 
 	arch_flush_tlb(cell);
-	cell_withdraw(cell);
 	cell_free(cell);
 	comm_announce_reconfiguration();
 	return true;

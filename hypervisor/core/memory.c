@@ -90,7 +90,7 @@ bool memory_write_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
 }
 
 /*
- * What the ledger does not show as the cell's own: its colours of a range, and memory that it only
+ * What the ledger does not show as the cell's own: its pages of a range, and memory that it only
  * shares, into which root may have loaded an image through its caches.
  */
 static bool sweep_regions(struct cell *cell, bool scrub, u32 budget)
@@ -100,7 +100,12 @@ static bool sweep_regions(struct cell *cell, bool scrub, u32 budget)
 
 	for (u32 i = 0; i < cell->config.desc->num_memory_regions; i++) {
 		const struct jailhouse_memory *region = &cell->config.regions[i];
-		bool is_own = region_is_colored(region);
+		bool is_own = region->flags & MEM_SCATTERED;
+		/* The next to have a page of a pool may be another cell. */
+		bool zero = region_is_pooled(region)
+				    ? cell->phase == CELL_DYING
+				    : scrub && is_own && (region->flags & JAILHOUSE_MEM_WRITE);
+		pa_t page;
 
 		if (!region_is_physical(region) ||
 		    !(is_own || (region->flags & shared_image) == shared_image))
@@ -108,8 +113,8 @@ static bool sweep_regions(struct cell *cell, bool scrub, u32 budget)
 		for (; offset < region->size; offset += PAGE_SIZE, cell->cleaned += PAGE_SIZE) {
 			if (!budget--)
 				return false;
-			memory_sweep_page(region_address(&cell->config, region, offset),
-					  scrub && is_own && (region->flags & JAILHOUSE_MEM_WRITE));
+			if (region_locate(&cell->config, region, offset, &page))
+				memory_sweep_page(page, zero);
 		}
 		offset -= region->size;
 	}

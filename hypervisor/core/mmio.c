@@ -35,7 +35,8 @@ static int look_up(const struct cell *cell, gpa_t address, u64 needed, struct ex
 	*extent = view_at(&view, address);
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	/* A page that should be mapped and is not: its table is being changed. */
-	if (load_acquire(hypervisor.generation) != generation || extent_has(page, 0)) {
+	if (load_acquire(hypervisor.generation) != generation || extent_has(page, 0) ||
+	    extent_has(*extent, JAILHOUSE_MEM_POOLED)) {
 		arch_relax();
 		return MMIO_RETRY;
 	}

@@ -5,8 +5,8 @@
 
 #include "core/arch.h"
 
-/* The interrupt controller, the PCI bus and a UART; and for each link two BARs and a function. */
-#define MAX_MMIO_DEVICES (MAX_IRQCHIP_RANGES + 2 + 3 * MAX_IVSHMEM)
+/* The interrupt controller, the PCI bus, a UART, virtio; and for each link, three. */
+#define MAX_MMIO_DEVICES (MAX_IRQCHIP_RANGES + 3 + 3 * MAX_IVSHMEM)
 
 #define MMIO_NOWHERE GPA(BIT(63))
 

@@ -144,13 +144,12 @@ u64 paging_count(struct cell *cell, const struct view *view, struct span span)
 	return walk.new_tables;
 }
 
-void paging_update(struct cell *cell, const struct view *view, struct span span,
-		   struct reserve *reserve)
+void paging_edit(struct cell *cell, const struct view *view, struct span span,
+		 struct reserve *reserve)
 {
 	struct walk walk = { .cell = cell, .view = view, .reserve = reserve };
 
 	update_table(&walk, top_table(cell), span);
-	arch_flush_tlb(cell);
 }
 
 bool paging_init(struct cell *cell, struct jailhouse_diag *why)

@@ -19,14 +19,15 @@ bool paging_init(struct cell *cell, struct jailhouse_diag *why);
 /* No CPU may run the cell any more. */
 void paging_free(struct cell *cell);
 
-/* How many pages paging_update() will take, or more than the pool has. Changes nothing. */
+/* How many pages paging_edit() will take, or more than the pool has. Changes nothing. */
 u64 paging_count(struct cell *cell, const struct view *view, struct span span);
 
 /*
  * Makes the tables agree with the view, which may differ from the last one only within the span.
  * The cell may be running; while a block is split or joined, its accesses fault and are retried.
+ * What has gone stays reachable until arch_flush_tlb().
  */
-void paging_update(struct cell *cell, const struct view *view, struct span span,
-		   struct reserve *reserve);
+void paging_edit(struct cell *cell, const struct view *view, struct span span,
+		 struct reserve *reserve);
 
 #endif

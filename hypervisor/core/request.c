@@ -4,10 +4,13 @@
 #include "core/lifecycle.h"
 #include "core/memory.h"
 #include "core/request.h"
+#include "core/sharing.h"
 
-#define KNOWN_FLAGS (JAILHOUSE_REQ_DRY_RUN | JAILHOUSE_REQ_FORCE | JAILHOUSE_REQ_KEEP_MEMORY)
-#define LOG_CHUNK   256
-#define LOG_STEP    0x4000 /* the caller's interrupts wait for this much */
+#define KNOWN_FLAGS                                                                \
+	(JAILHOUSE_REQ_DRY_RUN | JAILHOUSE_REQ_FORCE | JAILHOUSE_REQ_KEEP_MEMORY | \
+	 JAILHOUSE_REQ_STOP_ONLY)
+#define LOG_CHUNK 256
+#define LOG_STEP  0x4000 /* the caller's interrupts wait for this much */
 
 /* An answer on its way to the request's buffer. What does not fit is only counted. */
 struct answer {
@@ -55,12 +58,14 @@ static struct jailhouse_holding describe(const struct holding *entry, u32 id)
 {
 	bool shared =
 		(entry->sharers & ~BIT(id)) || (entry->owner != id && entry->owner != OWNER_NOBODY);
-	u32 flags = shared ? JAILHOUSE_HOLDING_SHARED : 0;
+	bool is_pooled = (entry->marks & MARK_POOLED) || entry->owner == OWNER_SPARE;
+	u32 flags = is_pooled ? JAILHOUSE_HOLDING_POOLED : shared ? JAILHOUSE_HOLDING_SHARED : 0;
 
 	return (struct jailhouse_holding){
 		.space = entry->key >> KEY_SPACE_SHIFT,
 		.flags = (entry->marks & MARK_COLORED ? JAILHOUSE_HOLDING_COLORED : flags) |
-			 (entry->marks & MARK_LENT ? JAILHOUSE_HOLDING_LENT : 0),
+			 (entry->marks & MARK_LENT ? JAILHOUSE_HOLDING_LENT : 0) |
+			 (entry->marks & MARK_SERVED ? JAILHOUSE_HOLDING_SERVED : 0),
 		.first = key_value(entry->key),
 		.last = key_value(holding_last(entry)),
 	};
@@ -69,13 +74,14 @@ static struct jailhouse_holding describe(const struct holding *entry, u32 id)
 static bool answer_holdings(struct answer *answer, const struct cell *cell)
 {
 	ledger_for_each(entry, ledger_now(), SPAN_ALL) {
-		if (!holding_is_open_to(entry, cell->id))
+		if (!holding_is_open_to(entry, cell->id) || entry->owner == OWNER_HYPERVISOR)
 			continue;
 
 		struct jailhouse_holding run = describe(entry, cell->id);
 
 		/* Neighbours that differ only in what the answer does not show are one run. */
 		while (holding_is_open_to(entry + 1, cell->id) &&
+		       entry[1].owner != OWNER_HYPERVISOR &&
 		       describe(entry + 1, cell->id).flags == run.flags)
 			run.last = key_value(holding_last(++entry));
 		if (!add(answer, &run, sizeof(run)))
@@ -153,10 +159,10 @@ static bool locate(struct jailhouse_request *request, const struct cell *cell)
 
 	struct extent extent = view_at(&view, GPA(request->address));
 
-	if (!memory_answers(extent.pa))
+	if (!(extent.flags & JAILHOUSE_MEM_POOLED) && !memory_answers(extent.pa))
 		return REFUSE(&request->diag, IMAGE_NO_MEMORY, .item = item, .other_cell = cell->id,
 			      .values = { extent.pa.raw });
-	if (extent.flags & JAILHOUSE_MEM_COLORED) {
+	if (extent.flags & MEM_SCATTERED) {
 		request->address = JAILHOUSE_ADDRESS_BY_WRITE;
 		return true;
 	}
@@ -206,13 +212,15 @@ static bool run(struct cpu *self, struct jailhouse_request *request)
 	u32 op = request->op, flags = request->flags, id = request->cell;
 	struct cell *cell = id < JAILHOUSE_MAX_CELLS ? hypervisor.cells[id] : NULL;
 
-	if (op > JAILHOUSE_REQ_WRITE || (flags & ~KNOWN_FLAGS) ||
+	if (op > JAILHOUSE_REQ_OUTPUT || (flags & ~KNOWN_FLAGS) ||
 	    ((flags & JAILHOUSE_REQ_DRY_RUN) && op != JAILHOUSE_REQ_CREATE))
 		return REFUSE(why, BAD_REQUEST, .values = { op, flags });
 	if (op == JAILHOUSE_REQ_CREATE)
 		return create(self, request);
 	if (!cell && !(op == JAILHOUSE_REQ_LOG && id == JAILHOUSE_LOG_HYPERVISOR))
 		return REFUSE(why, NO_SUCH_CELL, .values = { id });
+	if (op > JAILHOUSE_REQ_WRITE)
+		return sharing_request(request, cell);
 	if (op == JAILHOUSE_REQ_INPUT)
 		return input(request, cell);
 	if (op >= JAILHOUSE_REQ_INFO && op != JAILHOUSE_REQ_WRITE)

@@ -122,7 +122,7 @@ bool hypervisor_setup(struct jailhouse_boot *boot, void *free, u64 free_pages)
 
 	pool_init(free, free_pages);
 	/* So that no instance number of an earlier enable comes again. */
-	hypervisor.num_created = arch_ticks();
+	hypervisor.num_created = hypervisor.roots_turn.ticks = arch_ticks();
 	if (build_root(why))
 		return true;
 	if (why->code == JAILHOUSE_DIAG_NO_MEMORY) {

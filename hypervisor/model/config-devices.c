@@ -23,6 +23,8 @@ static bool check_ivshmem(const struct config *config, const struct jailhouse_pc
 	/* The hypervisor writes to it at phys_start, which may be a page of another's colours. */
 	if (region_is_colored(&config->regions[first]))
 		return REFUSE(why, COLORED_KIND, .item = first);
+	if (region_is_pooled(&config->regions[first]))
+		return REFUSE(why, SHARING_KIND, .item = first);
 
 	for_each_ivshmem(other, config)
 		if (other < device && other->bdf == device->bdf)
@@ -38,17 +40,13 @@ static bool check_uart(const struct config *config, const struct limits *limits,
 
 	if (page_offset(address) || address >> limits->address_bits)
 		return REFUSE(why, UART_ADDRESS, .values = { address, limits->address_bits });
-	if (irq && (irq >= MAX_IRQS || !bitmap_test(config->irqs, irq)))
+	if (irq && !config_has_irq(config, irq))
 		return REFUSE(why, UART_IRQ, .values = { irq });
 
-	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
-		const struct jailhouse_memory *region = &config->regions[i];
+	u32 item = config_region_over(config, address, PAGE_SIZE);
 
-		if (region->size && region->virt_start < address + PAGE_SIZE &&
-		    address < region->virt_start + region->size)
-			return REFUSE(why, UART_ON_REGION, .item = i, .values = { address });
-	}
-	return true;
+	return item == NO_REGION ||
+	       REFUSE(why, UART_ON_REGION, .item = item, .values = { address });
 }
 
 bool config_check_devices(struct config *config, const struct limits *limits,

@@ -5,23 +5,13 @@
 #define TRUST_FLAGS (JAILHOUSE_CELL_TRUSTED_EOI | JAILHOUSE_CELL_TRUSTED_SGI)
 #define NOT_COLORED (JAILHOUSE_MEM_IO | JAILHOUSE_MEM_COMM_REGION | JAILHOUSE_MEM_ROOTSHARED)
 
-static bool is_first_and_whole(const void *earlier, const struct jailhouse_record *record, u32 size,
-			       u32 item, struct jailhouse_diag *why)
-{
-	u32 length = size - sizeof(*record);
-
-	return (!earlier && record->length == length) ||
-	       REFUSE(why, RECORD_FORM, .item = item,
-		      .values = { record->type, record->length, length });
-}
-
 bool config_parse_colors(struct config *config, const struct jailhouse_colors_record *record,
 			 u32 item, struct jailhouse_diag *why)
 {
 	u32 available = config->limits->num_colors;
 
-	if (!is_first_and_whole(config->colors ? record : NULL, &record->header, sizeof(*record),
-				item, why))
+	if (!config_check_record(config->colors ? record : NULL, &record->header, sizeof(*record),
+				 item, why))
 		return false;
 	/* Fewer colours than the cache has are each several of its own. */
 	if (!record->count || (record->count & (record->count - 1)) || record->count > available)
@@ -37,7 +27,7 @@ bool config_parse_colors(struct config *config, const struct jailhouse_colors_re
 bool config_parse_budget(struct config *config, const struct jailhouse_budget_record *record,
 			 u32 item, struct jailhouse_diag *why)
 {
-	if (!is_first_and_whole(config->budget, &record->header, sizeof(*record), item, why))
+	if (!config_check_record(config->budget, &record->header, sizeof(*record), item, why))
 		return false;
 	config->budget = record;
 	return (record->count && record->period_us >= JAILHOUSE_BUDGET_MIN_PERIOD_US &&
@@ -81,15 +71,11 @@ static bool check_colored(const struct config *config, u32 item, struct jailhous
 	if (last >> config->limits->address_bits)
 		return REFUSE(why, MEM_RANGE, .item = item,
 			      .values = { first, last, config->limits->address_bits });
-	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
-		const struct jailhouse_memory *other = &config->regions[i];
 
-		if (i != item && region_is_physical(other) && other->phys_start <= last &&
-		    first <= region_last(config, other))
-			return REFUSE(why, COLORED_OVERLAP, .item = item,
-				      .values = { first, last, i });
-	}
-	return true;
+	u32 other = config_region_beside(config, item);
+
+	return other == NO_REGION ||
+	       REFUSE(why, COLORED_OVERLAP, .item = item, .values = { first, last, other });
 }
 
 bool config_check_timing(const struct config *config, bool is_root, struct jailhouse_diag *why)

@@ -15,7 +15,7 @@
 	(JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE | JAILHOUSE_MEM_DMA | \
 	 JAILHOUSE_MEM_IO | JAILHOUSE_MEM_COMM_REGION | JAILHOUSE_MEM_LOADABLE |                \
 	 JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_NO_HUGEPAGES | JAILHOUSE_MEM_IO_UNALIGNED |   \
-	 JAILHOUSE_MEM_COLORED | MEM_WIDTHS)
+	 JAILHOUSE_MEM_COLORED | JAILHOUSE_MEM_VIRTIO | JAILHOUSE_MEM_POOLED | MEM_WIDTHS)
 
 /* How both kinds of file begin. */
 struct preamble {
@@ -125,6 +125,33 @@ static bool check_region(u32 item, const struct jailhouse_memory *region,
 	return true;
 }
 
+u32 config_region_over(const struct config *config, u64 address, u64 size)
+{
+	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &config->regions[i];
+
+		if (region->size && region->virt_start < address + size &&
+		    address < region->virt_start + region->size)
+			return i;
+	}
+	return NO_REGION;
+}
+
+u32 config_region_beside(const struct config *config, u32 item)
+{
+	const struct jailhouse_memory *region = &config->regions[item];
+	u64 first = region->phys_start, last = region_last(config, region);
+
+	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *other = &config->regions[i];
+
+		if (i != item && region_is_physical(other) && other->phys_start <= last &&
+		    first <= region_last(config, other))
+			return i;
+	}
+	return NO_REGION;
+}
+
 static bool irqchip_grants(const struct jailhouse_irqchip *chip, const struct limits *limits,
 			   u32 irq)
 {
@@ -193,6 +220,20 @@ bool config_allows_smc(const struct config *config, u32 function)
 	return false;
 }
 
+bool config_check_record(const void *earlier, const struct jailhouse_record *record, u32 size,
+			 u32 item, struct jailhouse_diag *why)
+{
+	u32 length = size - sizeof(*record);
+
+	return (!earlier && record->length == length) ||
+	       REFUSE(why, RECORD_FORM, .item = item,
+		      .values = { record->type, record->length, length });
+}
+
+#define KEEP_RECORD(field, record, item, why)                               \
+	(config_check_record(field, record, sizeof(*(field)), item, why) && \
+	 ((field) = (const void *)(record)))
+
 static bool parse_record(struct config *config, const struct jailhouse_record *record, u32 item,
 			 struct jailhouse_diag *why)
 {
@@ -204,6 +245,12 @@ static bool parse_record(struct config *config, const struct jailhouse_record *r
 		return config_parse_colors(config, (const void *)record, item, why);
 	if (record->type == JAILHOUSE_RECORD_BUDGET)
 		return config_parse_budget(config, (const void *)record, item, why);
+	if (record->type == JAILHOUSE_RECORD_VIRTIO)
+		return KEEP_RECORD(config->virtio, record, item, why);
+	if (record->type == JAILHOUSE_RECORD_POOL)
+		return KEEP_RECORD(config->pool, record, item, why);
+	if (record->type == JAILHOUSE_RECORD_SPARES)
+		return KEEP_RECORD(config->spares, record, item, why);
 	if (record->type != JAILHOUSE_RECORD_UART)
 		return (record->flags & JAILHOUSE_RECORD_OPTIONAL) ||
 		       REFUSE(why, RECORD_UNKNOWN, .item = item, .values = { record->type });
@@ -295,6 +342,7 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 		if (!parse_irqchip(config, i, limits, why))
 			return false;
 	return config_check_timing(config, is_root, why) &&
+	       config_check_sharing(config, is_root, why) &&
 	       config_check_devices(config, limits, why);
 }
 

@@ -5,12 +5,30 @@
 
 #include <jailhouse/ivshmem.h>
 #include <jailhouse/request.h>
+#include <jailhouse/virtio.h>
 
 #include "model/base.h"
 #include "model/refuse.h"
 
 #define MAX_IRQS    1024
 #define MAX_IVSHMEM 16 /* in one cell */
+
+#define NO_REGION (~0U)
+
+#ifdef CONFIG_NO_VIRTIO
+#define HAS_VIRTIO false
+#else
+#define HAS_VIRTIO true
+#endif
+
+#ifdef CONFIG_NO_ELASTIC
+#define HAS_ELASTIC false
+#else
+#define HAS_ELASTIC true
+#endif
+
+/* Such a region has only some pages of its physical range. */
+#define MEM_SCATTERED (JAILHOUSE_MEM_COLORED | JAILHOUSE_MEM_POOLED)
 
 #define MEM_WIDTHS \
 	(JAILHOUSE_MEM_IO_8 | JAILHOUSE_MEM_IO_16 | JAILHOUSE_MEM_IO_32 | JAILHOUSE_MEM_IO_64)
@@ -43,9 +61,18 @@ struct config {
 	const struct jailhouse_memory *regions;
 	const struct jailhouse_irqchip *irqchips;
 	const struct jailhouse_pci_device *pci_devices;
-	const struct jailhouse_uart_record *uart;     /* or NULL */
-	const struct jailhouse_budget_record *budget; /* or NULL */
-	u64 colors;				      /* a pattern, or 0 */
+	/* Each of these may be NULL. */
+	const struct jailhouse_uart_record *uart;
+	const struct jailhouse_budget_record *budget;
+	const struct jailhouse_virtio_record *virtio;
+	const struct jailhouse_pool_record *pool;
+	const struct jailhouse_spares_record *spares;
+	const struct jailhouse_memory *window;
+	const struct jailhouse_memory *pooled;
+	/* For each page of pooled, which page of the pool it is now, from 1; or 0. See frames.h. */
+	u32 *frames;
+
+	u64 colors; /* a pattern, or 0 */
 	const u8 *records;
 	u32 records_size;
 	bool lists_smcs;
@@ -64,11 +91,14 @@ bool config_parse_system(struct config *root, const void *bytes, u64 size,
 			 const struct limits *limits, struct jailhouse_diag *why);
 
 /* Steps of both. */
+bool config_check_record(const void *earlier, const struct jailhouse_record *record, u32 size,
+			 u32 item, struct jailhouse_diag *why);
 bool config_parse_colors(struct config *config, const struct jailhouse_colors_record *record,
 			 u32 item, struct jailhouse_diag *why);
 bool config_parse_budget(struct config *config, const struct jailhouse_budget_record *record,
 			 u32 item, struct jailhouse_diag *why);
 bool config_check_timing(const struct config *config, bool is_root, struct jailhouse_diag *why);
+bool config_check_sharing(struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_devices(struct config *config, const struct limits *limits,
 			  struct jailhouse_diag *why);
 
@@ -76,6 +106,27 @@ bool config_check_devices(struct config *config, const struct limits *limits,
 	for (const struct jailhouse_pci_device *device = (config)->pci_devices;          \
 	     device < (config)->pci_devices + (config)->desc->num_pci_devices; device++) \
 		if (device->type == JAILHOUSE_PCI_TYPE_IVSHMEM)
+
+/* The first region that the cell sees in that range, or NO_REGION. */
+u32 config_region_over(const struct config *config, u64 address, u64 size);
+/* The first other region that lies in the same physical range, or NO_REGION. */
+u32 config_region_beside(const struct config *config, u32 item);
+
+static inline bool config_has_irq(const struct config *config, u64 irq)
+{
+	return irq < MAX_IRQS && bitmap_test(config->irqs, irq);
+}
+
+static inline bool config_is_spare(const struct config *config, u32 cpu)
+{
+	return HAS_ELASTIC && config->spares && (config->spares->cpus[cpu / 64] & BIT(cpu % 64));
+}
+
+/* The slots take whole pages. */
+static inline u64 virtio_size(const struct jailhouse_virtio_record *record)
+{
+	return pages_for((u64)record->num_slots * JAILHOUSE_VIRTIO_SLOT_SIZE) * PAGE_SIZE;
+}
 
 /* The index of the first irqchips entry that grants an interrupt in config->irqs. */
 u32 config_irqchip_of(const struct config *config, const struct limits *limits, u32 irq);
@@ -114,18 +165,41 @@ static inline bool region_is_colored(const struct jailhouse_memory *region)
 	return region->flags & JAILHOUSE_MEM_COLORED;
 }
 
-/* Where a byte of a physical region is. */
-static inline pa_t region_address(const struct config *config,
-				  const struct jailhouse_memory *region, u64 offset)
+static inline bool region_is_pooled(const struct jailhouse_memory *region)
 {
-	return PA(region_is_colored(region)
-			  ? jailhouse_colors_address(config->colors, region->phys_start, offset)
-			  : region->phys_start + offset);
+	return region->flags & JAILHOUSE_MEM_POOLED;
 }
 
+static inline pa_t frame_address(const struct jailhouse_memory *pooled, u32 frame)
+{
+	return PA(pooled->phys_start + (frame - 1) * PAGE_SIZE);
+}
+
+/* Where a byte of a physical region is. Returns false for a page that the cell has given up. */
+static inline bool region_locate(const struct config *config, const struct jailhouse_memory *region,
+				 u64 offset, pa_t *address)
+{
+	if (HAS_ELASTIC && region_is_pooled(region)) {
+		u32 frame = __atomic_load_n(&config->frames[offset / PAGE_SIZE], __ATOMIC_RELAXED);
+
+		*address = PA(frame_address(region, frame).raw + page_offset(offset));
+		return frame;
+	}
+	*address = PA(region_is_colored(region)
+			      ? jailhouse_colors_address(config->colors, region->phys_start, offset)
+			      : region->phys_start + offset);
+	return true;
+}
+
+/* The last physical address that it may have. */
 static inline u64 region_last(const struct config *config, const struct jailhouse_memory *region)
 {
-	return region_address(config, region, region->size - 1).raw;
+	if (region == config->pooled)
+		return region->phys_start + config->pool->size - 1;
+	return region_is_colored(region)
+		       ? jailhouse_colors_address(config->colors, region->phys_start,
+						  region->size - 1)
+		       : region->phys_start + region->size - 1;
 }
 
 #endif

@@ -17,6 +17,7 @@
 
 /* An owner is a cell ID or one of these. */
 #define OWNER_ROOT	 JAILHOUSE_ROOT_CELL
+#define OWNER_SPARE	 0xfd /* a CPU that its sharers take turns on */
 #define OWNER_HYPERVISOR 0xfe
 #define OWNER_NOBODY	 0xff
 
@@ -28,12 +29,14 @@
 #define MARK_ROOT_SUBPAGE BIT(4) /* as a sub-page region */
 #define MARK_LEARNED	  BIT(5) /* not in root's config, but treated so since root has used it */
 #define MARK_COLORED	  BIT(6) /* nobody owns it, and each sharer has the pages of its colours */
+#define MARK_POOLED	  BIT(7) /* nobody owns it, and each sharer has some of its pages */
 /* How the owner uses it. These go when it changes hands. */
 #define MARK_CACHED    BIT(8) /* as memory, so it is cleaned out of the caches between runs */
 #define MARK_SCRUB     BIT(9) /* and may write to it, so it is zeroed at the end */
 #define MARK_LOADABLE  BIT(10)
 #define MARK_LENT      BIT(11) /* root may load it now */
-#define MARKS_OF_OWNER (MARK_CACHED | MARK_SCRUB | MARK_LOADABLE | MARK_LENT)
+#define MARK_SERVED    BIT(12) /* root has access, for virtio */
+#define MARKS_OF_OWNER (MARK_CACHED | MARK_SCRUB | MARK_LOADABLE | MARK_LENT | MARK_SERVED)
 
 struct holding {
 	u64 key;

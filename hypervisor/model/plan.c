@@ -36,9 +36,16 @@ void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks)
 
 static void move_cpus_and_irqs(struct ledger *next, const struct config *config, u32 id, u32 marks)
 {
-	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++)
-		if (bitmap_test(config->cpus, cpu))
-			plan_move(next, span_of(JAILHOUSE_SPACE_CPU, cpu, 1), id, marks);
+	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++) {
+		bool is_spare = config_is_spare(config, cpu);
+
+		if (!bitmap_test(config->cpus, cpu))
+			continue;
+		ledger_edit_each(entry, next, span_of(JAILHOUSE_SPACE_CPU, cpu, 1)) {
+			hand_over(entry, is_spare ? OWNER_SPARE : id, marks);
+			entry->sharers |= is_spare ? BIT(id) : 0;
+		}
+	}
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
 		if (bitmap_test(config->irqs, irq))
 			plan_move(next, span_of(JAILHOUSE_SPACE_IRQ, irq, 1), id, marks);
@@ -143,10 +150,16 @@ static bool check_cpus(const struct ledger *ledger, const struct config *config,
 			highest = key_value(holding_last(entry));
 
 	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++) {
-		u32 owner = holding_of(ledger, JAILHOUSE_SPACE_CPU, cpu)->owner;
+		const struct holding *entry = holding_of(ledger, JAILHOUSE_SPACE_CPU, cpu);
+		u32 owner = entry->owner;
 
 		if (!bitmap_test(config->cpus, cpu))
 			root_keeps_one |= owner == OWNER_ROOT;
+		else if (owner == OWNER_SPARE && config_is_spare(config, cpu))
+			continue;
+		else if (owner == OWNER_SPARE)
+			return REFUSE(why, CPU_SPARE, .other_cell = __builtin_ctzll(entry->sharers),
+				      .values = { cpu });
 		else if (owner == OWNER_NOBODY)
 			return REFUSE(why, CPU_ABSENT, .values = { cpu, highest });
 		else if (owner != OWNER_ROOT)
@@ -177,7 +190,7 @@ static bool check_colors(const struct ledger *ledger, u64 sharers, u64 colors,
  * Whether a new cell may have the pages of those colours in this entry; if not, sets the code and
  * the other cell.
  */
-static bool check_holding(const struct ledger *ledger, const struct holding *entry, bool shared,
+static bool check_holding(const struct ledger *ledger, const struct holding *entry, u64 flags,
 			  u64 colors, struct jailhouse_diag *why)
 {
 	if (entry->owner == OWNER_HYPERVISOR)
@@ -189,7 +202,10 @@ static bool check_holding(const struct ledger *ledger, const struct holding *ent
 		return REFUSE(why, MEM_LINUX, .other_cell = OWNER_ROOT);
 	if (entry->marks & MARK_COLORED)
 		return check_colors(ledger, entry->sharers, colors, why);
-	if (entry->sharers && !shared)
+	if (entry->marks & MARK_POOLED)
+		return (flags & JAILHOUSE_MEM_POOLED) ||
+		       REFUSE(why, MEM_POOLED, .other_cell = __builtin_ctzll(entry->sharers));
+	if (entry->sharers && !(flags & JAILHOUSE_MEM_ROOTSHARED))
 		return REFUSE(why, MEM_SHARED, .other_cell = __builtin_ctzll(entry->sharers));
 	return true;
 }
@@ -202,8 +218,7 @@ static bool check_region(const struct ledger *ledger, const struct config *confi
 	u64 colors = region_is_colored(region) ? config->colors : ~0ULL;
 
 	ledger_for_each(entry, ledger, span) {
-		if (check_holding(ledger, entry, region->flags & JAILHOUSE_MEM_ROOTSHARED, colors,
-				  why))
+		if (check_holding(ledger, entry, region->flags, colors, why))
 			continue;
 		why->item = item;
 		why->values[0] = span.first;
@@ -247,13 +262,16 @@ static u32 marks_for(const struct jailhouse_memory *region, const struct holding
 static void take_region(struct ledger *next, const struct config *config,
 			const struct jailhouse_memory *region, u32 id)
 {
+	u32 served = region->flags & JAILHOUSE_MEM_VIRTIO ? MARK_SERVED : 0;
+
 	ledger_edit_each(entry, next, span_of_region(config, region)) {
-		if (region->flags & (JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_COLORED))
+		if (region->flags & (JAILHOUSE_MEM_ROOTSHARED | MEM_SCATTERED))
 			entry->sharers |= BIT(id);
-		if (region_is_colored(region))
-			hand_over(entry, OWNER_NOBODY, MARK_COLORED);
+		if (region->flags & MEM_SCATTERED)
+			hand_over(entry, OWNER_NOBODY,
+				  region_is_colored(region) ? MARK_COLORED : MARK_POOLED | served);
 		else if (!(region->flags & JAILHOUSE_MEM_ROOTSHARED))
-			hand_over(entry, id, marks_for(region, entry));
+			hand_over(entry, id, marks_for(region, entry) | served);
 	}
 }
 
@@ -333,6 +351,15 @@ bool plan_create(struct ledger *next, const struct config *config, u32 id,
 	return finish(next, why);
 }
 
+bool plan_share_fifo(struct ledger *next, u32 id, pa_t page, struct jailhouse_diag *why)
+{
+	ledger_edit_each(entry, next, memory_span(page.raw, PAGE_SIZE)) {
+		entry->sharers = BIT(id);
+		entry->marks |= MARK_SERVED;
+	}
+	return finish(next, why);
+}
+
 bool plan_learn(struct ledger *next, const struct config *root, const struct platform *platform,
 		u64 address, struct span *span)
 {
@@ -365,10 +392,16 @@ void plan_lend(struct ledger *next, u32 id, bool lent)
 void plan_destroy(struct ledger *next, u32 id)
 {
 	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++) {
+		const u32 divided = MARK_COLORED | MARK_POOLED;
+		bool was_last = entry->sharers == BIT(id);
+
 		entry->sharers &= ~BIT(id);
-		if (entry->owner != id && (entry->sharers || !(entry->marks & MARK_COLORED)))
+		if (was_last && entry->owner == OWNER_HYPERVISOR)
+			entry->marks &= ~MARK_SERVED;
+		if (entry->owner != id &&
+		    !(was_last && ((entry->marks & divided) || entry->owner == OWNER_SPARE)))
 			continue;
-		entry->marks &= ~MARK_COLORED;
+		entry->marks &= ~(divided | MARK_SERVED);
 		hand_over(entry, entry->marks & MARK_ROOT_LISTED ? OWNER_ROOT : OWNER_NOBODY, 0);
 	}
 	next->colors[id] = 0;

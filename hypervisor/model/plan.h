@@ -41,6 +41,9 @@ bool plan_create(struct ledger *next, const struct config *config, u32 id,
 bool plan_learn(struct ledger *next, const struct config *root, const struct platform *platform,
 		u64 address, struct span *span);
 
+/* Opens a page of the hypervisor's to root, for as long as that cell exists. */
+bool plan_share_fifo(struct ledger *next, u32 id, pa_t page, struct jailhouse_diag *why);
+
 /* Gives a span to any owner, which uses it as marks says. May overflow the ledger. */
 void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks);
 

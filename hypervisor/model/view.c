@@ -2,7 +2,6 @@
 #include "model/view.h"
 
 #define ADDRESS_END BIT(KEY_SPACE_SHIFT)
-#define NO_REGION   (~0U)
 
 static struct extent nothing(u64 size)
 {
@@ -33,7 +32,7 @@ static struct extent root_at(const struct ledger *ledger, u64 address)
 
 	struct extent extent = { PA(address), left_in(entry, address), entry->root_flags, 0 };
 
-	if (entry->marks & MARK_LENT) {
+	if (entry->marks & (MARK_LENT | MARK_SERVED)) {
 		/* Root's config may call it IO, but the driver copies into it as into any RAM. */
 		extent.flags &= ~(u64)JAILHOUSE_MEM_IO;
 		extent.flags |= EXTENT_PRESENT | JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE;
@@ -91,7 +90,14 @@ static struct extent cell_at(const struct view *view, u64 address)
 		return (struct extent){ PA(view->comm_page.raw + offset), size,
 					flags & ~(u64)JAILHOUSE_MEM_IO, region->virt_start };
 
-	u64 pa = region_address(view->config, region, offset).raw;
+	pa_t backing;
+
+	if (region_is_pooled(region))
+		size = MIN(size, PAGE_SIZE - page_offset(offset));
+	if (!region_locate(view->config, region, offset, &backing))
+		return (struct extent){ .size = size, .flags = region->flags };
+
+	u64 pa = backing.raw;
 	const struct holding *entry = ledger_find(view->ledger, pa);
 
 	if (region_is_colored(region))
@@ -131,7 +137,7 @@ struct extent view_at(const struct view *view, gpa_t address)
 	struct extent extent = view->id == OWNER_ROOT ? root_at(view->ledger, address.raw)
 						      : cell_at(view, address.raw);
 
-	return extent_has(extent, 0)
+	return extent.flags & (EXTENT_PRESENT | JAILHOUSE_MEM_POOLED)
 		       ? extent
 		       : fill_gap(extent, &view->config->limits->stand_in, address.raw);
 }
@@ -151,6 +157,11 @@ bool view_locate(const struct view *view, gpa_t address, u64 size, u32 *item,
 	struct extent extent = view_at(view, address);
 	u64 room;
 
+	/* Loading gives a cell back the pages that it has given up. */
+	if (extent.flags & JAILHOUSE_MEM_POOLED) {
+		extent.flags |= EXTENT_PRESENT;
+		extent.origin = view->config->pooled->virt_start;
+	}
 	if (!extent_has(extent, needed) || (extent.flags & JAILHOUSE_MEM_COMM_REGION))
 		return REFUSE(why, IMAGE_OUTSIDE, .other_cell = view->id,
 			      .values = { address.raw });
@@ -160,7 +171,7 @@ bool view_locate(const struct view *view, gpa_t address, u64 size, u32 *item,
 		return REFUSE(
 			why, IMAGE_TOO_LARGE, .item = *item, .other_cell = view->id,
 			.values = { address.raw, size, extent.origin, address.raw + room - 1 });
-	if (!size || (extent.flags & JAILHOUSE_MEM_COLORED))
+	if (!size || (extent.flags & MEM_SCATTERED))
 		return true;
 
 	/* What the cell owns is lent to root. What it only shares, root must have already. */

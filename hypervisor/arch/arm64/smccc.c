@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest's SMC: PSCI 1.1 (DEN0022), and SMCCC's (DEN0028) architecture and vendor calls. */
 #include "arm64.h"
+#include "core/spares.h"
 #include "gic.h"
 
 #define FAST_CALL   0x80000000U
@@ -96,6 +97,16 @@ static long psci_features(u32 function)
 	}
 }
 
+/* Whichever cell has it now. */
+static struct cpu *spare_by_mpidr(const struct cell *cell, u64 mpidr)
+{
+	for (u32 id = 0; cell_has_spares(cell) && id < JAILHOUSE_MAX_CPUS; id++)
+		if (config_is_spare(&cell->config, id) &&
+		    hypervisor.cpus[id]->arch.mpidr == (mpidr & MPIDR_AFFINITY))
+			return hypervisor.cpus[id];
+	return NULL;
+}
+
 static long cpu_on(struct cpu *self, u64 mpidr, u64 entry, u64 context)
 {
 	static const s8 results[] = {
@@ -121,7 +132,9 @@ static long affinity_info(struct cpu *self, u64 mpidr, u32 level)
 
 	if (level)
 		return INVALID_PARAMETERS;
-	return cpu ? results[load_acquire(cpu->power)] : DENIED;
+	if (cpu)
+		return results[load_acquire(cpu->power)];
+	return spare_by_mpidr(self->cell, mpidr) ? AFFINITY_OFF : DENIED;
 }
 
 static long call_that_returns(struct cpu *self, u32 function, const u64 *arg)
@@ -193,13 +206,18 @@ static __attribute__((noinline)) void dispatch(struct cpu *self, u32 function)
 	if (smc_is_vendors(function))
 		return vendor_call(self);
 	self->stats[is_psci ? JAILHOUSE_CPU_STAT_VMEXITS_PSCI : JAILHOUSE_CPU_STAT_VMEXITS_SMCCC]++;
+
+	bool has_spares = cell_has_spares(self->cell);
+	struct cpu *wanted =
+		(function & ~SMC64) == PSCI_CPU_ON ? spare_by_mpidr(self->cell, args[0]) : NULL;
+
+	/* If a call has to wait, the PC stays on the SMC. */
 	if (function == PSCI_CPU_OFF) {
-		cpu_power_off(self);
+		has_spares ? spares_power_off(self) : cpu_power_off(self);
 	} else if ((function == PSCI_SYSTEM_OFF || function == PSCI_SYSTEM_RESET) &&
 		   !cell_is_root(self->cell)) {
-		/* If it has to wait, the PC stays on the SMC. */
-		cpu_power_off_cell(self);
-	} else {
+		has_spares ? spares_power_off_cell(self) : cpu_power_off_cell(self);
+	} else if (!HAS_ELASTIC || !wanted || spares_claim(self, wanted)) {
 		x[0] = call_that_returns(self, function, args);
 		guest_advance(4);
 	}

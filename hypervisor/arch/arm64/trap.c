@@ -274,9 +274,9 @@ void arm64_trap(struct cpu *self, u64 esr)
 	if ((esr & mask) != ((u32)EC_DABT_LOWER << ESR_EC_SHIFT | ISS_ISV | FSC_TRANSLATION))
 		return rare_trap(self, esr);
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_MMIO]++;
-	if (HAS_IVSHMEM && (esr & ISS_WNR) && access_size(esr) == 4 &&
-	    ivshmem_doorbell(self->cell, reported_address(read_sysreg(far_el2)),
-			     get_register(self, bits(esr, 20, 16))))
+	if ((esr & ISS_WNR) && access_size(esr) == 4 &&
+	    device_doorbell(self->cell, reported_address(read_sysreg(far_el2)),
+			    get_register(self, bits(esr, 20, 16))))
 		return skip_instruction(esr);
 	emulate_access(self, esr);
 }

@@ -73,6 +73,8 @@ struct jailhouse_cell_desc {
 #define JAILHOUSE_MEM_ROOTSHARED     0x0080
 #define JAILHOUSE_MEM_NO_HUGEPAGES   0x0100
 #define JAILHOUSE_MEM_COLORED	     0x0200
+#define JAILHOUSE_MEM_VIRTIO	     0x0400 /* root has access, to serve the cell's devices */
+#define JAILHOUSE_MEM_POOLED	     0x0800
 #define JAILHOUSE_MEM_IO_UNALIGNED   0x8000
 #define JAILHOUSE_MEM_IO_WIDTH_SHIFT 16
 #define JAILHOUSE_MEM_IO_8	     (1 << JAILHOUSE_MEM_IO_WIDTH_SHIFT)
@@ -208,6 +210,9 @@ struct jailhouse_record {
 #define JAILHOUSE_RECORD_SMC	2
 #define JAILHOUSE_RECORD_COLORS 3
 #define JAILHOUSE_RECORD_BUDGET 4
+#define JAILHOUSE_RECORD_VIRTIO 5
+#define JAILHOUSE_RECORD_POOL	6
+#define JAILHOUSE_RECORD_SPARES 7
 
 /* An emulated PL011, which "jailhouse cell console" reads and writes. */
 struct jailhouse_uart_record {
@@ -274,6 +279,57 @@ struct jailhouse_budget_record {
 	  .event = (of_event),                                         \
 	  .count = (at_most),                                          \
 	  .period_us = (microseconds) }
+
+/*
+ * Slots for virtio devices that root serves, 0x200 bytes apart. The cell's first region that has
+ * JAILHOUSE_MEM_VIRTIO and is not loadable is its window.
+ */
+struct jailhouse_virtio_record {
+	struct jailhouse_record header;
+	__u64 address; /* of the first, as the cell sees it */
+	__u32 num_slots;
+	__u32 first_irq;   /* slot n raises first_irq + n % num_irqs: unused SPIs of irqchips */
+	__u32 num_irqs;	   /* may be 0 */
+	__u32 root_irq;	   /* an unused SPI that root has and keeps; cells may name the same */
+	__u32 patience_ms; /* how long an access waits for root; 0 means 5000 */
+} __attribute__((packed));
+
+#define JAILHOUSE_VIRTIO(at, slots, first_intid, root_intid)           \
+	{ .header = { .type = JAILHOUSE_RECORD_VIRTIO, .length = 28 }, \
+	  .address = (at),                                             \
+	  .num_slots = (slots),                                        \
+	  .first_irq = (first_intid),                                  \
+	  .num_irqs = (first_intid) ? (slots) : 0,                     \
+	  .root_irq = (root_intid) }
+
+#define JAILHOUSE_MAX_POOL_SIZE 0x10000000000ULL
+
+/*
+ * The region that has JAILHOUSE_MEM_POOLED consists of any pages of a pool, which begins at its
+ * phys_start and which other cells may name too. Its size is the most that the cell can have.
+ */
+struct jailhouse_pool_record {
+	struct jailhouse_record header;
+	__u64 size;    /* of the pool */
+	__u64 minimum; /* that the cell can be asked to keep */
+} __attribute__((packed));
+
+#define JAILHOUSE_POOL(pool_size, at_least)                          \
+	{ .header = { .type = JAILHOUSE_RECORD_POOL, .length = 16 }, \
+	  .size = (pool_size),                                       \
+	  .minimum = (at_least) }
+
+/* Those of its CPUs that the cell has only from powering one on until it powers it off. */
+struct jailhouse_spares_record {
+	struct jailhouse_record header;
+	__u64 cpus[4];
+	__u32 limit; /* how many of them it may have at a time */
+} __attribute__((packed));
+
+#define JAILHOUSE_SPARE_CPUS(mask, at_most)                            \
+	{ .header = { .type = JAILHOUSE_RECORD_SPARES, .length = 36 }, \
+	  .cpus = { (mask) },                                          \
+	  .limit = (at_most) }
 
 #define JAILHOUSE_MAX_IOMMU_UNITS 8
 

@@ -375,7 +375,7 @@ JAILHOUSE_DIAG(175, DIRECT_IRQ_ABSENT, EINVAL,
 	"choose one that no device uses, with vpci_irq_base or JAILHOUSE_UART()")
 JAILHOUSE_DIAG(176, RECORD_FORM, EINVAL,
 	"records[{item}] is the second of type {0}, or has {1} bytes and not {2}",
-	"use JAILHOUSE_COLORS() and JAILHOUSE_BUDGET() once each")
+	"write it with its macro, and only once")
 JAILHOUSE_DIAG(177, COLORS_COUNT, EINVAL,
 	"records[{item}] divides the cache into {0} colours, and this machine's has {1}",
 	"use a power of two up to that")
@@ -412,3 +412,92 @@ JAILHOUSE_DIAG(187, BUDGET_PMU, ENODEV,
 JAILHOUSE_DIAG(188, BUDGET_EVENT, EINVAL,
 	"the cell's budget is for event {0:#x}, which this machine's PMU does not count",
 	"choose one that /sys/bus/event_source/devices/arm*/events lists")
+
+/* Virtio, pooled memory and spare CPUs */
+JAILHOUSE_DIAG(190, SHARING_ROOT, EINVAL,
+	"the root cell has virtio slots, a pool or spare CPUs",
+	"move that record to the config of another cell")
+JAILHOUSE_DIAG(191, SHARING_KIND, EINVAL,
+	"mem_regions[{item}] has JAILHOUSE_MEM_VIRTIO or JAILHOUSE_MEM_POOLED, and is shared, coloured, not writable, a device, a comm region or part of a page",
+	"remove that flag: only whole pages of a cell's own plain RAM can have it")
+JAILHOUSE_DIAG(192, NO_VIRTIO, EINVAL,
+	"the cell has virtio slots, and this firmware was built with CONFIG_NO_VIRTIO",
+	"remove the record, or build the firmware without that option")
+JAILHOUSE_DIAG(193, VIRTIO_SLOTS, EINVAL,
+	"the cell has {0} virtio slots with {1} interrupts",
+	"use 1 to {2} slots, and no more interrupts than slots")
+JAILHOUSE_DIAG(194, VIRTIO_ADDRESS, EINVAL,
+	"the virtio slots at {0:#x} do not begin a page, or lie beyond {1}-bit addresses",
+	"move them")
+JAILHOUSE_DIAG(195, VIRTIO_IRQ, EINVAL,
+	"the virtio slots raise interrupt {0}, which is not among the cell's irqchips or which this machine lacks",
+	"choose SPIs that no device uses, and add them to .irqchips")
+JAILHOUSE_DIAG(196, VIRTIO_ROOT_IRQ, EINVAL,
+	"the virtio slots call root with interrupt {0}, which root does not have or would not keep",
+	"choose an SPI that no device uses, that the system config lists, and that no cell does")
+JAILHOUSE_DIAG(197, VIRTIO_ON_REGION, EINVAL,
+	"the virtio slots at {0:#x} overlap mem_regions[{item}]",
+	"move one of them")
+JAILHOUSE_DIAG(198, VIRTIO_ON_DEVICE, EINVAL,
+	"the virtio slots at {0:#x} overlap the interrupt controller, the PCI bus or the emulated UART",
+	"move them")
+JAILHOUSE_DIAG(199, VIRTIO_IRQ_TAKEN, EBUSY,
+	"interrupt {0} is the one with which the virtio slots of cell \"{cell}\" call root",
+	"remove it from .irqchips")
+JAILHOUSE_DIAG(200, VIRTIO_WITHOUT_SLOTS, EINVAL,
+	"mem_regions[{item}] has JAILHOUSE_MEM_VIRTIO, and the cell has no virtio slots",
+	"add a JAILHOUSE_VIRTIO() record, or remove that flag")
+JAILHOUSE_DIAG(201, NOT_SERVED, EFAULT,
+	"cell \"{cell}\" shares nothing with root at {0:#x}",
+	"give that region JAILHOUSE_MEM_VIRTIO")
+JAILHOUSE_DIAG(202, NO_SLOT, ENODEV,
+	"cell \"{cell}\" has {0} virtio slots, and this needs {1}",
+	"give its config a JAILHOUSE_VIRTIO() record with that many")
+JAILHOUSE_DIAG(203, SLOT_SERVED, EBUSY,
+	"another program serves virtio slot {0} of cell \"{cell}\"",
+	"end that one first")
+JAILHOUSE_DIAG(204, VIRTIO_IRQ_UNUSABLE, EBUSY,
+	"Linux cannot use interrupt {0}, with which the virtio slots of cell \"{cell}\" call it: {1:errno}",
+	"choose an SPI that no device uses")
+JAILHOUSE_DIAG(210, NO_ELASTIC, EINVAL,
+	"the cell has a pool or spare CPUs, and this firmware was built with CONFIG_NO_ELASTIC",
+	"remove the record, or build the firmware without that option")
+JAILHOUSE_DIAG(211, POOLED_FORM, EINVAL,
+	"the cell's pooled regions and its JAILHOUSE_POOL() record do not match",
+	"use that record with exactly one region that has JAILHOUSE_MEM_POOLED and JAILHOUSE_MEM_LOADABLE")
+JAILHOUSE_DIAG(212, POOL_SIZES, EINVAL,
+	"mem_regions[{item}] has at least {0:#x} and at most {1:#x} bytes, of a pool of {2:#x}",
+	"use whole pages, in rising order, from one page up to {3:#x} bytes")
+JAILHOUSE_DIAG(213, POOL_OVERLAP, EINVAL,
+	"mem_regions[{item}] draws on the pool {0:#x}-{1:#x}, and mem_regions[{2}] lies there too",
+	"move one of them")
+JAILHOUSE_DIAG(214, MEM_POOLED, EBUSY,
+	"mem_regions[{item}] {0:#x}-{1:#x} overlaps the pool of cell \"{cell}\"",
+	"move it clear of {2:#x}-{3:#x}, or draw on that pool with JAILHOUSE_MEM_POOLED")
+JAILHOUSE_DIAG(215, POOL_MISMATCH, EBUSY,
+	"mem_regions[{item}] draws on the pool {0:#x}-{1:#x}, and cell \"{cell}\" on {2:#x}-{3:#x}, or only one of them has JAILHOUSE_MEM_VIRTIO",
+	"name the same pool in the same way, or one that is clear of it")
+JAILHOUSE_DIAG(216, POOL_EXHAUSTED, ENOMEM,
+	"the cell needs {0:#x} bytes of its pool, and the other cells leave {1:#x}",
+	"shrink one of those with \"jailhouse cell memory\"; a cell always starts with its maximum")
+JAILHOUSE_DIAG(217, POOL_TARGET, ERANGE,
+	"cell \"{cell}\" cannot have {0:#x} bytes",
+	"ask for whole pages, from {1:#x} to {2:#x} bytes")
+JAILHOUSE_DIAG(218, NOT_POOLED, EINVAL,
+	"the memory of cell \"{cell}\" is fixed",
+	"give it a region with JAILHOUSE_MEM_POOLED")
+JAILHOUSE_DIAG(220, SPARE_UNLISTED, EINVAL,
+	"CPU {0} is a spare, and is not among the cell's CPUs",
+	"add it to .cpus")
+JAILHOUSE_DIAG(221, SPARE_ALL, EINVAL,
+	"all of the cell's CPUs are spares",
+	"give it one of its own to start on")
+JAILHOUSE_DIAG(222, SPARE_REAL_TIME, EINVAL,
+	"the cell has spare CPUs, and direct interrupts or a bandwidth budget, which need a fixed set",
+	"remove the one or the other")
+JAILHOUSE_DIAG(223, CPU_SPARE, EBUSY,
+	"CPU {0} is a spare of cell \"{cell}\"",
+	"choose another, or make it a spare here too")
+JAILHOUSE_DIAG(224, NO_SPARES, EINVAL,
+	"the CPUs of cell \"{cell}\" are fixed",
+	"give its config a JAILHOUSE_SPARE_CPUS() record")

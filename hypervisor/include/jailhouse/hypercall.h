@@ -16,6 +16,7 @@
 #define JAILHOUSE_HC_DEBUG_CONSOLE_PUTC	 8
 #define JAILHOUSE_HC_REQUEST		 0x100 /* see request.h */
 #define JAILHOUSE_HC_NOTE_FAULT		 0x101 /* PC, syndrome or 0 */
+#define JAILHOUSE_HC_VIRTIO_RAISE	 0x102 /* root only: cell, and slot << 8 | causes */
 
 #define JAILHOUSE_INFO_MEM_POOL_SIZE   0
 #define JAILHOUSE_INFO_MEM_POOL_USED   1

@@ -30,8 +30,8 @@ enum jailhouse_request_op {
 	/*
 	 * address, size: where an image should go in the cell. Checks that all of it can be
 	 * loaded, and returns in the same fields the physical address and the length of its first
-	 * contiguous piece. Changes nothing, and works in any state. For a coloured region, which
-	 * is not lent, the address is JAILHOUSE_ADDRESS_BY_WRITE.
+	 * contiguous piece. Changes nothing, and works in any state. For a coloured or pooled
+	 * region, which is not lent, the address is JAILHOUSE_ADDRESS_BY_WRITE.
 	 */
 	JAILHOUSE_REQ_LOCATE,
 	/*
@@ -58,13 +58,36 @@ enum jailhouse_request_op {
 	 * it was copied into the cell.
 	 */
 	JAILHOUSE_REQ_WRITE,
+	/* Queries: a struct jailhouse_virtio_info; a struct jailhouse_elastic_info. */
+	JAILHOUSE_REQ_VIRTIO,
+	JAILHOUSE_REQ_ELASTIC,
+	/*
+	 * address: in a region that has JAILHOUSE_MEM_VIRTIO. Returns the physical address, and in
+	 * size for how long that goes on; or size 0 for a page that the cell has given up.
+	 */
+	JAILHOUSE_REQ_RESOLVE,
+	/* size: how many bytes of its pool the cell is to have; how many spare CPUs it may have. */
+	JAILHOUSE_REQ_SET_MEMORY,
+	JAILHOUSE_REQ_SET_SPARES,
+	/*
+	 * buffer, size: the cell's addresses of pages in its pooled region, 8 bytes each. Returns
+	 * in size how much of that list is done. A page that is taken is unmapped and zeroed.
+	 */
+	JAILHOUSE_REQ_TAKE_PAGES,
+	JAILHOUSE_REQ_GIVE_PAGES,
+	/* buffer, size: bytes for the cell's log. Returns in size how many it took. */
+	JAILHOUSE_REQ_OUTPUT,
 };
+
+#define JAILHOUSE_PAGES_PER_REQUEST 64 /* at most */
 
 #define JAILHOUSE_ADDRESS_BY_WRITE 0xffffffffffffffffULL
 
 #define JAILHOUSE_REQ_DRY_RUN	  0x1 /* CREATE: only tell whether it would succeed */
 #define JAILHOUSE_REQ_FORCE	  0x2 /* override vetoes and locks, where configs allow it */
 #define JAILHOUSE_REQ_KEEP_MEMORY 0x4 /* DESTROY: do not zero the cell's RAM */
+#define JAILHOUSE_REQ_STOP_ONLY	  0x8 /* START, DESTROY: return once it has stopped, to go on later \
+				       */
 
 #define JAILHOUSE_LOG_HYPERVISOR 0xffffffff
 
@@ -123,15 +146,26 @@ struct jailhouse_cell_info {
 	__u64 log_dropped; /* of those, overwritten before anyone had read them */
 };
 
+/* What the cell's config does not ask for is 0. */
+struct jailhouse_elastic_info {
+	__u64 memory; /* bytes of its pooled region that it has now */
+	__u64 target;
+	__u64 room; /* what the other cells leave of the pool */
+	__u64 spare_limit;
+	__u64 free_cpus[JAILHOUSE_MAX_CPUS / 64]; /* the spares that no cell has now */
+};
+
 enum jailhouse_space {
 	JAILHOUSE_SPACE_MEMORY,
 	JAILHOUSE_SPACE_CPU,
 	JAILHOUSE_SPACE_IRQ,
 };
 
-#define JAILHOUSE_HOLDING_SHARED  0x1 /* another cell has access too */
-#define JAILHOUSE_HOLDING_LENT	  0x2 /* lent to root for loading */
-#define JAILHOUSE_HOLDING_COLORED 0x4 /* only the pages of the cell's colours */
+#define JAILHOUSE_HOLDING_SHARED  0x1  /* another cell has access too */
+#define JAILHOUSE_HOLDING_LENT	  0x2  /* lent to root for loading */
+#define JAILHOUSE_HOLDING_COLORED 0x4  /* only the pages of the cell's colours */
+#define JAILHOUSE_HOLDING_POOLED  0x8  /* only some of it at a time, and others have the rest */
+#define JAILHOUSE_HOLDING_SERVED  0x10 /* root has access, for virtio */
 
 /* A run of physical addresses, CPUs or interrupts that a cell owns or shares now. */
 struct jailhouse_holding {
