@@ -32,6 +32,9 @@ u32 jh_arch_num_colors(void);
 /* Calls the firmware's entry on this CPU, whose interrupts are off. */
 long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu);
 
+/* The number that descriptors have for line 0 below. */
+extern const u32 jh_arch_first_line;
+
 /* A Linux interrupt for an edge on a line of the virtual PCI bus, as vpci_irq_base counts; or 0. */
 unsigned int jh_arch_map_irq(u32 line);
 void jh_arch_unmap_irq(unsigned int irq);

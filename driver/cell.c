@@ -14,6 +14,22 @@ static int follow_firmware(int err, struct jailhouse_diag *why)
 	return err ?: settled;
 }
 
+static int manage(u32 op, u32 id, u32 flags, struct jailhouse_diag *why)
+{
+	struct jailhouse_request request = { .op = op, .flags = flags, .cell = id };
+
+	return jh_request(&request, NULL, why);
+}
+
+static int add_devices(u32 id, u32 flags, struct jailhouse_diag *why)
+{
+	int err = jh_virtio_add(id, why);
+
+	if (err)
+		manage(JAILHOUSE_REQ_DESTROY, id, flags | JAILHOUSE_REQ_KEEP_MEMORY, NULL);
+	return err;
+}
+
 static int create(struct jailhouse_cell_desc *descriptor, size_t size, u32 flags, s32 *id,
 		  struct jailhouse_diag *why)
 {
@@ -31,9 +47,10 @@ static int create(struct jailhouse_cell_desc *descriptor, size_t size, u32 flags
 	if (err)
 		return err;
 
-	/* The firmware has just vouched for the set: it is all there, and all root's. */
+	/* The firmware has just vouched for the set: it is all there, and root's or spare. */
 	memcpy(cpus, descriptor + 1, min_t(size_t, descriptor->cpu_set_size, sizeof(cpus)));
 	err = jh_cpus_borrow(cpus, why) ?: jh_request(&request, descriptor, why);
+	err = err ?: add_devices(request.cell, flags, why);
 	if (!err)
 		*id = request.cell;
 	return follow_firmware(err, why);
@@ -56,22 +73,38 @@ int jh_cell_create(const void __user *source, u64 size, u32 flags, s32 *id,
 	return err;
 }
 
+/* The devices of a cell that is asked for its consent have to work until it has given that. */
+static int stop_first(u32 op, u32 id, u32 flags, struct jailhouse_diag *why)
+{
+	return jh_virtio_exists(id) ? manage(op, id, flags | JAILHOUSE_REQ_STOP_ONLY, why) : 0;
+}
+
 int jh_cell_start(u32 id, u32 flags, struct jailhouse_diag *why)
 {
-	struct jailhouse_request request = { .op = JAILHOUSE_REQ_START,
-					     .flags = flags,
-					     .cell = id };
+	int err = stop_first(JAILHOUSE_REQ_START, id, flags, why);
 
-	return jh_request(&request, NULL, why);
+	if (err)
+		return err;
+	jh_virtio_stop(id);
+	return manage(JAILHOUSE_REQ_START, id, flags, why);
 }
 
 int jh_cell_destroy(u32 id, u32 flags, struct jailhouse_diag *why)
 {
-	struct jailhouse_request request = {
-		.op = JAILHOUSE_REQ_DESTROY,
-		.flags = flags,
-		.cell = id,
-	};
+	int err = stop_first(JAILHOUSE_REQ_DESTROY, id, flags, why);
 
-	return follow_firmware(jh_request(&request, NULL, why), why);
+	if (err)
+		return err;
+	jh_virtio_remove(id);
+	return follow_firmware(manage(JAILHOUSE_REQ_DESTROY, id, flags, why), why);
+}
+
+int jh_cell_resize(u32 id, u32 op, u64 size, struct jailhouse_diag *why)
+{
+	struct jailhouse_request request = { .op = op, .cell = id, .size = size };
+	int err = jh_request(&request, NULL, why);
+
+	if (!err)
+		jh_virtio_tell_servers(id);
+	return err;
 }

@@ -22,6 +22,8 @@
 #include <linux/mutex.h>
 #include <linux/printk.h>
 
+#include <jailhouse/virtio-server.h>
+
 #include "arch.h"
 #include "jailhouse.h"
 #include "kernel.h"
@@ -70,6 +72,8 @@ int jh_request(struct jailhouse_request *request, void *buffer, struct jailhouse
 
 /* query.c; why may be NULL */
 
+/* For a query whose answer has a fixed size. */
+int jh_ask(u32 op, u32 id, void *answer, size_t size, struct jailhouse_diag *why);
 int jh_cell_info(u32 id, struct jailhouse_cell_info *info, struct jailhouse_diag *why);
 int jh_cell_find(const struct jailhouse_cell_id *cell, struct jailhouse_cell_info *info,
 		 struct jailhouse_diag *why);
@@ -182,6 +186,19 @@ void jh_pci_exit(void);
 #define jh_pci_exit()
 #endif
 
+/* virtio-*.c */
+
+/* These need jh_management_lock, and do nothing for a cell without virtio slots. */
+int jh_virtio_add(u32 id, struct jailhouse_diag *why);
+bool jh_virtio_exists(u32 id);
+void jh_virtio_tell_servers(u32 id);
+/* For a cell that has stopped. Afterwards its devices leave its memory alone. */
+void jh_virtio_stop(u32 id);
+void jh_virtio_remove(u32 id);
+
+int jh_virtio_open_slot(struct jailhouse_command *command, struct jailhouse_diag *why);
+int jh_virtio_open_memory(struct jailhouse_command *command, struct jailhouse_diag *why);
+
 /* enable.c, disable.c, cell.c, load.c: the commands, under jh_management_lock */
 
 int jh_check_disabled(struct jailhouse_diag *why);
@@ -196,6 +213,8 @@ int jh_cell_create(const void __user *descriptor, u64 size, u32 flags, s32 *id,
 		   struct jailhouse_diag *why);
 int jh_cell_start(u32 id, u32 flags, struct jailhouse_diag *why);
 int jh_cell_destroy(u32 id, u32 flags, struct jailhouse_diag *why);
+/* op is JAILHOUSE_REQ_SET_MEMORY or _SET_SPARES. */
+int jh_cell_resize(u32 id, u32 op, u64 size, struct jailhouse_diag *why);
 
 /* size is that of the list. If an image is refused, its index is returned in refused. */
 int jh_cell_load(u32 id, const void __user *images, u64 size, u32 flags, u64 *refused,

@@ -34,6 +34,11 @@ static const struct {
 	[JAILHOUSE_CMD_LEARNED] = { .query = JAILHOUSE_REQ_LEARNED },
 	[JAILHOUSE_CMD_CHECK_CPUS] = { "check CPUs" },
 	[JAILHOUSE_CMD_CHECK_FIRMWARE] = { "check firmware" },
+	[JAILHOUSE_CMD_VIRTIO_SLOT] = { "virtio slot" },
+	[JAILHOUSE_CMD_VIRTIO_MEMORY] = { "virtio memory" },
+	[JAILHOUSE_CMD_CELL_ELASTIC] = { .query = JAILHOUSE_REQ_ELASTIC },
+	[JAILHOUSE_CMD_CELL_SET_MEMORY] = { "cell memory" },
+	[JAILHOUSE_CMD_CELL_SET_SPARES] = { "cell cpus" },
 };
 
 static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag *why)
@@ -49,6 +54,10 @@ static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag 
 				    command->flags, &command->position, why);
 	case JAILHOUSE_CMD_CELL_START:
 		return jh_cell_start(cell.id, command->flags, why);
+	case JAILHOUSE_CMD_CELL_SET_MEMORY:
+		return jh_cell_resize(cell.id, JAILHOUSE_REQ_SET_MEMORY, command->size, why);
+	case JAILHOUSE_CMD_CELL_SET_SPARES:
+		return jh_cell_resize(cell.id, JAILHOUSE_REQ_SET_SPARES, command->size, why);
 	default:
 		return jh_cell_destroy(cell.id, command->flags, why);
 	}
@@ -90,6 +99,10 @@ static int run(struct file *file, struct jailhouse_command *command, struct jail
 		return jh_query(operations[command->op].query, command, why);
 	if (command->op == JAILHOUSE_CMD_CELL_INPUT)
 		return jh_input(command, why);
+	if (command->op == JAILHOUSE_CMD_VIRTIO_SLOT)
+		return jh_virtio_open_slot(command, why);
+	if (command->op == JAILHOUSE_CMD_VIRTIO_MEMORY)
+		return jh_virtio_open_memory(command, why);
 
 	if (mutex_lock_interruptible(&jh_management_lock))
 		return -EINTR;

@@ -80,6 +80,17 @@ enum jailhouse_command_op {
 	 */
 	JAILHOUSE_CMD_CHECK_CPUS,
 	JAILHOUSE_CMD_CHECK_FIRMWARE,
+	/*
+	 * Each returns a new file descriptor in position. The first is for serving the cell's
+	 * virtio slot of that number; see <jailhouse/virtio-server.h>. The second maps what the
+	 * cell shares with root, at offsets that are its addresses, and allows nothing else.
+	 */
+	JAILHOUSE_CMD_VIRTIO_SLOT,
+	JAILHOUSE_CMD_VIRTIO_MEMORY,
+	/* As JAILHOUSE_REQ_ELASTIC, _SET_MEMORY and _SET_SPARES. The second wakes its servers. */
+	JAILHOUSE_CMD_CELL_ELASTIC,
+	JAILHOUSE_CMD_CELL_SET_MEMORY,
+	JAILHOUSE_CMD_CELL_SET_SPARES,
 };
 
 #define JAILHOUSE_RAM_ALIGNMENT 0x200000 /* of the size and address of RAM that is taken */

@@ -20,6 +20,12 @@
 #define vm_flags_mod(vma, set, clear) ((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
 #endif
 
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
+#define jh_eventfd_signal(context) eventfd_signal(context)
+#else
+#define jh_eventfd_signal(context) eventfd_signal(context, 1)
+#endif
+
 /* Qualifies the attribute that the functions of struct bin_attribute get. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
 #define BIN_ATTR_CONST const

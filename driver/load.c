@@ -90,7 +90,7 @@ static int copy_chunk(const struct image *image, u64 offset, phys_addr_t address
 	return 0;
 }
 
-/* Linux never has the pages of a coloured region, so the firmware copies into them. */
+/* Linux is not lent the pages of a coloured or pooled region, so the firmware copies into them. */
 static int send_image(u32 cell, const struct image *image, struct jailhouse_diag *why)
 {
 	for (u64 offset = 0; offset < image->request.size;) {
@@ -156,6 +156,8 @@ static int load(u32 cell, struct image *images, size_t count, u32 flags, u64 *re
 		}
 	}
 	err = jh_request(&request, NULL, why);
+	if (!err)
+		jh_virtio_stop(cell);
 	for (size_t n = 0; n < count && !err; n++) {
 		err = copy_image(cell, &images[n], why);
 		if (err)

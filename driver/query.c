@@ -9,19 +9,20 @@
 /* A descriptor is the longest answer. */
 #define MAX_ANSWER JAILHOUSE_CONFIG_MAX_SIZE
 
+int jh_ask(u32 op, u32 id, void *answer, size_t size, struct jailhouse_diag *why)
+{
+	struct jailhouse_request request = { .op = op, .cell = id, .size = size };
+	void *contiguous = kzalloc(size, GFP_KERNEL | __GFP_NOFAIL);
+	int err = jh_request(&request, contiguous, why);
+
+	memcpy(answer, contiguous, size);
+	kfree(contiguous);
+	return err;
+}
+
 int jh_cell_info(u32 id, struct jailhouse_cell_info *info, struct jailhouse_diag *why)
 {
-	struct jailhouse_request request = {
-		.op = JAILHOUSE_REQ_INFO,
-		.cell = id,
-		.size = sizeof(*info),
-	};
-	struct jailhouse_cell_info *answer = kzalloc(sizeof(*answer), GFP_KERNEL | __GFP_NOFAIL);
-	int err = jh_request(&request, answer, why);
-
-	*info = *answer;
-	kfree(answer);
-	return err;
+	return jh_ask(JAILHOUSE_REQ_INFO, id, info, sizeof(*info), why);
 }
 
 bool jh_cell_next(u32 id, struct jailhouse_cell_info *info)

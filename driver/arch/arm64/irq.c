@@ -13,6 +13,8 @@
 
 #define FIRST_SPI 32
 
+const u32 jh_arch_first_line = FIRST_SPI;
+
 static const struct of_device_id gics[] = {
 	{ .compatible = "arm,gic-v3" },		{ .compatible = "arm,gic-400" },
 	{ .compatible = "arm,cortex-a15-gic" }, { .compatible = "arm,cortex-a7-gic" },
