@@ -30,8 +30,16 @@ UNUSED = (
 MERGED_DIRECTORIES = ("bin", "sbin", "lib")
 MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "run", "root", "mnt/share")
 
-ROOT_MODULES = ("virtio_mmio", "virtio_console", "9pnet_virtio", "9p", "uio_pci_generic")
+ROOT_MODULES = (
+    *("virtio_mmio", "virtio_console", "9pnet_virtio", "9p", "uio_pci_generic"),
+    *("tun", "vhost_net", "vhost_vsock"),
+)
 CELL_MODULES = ("virtio_mmio", "virtio_pci", "virtio_console", "virtio_blk", "virtio_net", "uio")
+SERVED_MODULES = (
+    *("9pnet_virtio", "9p", "virtiofs", "vmw_vsock_virtio_transport", "virtio_balloon"),
+    "virtio_rng",
+)
+"""For a cell that has virtio devices."""
 OWN_MODULES = {"jailhouse": "", "uio_ivshmem": "uio"}
 """With what each depends on. They follow in the product's archive."""
 CELL_INIT = Path(__file__).with_name("guest") / "cell-init"
@@ -87,9 +95,8 @@ def kernel_files(arch: Arch, kernel: Kernel) -> Path:
         cell = skeleton()
         cell.copy("usr/bin/busybox", busybox(arch))
         cell.copy("init", CELL_INIT)
-        add_modules(
-            cell, kernel, {**kernel.modules(CELL_MODULES), "uio_ivshmem": own["uio_ivshmem"]}
-        )
+        modules = kernel.modules([*CELL_MODULES, *SERVED_MODULES])
+        add_modules(cell, kernel, {**modules, "uio_ivshmem": own["uio_ivshmem"]})
         (entry / "initrd-cell").write_bytes(bytes(cell))
 
         root = Cpio()
@@ -102,6 +109,7 @@ def kernel_files(arch: Arch, kernel: Kernel) -> Path:
         busybox(arch),
         ROOT_MODULES,
         CELL_MODULES,
+        SERVED_MODULES,
         OWN_MODULES,
         CELL_INIT.read_bytes(),
     )

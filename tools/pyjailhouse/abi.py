@@ -61,6 +61,11 @@ CMD_TAKE_RAM = 12
 CMD_LEARNED = 13
 CMD_CHECK_CPUS = 14
 CMD_CHECK_FIRMWARE = 15
+CMD_VIRTIO_SLOT = 16
+CMD_VIRTIO_MEMORY = 17
+CMD_CELL_ELASTIC = 18
+CMD_CELL_SET_MEMORY = 19
+CMD_CELL_SET_SPARES = 20
 
 RAM_ALIGNMENT = 0x200000
 
@@ -101,6 +106,8 @@ SPACE_IRQ = 2
 HOLDING_SHARED = 0x1
 HOLDING_LENT = 0x2
 HOLDING_COLORED = 0x4
+HOLDING_POOLED = 0x8
+HOLDING_SERVED = 0x10
 
 Diag = Layout(
     "jailhouse_diag",
@@ -113,6 +120,15 @@ CellInfo = Layout(
 )
 Fault = Layout("jailhouse_fault", "cause:I cpu:I access:I size:I pc:Q address:Q syndrome:Q")
 Holding = Layout("jailhouse_holding", "space:I flags:I first:Q last:Q")
+ElasticInfo = Layout(
+    "jailhouse_elastic_info", "memory:Q target:Q room:Q spare_limit:Q free_cpus:32s"
+)
+
+# virtio.h
+
+VIRTIO_MAX_SLOTS = 16
+VIRTIO_SLOT_SIZE = 0x200
+VIRTIO_NOTIFY = 0x50
 
 # boot.h
 
@@ -156,6 +172,8 @@ MEM_LOADABLE = 0x40
 MEM_ROOTSHARED = 0x80
 MEM_NO_HUGEPAGES = 0x100
 MEM_COLORED = 0x200
+MEM_VIRTIO = 0x400
+MEM_POOLED = 0x800
 MEM_IO_UNALIGNED = 0x8000
 MEM_IO_8 = 0x10000
 MEM_IO_16 = 0x20000
@@ -168,6 +186,11 @@ RECORD_UART = 1
 RECORD_SMC = 2
 RECORD_COLORS = 3
 RECORD_BUDGET = 4
+RECORD_VIRTIO = 5
+RECORD_POOL = 6
+RECORD_SPARES = 7
+
+MAX_POOL_SIZE = 0x10000000000
 
 BUDGET_MIN_PERIOD_US = 20
 BUDGET_MAX_PERIOD_US = 100000

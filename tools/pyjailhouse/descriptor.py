@@ -35,6 +35,12 @@ UART_RECORD = Layout("jailhouse_uart_record", "header:8s address:Q irq:I")
 SMC_RECORD = Layout("jailhouse_smc_record", "header:8s first:I last:I")
 COLORS_RECORD = Layout("jailhouse_colors_record", "header:8s mask:Q count:I")
 BUDGET_RECORD = Layout("jailhouse_budget_record", "header:8s event:I count:I period_us:I")
+VIRTIO_RECORD = Layout(
+    "jailhouse_virtio_record",
+    "header:8s address:Q num_slots:I first_irq:I num_irqs:I root_irq:I patience_ms:I",
+)
+POOL_RECORD = Layout("jailhouse_pool_record", "header:8s size:Q minimum:Q")
+SPARES_RECORD = Layout("jailhouse_spares_record", "header:8s cpus:32s limit:I")
 PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
 IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
 
@@ -66,6 +72,13 @@ class MemRegion:
 
     def is_colored(self) -> bool:
         return self.size > 0 and bool(self.flags & abi.MEM_COLORED)
+
+    def is_pooled(self) -> bool:
+        return self.size > 0 and bool(self.flags & abi.MEM_POOLED)
+
+    def is_served(self) -> bool:
+        """Whether root has access, for virtio."""
+        return self.size > 0 and bool(self.flags & abi.MEM_VIRTIO)
 
     def is_loadable(self) -> bool:
         needed = abi.MEM_WRITE | abi.MEM_LOADABLE
@@ -156,6 +169,32 @@ class Budget:
         _, self.event, self.count, self.period_us = fields
 
 
+class VirtioSlots:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, int, int, int, int, int, int] = VIRTIO_RECORD.unpack_from(record)
+        _, self.address, self.num_slots, self.first_irq, self.num_irqs = fields[:5]
+        self.root_irq, self.patience_ms = fields[5:]
+
+    def address_of(self, slot: int) -> int:
+        return self.address + slot * abi.VIRTIO_SLOT_SIZE
+
+    def irq_of(self, slot: int) -> int:
+        """0 if it has none."""
+        return self.first_irq + slot % self.num_irqs if self.num_irqs else 0
+
+
+class Pool:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, int, int] = POOL_RECORD.unpack_from(record)
+        _, self.size, self.minimum = fields
+
+
+class Spares:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, bytes, int] = SPARES_RECORD.unpack_from(record)
+        self.cpus, self.limit = abi.set_bits(fields[1]), fields[2]
+
+
 class IOMMU:
     def __init__(self, data: bytes) -> None:
         fields: tuple[int, int, int, bytes] = IOMMU_UNIT.unpack_from(data)
@@ -208,6 +247,14 @@ class CellConfig:
         """In a root cell's descriptor, they are the hypervisor's."""
         data = self._record(abi.RECORD_BUDGET, BUDGET_RECORD)
         self.budget = Budget(data) if data else None
+        data = self._record(abi.RECORD_VIRTIO, VIRTIO_RECORD)
+        self.virtio = VirtioSlots(data) if data else None
+        data = self._record(abi.RECORD_POOL, POOL_RECORD)
+        self.pool = Pool(data) if data else None
+        data = self._record(abi.RECORD_SPARES, SPARES_RECORD)
+        self.spares = Spares(data) if data else None
+        served = (region for region in self.memory_regions if region.is_served())
+        self.window = next((r for r in served if not r.flags & abi.MEM_LOADABLE), None)
         bits = self.flags & abi.irq_modes["trusted-sgi"]
         self.irq_mode = next((name for name, mode in abi.irq_modes.items() if mode == bits), "")
         """Empty if the flags make no sense."""
@@ -217,7 +264,9 @@ class CellConfig:
         return next(whole, b"")
 
     def phys_end(self, region: MemRegion) -> int:
-        """Behind its last byte. A coloured region spreads over more than its size."""
+        """Behind its last byte. A coloured or pooled region spreads over more than its size."""
+        if region.is_pooled() and self.pool:
+            return region.phys_start + self.pool.size
         if not (region.is_colored() and self.colors and self.colors.pattern):
             return region.phys_start + region.size
         last = colors.address(self.colors.pattern, region.phys_start, region.size - 1)

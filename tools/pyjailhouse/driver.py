@@ -39,6 +39,13 @@ class Holding:
         self.space, self.flags, self.first, self.last = space, flags, first, last
 
 
+class ElasticInfo:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, int, int, int, bytes] = abi.ElasticInfo.unpack_from(data)
+        self.memory, self.target, self.room, self.spare_limit = fields[:4]
+        self.free_cpus = abi.set_bits(fields[4])
+
+
 class Driver:
     """Use in a `with` block. `flags` are abi.CMD_FORCE and abi.CMD_KEEP_MEMORY."""
 
@@ -113,6 +120,24 @@ class Driver:
     def holdings(self, cell: CellKey) -> list[Holding]:
         data = self._query(abi.CMD_CELL_HOLDINGS, cell, QUERY_SIZE)
         return [Holding(*fields) for fields in abi.Holding.iter_unpack(data)]
+
+    def elastic(self, cell: CellKey) -> ElasticInfo:
+        return ElasticInfo(self._query(abi.CMD_CELL_ELASTIC, cell, abi.ElasticInfo.size))
+
+    def set_memory(self, cell: CellKey, size: int) -> None:
+        """Set how much of its pool the cell is to have. Its balloon does the rest."""
+        self._command(abi.CMD_CELL_SET_MEMORY, cell, size=min(size, (1 << 64) - 1))
+
+    def set_spare_limit(self, cell: CellKey, count: int) -> None:
+        self._command(abi.CMD_CELL_SET_SPARES, cell, size=min(count, (1 << 64) - 1))
+
+    def open_slot(self, cell: CellKey, slot: int) -> int:
+        """Return a file descriptor for serving that virtio slot."""
+        return self._command(abi.CMD_VIRTIO_SLOT, cell, position=slot)[2]
+
+    def open_memory(self, cell: CellKey) -> int:
+        """Return a file descriptor that maps what the cell shares, by the cell's addresses."""
+        return self._command(abi.CMD_VIRTIO_MEMORY, cell)[2]
 
     def is_learning(self) -> bool:
         flags = self.system_config()[8:12]

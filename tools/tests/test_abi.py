@@ -8,15 +8,16 @@ import pytest
 
 from pyjailhouse import abi, descriptor
 from pyjailhouse.cli import faults, wording
+from pyjailhouse.cli.virtio import slot
 from pyjailhouse.config_parser import JAILHOUSE_IOMMU, JAILHOUSE_MEM
 
 from .compiler import SOURCE, evaluate
 
 ABI_HEADERS = ["jailhouse/boot.h", "jailhouse/cell-config.h", "jailhouse/comm-region.h"]
-ABI_HEADERS += ["jailhouse/colors.h"]
+ABI_HEADERS += ["jailhouse/colors.h", "jailhouse/virtio-server.h"]
 DRIVER_NAMES = ("JAILHOUSE_COMMAND", "JAILHOUSE_CMD_", "JAILHOUSE_CELL_ID_", "JAILHOUSE_RAM_")
 DRIVER_TYPES = ("jailhouse_command", "jailhouse_preload_image")
-VALUES = [*vars(abi).values(), *vars(descriptor).values()]
+VALUES = [*vars(abi).values(), *vars(descriptor).values(), *vars(slot).values()]
 LAYOUTS = [value for value in VALUES if isinstance(value, abi.Layout)]
 
 

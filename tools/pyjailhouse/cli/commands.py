@@ -52,6 +52,25 @@ ROOT_TIMING = (
     Option("--root-local-tlbi", "keep root's TLB invalidations off other cells' CPUs"),
 )
 """For a system config that is generated."""
+DISK = Option("--disk", "a raw image or a block device, as a virtio disk; repeatable", "IMG")
+READ_ONLY_DISK = Option("--ro-disk", "the same, read-only", "IMG")
+NET = Option("--net", "a network card, wired to that TAP, which is made if need be", "TAP")
+VSOCK = Option("--vsock", "a vsock device with that address, from 3 up", "CID")
+SHARE = Option("--share", "a directory, by 9p with the tag share, share2 and so on", "DIR")
+READ_ONLY_SHARE = Option("--ro-share", "the same, read-only", "DIR")
+VHOST_USER = Option(
+    "--vhost-user", "a device that another program serves; also as TYPE:SOCKET", "SOCKET"
+)
+VIRTIO_CONSOLE = Option("--virtio-console", 'a virtio console, for "cell console"')
+RNG = Option("--rng", "a source of random numbers")
+BALLOON = Option("--balloon", 'a balloon, for "cell memory"')
+TRANSPORT = Option("--virtio", "how the cell reaches its devices: mmio, window or polled", "MODE")
+PRIVATE = Option("--private", "share only a bounce window with root, and not the cell's RAM")
+VIRTIO = (
+    *(DISK, READ_ONLY_DISK, NET, VSOCK, SHARE, READ_ONLY_SHARE, VHOST_USER, VIRTIO_CONSOLE),
+    *(RNG, BALLOON),
+)
+"""Each is a device in the next slot."""
 CHOICES = (NEW_NAME, CPUS, MEMORY, DEVICE, DETACH, SAVE, *TIMING)
 """For a cell that has no config."""
 LINK_ADDRESS = Option("-a --address", "where a flat image is linked (default: 0)", "ADDRESS")
@@ -179,6 +198,13 @@ COMMANDS = [
             *(DUMP_DTB, BOARD_DTB, SYSTEM, LOADER, FORCE, *CHOICES),
         ],
         short_forms=True,
+    ),
+    Command(
+        "cell serve",
+        "virtio.service.command",
+        "serve a cell's virtio devices until it is destroyed; by default those that it had",
+        [CELL],
+        [*VIRTIO, TRANSPORT, PRIVATE, DETACH],
     ),
     Command(
         "cell list",

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Starting to serve a cell's devices, and `jailhouse cell serve`. It all ends with the cell."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from ...descriptor import CellConfig
+from ...driver import CellInfo, Driver
+from .. import places, terminal
+from ..commands import DETACH, PRIVATE, TRANSPORT
+from ..failure import Failure
+from ..grammar import Arguments, UsageError
+from . import monitor, state
+from .server import check_config
+from .sources import open_source
+from .wishes import MMIO, TRANSPORTS, WINDOW, Service, devices_from
+
+PROGRAM = "jailhouse-device"
+NEEDS_PROGRAM = ("disk", "share", "console", "rng", "balloon")
+
+
+def _program(service: Service) -> str:
+    if not any(map(service.has, NEEDS_PROGRAM)):
+        return ""
+    paths = [f"{directory}/{PROGRAM}" for directory in places.helper_directories()]
+    if found := next((path for path in paths if os.access(path, os.X_OK)), None):
+        return found
+    raise Failure(f'{PROGRAM} is not in {paths[0].rpartition("/")[0]}; run "make install"')
+
+
+def check(driver: Driver, service: Service, config: CellConfig) -> None:
+    """Find what can be found before the cell exists. This changes nothing."""
+    check_config(service, config)
+    _program(service)
+    state.await_leftovers(driver)
+    for device in service.devices:
+        # Opening a TAP would make it.
+        if device.kind != "net" and (fd := open_source(device)) is not None:
+            os.close(fd)
+
+
+def start(cell: CellInfo, service: Service) -> None:
+    """Return once the devices are there. They are served in the background."""
+    package = Path(__file__).parents[3]
+    code = (
+        f"import sys; sys.path.insert(0, sys.argv.pop(1)); import {monitor.__name__} as m; m.main()"
+    )
+    arguments = [str(package), str(cell.id), _program(service), service.to_json()]
+    with subprocess.Popen(
+        [sys.executable, "-Sc", f"import os; os.fork() and os._exit(0); {code}", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    ) as process:
+        assert process.stdout
+        report = os.read(process.stdout.fileno(), 0x10000)
+    if report != monitor.READY:
+        raise Failure(terminal.decode(report) or "the devices' server has ended as it started")
+
+
+def transport_from(arguments: Arguments, default: str) -> str:
+    if (transport := arguments.options.get(TRANSPORT, default)) not in TRANSPORTS:
+        raise Failure(f'"{transport}" is no way to offer virtio; use {", ".join(TRANSPORTS)}')
+    return transport
+
+
+def command(arguments: Arguments) -> None:
+    devices = devices_from(arguments.sequence)
+    with Driver() as driver:
+        cell = driver.info(arguments.cell)
+        config = CellConfig(driver.config(cell.id), root_cell=not cell.id)
+        is_private = PRIVATE in arguments.options
+        transport = transport_from(arguments, WINDOW if config.window and not is_private else MMIO)
+        service, before = Service(devices, transport, is_private), state.recorded(cell)
+        if not devices and not before:
+            raise UsageError("name the cell's devices, as with --disk IMG")
+        if before and devices and service != before:
+            raise Failure("the cell has other devices; name none, or destroy it first")
+        service = before or service
+        if state.is_served(cell):
+            raise Failure("the cell's devices are served already")
+        check(driver, service, config)
+    if DETACH in arguments.options:
+        start(cell, service)
+    else:
+        monitor.serve(cell, service, _program(service), lambda: None)
