@@ -82,13 +82,16 @@ endif
 components := hypervisor driver configs inmates
 settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' KDIR=$(KDIR)
 
-.PHONY: all modules firmware freertos docs clean help $(components) $(CI_GOALS)
+.PHONY: all modules firmware device freertos docs clean help $(components) $(CI_GOALS)
 
 all modules: $(components)
 firmware: hypervisor
 
 $(components):
 	$(Q)$(MAKE) -C $@ $(settings)
+
+device:
+	$(Q)$(MAKE) -C tools/device $(settings)
 
 # Another goal may build the inmate library too, and must not do so at the same time.
 freertos: $(if $(filter-out freertos,$(goals)),inmates)
@@ -101,7 +104,7 @@ docs:
 	$(Q)PYTHONPATH=tools $(PYTHON3) -B -m manuals $(version) $(DOCS)
 
 clean:
-	$(Q)set -e; for dir in $(components); do $(MAKE) -C $$dir $(settings) clean; done
+	$(Q)set -e; for dir in $(components) tools/device; do $(MAKE) -C $$dir $(settings) clean; done
 	$(Q)rm -rf $(DOCS)
 
 # Through the environment, a demo's name stays text whatever it holds.

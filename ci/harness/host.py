@@ -83,3 +83,7 @@ def require_toolchain(arch: Arch) -> None:
     compiler = "gcc" if native else f"gcc-{arch.triplet.replace('_', '-')}"
     # dtc also brings libfdt, for the command.
     require({"make": "make", "dtc": "device-tree-compiler", f"{arch.triplet}-gcc": compiler})
+    if native:
+        require({"/usr/include/stdio.h": "libc6-dev"})
+    else:
+        require({f"/usr/{arch.triplet}/include/stdio.h": f"libc6-dev-{arch.debian}-cross"})

@@ -16,13 +16,17 @@ from .kernel import Kernel
 from .report import HarnessError, progress, tail
 
 BUILD_SYSTEM = ("Makefile", "tools/build", "include", "hypervisor/include")
-PAYLOAD_SOURCES = ("hypervisor", "configs", "inmates", "tools/jailhouse", "tools/pyjailhouse")
+PAYLOAD_SOURCES = (
+    *("hypervisor", "configs", "inmates"),
+    *("tools/device", "tools/jailhouse", "tools/pyjailhouse"),
+)
 HARNESS_SOURCES = ("ci/harness",)
 NOT_SOURCES = ("__pycache__", ".o", ".d", ".a", ".bin", ".elf", ".cell", ".ko", ".mod", ".mod.c")
 
 GUEST_SOURCE = Path(__file__).with_name("guest")
 CELLS = "/usr/share/jailhouse/cells"
 INMATES = "/usr/share/jailhouse/inmates"
+DEVICE = "/usr/libexec/jailhouse/jailhouse-device"
 
 
 def build(arch: str = DEFAULT_ARCH) -> Path:
@@ -36,11 +40,12 @@ def payload(arch: Arch) -> bytes:
 
     def pack(output: Path) -> Cpio:
         progress("building the firmware, configs and inmates")
-        make(arch, output, ["firmware", "configs", "inmates"])
+        make(arch, output, ["firmware", "configs", "inmates", "device"])
         archive = Cpio()
         archive.copy("usr/lib/firmware/jailhouse.bin", output / "hypervisor/jailhouse.bin")
         for tool in (output / "inmates/tools" / arch.name).glob("*.bin"):
             archive.copy(f"usr/libexec/jailhouse/{tool.name}", tool)
+        archive.copy(DEVICE, output / "tools/device/jailhouse-device")
         archive.directory(CELLS)
         for cell in (output / "configs" / arch.name).glob("*.cell"):
             archive.copy(f"{CELLS}/{cell.name}", cell)
