@@ -20,7 +20,7 @@ struct slot {
 	bool used;
 	bool config_changed;
 	bool is_broken; /* an answer has not come in time */
-	u32 epoch;	/* an answer from an earlier one may be out of date */
+	u16 epoch;	/* an answer from an earlier one may be out of date */
 	u32 irq;	/* 0 if it has none */
 };
 
@@ -28,9 +28,9 @@ struct slot {
 struct wait {
 	u64 access; /* 0 if it has been answered */
 	deadline_t deadline;
-	u32 epoch;
-	u32 position;
+	u16 epoch;
 	bool is_posted;
+	u32 position;
 };
 
 struct virtio {

@@ -15,6 +15,15 @@ static void audit_colors(const struct holding *entry)
 	}
 }
 
+static void audit_own_memory(const struct holding *entry)
+{
+	EXPECT_EQ(!!entry->sharers, !!(entry->marks & MARK_SERVED));
+	if (!entry->sharers)
+		return;
+	EXPECT_EQ(entry->key, arch_virt_to_phys(hypervisor.cells[__builtin_ctzll(entry->sharers)]->fifo).raw);
+	EXPECT_EQ(entry[1].key, entry->key + PAGE_SIZE);
+}
+
 static void audit_entry(const struct holding *entry)
 {
 	bool has_cell = entry->owner != OWNER_ROOT && entry->owner < JAILHOUSE_MAX_CELLS;
@@ -33,7 +42,11 @@ static void audit_entry(const struct holding *entry)
 	if (entry->marks & MARK_LINUX)
 		EXPECT(entry->owner == OWNER_ROOT && !entry->sharers);
 	if (entry->owner == OWNER_HYPERVISOR)
-		EXPECT(!entry->sharers);
+		audit_own_memory(entry);
+	if ((entry->marks & MARK_POOLED) || entry->owner == OWNER_SPARE)
+		EXPECT(entry->sharers && !has_cell);
+	if (entry->marks & MARK_SERVED)
+		EXPECT(entry->sharers || has_cell);
 	if (entry->marks & MARK_COLORED)
 		audit_colors(entry);
 }
@@ -41,7 +54,6 @@ static void audit_entry(const struct holding *entry)
 static void audit_ledger(const struct ledger *ledger)
 {
 	const struct jailhouse_boot *boot = hypervisor.boot;
-	const struct holding *own = ledger_find(ledger, boot->memory_start);
 
 	EXPECT(!ledger->overflowed && ledger->count <= LEDGER_CAPACITY);
 	EXPECT(ledger->entries[0].key == 0 && ledger->entries[ledger->count - 1].key == ~0ULL);
@@ -50,8 +62,22 @@ static void audit_ledger(const struct ledger *ledger)
 	for (u32 id = 1; id < JAILHOUSE_MAX_CELLS; id++)
 		EXPECT_EQ(ledger->colors[id],
 			  hypervisor.cells[id] ? hypervisor.cells[id]->config.colors : 0);
-	EXPECT(own->owner == OWNER_HYPERVISOR);
-	EXPECT(own[1].key >= boot->memory_start + boot->memory_size);
+	ledger_for_each(own, ledger, span_of(JAILHOUSE_SPACE_MEMORY, boot->memory_start, boot->memory_size))
+		EXPECT(own->owner == OWNER_HYPERVISOR);
+}
+
+/* No other cell has that page of a pool. */
+static void audit_frame(const struct cell *cell, const struct fake_leaf *leaf)
+{
+	struct fake_leaf theirs;
+
+	EXPECT_EQ(leaf->size, PAGE_SIZE);
+	for_each_cell(other) {
+		const struct jailhouse_memory *region = other->config.pooled;
+
+		for (u64 at = 0; other != cell && region && at < region->size; at += PAGE_SIZE)
+			EXPECT(!fake_translate(other, region->virt_start + at, &theirs) || theirs.pa != leaf->pa);
+	}
 }
 
 static void audit_leaf(const struct fake_leaf *leaf, void *context)
@@ -65,9 +91,12 @@ static void audit_leaf(const struct fake_leaf *leaf, void *context)
 		return;
 	ledger_for_each(entry, ledger_now(), span) {
 		if (entry->owner != cell->id && !(entry->sharers & BIT(cell->id)) &&
-		    !(cell_is_root(cell) && (entry->marks & MARK_LENT)))
+		    !(cell_is_root(cell) && (entry->marks & (MARK_LENT | MARK_SERVED))))
 			FAIL("cell %u reaches %#llx of owner %u", cell->id,
 			     MAX(entry->key, leaf->pa), entry->owner);
+		EXPECT(entry->owner != OWNER_HYPERVISOR || cell_is_root(cell));
+		if ((entry->marks & MARK_POOLED) && !cell_is_root(cell))
+			audit_frame(cell, leaf);
 		if (!(entry->marks & MARK_COLORED))
 			continue;
 		if (leaf->size > PAGE_SIZE ? ~cell->config.colors
@@ -94,7 +123,7 @@ static u32 audit_cpus(const struct cell *cell)
 	for_each_cpu(cpu, cell) {
 		EXPECT(cpu->cell == cell && cpu == hypervisor.cpus[cpu->id]);
 		EXPECT(cpu->next == cell->first_cpu || cpu->next->id > cpu->id);
-		EXPECT_EQ(owner_of(JAILHOUSE_SPACE_CPU, cpu->id), cell->id);
+		EXPECT_EQ(owner_of(JAILHOUSE_SPACE_CPU, cpu->id), config_is_spare(&cell->config, cpu->id) ? OWNER_SPARE : cell->id);
 		EXPECT(!cpu->holders && is_free(&cpu->lock));
 		if (cell->state != JAILHOUSE_CELL_RUNNING)
 			EXPECT_EQ(cpu->power,
@@ -103,7 +132,7 @@ static u32 audit_cpus(const struct cell *cell)
 			EXPECT_EQ(fake_cpus[cpu->id].suspended, cpu->power != CPU_ON);
 		count++;
 	}
-	EXPECT(count && count == cell->arch.num_cpus);
+	EXPECT((count || cell == hypervisor.spares) && count == cell->arch.num_cpus);
 	return count;
 }
 
@@ -116,6 +145,20 @@ static u64 link_pages(const struct cell *cell, u64 *bdfs_seen)
 		pages += bitmap_test(bdfs_seen, device->bdf) ? 0 : 2;
 		bitmap_set(bdfs_seen, device->bdf);
 	}
+	return pages;
+}
+
+/* The bitmap of a pool takes a page, which counts for the first cell that has it. */
+static u64 sharing_pages(const struct cell *cell)
+{
+	u64 pages = cell->config.virtio ? 3 : 0;
+
+	if (!cell->config.pooled)
+		return pages;
+	pages += pages_for(cell->config.pooled->size / PAGE_SIZE * sizeof(u32));
+	for_each_cell(other)
+		if (other->frame_pool == cell->frame_pool)
+			return pages + (other == cell);
 	return pages;
 }
 
@@ -133,9 +176,13 @@ void audit(void)
 		EXPECT(is_free(&cell->sibling_lock) && is_free(&cell->fault_lock));
 		pages += fake_walk(cell, audit_leaf, cell);
 		pages += pages_for(sizeof(*cell)) + 1 + cell->descriptor_pages;
-		pages += link_pages(cell, bdfs_seen) + !!cell->config.uart;
+		pages += link_pages(cell, bdfs_seen) + !!cell->config.uart + sharing_pages(cell);
 		num_cpus += audit_cpus(cell);
 		num_cells++;
+	}
+	if (hypervisor.spares) {
+		pages += pages_for(sizeof(struct cell));
+		num_cpus += audit_cpus(hypervisor.spares);
 	}
 	EXPECT_EQ(hypervisor.num_cells, num_cells);
 	EXPECT_EQ(hypervisor.num_cpus, num_cpus);

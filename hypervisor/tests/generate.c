@@ -170,5 +170,5 @@ void generate_cell(struct spec *spec)
 	if (one_in(8))
 		add_budget(spec, 1 + random_below(1000), 20 + random_below(1000));
 	if (one_in(8))
-		add_record(spec, 7, JAILHOUSE_RECORD_OPTIONAL, random_below(9));
+		add_record(spec, 77, JAILHOUSE_RECORD_OPTIONAL, random_below(9));
 }

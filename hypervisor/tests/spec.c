@@ -79,6 +79,27 @@ void add_budget(struct spec *spec, u32 count, u32 period_us)
 	add_whole_record(spec, &record, sizeof(record));
 }
 
+void add_virtio(struct spec *spec, u64 address, u32 slots, u32 first_irq, u32 root_irq)
+{
+	const struct jailhouse_virtio_record record = JAILHOUSE_VIRTIO(address, slots, first_irq, root_irq);
+
+	add_whole_record(spec, &record, sizeof(record));
+}
+
+void add_pool(struct spec *spec, u64 size, u64 minimum)
+{
+	const struct jailhouse_pool_record record = JAILHOUSE_POOL(size, minimum);
+
+	add_whole_record(spec, &record, sizeof(record));
+}
+
+void add_spares(struct spec *spec, u64 cpus, u32 limit)
+{
+	const struct jailhouse_spares_record record = JAILHOUSE_SPARE_CPUS(cpus, limit);
+
+	add_whole_record(spec, &record, sizeof(record));
+}
+
 struct jailhouse_pci_device *add_link(struct spec *spec, u16 bdf, u64 address, u32 id, u32 peers)
 {
 	struct jailhouse_pci_device *device = &spec->pci_devices[spec->desc.num_pci_devices++];

@@ -26,7 +26,7 @@ struct spec {
 	struct jailhouse_irqchip irqchips[8];
 	struct jailhouse_pci_device pci_devices[MAX_IVSHMEM + 1];
 	u32 records_size;
-	u8 records[96];
+	u8 records[192];
 	u64 colors; /* as in the record */
 	u32 num_colors;
 	struct jailhouse_memory regions[SPEC_MAX_REGIONS];
@@ -48,6 +48,9 @@ void add_record(struct spec *spec, u16 type, u16 flags, u32 length);
 void add_uart(struct spec *spec, u64 address, u32 irq);
 void add_colors(struct spec *spec, u64 mask, u32 count);
 void add_budget(struct spec *spec, u32 count, u32 period_us);
+void add_virtio(struct spec *spec, u64 address, u32 slots, u32 first_irq, u32 root_irq);
+void add_pool(struct spec *spec, u64 size, u64 minimum);
+void add_spares(struct spec *spec, u64 cpus, u32 limit);
 /* With INTx. From the state table on, the sections have one, two, and three pages each. */
 struct jailhouse_pci_device *add_link(struct spec *spec, u16 bdf, u64 address, u32 id, u32 peers);
 

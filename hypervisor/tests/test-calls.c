@@ -196,8 +196,8 @@ TEST(bad_requests)
 	u32 id = must_run(&spec);
 	struct snapshot before = snapshot();
 
-	EXPECT_REFUSED(manage_once(JAILHOUSE_REQ_WRITE + 1, id, 0), EINVAL, BAD_REQUEST,
-		       .values = { JAILHOUSE_REQ_WRITE + 1, 0 });
+	EXPECT_REFUSED(manage_once(JAILHOUSE_REQ_OUTPUT + 1, id, 0), EINVAL, BAD_REQUEST,
+		       .values = { JAILHOUSE_REQ_OUTPUT + 1, 0 });
 	EXPECT_REFUSED(destroy(id, 8), EINVAL, BAD_REQUEST, .values = { JAILHOUSE_REQ_DESTROY, 8 });
 	EXPECT_REFUSED(destroy(id, DRY_RUN), EINVAL, BAD_REQUEST,
 		       .values = { JAILHOUSE_REQ_DESTROY, DRY_RUN });

@@ -191,7 +191,7 @@ TEST(smc_records)
 {
 	begin();
 	allow_smcs(0xc2000010, 0xc2000011);
-	add_record(&spec, 5, JAILHOUSE_RECORD_OPTIONAL, 3);
+	add_record(&spec, 55, JAILHOUSE_RECORD_OPTIONAL, 3);
 	allow_smcs(0x32000004, 0x32000004);
 
 	const struct config *config = &hypervisor.cells[must_create(&spec)]->config;
@@ -232,8 +232,8 @@ TEST(a_stand_in_fills_only_a_gap)
 TEST(records)
 {
 	begin();
-	add_record(&spec, 5, JAILHOUSE_RECORD_OPTIONAL, 3);
-	add_record(&spec, 6, JAILHOUSE_RECORD_OPTIONAL, 4);
+	add_record(&spec, 55, JAILHOUSE_RECORD_OPTIONAL, 3);
+	add_record(&spec, 66, JAILHOUSE_RECORD_OPTIONAL, 4);
 	EXPECT_OK(create(&spec, DRY_RUN));
 	spec.records_size--;
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, RECORD_TRUNCATED, .item = 1, .values = { 11, 12 });
@@ -244,7 +244,7 @@ TEST(records)
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, RECORD_UNKNOWN, .item = 2, .values = { 0x1234 });
 
 	begin();
-	add_record(&spec, 5, JAILHOUSE_RECORD_OPTIONAL, ~0U - 7);
+	add_record(&spec, 55, JAILHOUSE_RECORD_OPTIONAL, ~0U - 7);
 	spec.records_size = 8;
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, RECORD_TRUNCATED, .values = { 8, BIT(32) });
 }
@@ -309,6 +309,8 @@ TEST(region_flags)
 			EXPECT_OK(result);
 		else if (BIT(bit) == COLORED)
 			EXPECT_REFUSED(result, EINVAL, COLORED_WITHOUT_COLORS, .item = 1);
+		else if (BIT(bit) & (MEM(VIRTIO) | MEM(POOLED)))
+			EXPECT_REFUSED(result, EINVAL, SHARING_KIND, .item = 1);
 		else
 			EXPECT_REFUSED(result, EINVAL, MEM_FLAGS, .item = 1,
 				       .values = { BIT(bit) });

@@ -57,6 +57,16 @@ static void generate_cell_with_devices(void)
 			 random_below(3));
 	if (one_in(4))
 		add_uart(&spec, random_below(4) * GIB, one_in(4) * 60);
+	if (one_in(4))
+		add_virtio(&spec, random_below(4) * GIB, 1 + random_below(16), 0, 90);
+	if (one_in(6)) {
+		add_region(&spec, HIGH_RAM + 4 * MIB, 5 * GIB, 16 * KIB, IMAGE | MEM(POOLED));
+		add_pool(&spec, 64 * KIB, 4 * KIB);
+	}
+	if (one_in(6)) {
+		bitmap_set(spec.cpus, 5);
+		add_spares(&spec, BIT(5), 1);
+	}
 }
 
 /* desc_at is where the struct jailhouse_cell_desc begins. */
@@ -99,6 +109,9 @@ static void expect_sound_region(const struct config *config, const struct jailho
 	EXPECT(region->flags < BIT(20));
 	if (region->flags & (MEM(LOADABLE) | MEM(COMM_REGION) | COLORED))
 		EXPECT(!page_offset(region->virt_start | region->size));
+	if (region->flags & MEM(POOLED))
+		EXPECT(region == config->pooled && region->size <= config->pool->size &&
+		       !page_offset(region->phys_start) && region_last(config, region) < BIT(bits));
 	if (region->flags & COLORED)
 		EXPECT(config->colors && !is_comm && !page_offset(region->phys_start) &&
 		       region_last(config, region) < BIT(bits));
@@ -129,7 +142,9 @@ static bool is_about_form(u32 code)
 {
 	return (code && code < JAILHOUSE_DIAG_NAME_TAKEN) ||
 	       (code >= JAILHOUSE_DIAG_TRUST_FLAGS_ALONE && code <= JAILHOUSE_DIAG_COLORED_ROOT) ||
-	       code == JAILHOUSE_DIAG_HYPERVISOR_COLORS || code == JAILHOUSE_DIAG_BUDGET_RANGE;
+	       code == JAILHOUSE_DIAG_HYPERVISOR_COLORS || code == JAILHOUSE_DIAG_BUDGET_RANGE ||
+	       (code >= JAILHOUSE_DIAG_SHARING_ROOT && code <= JAILHOUSE_DIAG_SPARE_REAL_TIME &&
+		diag_error(&why) == -ERR_EINVAL);
 }
 
 TEST_EACH(parser, 2)
@@ -207,7 +222,7 @@ TEST_EACH(create, 2)
 static void random_request(void)
 {
 	struct jailhouse_request request = {
-		.op = one_in(10) ? awkward_number() : random_below(JAILHOUSE_REQ_WRITE + 1),
+		.op = one_in(10) ? awkward_number() : random_below(JAILHOUSE_REQ_OUTPUT + 1),
 		.flags = one_in(10) ? awkward_number() : random_below(4) * FORCE,
 		.cell = one_in(5) ? awkward_number() : random_below(4),
 		.buffer = one_in(2) ? awkward_number() : BUFFER_AT,
