@@ -38,7 +38,7 @@ class Worker(Backend):
         # While a worker has the slot, no other server can take it.
         fds |= {"memory": memory.fd, "call": wiring.call, "slot": slot.fd}
         words += ["--read-only"] * self.context.device.is_read_only
-        words += [f"--features={setup.features:#x}"]
+        words += [f"--features={setup.features:#x}", f"--parent={os.getpid()}"]
         words += [f"--{name}-fd={fd}" for name, fd in fds.items()]
         words += [f"--region={span.start:#x}:{span.size:#x}" for span in memory.spans]
         for queue in setup.queues:
