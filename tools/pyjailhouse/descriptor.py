@@ -253,6 +253,7 @@ class CellConfig:
         self.pool = Pool(data) if data else None
         data = self._record(abi.RECORD_SPARES, SPARES_RECORD)
         self.spares = Spares(data) if data else None
+        self.own_cpus = [cpu for cpu in self.cpus if not (self.spares and cpu in self.spares.cpus)]
         served = (region for region in self.memory_regions if region.is_served())
         self.window = next((r for r in served if not r.flags & abi.MEM_LOADABLE), None)
         bits = self.flags & abi.irq_modes["trusted-sgi"]

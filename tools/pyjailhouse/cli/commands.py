@@ -71,6 +71,12 @@ VIRTIO = (
     *(RNG, BALLOON),
 )
 """Each is a device in the next slot."""
+SERVICE = (*VIRTIO, TRANSPORT, PRIVATE)
+MIN_MEMORY = Option("--min-memory", "take its RAM from a pool, and let it shrink to this", "SIZE")
+POOL_SIZE = Option("--pool", "the pool's size, if it is new (default: twice --memory)", "SIZE")
+SPARE_CPUS = Option("--spare-cpus", "CPUs that it may claim by hotplug, as others may", "LIST")
+ELASTIC = (MIN_MEMORY, POOL_SIZE, SPARE_CPUS)
+SLOTS = Option("--slots", "room for so many virtio devices, a balloon included", "N")
 CHOICES = (NEW_NAME, CPUS, MEMORY, DEVICE, DETACH, SAVE, *TIMING)
 """For a cell that has no config."""
 LINK_ADDRESS = Option("-a --address", "where a flat image is linked (default: 0)", "ADDRESS")
@@ -186,7 +192,7 @@ COMMANDS = [
         "bringup.launch.run",
         "run a program in a new cell of free resources, until Ctrl-C",
         [Operand("IMAGE", "file", IMAGES.summary)],
-        [*CHOICES, LINK_ADDRESS, INMATE_CMDLINE],
+        [*CHOICES, LINK_ADDRESS, INMATE_CMDLINE, *SERVICE, *ELASTIC],
     ),
     Command(
         "cell linux",
@@ -195,7 +201,7 @@ COMMANDS = [
         [Operand("CELLCONFIG", "optional file", 'without one, as for "cell run"'), KERNEL],
         [
             *(DTB, INITRD, CMDLINE, WRITE_PARAMS, ARCH, FACTOR),
-            *(DUMP_DTB, BOARD_DTB, SYSTEM, LOADER, FORCE, *CHOICES),
+            *(DUMP_DTB, BOARD_DTB, SYSTEM, LOADER, FORCE, *CHOICES, *SERVICE, *ELASTIC),
         ],
         short_forms=True,
     ),
@@ -204,7 +210,7 @@ COMMANDS = [
         "virtio.service.command",
         "serve a cell's virtio devices until it is destroyed; by default those that it had",
         [CELL],
-        [*VIRTIO, TRANSPORT, PRIVATE, DETACH],
+        [*SERVICE, DETACH],
     ),
     Command(
         "cell list",
@@ -241,7 +247,7 @@ COMMANDS = [
         [
             *(FROM_DTB, FROM_ARCHIVE, MEMORY_MAP, PSCI, CONSOLE, MEM_HV, MEM_INMATES),
             *(CELL_NAME, CPUS, MEMORY, DEVICE, FOR_LINUX, LINK, COLLECTOR, TEMPLATES),
-            *(*TIMING, *ROOT_TIMING),
+            *(*TIMING, *ROOT_TIMING, SLOTS, TRANSPORT, PRIVATE, *ELASTIC),
         ],
         short_forms=True,
     ),

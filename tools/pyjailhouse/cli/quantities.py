@@ -47,6 +47,12 @@ def size(option: str, text: str, unit: int = 0x1000) -> int:
     return value + -value % unit
 
 
+def count(option: str, text: str, least: int, most: int) -> int:
+    if not re.fullmatch("[0-9]{1,9}", word := plain(text)) or not least <= int(word) <= most:
+        raise Failure(f'{option} is "{text}"; give a whole number from {least} to {most}')
+    return int(word)
+
+
 def cpu_list(option: str, text: str) -> list[int]:
     return numbers(option, text, "CPU", MAX_CPUS, "the hypervisor handles")
 

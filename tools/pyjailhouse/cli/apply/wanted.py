@@ -216,4 +216,4 @@ class WantedCell:
         arguments.files = [values["kernel"]]
         for key, option in (("initrd", INITRD), ("dtb", DTB), ("cmdline", CMDLINE)):
             arguments.options |= {option: values[key]} if key in values else {}
-        return Plan(arguments, config, system).pieces(*inputs.loader(arguments))
+        return Plan(arguments, config, self.wish.service, system).pieces(*inputs.loader(arguments))

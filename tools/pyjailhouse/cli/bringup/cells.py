@@ -13,9 +13,11 @@ from ..commands import CPUS, DEVICE, FOR_LINUX, MEMORY
 from ..failure import About, Failure
 from ..grammar import Option
 from ..timing_advice import require_trusted_eoi
-from ..wording import byte_size
-from . import devices, links, timing, uarts
-from .draft import RAM, READ_WRITE, CellDraft, Console, Region
+from ..virtio.window import usual_size
+from ..virtio.wishes import POLLED, Service
+from ..wording import byte_size, number_list
+from . import devices, links, sharing, timing, uarts
+from .draft import RAM, READ_WRITE, CellDraft, Console, Region, Slots
 from .machine import Machine
 from .stock import BLOCK, PAGE, Stock, alignment
 from .system import occupied_by_gic
@@ -25,6 +27,11 @@ COMM_REGION = 0x80000000
 """Where inmates look for it."""
 UART = 0x09000000
 """Where programs that were built for QEMU look for theirs."""
+SLOTS = 0x0A000000
+"""And their virtio devices."""
+BOUNCE_WINDOW = 16 << 20
+LOW_RAM, HIGH_RAM = 1 << 30, 1 << 32
+"""Where a private Linux sees its window, if that does not lie low enough, and its other RAM."""
 PL011 = Console(
     UART,
     PAGE,
@@ -46,6 +53,7 @@ class Wish:
         self.base = self.entry = 0
         """Where a program expects its RAM to begin, and where it starts."""
         self.timing = timing.from_options(options)
+        self.sharing = sharing.from_options(options)
         for option, value in options:
             if option is CPUS:
                 self.cpus = sorted({*self.cpus, *quantities.cpu_list("--cpus", value)})
@@ -58,6 +66,27 @@ class Wish:
     @property
     def size(self) -> int:
         return self.memory or (LINUX_MEMORY if self.is_linux else PROGRAM_MEMORY)
+
+    @property
+    def named_cpus(self) -> list[int]:
+        return [*self.cpus, *self.sharing.spares]
+
+    @property
+    def service(self) -> Service:
+        return self.sharing.service(self.is_linux)
+
+    @property
+    def shares_ram(self) -> bool:
+        return self.sharing.shares_ram(self.is_linux)
+
+    @property
+    def window_size(self) -> int:
+        if not self.sharing.has_window(self.is_linux):
+            return 0
+        return BOUNCE_WINDOW if self.is_linux else usual_size(self.sharing.num_slots)
+
+    def check_sharing(self) -> None:
+        self.sharing.check(self.is_linux, self.size, self.cpus, self.timing)
 
     def timing_on(self, machine: Machine) -> timing.Timing:
         with About(f'cell "{self.name}"'):
@@ -92,12 +121,15 @@ class _View:
             (hole.end - address for hole in self.holes() if hole.start <= address < hole.end), 0
         )
 
-    def place(self, wanted: int, size: int) -> int:
+    def keep_free(self, address: int, size: int) -> None:
+        self._fixed.append(Span(address, address + size))
+
+    def place(self, wanted: int, size: int, lowest: int = BLOCK) -> int:
         """There if it is free, or else in the lowest hole, but not where null pointers lead."""
         if self.room_at(wanted) >= size:
             return wanted
         holes = [
-            Span(max(hole.start, BLOCK), hole.end).narrowed(alignment(size))
+            Span(max(hole.start, lowest), hole.end).narrowed(alignment(size))
             for hole in self.holes()
         ]
         return next(hole.start for hole in holes if hole.size >= size)
@@ -111,10 +143,13 @@ def draft_cell(
     ends: Sequence[links.Link] = (),
 ) -> CellDraft:
     title = f'cell "{wish.name}"'
+    with About(title):
+        wish.check_sharing()
+    stock.reserve_cpus(wish.sharing.spares)
     cell = CellDraft(wish.name, wish.cpus or [stock.take_cpu(title)], system.arm_gicd_base)
     cell.flags = abi.CELL_PASSIVE_COMMREG | abi.CELL_VIRTUAL_CONSOLE_PERMITTED
     cell.flags |= abi.CELL_AARCH32 if wish.is_aarch32 else 0
-    cell.timing = wish.timing_on(machine)
+    cell.timing, cell.spares = wish.timing_on(machine), wish.sharing.spares
     nodes = list(dict.fromkeys(devices.find_device(machine.board, name) for name in wish.devices))
     cell.regions += devices.regions(machine, nodes)
     for node in nodes:
@@ -125,19 +160,21 @@ def draft_cell(
     ecam = Subject(0, system.root_cell, system, []).ecam
     bus = [Span(ecam.start, ecam.end + BLOCK // 2)] if ecam.size else []
     view = _View(cell, [*occupied_by_gic(machine), *bus])
-    if pattern := cell.timing.pattern:
-        start = stock.take_colors(wish.size, pattern, title).start
-        memory = Span(start, start + wish.size)
-    else:
-        memory = stock.take_ram(wish.size, title)
+    window = Span(0, 0)
+    if wish.window_size:
+        window = stock.take_ram(wish.window_size, f"the window of {title}", from_top=True)
+    memory = _take_memory(cell, stock, wish, title)
     if wish.is_linux:
-        # Equal addresses let its devices do DMA. With colours, none can be.
-        seen_at = view.place(memory.widened(BLOCK).start, memory.size) if pattern else memory.start
+        seen_at = _place_linux(cell, view, memory, wish)
         cell.regions.insert(0, _ram(cell, memory, 0, memory.size, seen_at, "RAM"))
         cell.reset_address = seen_at
         _add_comm_region(cell, view.place(COMM_REGION, PAGE))
     else:
         _add_program_memory(cell, view, memory, wish)
+    if wish.shares_ram:
+        cell.regions = [_served(r) if r.flags & abi.MEM_LOADABLE else r for r in cell.regions]
+    if window.size:
+        _add_window(cell, view, window, wish.is_linux)
     for link in ends:
         links.add_end(cell, link, view.place(link.start, link.size))
     links.add_interrupts(cell, stock)
@@ -145,10 +182,68 @@ def draft_cell(
     irq = stock.take_spis(1, f"the UART of {title}") if stock.spis or wish.is_linux else 0
     cell.uart = (view.place(UART, PAGE), irq)
     cell.irqs |= {irq: "the emulated UART"} if irq else {}
+    view.keep_free(cell.uart[0], PAGE)
+    if wish.sharing.num_slots:
+        _add_slots(cell, view, stock, wish, title)
     # On most boards Linux would lack a real UART's clocks.
     real = [] if wish.is_linux else [uarts.console(machine.board, node) for node in nodes]
     cell.console = next(filter(None, real), PL011._replace(address=cell.uart[0]))
     return cell
+
+
+def _take_memory(cell: CellDraft, stock: Stock, wish: Wish, title: str) -> Span:
+    """With colours or a pool, the span has the region's size, not its extent."""
+    if pattern := cell.timing.pattern:
+        start = stock.take_colors(wish.size, pattern, title).start
+    elif wish.sharing.minimum:
+        pool = stock.take_pool(wish.sharing.pool, wish.size, wish.shares_ram, title)
+        if pool.size < wish.size:
+            raise Failure(
+                f"{title} starts with {byte_size(wish.size)}, and the other cells' pool has "
+                f"{byte_size(pool.size)}; lower --memory, or give the first of them a larger --pool"
+            )
+        if wish.sharing.pool not in (0, pool.size):
+            terminal.warn(f"{title} joins the pool that there is, which has {byte_size(pool.size)}")
+        start, cell.pool = pool.start, (pool.size, wish.sharing.minimum)
+    else:
+        start = stock.take_ram(wish.size, title).start
+    return Span(start, start + wish.size)
+
+
+def _place_linux(cell: CellDraft, view: _View, memory: Span, wish: Wish) -> int:
+    """Equal addresses let its devices do DMA. With colours or a pool, none can be."""
+    start = memory.widened(BLOCK).start
+    if wish.window_size:
+        return view.place(max(start, HIGH_RAM), memory.size, HIGH_RAM)
+    return view.place(start, memory.size) if cell.timing.pattern or cell.pool else memory.start
+
+
+def _served(region: Region) -> Region:
+    note = f"{region.note}\nRoot has access, to serve the cell's devices."
+    return region._replace(flags=region.flags | abi.MEM_VIRTIO, note=note)
+
+
+def _add_window(cell: CellDraft, view: _View, window: Span, is_linux: bool) -> None:
+    seen_at = view.place(window.start if window.end <= HIGH_RAM else LOW_RAM, window.size)
+    flags = (RAM if is_linux else READ_WRITE) | abi.MEM_VIRTIO
+    cell.regions.append(Region(window, seen_at, flags, "The window, which is all that root sees"))
+
+
+def _add_slots(cell: CellDraft, view: _View, stock: Stock, wish: Wish, title: str) -> None:
+    """On a board that is short of interrupts, slots share them."""
+    if not stock.root_irq:
+        raise Failure(
+            f"the virtio slots of {title} need an unused interrupt to call root with, and the "
+            "system config has none; add an SPI that no device uses to its irqchips"
+        )
+    count, first, num_irqs = wish.sharing.num_slots, 0, 0
+    if wish.service.transport != POLLED:
+        num_irqs = max(min(count, stock.longest_spis()), 1)
+        first = stock.take_spis(num_irqs, f"the virtio bus of {title}")
+    for n in range(num_irqs):
+        cell.irqs[first + n] = f"virtio slot {number_list(range(n, count, num_irqs))}"
+    size = Span(0, count * abi.VIRTIO_SLOT_SIZE).widened(PAGE).size
+    cell.slots = Slots(view.place(SLOTS, size), count, first, num_irqs, stock.root_irq)
 
 
 def _ram(cell: CellDraft, memory: Span, offset: int, size: int, seen_at: int, note: str) -> Region:
@@ -159,6 +254,9 @@ def _ram(cell: CellDraft, memory: Span, offset: int, size: int, seen_at: int, no
         flags |= abi.MEM_COLORED
         last = colors.address(pattern, start, size - 1)
         note += f"\nIt has the pages of its colours up to {last:#x}."
+    if cell.pool:
+        flags |= abi.MEM_POOLED
+        note += f"\nIt has any pages of the pool, which ends at {start + cell.pool[0] - 1:#x}."
     return Region(Span(start, start + size), seen_at, flags, note)
 
 
@@ -176,6 +274,11 @@ def _add_program_memory(cell: CellDraft, view: _View, memory: Span, wish: Wish) 
         raise Failure(
             f"the program is linked for {wish.base:#x}, where the cell sees the GIC or a device; "
             "link it for another address"
+        )
+    if cell.pool and size < memory.size:
+        raise Failure(
+            f"pooled RAM is in one piece, and the cell has room for {byte_size(size)} at "
+            f"{wish.base:#x}; lower --memory, or link the program for another address"
         )
     note = f"RAM, which the cell sees at {wish.base:#x}"
     cell.regions.insert(0, _ram(cell, memory, 0, size, wish.base, note))

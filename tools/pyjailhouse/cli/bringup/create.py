@@ -27,6 +27,7 @@ from .timing import Timing, from_options
 INMATE_MEMORY = 76 << 20
 LEAST_OWN, LEAST_FOR_LINUX = 512 << 10, 48 << 20
 ROOT = "root"
+SHAPING = (commands.SLOTS, commands.TRANSPORT, commands.PRIVATE, *commands.ELASTIC)
 SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS", *TRUST)
 """The instructions for booting answer the first two, and only offline CPUs are left out.
 What a cell is trusted with heads its file."""
@@ -99,7 +100,7 @@ def _wishes(sequence: Sequence[tuple[Option, str]]) -> list[Wish]:
             if value == ROOT or value in dict(groups):
                 raise Failure(f'there is a cell "{value}" already; choose another name')
             groups.append((check_name(value), []))
-        elif option in (CPUS, MEMORY, DEVICE, FOR_LINUX, *commands.TIMING):
+        elif option in (CPUS, MEMORY, DEVICE, FOR_LINUX, *commands.TIMING, *SHAPING):
             if not groups:
                 raise UsageError(f"{option.spellings[-1]} comes after the --cell that it describes")
             groups[-1][1].append((option, value))
@@ -136,8 +137,11 @@ def _needed(board: Machine, wishes: Sequence[Wish]) -> int:
     """The RAM that the cells take. Those with different colours share theirs."""
     trial, top, plain = Stock([], [Span(0, 1 << 62)], [], ""), 1 << 62, 0
     for wish in wishes:
+        plain += _in_blocks(wish.window_size)
         if pattern := wish.timing_on(board).pattern:
             trial.take_colors(wish.size, pattern, wish.name)
+        elif wish.sharing.minimum:
+            trial.take_pool(wish.sharing.pool, wish.size, wish.shares_ram, wish.name)
         else:
             plain += _in_blocks(wish.size)
     return plain + _in_blocks(top - trial.ram[0].end)
@@ -209,6 +213,7 @@ def generate(
     needed = _needed(board, wishes) + _in_blocks(sum(link.size for link in wanted))
     hypervisor, for_cells, reserve = _ram(board, arguments, own, needed)
     stock = Stock(board.cpus(), for_cells, gic.spare_spis(board.board), "raise --mem-inmates")
+    stock.keep_root_irq(stock.spis)
     placed = [
         link._replace(start=stock.take_ram(link.size, link.title, from_top=True).start)
         for link in wanted
@@ -226,7 +231,7 @@ def generate(
     links.add_interrupts(root.root, stock)
 
     config = root.config()
-    stock.reserve_cpus([cpu for wish in wishes for cpu in wish.cpus])
+    stock.reserve_cpus([cpu for wish in wishes for cpu in wish.named_cpus])
     cells = [
         draft_cell(board, config, stock, wish, [link for link in placed if wish.name in link.peers])
         for wish in wishes

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ... import abi, descriptor
+from ...check.form import MAX_CPUS
 from ...check.hardware import Gic
 from ...check.spans import Span
 from ...check.timing import trusted
 from ...descriptor import CellConfig, SystemConfig
 from ..devicetree import gic
 from ..devicetree.board import FIRST_SPI
-from ..wording import budget_text, colors_text, number_list
+from ..wording import budget_text, byte_size, colors_text, number_list
 from .timing import Timing
 
 READ_WRITE = abi.MEM_READ | abi.MEM_WRITE
@@ -51,6 +52,15 @@ class LinkEnd(NamedTuple):
     note: str
 
 
+class Slots(NamedTuple):
+    address: int
+    num_slots: int
+    first_irq: int
+    num_irqs: int
+    root_irq: int
+    patience_ms: int = 0
+
+
 class CellDraft:
     def __init__(self, name: str, cpus: Sequence[int], gicd_base: int) -> None:
         self.name, self.cpus, self.gicd_base = name, cpus, gicd_base
@@ -65,6 +75,11 @@ class CellDraft:
         self.uart: tuple[int, int] | None = None
         """The emulated one's address and interrupt."""
         self.timing = Timing()
+        self.slots: Slots | None = None
+        self.pool: tuple[int, int] | None = None
+        """Its size, and the least that the cell keeps."""
+        self.spares: Sequence[int] = ()
+        """They are not in `cpus`."""
 
     def _records(self) -> list[tuple[bytes, str]]:
         """Each with its note."""
@@ -78,13 +93,25 @@ class CellDraft:
         if timing.budget:
             record = _record(abi.RECORD_BUDGET, descriptor.BUDGET_RECORD, timing.budget)
             found.append((record, f"At most {budget_text(*timing.budget)}"))
+        if self.slots:
+            record = _record(abi.RECORD_VIRTIO, descriptor.VIRTIO_RECORD, self.slots)
+            found.append((record, f"Virtio slots, which call root with {self.slots.root_irq}"))
+        if self.pool:
+            note = "A pool of {}, of which the cell keeps at least {}"
+            record = _record(abi.RECORD_POOL, descriptor.POOL_RECORD, self.pool)
+            found.append((record, note.format(*map(byte_size, self.pool))))
+        if self.spares:
+            values = (_bitmap(self.spares, MAX_CPUS // 8), len(self.spares))
+            record = _record(abi.RECORD_SPARES, descriptor.SPARES_RECORD, values)
+            found.append((record, f"The spares among its CPUs: {number_list(self.spares)}"))
         return found
 
     def config(self) -> CellConfig:
         return CellConfig(self.pack(abi.CELL_DESC_SIGNATURE, abi.ARM64, abi.CONFIG_REVISION))
 
     def pack(self, signature: bytes, architecture: int, revision: int) -> bytes:
-        cpus, chips = _bitmap(self.cpus, (max(self.cpus) // 64 + 1) * 8), by_irqchip(self.irqs)
+        listed = [*self.cpus, *self.spares]
+        cpus, chips = _bitmap(listed, (max(listed) // 64 + 1) * 8), by_irqchip(self.irqs)
         records = b"".join(record for record, _ in self._records())
         flags = self.flags | self.timing.flags | (abi.CELL_RECORDS if records else 0)
         parts = [
@@ -115,6 +142,8 @@ class CellDraft:
             "cpus": f"CPU{'s' * (len(self.cpus) > 1)} {number_list(self.cpus)}",
             "console": self.console.note,
         }
+        if self.spares:
+            notes["cpus"] += f", and as spares {number_list(self.spares)}"
         if trust := trusted(self.timing.flags):
             notes[""] += f"\n\nThe cell is trusted {'; '.join(trust.values())}."
         notes |= {f"record{n}": note for n, (_, note) in enumerate(self._records())}
@@ -167,7 +196,7 @@ class SystemDraft:
         return notes
 
 
-def _record(kind: int, layout: abi.Layout, values: Sequence[int]) -> bytes:
+def _record(kind: int, layout: abi.Layout, values: Sequence[int | bytes]) -> bytes:
     header = descriptor.RECORD.pack(kind, 0, layout.size - descriptor.RECORD.size)
     return layout.pack(header, *values)
 

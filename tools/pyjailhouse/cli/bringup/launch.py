@@ -8,7 +8,7 @@ from ... import abi
 from ...check import check
 from ...descriptor import CellConfig
 from ...driver import CellInfo, Driver
-from .. import faults, formats, load, quantities, terminal
+from .. import faults, formats, load, quantities, serving, terminal
 from ..commands import DETACH, INMATE_CMDLINE, LINK_ADDRESS, NEW_NAME, SAVE
 from ..console import copy_log, current
 from ..devicetree.survey import survey
@@ -112,7 +112,9 @@ def launch(
                     f"A cell for {os.path.basename(arguments.files[0])} on {live.machine.model}."
                 )
                 output.save(options[SAVE], draft.name, draft)
+            serving.check(driver, wish.service, config)
             cell = live.create(wish, config, undo, flags(arguments))
+        serving.start(cell, wish.service)
         load.copy(driver, cell.id, pieces, flags(arguments))
         driver.start(cell.id, flags(arguments))
         if DETACH in options:

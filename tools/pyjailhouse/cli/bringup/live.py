@@ -20,7 +20,7 @@ from . import bindings, devices, machine, ram
 from .cells import Wish, draft_cell
 from .draft import CellDraft
 from .machine import Machine
-from .stock import Stock
+from .stock import BLOCK, Stock
 
 MORE_RAM = 'ask for less, destroy a cell, or enable with "--auto --memory SIZE"'
 
@@ -49,6 +49,9 @@ def free_stock(
     if root.links:
         irqs.update(range(base := FIRST_SPI + root.config.vpci_irq_base, base + 4))
     colored: list[tuple[Span, int]] = []
+    pools: dict[bool, Span] = {}
+    calls = [config.virtio.root_irq for config in cells if config.virtio]
+    irqs.update(calls)
     free_cpus = set(cpus).intersection(root.config.cpus)
     for config in cells:
         cell = Subject(1, config, system, [])
@@ -57,6 +60,8 @@ def free_stock(
                 colored.append((span, cell.pattern))
             else:
                 used.append(span)
+            if (region := cell.regions[item]).is_pooled():
+                pools.setdefault(region.is_served(), Span(span.start, span.end))
         irqs.update(cell.irqs)
         free_cpus.difference_update(config.cpus)
     spis = [irq for irq in gic.spare_spis(board.board) if irq not in irqs]
@@ -64,6 +69,11 @@ def free_stock(
     stock = Stock(free_cpus, without(ours, (span for span, _ in colored)), spis, more_ram)
     for span, pattern in colored:
         stock.colored += [(part, pattern) for part in without([span], without([span], ours))]
+    stock.pools = pools
+    if calls:
+        stock.root_irq = calls[0]
+    else:
+        stock.keep_root_irq(root.irqs)
     return stock
 
 
@@ -100,7 +110,11 @@ class Live:
         """Without --memory, a cell makes do with less than the usual if that is all there is."""
         stock = self.stock()
         largest = stock.largest_ram(wish.timing_on(self.machine).pattern)
-        if not wish.memory and wish.least <= largest < wish.size:
+        if wish.sharing.minimum and (pool := stock.pools.get(wish.shares_ram)):
+            largest = pool.size
+        elif window := wish.window_size:
+            largest -= window + -window % BLOCK
+        if not wish.memory and max(wish.least, wish.sharing.minimum) <= largest < wish.size:
             wish.memory = largest
         return draft_cell(self.machine, self.system, stock, wish)
 

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What is still free for a new cell."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from ... import colors
-from ...check.spans import Span, without
+from ...check.spans import Span, merged, without
 from ..failure import Failure
 from ..wording import byte_size
 
@@ -25,6 +25,10 @@ class Stock:
         self.cpus, self.ram, self.spis = sorted(cpus), without(ram, []), list(spis)
         self.colored: list[tuple[Span, int]] = []
         """RAM that is not in `ram`, of which only the pages of that pattern are taken."""
+        self.pools: dict[bool, Span] = {}
+        """Those that exist, by whether root has access to them."""
+        self.root_irq = 0
+        """With which all cells' virtio slots call root. It is not in `spis`."""
         self._more_ram = more_ram
 
     def _open_to(self, pattern: int) -> list[Span]:
@@ -71,6 +75,19 @@ class Stock:
         self.colored.append((taken, pattern))
         return taken
 
+    def take_pool(self, size: int, least: int, is_served: bool, purpose: str) -> Span:
+        """The one that there is, or else a new one. With no `size`, that has room for two cells."""
+        if is_served not in self.pools:
+            size = size or max(min(2 * least, self.largest_ram()), least)
+            self.pools[is_served] = self.take_ram(size, f"the pool of {purpose}")
+        return self.pools[is_served]
+
+    def keep_root_irq(self, roots: Collection[int]) -> None:
+        """The lowest, which cells would get last, so that it is the same whatever cells exist."""
+        if len(self.spis) > 1 and (usable := [irq for irq in self.spis if irq in roots]):
+            self.root_irq = min(usable)
+            self.spis.remove(self.root_irq)
+
     def reserve_cpus(self, cpus: Sequence[int]) -> None:
         """Whether a cell may have them is for the checker and the firmware to say."""
         self.cpus = [cpu for cpu in self.cpus if cpu not in cpus]
@@ -82,6 +99,10 @@ class Stock:
                 "do with fewer cells, or bring a CPU online"
             )
         return self.cpus.pop()
+
+    def longest_spis(self) -> int:
+        """How many there are in a row."""
+        return max((row.size for row in merged(Span(n, n + 1) for n in self.spis)), default=0)
 
     def take_spis(self, count: int, purpose: str) -> int:
         """Return the first of so many in a row."""

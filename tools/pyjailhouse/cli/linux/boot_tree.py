@@ -3,6 +3,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import takewhile
 
 from .. import terminal
 from ..devicetree.tree import Node, Tree, wide
@@ -64,6 +65,14 @@ def set_cmdline(tree: Tree, cmdline: str) -> None:
             f"the command line has {len(text)} bytes, and Linux takes {LONGEST_CMDLINE}; shorten it"
         )
     _chosen(tree).update({"bootargs": text + b"\0"})
+
+
+def add_parameters(tree: Tree, parameters: Sequence[str]) -> None:
+    """They go in front, clear of init's arguments. One that the user has set stays as it is."""
+    cmdline = "".join(_chosen(tree).strings("bootargs")[:1])
+    given = {word.partition("=")[0] for word in takewhile("--".__ne__, cmdline.split())}
+    if missing := [word for word in parameters if word.partition("=")[0] not in given]:
+        set_cmdline(tree, " ".join([*missing, cmdline]).rstrip(" "))
 
 
 def set_initrd(tree: Tree, start: int, size: int) -> None:

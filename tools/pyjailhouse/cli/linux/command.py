@@ -6,9 +6,10 @@ import os
 from ... import abi
 from ...descriptor import CellConfig
 from ...diag import Refusal, refusal
-from ...driver import Driver
-from .. import terminal
-from ..commands import BOARD_DTB, CHOICES, DUMP_DTB, INITRD, LOADER, SYSTEM, WRITE_PARAMS
+from ...driver import CellInfo, Driver
+from .. import serving, terminal
+from ..bringup import sharing
+from ..commands import BOARD_DTB, CHOICES, DUMP_DTB, ELASTIC, INITRD, LOADER, SYSTEM, WRITE_PARAMS
 from ..failure import About, Failure
 from ..files import write_file
 from ..formats import CONFIG
@@ -18,8 +19,11 @@ from ..load import copy, is_in_force
 from ..placement import Piece
 from ..signals import uninterrupted
 from ..timing_advice import warn_of_dma
+from ..virtio import state
+from ..virtio.wishes import Service
 from . import inputs
 from .plan import Plan
+from .sharing import service_for
 
 LEAST_MEMORY = 32 << 20
 
@@ -29,12 +33,12 @@ def run(arguments: Arguments) -> None:
         _launch(arguments)
         return
     inputs.refuse_kernel_as_config(arguments.files[0])
-    if chosen := [option for option in CHOICES if option in arguments.options]:
+    if chosen := [option for option in (*CHOICES, *ELASTIC) if option in arguments.options]:
         raise UsageError(f"{chosen[0].spellings[-1]} is for a cell without CELLCONFIG")
     config = inputs.cell_config(arguments)
     warn_of_dma(config)
     if WRITE_PARAMS in arguments.options:
-        _write_out(arguments, Plan(arguments, config))
+        _write_out(arguments, Plan(arguments, config, _service(arguments, config)))
     else:
         with Driver() as driver:
             _boot(arguments, driver, config)
@@ -51,26 +55,39 @@ def _launch(arguments: Arguments) -> None:
     wish.is_linux, wish.least = True, LEAST_MEMORY
 
     def pieces(config: CellConfig) -> list[Piece]:
-        plan = Plan(arguments, config)
+        plan = Plan(arguments, config, wish.service)
         _dump(arguments, plan)
         return plan.pieces(*inputs.loader(arguments))
 
     launch(arguments, wish, "linux", pieces)
 
 
+def _service(arguments: Arguments, config: CellConfig) -> Service:
+    wish = sharing.from_options(arguments.sequence)
+    with About(arguments.files[0]):
+        return service_for(config, wish)
+
+
 def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
     existing = _existing_cell(driver, config)
     if existing is not None:
-        config = _config_in_force(driver, existing, config, arguments.files[0])
-    plan = Plan(arguments, config)
+        config = _config_in_force(driver, existing.id, config, arguments.files[0])
+    service = _service(arguments, config)
+    if existing is not None:
+        service = serving.of_existing(existing, service)
+    plan = Plan(arguments, config, service)
     pieces = plan.pieces(*inputs.loader(arguments))
+    if not (existing and state.is_served(existing)):
+        serving.check(driver, service, config)
     _dump(arguments, plan)
 
-    cell, force = existing, flags(arguments)
+    cell, force = existing.id if existing else None, flags(arguments)
     try:
         if cell is None:
             with About(plan.config_path), uninterrupted():
                 cell = driver.create(config.data, force)
+        if service.devices:
+            serving.start(driver.info(cell), service)
         copy(driver, cell, pieces, force)
         driver.start(cell, force)
     except BaseException:
@@ -79,7 +96,7 @@ def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
         raise
 
 
-def _existing_cell(driver: Driver, config: CellConfig) -> int | None:
+def _existing_cell(driver: Driver, config: CellConfig) -> CellInfo | None:
     try:
         cell = driver.info(config.name.encode(errors="surrogateescape"))
     except Refusal as error:
@@ -88,7 +105,7 @@ def _existing_cell(driver: Driver, config: CellConfig) -> int | None:
         raise
     if cell.id == abi.ROOT_CELL:
         raise refusal("ROOT_CELL", cell=cell.name)
-    return cell.id
+    return cell
 
 
 def _config_in_force(driver: Driver, cell: int, given: CellConfig, path: str) -> CellConfig:

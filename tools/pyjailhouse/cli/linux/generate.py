@@ -15,6 +15,8 @@ from .layout import PAGE
 
 TIMER_INTERRUPTS = ("interrupts", "interrupts-extended", "interrupt-parent")
 CPU_PROPERTIES = ("device_type", "compatible", "clock-frequency", "capacity-dmips-mhz")
+SPARE = "cellblock,spare"
+"""For jailhouse-cpu-agent."""
 UART_NAMES = ("serial", "uart", "pl011")
 
 
@@ -48,11 +50,13 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
         assert system
         taken = [Range(region.virt_start, region.size) for region in config.memory_regions]
         taken += [*gic_registers, *([Range(config.uart.address, PAGE)] if config.uart else [])]
+        if slots := config.virtio:
+            taken.append(Range(slots.address, slots.address_of(slots.num_slots) - slots.address))
         taken = [part for part in taken if part.size]
         root.add(emulated.pci_node(config, system, gic_phandle, taken))
 
     tree = Tree(root)
-    tree.boot_cpu = _mpidr(board.cpu(config.cpus[0])) & 0xFFFFFFFF
+    tree.boot_cpu = _mpidr(board.cpu(config.own_cpus[0])) & 0xFFFFFFFF
     return tree
 
 
@@ -62,9 +66,13 @@ def _mpidr(cpu: Node) -> int:
 
 def _cpus(config: CellConfig, board: Board) -> Node:
     cpus = Node("cpus", {"#address-cells": 2, "#size-cells": 0})
-    for original in map(board.cpu, config.cpus):
+    # Linux numbers them in this order.
+    for number in sorted(config.cpus, key=lambda number: number not in config.own_cpus):
+        original = board.cpu(number)
         cpu = cpus.add(Node(f"cpu@{_mpidr(original):x}", original.pick(*CPU_PROPERTIES)))
         cpu.update({"reg": wide(_mpidr(original)), "enable-method": "psci"})
+        if number not in config.own_cpus:
+            cpu.update({SPARE: b""})
     return cpus
 
 

@@ -65,6 +65,8 @@ def check_config(config: CellConfig) -> None:
     region = region_at(config, reset)
     if not config.cpus:
         raise Failure("the cell has no CPU; set a bit in .cpus")
+    if not config.own_cpus:
+        raise Failure("all of the cell's CPUs are spares; give it one of its own to start on")
     if not region or room(region, reset) < LOADER_SIZE:
         raise Failure(
             f"the loader needs {byte_size(LOADER_SIZE)} at the reset address, {reset:#x}; "

@@ -9,20 +9,25 @@ from ..files import Source
 from ..grammar import Arguments
 from ..placement import Piece
 from ..timing_advice import require_trusted_eoi
-from . import boot_tree, inputs
+from ..virtio.wishes import Service
+from . import boot_tree, inputs, sharing
 from .initrd import check_initrd
 from .kernel import read_kernel
-from .layout import PARAMETERS, banks, check_config, lay_out
+from .layout import PARAMETERS, check_config, lay_out
 
 
 class Plan:
     """`system` stands in for the config that the hypervisor is enabled with."""
 
     def __init__(
-        self, arguments: Arguments, config: CellConfig, system: SystemConfig | None = None
+        self,
+        arguments: Arguments,
+        config: CellConfig,
+        service: Service,
+        system: SystemConfig | None = None,
     ) -> None:
         options, factor = arguments.options, inputs.factor(arguments)
-        self.config = config
+        self.config, self.service = config, service
         *config_path, self.kernel_path = arguments.files
         self.config_path = config_path[0] if config_path else f'cell "{config.name}"'
         self.initrd_path = options.get(INITRD, "")
@@ -40,8 +45,14 @@ class Plan:
         self._tree = inputs.tree(arguments, config, self.config_path, system)
         if CMDLINE in options:
             boot_tree.set_cmdline(self._tree, options[CMDLINE])
+        parameters = sharing.parameters(config, service)
+        if self._generated:
+            with About(self.config_path):
+                parameters += sharing.add_slots(self._tree, config, self.kernel)
+        boot_tree.add_parameters(self._tree, parameters)
         with About(self._tree_label):
-            boot_tree.set_memory(self._tree, banks(config))
+            sharing.check_slots(self._tree, service)
+            boot_tree.set_memory(self._tree, sharing.memory(config))
             boot_tree.set_initrd(self._tree, 0, self.initrd.size)
             tree_size = len(flatten(self._tree))
         self.layout = lay_out(config, tree_size, self.kernel, self.initrd.size, factor)

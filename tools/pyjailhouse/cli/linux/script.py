@@ -2,9 +2,11 @@
 """The commands that boot a Plan by hand."""
 
 import shlex
+from collections.abc import Iterator
 
 from .. import terminal
 from ..grammar import c_integer
+from ..virtio.wishes import Service
 from .layout import PARAMETERS
 from .plan import Plan
 
@@ -22,10 +24,19 @@ def commands(plan: Plan, loader: str, kernel: str, tree: str) -> str:
     ]
     lines = [
         ["create", _path(plan.config_path)],
+        *([["serve", *cell, "--detach", *options_for(plan.service)]] * bool(plan.service.devices)),
         ["load", *cell, *(word for image, at in images for word in (*image, "-a", f"{at:#x}"))],
         ["start", *cell],
     ]
     return "".join(f"jailhouse cell {' '.join(map(_quote, words))}\n" for words in lines)
+
+
+def options_for(service: Service) -> Iterator[str]:
+    for kind, source, is_read_only, protocol in service.devices:
+        yield f"--{'ro-' * is_read_only}{'virtio-' * (kind == 'console')}{kind}"
+        if source:
+            yield f"{protocol}:{source}" if protocol else source
+    yield from ["--private"] if service.is_private else ["--virtio", service.transport]
 
 
 def _path(path: str) -> str:
