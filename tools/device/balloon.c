@@ -7,6 +7,7 @@
 
 #include <jailhouse/virtio-server.h>
 
+#include "confine.h"
 #include "device.h"
 #include "process.h"
 
@@ -94,4 +95,10 @@ static void run(struct device *device)
 	}
 }
 
-const struct kind balloon_kind = { .name = "balloon", .fds = 1 << FD_SLOT, .run = run };
+const struct kind balloon_kind = {
+	.name = "balloon",
+	.num_queues = 2,
+	.fds = 1 << FD_SLOT,
+	.needs = NEEDS_IOCTL,
+	.run = run,
+};

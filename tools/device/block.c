@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "confine.h"
 #include "device.h"
 #include "process.h"
 
@@ -134,4 +135,10 @@ static void run(struct device *device)
 	queue_serve(&device->queues[0], handle);
 }
 
-const struct kind block_kind = { .name = "block", .fds = 1 << FD_FILE, .run = run };
+const struct kind block_kind = {
+	.name = "block",
+	.num_queues = 1,
+	.fds = 1 << FD_FILE,
+	.needs = NEEDS_FILE,
+	.run = run,
+};

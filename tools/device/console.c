@@ -91,6 +91,7 @@ static void run(struct device *device)
 
 const struct kind console_kind = {
 	.name = "console",
+	.num_queues = 2,
 	.fds = 1 << FD_INPUT | 1 << FD_OUTPUT,
 	.run = run,
 };

@@ -29,10 +29,13 @@ struct device {
 
 struct kind {
 	const char *name;
-	unsigned int fds; /* a bit for each role that it needs, besides memory and call */
-	void (*run)(struct device *device); /* does not return */
+	unsigned int num_queues;
+	unsigned int fds;   /* a bit for each role that it needs, besides memory and call */
+	unsigned int needs; /* see confine.h */
+	void (*prepare)(struct device *device); /* if it has something to do while unconfined */
+	void (*run)(struct device *device);	/* does not return */
 };
 
-extern const struct kind balloon_kind, block_kind, console_kind, rng_kind;
+extern const struct kind balloon_kind, block_kind, console_kind, rng_kind, share_kind;
 
 #endif

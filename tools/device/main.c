@@ -6,11 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "confine.h"
 #include "device.h"
 #include "memory.h"
 #include "process.h"
 
-static const struct kind *const kinds[] = { &balloon_kind, &block_kind, &console_kind, &rng_kind };
+static const struct kind *const kinds[] = {
+	&balloon_kind, &block_kind, &console_kind, &rng_kind, &share_kind,
+};
 
 static const char *const fd_options[NUM_FD_ROLES] = {
 	[FD_MEMORY] = "--memory-fd", [FD_CALL] = "--call-fd",		[FD_SLOT] = "--slot-fd",
@@ -88,7 +91,7 @@ int main(int argc, char **argv)
 			device.features = n[0];
 		else if (has_numbers(*word, "--parent", n, 1))
 			parent = as_int(n[0]);
-		else if (has_numbers(*word, "--queue", n, 6) && n[0] < MAX_QUEUES)
+		else if (has_numbers(*word, "--queue", n, 6) && n[0] < kind->num_queues)
 			places[n[0]] = (struct queue_place){ n[1], n[2], n[3], n[4], as_int(n[5]) };
 		else if (!has_numbers(*word, "--region", n, 2) && !take_fd(&device, *word))
 			fail("cannot use \"%s\"; install the command and this program together",
@@ -105,5 +108,10 @@ int main(int argc, char **argv)
 	for (unsigned int number = 0; number < MAX_QUEUES; number++)
 		queue_init(&device.queues[number], &places[number], device.features,
 			   device.fds[FD_CALL]);
+	if (kind->num_queues == 1)
+		queue_stand_alone(&device.queues[0]);
+	if (kind->prepare)
+		kind->prepare(&device);
+	confine(kind->needs, device.fds[FD_DIRECTORY], device.is_read_only, parent);
 	kind->run(&device);
 }

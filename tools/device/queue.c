@@ -203,15 +203,19 @@ void queue_clear_kick(const struct queue *queue)
 	eventfd_read(queue->kick_fd, &count);
 }
 
+/* One call then both waits for a kick and clears it. The server only ever writes to it. */
+void queue_stand_alone(const struct queue *queue)
+{
+	if (queue->size && fcntl(queue->kick_fd, F_SETFL, 0))
+		fail("cannot wait for the driver: %s", strerror(errno));
+}
+
 void queue_serve(struct queue *queue, uint32_t (*handle)(struct request *request))
 {
 	static struct request request;
 
 	while (!queue->size)
 		sleep_on(NULL, 0, -1);
-	/* One call then both waits and clears. The server only ever writes to it. */
-	if (fcntl(queue->kick_fd, F_SETFL, 0))
-		fail("cannot wait for the driver: %s", strerror(errno));
 	for (;;) {
 		while (queue_is_idle(queue))
 			sleep_on_eventfd(queue->kick_fd);

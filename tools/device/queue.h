@@ -52,7 +52,8 @@ void queue_announce(struct queue *queue);
 bool queue_is_idle(struct queue *queue);
 void queue_clear_kick(const struct queue *queue);
 
-/* All that a device with one queue does. `handle` returns how many bytes it has written. */
+/* For a device with one queue: first this, then that. `handle` returns how much it has written. */
+void queue_stand_alone(const struct queue *queue);
 _Noreturn void queue_serve(struct queue *queue, uint32_t (*handle)(struct request *request));
 
 #endif

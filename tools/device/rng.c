@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "confine.h"
 #include "device.h"
 #include "process.h"
 
@@ -28,4 +29,4 @@ static void run(struct device *device)
 	queue_serve(&device->queues[0], handle);
 }
 
-const struct kind rng_kind = { .name = "rng", .run = run };
+const struct kind rng_kind = { .name = "rng", .num_queues = 1, .needs = NEEDS_RANDOM, .run = run };
