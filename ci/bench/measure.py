@@ -3,11 +3,12 @@
 
 import re
 import shutil
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ci.descriptors import COMM, LINK, MODES, PASSIVE_COMMREG, PL011, UART, Cell, ram
+from ci.descriptors import COMM, LINK, MODES, PASSIVE_COMMREG, PL011, UART, Cell, Record, ram
 from ci.harness import (
     BUILD,
     CELLS,
@@ -30,7 +31,8 @@ MAX_SAMPLES = 2048
 REPEATS_PER_SAMPLE = 128
 SETTLE_MS = 3000
 TIMEOUT = 600
-UART_IRQ, LINK_IRQ = 33, 144
+UART_IRQ, LINK_IRQ, ROOT_IRQ = 33, 144, 158
+VIRTIO_SLOT = 0x09100000
 GICV2 = "gic-version=2"
 
 MODULE_SOURCE = Path(__file__).with_name("root")
@@ -43,6 +45,7 @@ CELL = Cell(
     pci_devices=[LINK.device(1)],
     vpci_irq_base=LINK_IRQ - 32,
     console=PL011,
+    records=[Record(5, struct.pack("<Q5I", VIRTIO_SLOT, 1, 0, 0, ROOT_IRQ, 0))],
 )
 SYSFS_COUNTERS = {"virt_irq": "virq", "virt_sgi": "vsgi"}
 LAST_LINE = r"^(bench: |Unhandled |GIC: ).*\n"

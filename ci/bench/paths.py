@@ -28,6 +28,11 @@ TIMER = Path("timer", "Virtual timer, deadline to handler", "virq", 207, 20)
 SGI_SELF = Path("sgi-self", "SGI to self, to the handler", "vsgi", 1401, 80)
 SGI_OTHER = Path("sgi-other", "SGI to another CPU, to its handler", "vsgi", None, 180, True)
 DOORBELL = Path("doorbell", "ivshmem doorbell, to another CPU's handler", "mmio", None, 200)
+VIRTIO = (
+    Path("notify", "virtio notification that interrupts root", "mmio", None, 150),
+    Path("status", "Read virtio's interrupt status", "mmio", None, 200),
+    Path("acknowledge", "Acknowledge a virtio interrupt", "mmio", None, 200),
+)
 
 CELL = (
     TIMER,
@@ -40,6 +45,7 @@ CELL = (
     Path("psci", "PSCI_VERSION", "psci", 138, 70),
     Path("typer", "Read GICD_TYPER", "mmio", 286, 140),
     Path("isenabler", "Read GICD_ISENABLER1", "mmio", 922, 200),
+    *VIRTIO,
 )
 
 _LOADS = {

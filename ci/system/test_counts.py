@@ -45,7 +45,7 @@ def test_with_no_hypervisor_only_the_measuring_is_counted(found):
         (found.bare, (*paths.CELL, *paths.LOADED)),
         (found.gicv2_bare, paths.GICV2),
     ):
-        for name in {path.name for path in group} - {paths.DOORBELL.name}:
+        for name in {path.name for path in group} - {p.name for p in (paths.DOORBELL, *paths.VIRTIO)}:
             count = counts[name]
             assert count.min == count.median == NO_HYPERVISOR[name.partition("+")[0]], name
     for name, count in found.linux.items():
@@ -68,6 +68,8 @@ def test_each_sample_is_counted_as_an_exit(found, path):
         assert exits["vsgi"] == 2 * SAMPLES + 2 * (SAMPLES + 1)
     elif path == paths.DOORBELL:  # the receiver also sets up its GIC
         assert exits["mmio"] >= SAMPLES and exits["virq"] >= SAMPLES
+    elif path.name == "notify":  # it sleeps before each, so that root empties the FIFO
+        assert exits["mmio"] == SAMPLES
     elif path == paths.SGI_SELF:
         assert exits["vsgi"] == SAMPLES
     else:

@@ -5,7 +5,8 @@
  *
  *	count: NAME min=N median=N max=N [exit counter=increase ...]
  *
- * It needs two CPUs, QEMU's first UART with its interrupt, and in a cell an ivshmem device.
+ * It needs two CPUs, QEMU's first UART with its interrupt, and in a cell an ivshmem device and
+ * a virtio slot.
  *
  *   samples=N    per path
  *   settle-ms=N  sleep first, until root has gone idle
@@ -14,6 +15,7 @@
  */
 #include <gic.h>
 #include <ivshmem.h>
+#include <jailhouse/virtio.h>
 #include <psci.h>
 
 #define MAX_SAMPLES	 2048
@@ -25,6 +27,9 @@
 #define UART_IMSC  0x38
 #define UART_RIS   0x3c
 #define UART_TXINT 0x20
+
+#define VIRTIO_SLOT ((void *)0x09100000)
+#define ROOTS_TIME_NS 200000
 
 #define SGI_MEASURED   2
 #define SGI_READY      3
@@ -52,6 +57,7 @@ struct path {
 	bool with_loads;
 	bool to_other_cpu;
 	bool needs_link;
+	bool needs_slot;
 };
 
 struct exits {
@@ -349,6 +355,33 @@ static u64 read_isenabler1(void)
 	return ticks;
 }
 
+/* The longest way: root has emptied the FIFO, and so has to be interrupted. */
+static u64 notify(void)
+{
+	long unused __attribute__((unused));
+
+	awaited = TIMER_IRQ;
+	timer_start(timer_ns_to_ticks(ROOTS_TIME_NS));
+	await_entry();
+	return time_instructions("str wzr, [x0]", VIRTIO_SLOT + JAILHOUSE_VIRTIO_NOTIFY, unused);
+}
+
+static u64 read_interrupt_status(void)
+{
+	long causes;
+	u64 ticks = time_instructions("ldr w0, [x0]", VIRTIO_SLOT + JAILHOUSE_VIRTIO_INTERRUPT_STATUS, causes);
+
+	expect(!causes, "InterruptStatus", causes);
+	return ticks;
+}
+
+static u64 acknowledge(void)
+{
+	long unused __attribute__((unused));
+
+	return time_instructions("str wzr, [x0]", VIRTIO_SLOT + JAILHOUSE_VIRTIO_INTERRUPT_ACK, unused);
+}
+
 static u64 write_priority_mask(void)
 {
 	long mask __attribute__((unused));
@@ -400,6 +433,9 @@ static const struct path paths[] = {
 	{ .name = "psci", .sample = psci_version },
 	{ .name = "typer", .sample = read_typer },
 	{ .name = "isenabler", .sample = read_isenabler1 },
+	{ .name = "notify", .sample = notify, .needs_slot = true },
+	{ .name = "status", .sample = read_interrupt_status, .needs_slot = true },
+	{ .name = "acknowledge", .sample = acknowledge, .needs_slot = true },
 	{ .name = "mask", .sample = write_priority_mask },
 	{ .name = "deactivate", .sample = deactivate },
 };
@@ -524,6 +560,7 @@ void inmate_main(void)
 			panic("bench: this needs an ivshmem device\n");
 		irq_route(link.irq, second_cpu);
 		irq_enable(link.irq);
+		map_range(VIRTIO_SLOT, PAGE_SIZE, MAP_UNCACHED);
 	}
 
 	awaited = TIMER_IRQ;
@@ -533,7 +570,7 @@ void inmate_main(void)
 	for (const struct path *path = paths; path < paths + ARRAY_SIZE(paths); path++) {
 		unsigned int num_loads = path->with_loads && with_loads ? ARRAY_SIZE(loads) : 1;
 
-		if (path->needs_link && !hypervisor_present)
+		if ((path->needs_link || path->needs_slot) && !hypervisor_present)
 			continue;
 		for (load = loads; load < loads + num_loads; load++)
 			measure(path);
