@@ -13,7 +13,10 @@
 
 extern char stamping_vectors[];
 
-static irq_handler_t installed;
+irq_handler_t irq_program_handler;
+
+/* The same variable, unless the program links a part of the library that has interrupts too. */
+extern irq_handler_t irq_first_handler __attribute__((weak, alias("irq_program_handler")));
 
 void *gic_distributor(void)
 {
@@ -135,7 +138,7 @@ void gic_deactivate(unsigned int irq)
 
 void irq_set_handler(irq_handler_t handler)
 {
-	__atomic_store_n(&installed, handler, __ATOMIC_RELEASE);
+	__atomic_store_n(&irq_program_handler, handler, __ATOMIC_RELEASE);
 }
 
 void irq_init(irq_handler_t handler)
@@ -153,7 +156,7 @@ void irq_stamp_entries(void)
 
 void irq_dispatch(void)
 {
-	irq_handler_t handler = __atomic_load_n(&installed, __ATOMIC_ACQUIRE);
+	irq_handler_t handler = __atomic_load_n(&irq_first_handler, __ATOMIC_ACQUIRE);
 	const struct cpu *cpu = this_cpu();
 	unsigned int irq = gic_acknowledge();
 
