@@ -3,12 +3,11 @@
 
 import re
 import shutil
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ci.descriptors import COMM, LINK, MODES, PASSIVE_COMMREG, PL011, UART, Cell, Record, ram
+from ci.descriptors import COMM, LINK, MODES, PASSIVE_COMMREG, PL011, UART, Cell, ram, virtio
 from ci.harness import (
     BUILD,
     CELLS,
@@ -45,7 +44,7 @@ CELL = Cell(
     pci_devices=[LINK.device(1)],
     vpci_irq_base=LINK_IRQ - 32,
     console=PL011,
-    records=[Record(5, struct.pack("<Q5I", VIRTIO_SLOT, 1, 0, 0, ROOT_IRQ, 0))],
+    records=[virtio(VIRTIO_SLOT, 1, 0, ROOT_IRQ)],
 )
 SYSFS_COUNTERS = {"virt_irq": "virq", "virt_sgi": "vsgi"}
 LAST_LINE = r"^(bench: |Unhandled |GIC: ).*\n"

@@ -30,8 +30,8 @@ SGI_OTHER = Path("sgi-other", "SGI to another CPU, to its handler", "vsgi", None
 DOORBELL = Path("doorbell", "ivshmem doorbell, to another CPU's handler", "mmio", None, 200)
 VIRTIO = (
     Path("notify", "virtio notification that interrupts root", "mmio", None, 150),
-    Path("status", "Read virtio's interrupt status", "mmio", None, 200),
-    Path("acknowledge", "Acknowledge a virtio interrupt", "mmio", None, 200),
+    Path("status", "Read virtio's interrupt status", "mmio", None, 150),
+    Path("acknowledge", "Acknowledge a virtio interrupt", "mmio", None, 150),
 )
 
 CELL = (

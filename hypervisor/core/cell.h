@@ -29,6 +29,7 @@ struct cell {
 	struct ivshmem *ivshmem[MAX_IVSHMEM + 1]; /* ends with NULL */
 	struct pl011 *uart;
 	struct virtio *virtio;
+	u64 virtio_address, virtio_size;    /* of its slots */
 	struct jailhouse_virtio_fifo *fifo; /* a page that root has too */
 	struct frame_pool *frame_pool;
 	u64 (*take_input)(struct cell *cell, const u8 *bytes, u64 size); /* or NULL */

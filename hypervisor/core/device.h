@@ -25,19 +25,8 @@ extern const struct device_kind *const device_kinds[];
 #define HAS_IVSHMEM true
 #endif
 
-/* Each tries its own kind and then the next. */
-bool ivshmem_doorbell(const struct cell *cell, gpa_t address, u32 value);
-bool virtio_doorbell(const struct cell *cell, gpa_t address, u32 value);
-
 /* A short cut past mmio_access() for a 32-bit store. Returns false if it is to no doorbell. */
-static inline bool device_doorbell(const struct cell *cell, gpa_t address, u32 value)
-{
-	return HAS_IVSHMEM ? ivshmem_doorbell(cell, address, value)
-			   : HAS_VIRTIO && virtio_doorbell(cell, address, value);
-}
-
-/* Root's interrupt for a slot of that cell, which may be NULL. Returns 0 or a negative errno. */
-long virtio_raise(const struct cell *cell, u64 slot, u32 causes);
+bool ivshmem_doorbell(const struct cell *cell, gpa_t address, u32 value);
 
 #define for_each_device_kind(kind) \
 	for (const struct device_kind *const *at = device_kinds, *kind; (kind = *at); at++)

@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/pool.h"
 #include "core/request.h"
+#include "core/virtio.h"
 
 #define STAT_MASK     0x7fffffff
 #define ROOTS_TURN_MS 10

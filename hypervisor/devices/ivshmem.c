@@ -97,7 +97,7 @@ bool ivshmem_doorbell(const struct cell *cell, gpa_t address, u32 value)
 			return true;
 		}
 	}
-	return HAS_VIRTIO && virtio_doorbell(cell, address, value);
+	return false;
 }
 
 static int register_access(struct cpu *self, struct mmio *access, u64 offset)

@@ -7,10 +7,9 @@
  * interrupt status is kept here. While any other access waits, the guest runs the instruction again
  * and again, so it takes its interrupts. Root takes no lock of ours.
  */
-#include <jailhouse/virtio.h>
-
 #include "core/hypervisor.h"
 #include "core/pool.h"
+#include "core/virtio.h"
 
 #define DEFAULT_PATIENCE_MS 5000
 #define BUS_PAGES	    pages_for(sizeof(struct virtio))
@@ -37,8 +36,6 @@ struct virtio {
 	struct lock lock; /* guards produced, and the slots' epochs */
 	u32 produced;
 	struct jailhouse_virtio_fifo *fifo;
-	u64 address;
-	u32 size; /* of the slots */
 	u32 root_irq;
 	struct slot slots[JAILHOUSE_VIRTIO_MAX_SLOTS];
 	struct wait waits[JAILHOUSE_MAX_CPUS];
@@ -49,34 +46,48 @@ union entry {
 	u64 bits;
 };
 
-/* Root looks at the FIFO again after it has consumed, so one of us sees what the other stored. */
-static inline void announce(const struct virtio *bus, u32 *counter, u32 value, u32 position)
+/*
+ * After a store to one of the FIFO's counters, both sequentially consistent. Root looks at them again
+ * after it has consumed, so one of us sees what the other stored. It keeps that interrupt for as long
+ * as the cell exists, so this needs no lock.
+ */
+static inline void call_root(const struct virtio *bus, const u32 *consumed, u32 position)
 {
-	__atomic_store_n(counter, value, __ATOMIC_SEQ_CST);
-	if (__atomic_load_n(&bus->fifo->consumed, __ATOMIC_SEQ_CST) == position)
+	if (__atomic_load_n(consumed, __ATOMIC_SEQ_CST) == position)
 		arch_irq_raise(bus->root_irq);
 }
 
-/* Needs the lock. Returns false if there is no room. */
-static inline bool post(struct virtio *bus, union entry entry)
+static inline void count_up(u32 *counter)
 {
-	struct jailhouse_virtio_fifo *fifo = bus->fifo;
+	__atomic_store_n(counter, *counter + 1, __ATOMIC_SEQ_CST);
+}
+
+/* Needs the lock. Returns false if there is no room. */
+static inline bool post(struct virtio *bus, struct jailhouse_virtio_fifo *fifo, u64 entry)
+{
 	u32 position = bus->produced;
 
-	if (position - load_acquire(fifo->consumed) >= JAILHOUSE_VIRTIO_FIFO_SIZE)
+	if (__builtin_expect(position - load_acquire(fifo->consumed) >= JAILHOUSE_VIRTIO_FIFO_SIZE,
+			     false))
 		return false;
-	fifo->entries[position % JAILHOUSE_VIRTIO_FIFO_SIZE] = entry.access;
-	bus->produced = position + 1;
-	announce(bus, &fifo->produced, position + 1, position);
+	fifo->entries[position % JAILHOUSE_VIRTIO_FIFO_SIZE] = (union entry){ .bits = entry }.access;
+	__atomic_store_n(&fifo->produced, bus->produced = position + 1, __ATOMIC_SEQ_CST);
 	return true;
 }
 
-static inline void notify(struct virtio *bus, u32 offset, u32 queue)
+void virtio_notify(struct virtio *bus, u32 offset, u32 queue)
 {
+	struct jailhouse_virtio_fifo *fifo = bus->fifo;
+
 	lock_take(&bus->lock);
-	if (!post(bus, (union entry){ .access = { .value = queue, .offset = offset } }))
-		announce(bus, &bus->fifo->overflows, bus->fifo->overflows + 1, bus->produced);
+
+	u32 position = bus->produced;
+
+	/* The value and the offset of a struct jailhouse_virtio_access. */
+	if (!post(bus, fifo, queue | (u64)offset << 32))
+		count_up(&fifo->overflows);
 	lock_give(&bus->lock);
+	call_root(bus, &fifo->consumed, position);
 }
 
 static void next_epoch(struct virtio *bus, struct slot *slot)
@@ -86,8 +97,10 @@ static void next_epoch(struct virtio *bus, struct slot *slot)
 	lock_give(&bus->lock);
 }
 
-static void acknowledge(struct virtio *bus, struct slot *slot, u32 causes)
+void virtio_acknowledge(struct virtio *bus, u32 offset, u32 causes)
 {
+	struct slot *slot = &bus->slots[offset / JAILHOUSE_VIRTIO_SLOT_SIZE];
+
 	if (causes & JAILHOUSE_VIRTIO_USED)
 		store_release(slot->used, false);
 	if (causes & JAILHOUSE_VIRTIO_CONFIG) {
@@ -98,15 +111,12 @@ static void acknowledge(struct virtio *bus, struct slot *slot, u32 causes)
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-bool virtio_doorbell(const struct cell *cell, gpa_t address, u32 value)
+u32 virtio_interrupt_status(const struct virtio *bus, u32 offset)
 {
-	struct virtio *bus = cell->virtio;
+	const struct slot *slot = &bus->slots[offset / JAILHOUSE_VIRTIO_SLOT_SIZE];
 
-	if (!bus || address.raw - bus->address >= bus->size ||
-	    address.raw % JAILHOUSE_VIRTIO_SLOT_SIZE != JAILHOUSE_VIRTIO_NOTIFY)
-		return false;
-	notify(bus, address.raw - bus->address, value);
-	return true;
+	return load_acquire(slot->used) * JAILHOUSE_VIRTIO_USED |
+	       load_acquire(slot->config_changed) * JAILHOUSE_VIRTIO_CONFIG;
 }
 
 static void interrupt(struct slot *slot, u32 causes)
@@ -152,7 +162,9 @@ static void ask(struct cpu *self, struct virtio *bus, const struct slot *slot, u
 	if (!wait->is_posted) {
 		wait->position = bus->produced;
 		store_release(bus->fifo->answers[self->id], (u64)~wait->position << 32);
-		wait->is_posted = post(bus, entry);
+		wait->is_posted = post(bus, bus->fifo, entry.bits);
+		if (wait->is_posted)
+			call_root(bus, &bus->fifo->consumed, wait->position);
 	}
 	lock_give(&bus->lock);
 }
@@ -198,20 +210,18 @@ static int pass_on(struct cpu *self, struct virtio *bus, struct mmio *access, u3
 static int register_access(struct cpu *self, struct mmio *access, u64 offset)
 {
 	struct virtio *bus = access->context;
-	struct slot *slot = &bus->slots[offset / JAILHOUSE_VIRTIO_SLOT_SIZE];
 	u32 reg = offset % JAILHOUSE_VIRTIO_SLOT_SIZE;
 
 	if (access->size > 4 || (access->size < 4 && reg < JAILHOUSE_VIRTIO_CONFIG_SIZE))
 		return JAILHOUSE_FAULT_WIDTH;
-	if (offset >= bus->size)
+	if (offset >= self->cell->virtio_size)
 		return MMIO_DONE;
 	if (reg == JAILHOUSE_VIRTIO_INTERRUPT_STATUS && !access->is_write)
-		access->value = load_acquire(slot->used) * JAILHOUSE_VIRTIO_USED |
-				load_acquire(slot->config_changed) * JAILHOUSE_VIRTIO_CONFIG;
+		access->value = virtio_interrupt_status(bus, offset);
 	else if (reg == JAILHOUSE_VIRTIO_INTERRUPT_ACK && access->is_write)
-		acknowledge(bus, slot, access->value);
+		virtio_acknowledge(bus, offset, access->value);
 	else if (reg == JAILHOUSE_VIRTIO_NOTIFY && access->is_write)
-		notify(bus, offset, access->value);
+		virtio_notify(bus, offset, access->value);
 	else
 		return pass_on(self, bus, access, offset);
 	return MMIO_DONE;
@@ -226,7 +236,8 @@ static void reset(struct cell *cell)
 	memset(bus->waits, 0, sizeof(bus->waits));
 	for (struct slot *slot = bus->slots; slot < bus->slots + ARRAY_SIZE(bus->slots); slot++)
 		slot->used = slot->config_changed = slot->is_broken = false;
-	announce(bus, &bus->fifo->stops, bus->fifo->stops + 1, bus->produced);
+	count_up(&bus->fifo->stops);
+	call_root(bus, &bus->fifo->consumed, bus->produced);
 }
 
 static void update(struct cell *cell)
@@ -269,8 +280,8 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 
 	if (!bus || !(bus->fifo = cell->fifo = pool_alloc(1, 1, why)))
 		return false;
-	bus->address = record->address;
-	bus->size = record->num_slots * JAILHOUSE_VIRTIO_SLOT_SIZE;
+	cell->virtio_address = record->address;
+	cell->virtio_size = record->num_slots * JAILHOUSE_VIRTIO_SLOT_SIZE;
 	bus->root_irq = record->root_irq;
 	mmio_register(cell, GPA(record->address), virtio_size(record), register_access, bus);
 	return true;

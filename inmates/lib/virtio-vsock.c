@@ -43,8 +43,8 @@ static struct socket sockets[VSOCK_MAX_SOCKETS];
 static u64 own_address, arrivals;
 static u32 ring_size, last_port;
 
-#define for_each_socket(socket) \
-	for (struct socket *socket = sockets; socket < sockets + VSOCK_MAX_SOCKETS; socket++)
+#define for_each_socket(each) \
+	for (struct socket *each = sockets; each < sockets + VSOCK_MAX_SOCKETS; each++)
 
 /* What has been received can still be read. */
 static void end(struct socket *socket)

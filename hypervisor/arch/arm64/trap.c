@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest's aborts and trapped instructions, and the hypervisor's own exceptions. */
+#include "core/virtio.h"
 #include "gic.h"
 #include "trap.h"
 
@@ -175,9 +176,9 @@ static void fail_access(struct cpu *self, u64 esr, u64 far, gpa_t address, int o
 }
 
 /* A load or store of one register, without writeback, to a page that is not mapped. */
-static __attribute__((noinline)) void emulate_access(struct cpu *self, u64 esr)
+static __attribute__((noinline)) void emulate_access(struct cpu *self, u64 esr, u64 far)
 {
-	u64 far = read_sysreg(far_el2), reg = bits(esr, 20, 16);
+	u64 reg = bits(esr, 20, 16);
 	struct mmio access = { .address = reported_address(far),
 			       .size = access_size(esr),
 			       .is_write = esr & ISS_WNR };
@@ -266,19 +267,59 @@ static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 esr)
 		forbidden_instruction(self);
 }
 
-/* The other ways are not inlined: their stack frames would slow down a doorbell. */
+static __attribute__((noinline)) void store_word(struct cpu *self, u64 esr, u64 far)
+{
+	if (ivshmem_doorbell(self->cell, reported_address(far),
+			     get_register(self, bits(esr, 20, 16))))
+		return skip_instruction(esr);
+	emulate_access(self, esr, far);
+}
+
+static __attribute__((noinline)) void virtio_word(struct cpu *self, u64 esr, u64 far)
+{
+	const struct cell *cell = self->cell;
+	u64 offset = reported_address(far).raw - cell->virtio_address, n = bits(esr, 20, 16);
+	u32 reg = far % JAILHOUSE_VIRTIO_SLOT_SIZE;
+
+	if (offset >= cell->virtio_size)
+		return emulate_access(self, esr, far);
+	if (reg == JAILHOUSE_VIRTIO_NOTIFY && (esr & ISS_WNR)) {
+		skip_instruction(esr);
+		virtio_notify(cell->virtio, offset, get_register(self, n));
+	} else if (reg == JAILHOUSE_VIRTIO_INTERRUPT_ACK && (esr & ISS_WNR)) {
+		skip_instruction(esr);
+		virtio_acknowledge(cell->virtio, offset, get_register(self, n));
+	} else if (reg == JAILHOUSE_VIRTIO_INTERRUPT_STATUS && !(esr & ISS_WNR)) {
+		skip_instruction(esr);
+		set_register(self, n, virtio_interrupt_status(cell->virtio, offset));
+	} else {
+		emulate_access(self, esr, far);
+	}
+}
+
+static bool is_of_own_access(u64 esr)
+{
+	return (esr & (ISS_S1PTW | FSC_KIND)) == FSC_TRANSLATION;
+}
+
+/* No way from here is inlined: its stack frame would slow down the others. */
 void arm64_trap(struct cpu *self, u64 esr)
 {
-	const u32 mask = 0x3fU << ESR_EC_SHIFT | ISS_ISV | ISS_S1PTW | FSC_KIND;
+	const u32 word = (u32)EC_DABT_LOWER << ESR_EC_SHIFT | ESR_IL | ISS_ISV | ISS_SAS_WORD;
+	bool is_word = (u32)esr >> 22 == word >> 22;
 
-	if ((esr & mask) != ((u32)EC_DABT_LOWER << ESR_EC_SHIFT | ISS_ISV | FSC_TRANSLATION))
+	if ((__builtin_expect(!is_word, 0) && (class_of(esr) != EC_DABT_LOWER || !(esr & ISS_ISV))) ||
+	    !is_of_own_access(esr))
 		return rare_trap(self, esr);
+
+	u64 far = read_sysreg(far_el2);
+
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_MMIO]++;
-	if ((esr & ISS_WNR) && access_size(esr) == 4 &&
-	    device_doorbell(self->cell, reported_address(read_sysreg(far_el2)),
-			    get_register(self, bits(esr, 20, 16))))
-		return skip_instruction(esr);
-	emulate_access(self, esr);
+	if (is_word && virtio_may_be_quick(far))
+		return virtio_word(self, esr, far);
+	if (HAS_IVSHMEM && is_word && (esr & ISS_WNR))
+		return store_word(self, esr, far);
+	emulate_access(self, esr, far);
 }
 
 void arm64_firmware_exception(void)
