@@ -31,6 +31,8 @@ LOADABLE = 0x40
 ROOTSHARED = 0x80
 NO_HUGEPAGES = 0x100
 COLORED = 0x200
+VIRTIO = 0x400
+POOLED = 0x800
 IO_UNALIGNED = 0x8000
 IO_8 = 0x10000
 IO_16 = 0x20000
@@ -62,6 +64,7 @@ MODES = {
 VIRTUAL_DEBUG_CONSOLE = 0x1
 RECORD_OPTIONAL = 0x1
 RECORD_UART, RECORD_SMC, RECORD_COLORS, RECORD_BUDGET = range(1, 5)
+RECORD_VIRTIO, RECORD_POOL, RECORD_SPARES = range(5, 8)
 INST_RETIRED, CPU_CYCLES = 0x08, 0x11
 IVSHMEM = 3
 SMMUV3 = 3
@@ -220,6 +223,23 @@ def colors(mask: int, count: int = 32) -> Record:
 
 def budget(event: int, count: int, period_us: int) -> Record:
     return Record(RECORD_BUDGET, struct.pack("<3I", event, count, period_us))
+
+
+def virtio(
+    address: int, slots: int, first_irq: int, root_irq: int, irqs: int = -1, patience_ms: int = 0
+) -> Record:
+    irqs = irqs if irqs >= 0 else slots if first_irq else 0
+    numbers = (address, slots, first_irq, irqs, root_irq, patience_ms)
+    return Record(RECORD_VIRTIO, struct.pack("<Q5I", *numbers))
+
+
+def pool(size: int, minimum: int) -> Record:
+    return Record(RECORD_POOL, struct.pack("<QQ", size, minimum))
+
+
+def spares(cpus: Iterable[int], limit: int) -> Record:
+    mask = sum(1 << cpu for cpu in set(cpus))
+    return Record(RECORD_SPARES, mask.to_bytes(32, "little") + struct.pack("<I", limit))
 
 
 def emulated_uart(address: int = PL011.address, irq: int = 0) -> Record:

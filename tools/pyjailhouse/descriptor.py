@@ -41,6 +41,13 @@ VIRTIO_RECORD = Layout(
 )
 POOL_RECORD = Layout("jailhouse_pool_record", "header:8s size:Q minimum:Q")
 SPARES_RECORD = Layout("jailhouse_spares_record", "header:8s cpus:32s limit:I")
+SINGLE_RECORDS = {
+    abi.RECORD_COLORS: COLORS_RECORD,
+    abi.RECORD_BUDGET: BUDGET_RECORD,
+    abi.RECORD_VIRTIO: VIRTIO_RECORD,
+    abi.RECORD_POOL: POOL_RECORD,
+    abi.RECORD_SPARES: SPARES_RECORD,
+}
 PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
 IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
 
@@ -242,16 +249,16 @@ class CellConfig:
         self.records = _records(rest) if self.flags & abi.CELL_RECORDS else []
         uarts = [record.data for record in self.records if record.type == abi.RECORD_UART]
         self.uart = EmulatedUart(uarts[0]) if uarts else None
-        data = self._record(abi.RECORD_COLORS, COLORS_RECORD)
+        data = self._record(abi.RECORD_COLORS)
         self.colors = Colors(data) if data else None
         """In a root cell's descriptor, they are the hypervisor's."""
-        data = self._record(abi.RECORD_BUDGET, BUDGET_RECORD)
+        data = self._record(abi.RECORD_BUDGET)
         self.budget = Budget(data) if data else None
-        data = self._record(abi.RECORD_VIRTIO, VIRTIO_RECORD)
+        data = self._record(abi.RECORD_VIRTIO)
         self.virtio = VirtioSlots(data) if data else None
-        data = self._record(abi.RECORD_POOL, POOL_RECORD)
+        data = self._record(abi.RECORD_POOL)
         self.pool = Pool(data) if data else None
-        data = self._record(abi.RECORD_SPARES, SPARES_RECORD)
+        data = self._record(abi.RECORD_SPARES)
         self.spares = Spares(data) if data else None
         self.own_cpus = [cpu for cpu in self.cpus if not (self.spares and cpu in self.spares.cpus)]
         served = (region for region in self.memory_regions if region.is_served())
@@ -260,8 +267,9 @@ class CellConfig:
         self.irq_mode = next((name for name, mode in abi.irq_modes.items() if mode == bits), "")
         """Empty if the flags make no sense."""
 
-    def _record(self, kind: int, layout: Layout) -> bytes:
-        whole = (r.data for r in self.records if (r.type, len(r.data)) == (kind, layout.size))
+    def _record(self, kind: int) -> bytes:
+        size = SINGLE_RECORDS[kind].size
+        whole = (r.data for r in self.records if (r.type, len(r.data)) == (kind, size))
         return next(whole, b"")
 
     def phys_end(self, region: MemRegion) -> int:

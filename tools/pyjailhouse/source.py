@@ -10,12 +10,16 @@ from . import abi
 from .descriptor import (
     BUDGET_RECORD,
     COLORS_RECORD,
+    POOL_RECORD,
+    SINGLE_RECORDS,
     SMC_RECORD,
     SYSTEM,
     UART_RECORD,
     CellConfig,
     Record,
+    Spares,
     SystemConfig,
+    VirtioSlots,
 )
 
 WIDTH = 100
@@ -125,6 +129,7 @@ MACROS: dict[int, tuple[abi.Layout, str, tuple[Format, ...]]] = {
     abi.RECORD_SMC: (SMC_RECORD, "SMC_ALLOW", (hex, hex)),
     abi.RECORD_COLORS: (COLORS_RECORD, "COLORS", (hex, str)),
     abi.RECORD_BUDGET: (BUDGET_RECORD, "BUDGET", (lambda n: EVENTS.get(n, hex(n)), str, str)),
+    abi.RECORD_POOL: (POOL_RECORD, "POOL", (hex, hex)),
 }
 """The records that have an initializer, and how its arguments are written."""
 
@@ -299,6 +304,19 @@ def _element(array: Array, data: bytes) -> Value:
     return fields
 
 
+def _partial_macro(record: Record) -> str:
+    """These cannot give every record of their type."""
+    if record.type == abi.RECORD_VIRTIO:
+        v = VirtioSlots(record.data)
+        if not v.patience_ms and v.num_irqs == (v.num_slots if v.first_irq else 0):
+            return f"VIRTIO({v.address:#x}, {v.num_slots}, {v.first_irq}, {v.root_irq})"
+    elif record.type == abi.RECORD_SPARES:
+        spares = Spares(record.data)
+        if max(spares.cpus, default=0) < 64:
+            return f"SPARE_CPUS({sum(1 << cpu for cpu in spares.cpus):#x}, {spares.limit})"
+    return ""
+
+
 def _records(records: Sequence[Record]) -> list[Member]:
     members: list[Member] = []
     for n, record in enumerate(records):
@@ -307,6 +325,11 @@ def _records(records: Sequence[Record]) -> list[Member]:
             values = zip(formats, layout.unpack_from(record.data)[1:], strict=True)
             words = ", ".join(spell(value) for spell, value in values)
             members.append((f"struct {layout.c_type}", f"record{n}", f"JAILHOUSE_{macro}({words})"))
+            continue
+        layout = SINGLE_RECORDS.get(record.type)
+        is_plain = layout and not record.flags and len(record.data) == layout.size
+        if layout and is_plain and (macro := _partial_macro(record)):
+            members.append((f"struct {layout.c_type}", f"record{n}", f"JAILHOUSE_{macro}"))
             continue
         members.append(
             ("struct jailhouse_record", f"record{n}", RECORD.fields(record.data) or "{ 0 }")

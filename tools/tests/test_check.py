@@ -24,7 +24,15 @@ from . import linux_samples as samples
 from .compiler import INCLUDES, SOURCE
 from .conftest import Outcome
 
-BEYOND_THE_MODEL = {"IVSHMEM_ID_TAKEN", "IVSHMEM_TABLE_TAKEN", "UART_ON_DEVICE"}
+BEYOND_THE_MODEL = {
+    *("IVSHMEM_ID_TAKEN", "IVSHMEM_TABLE_TAKEN", "UART_ON_DEVICE"),
+    *("VIRTIO_ON_DEVICE", "VIRTIO_IRQ_TAKEN", "POOL_MISMATCH"),
+}
+SHARING_REFUSALS = {
+    *("SHARING_ROOT", "SHARING_KIND", "VIRTIO_SLOTS", "VIRTIO_ADDRESS", "VIRTIO_IRQ"),
+    *("VIRTIO_ROOT_IRQ", "VIRTIO_ON_REGION", "VIRTIO_WITHOUT_SLOTS", "POOLED_FORM", "POOL_SIZES"),
+    *("POOL_OVERLAP", "MEM_POOLED", "SPARE_UNLISTED", "SPARE_ALL", "SPARE_REAL_TIME", "CPU_SPARE"),
+}
 TIMING_REFUSALS = {
     *("TRUST_FLAGS_ALONE", "AARCH32_FLAGS", "NO_DIRECT_IRQ", "DIRECT_LOCAL_TLBI", "DIRECT_BUDGET"),
     *("RECORD_FORM", "COLORS_COUNT", "COLORS_MASK", "COLORED_KIND", "COLORED_WITHOUT_COLORS"),
@@ -49,6 +57,12 @@ def peer(regions=None, **changes):
     cell = peer_cell()
     all_regions = [(regions or {}).get(n, region) for n, region in enumerate(cell.regions)]
     return replace(cell, regions=all_regions, pci_devices=[replace(LINK.device(1), **changes)])
+
+
+def pooled(cpu, pool=4 * MIB, least=MIB, slots=False, **changes):
+    region = ram(size=2 * MIB, flags=d.READ | d.WRITE | d.LOADABLE | d.POOLED)
+    records = [d.pool(pool, least), *[d.virtio(4 * MIB, 1, 0, 150)] * slots]
+    return Cell(name=f"cell{cpu}", cpus=[cpu], regions=[region], records=records, **changes)
 
 
 @pytest.fixture
@@ -113,6 +127,9 @@ def test_a_bad_system_file(run, data, words):
         ([LINKED_SYSTEM, peer({1: d.shared(0x7A000000, 15 * PAGE)})], "LINK_MEMORY LINK_LAYOUT"),
         ([LINKED_SYSTEM, replace(peer(), vpci_irq_base=0)], "LINK_IRQ"),
         ([d.System(), peer()], "LINK_BUS"),
+        ([d.System(), pooled(1), pooled(2)], ""),
+        ([d.System(), pooled(1), pooled(2), pooled(3)], "POOL_SHARED"),
+        ([d.System(), pooled(1), pooled(2, least=2 * MIB), pooled(3)], "POOL_TOO_SMALL"),
     ],
 )
 def test_what_the_firmware_accepts_gets_warnings(configs, expected):
@@ -163,6 +180,11 @@ def test_a_gicv2_aarch32_and_allowed_smcs_are_no_findings():
             "IVSHMEM_ID_TAKEN",
         ),
         ([LINKED_SYSTEM, peer(bdf=0x20)], "IVSHMEM_TABLE_TAKEN"),
+        ([d.System(), Cell(records=[d.virtio(d.GICR, 1, 0, 150)])], "VIRTIO_ON_DEVICE"),
+        ([d.System(), Cell(records=[d.virtio(2 * MIB, 1, 0, 200)])], "VIRTIO_ROOT_IRQ"),
+        ([d.System(), pooled(1, irqs=[150]), pooled(2, slots=True)], "VIRTIO_ROOT_IRQ"),
+        ([d.System(), pooled(1, slots=True), pooled(2, irqs=[150])], "VIRTIO_IRQ_TAKEN"),
+        ([d.System(), pooled(1), pooled(2, pool=8 * MIB)], "POOL_MISMATCH"),
     ],
 )
 def test_refusals_from_outside_the_model(configs, expected):
@@ -271,7 +293,7 @@ def random_configs(rng):
         flags = rng.choice([d.READ, d.READ | d.ROOTSHARED, d.IO, d.IO_32, d.LOADABLE | d.IO])
         size = mostly(rng.choice([PAGE, 2 * PAGE]), 0, 8, PAGE + 8)
         seen = mostly(rng.randrange(9) * PAGE, 4, 2**48 - PAGE, 2**64 - PAGE)
-        return Region(start, seen, size, flags | mostly(0, 0x400, d.COLORED, d.COMM_REGION))
+        return Region(start, seen, size, flags | mostly(0, 0x1000, d.COLORED, d.COMM_REGION))
 
     def link(count):
         start, vectors = mostly(0, count - 2, count - 1), mostly(0, 16, 17)
@@ -320,6 +342,28 @@ def random_configs(rng):
         records += budget() if rng.randrange(4) == 0 else []
         return replace(plain, flags=flags, regions=regions, records=records)
 
+    def sharing(plain):
+        """Slots with a window, a pool that cells share, and a spare CPU."""
+        regions, records, cpus = list(plain.regions), list(plain.records), plain.cpus
+        rights = mostly(d.READ | d.WRITE, d.READ, d.READ | d.WRITE | d.IO)
+        if rng.randrange(2):
+            at, irq = mostly(2 * MIB, 8, 2**48 - PAGE, 32 * PAGE), plain.irqs[0]
+            count, irqs = mostly(mostly(2, 9), 0, 17), mostly(int(irq > 31), 2, 3)
+            slots = d.virtio(at, count, irq, mostly(150, irq) if irq > 31 else 150, irqs)
+            records += [slots] * mostly(1, 0, 0, 2)
+            window = 0x72000000 + rng.randrange(40) * PAGE
+            regions.append(Region(window, 32 * PAGE, PAGE, rights | d.VIRTIO))
+        if rng.randrange(2):
+            start = mostly(0x73000000, 0x70000000, 0x71000000, 2**48 - 4 * PAGE, d.GICD - 4 * PAGE)
+            flags = rights | mostly(d.LOADABLE, 0) | mostly(mostly(d.POOLED, 0), 0)
+            regions += [Region(start, 64 * PAGE, 4 * PAGE, flags)] * mostly(1, 2)
+            sizes = mostly(8 * PAGE, PAGE, 8 * PAGE + 8, 2**41), mostly(PAGE, 0, 8, 5 * PAGE)
+            records += [d.pool(*sizes)] * (mostly(1, 0, 2) if flags & d.POOLED else mostly(0, 1))
+        if rng.randrange(2):
+            records += [d.spares(mostly([3], cpus, [2], [70]), 1), *mostly([], budget())]
+            cpus = mostly([*cpus, 3], cpus)
+        return replace(plain, regions=regions, records=records, cpus=cpus)
+
     def cell(number):
         regions = [region() for _ in range(rng.randrange(2, 4))]
         irqs = [rng.randrange(30, 45), 1019 + mostly(1, 0)]
@@ -347,13 +391,17 @@ def random_configs(rng):
         if rng.randrange(4) == 0:
             root = replace(root, flags=mode(), records=colors() + mostly([], budget()))
             system = replace(system, root=root, hypervisor_flags=rng.choice([0, *[d.COLORED] * 7]))
+    if rng.randrange(3) == 0:
+        cells = list(map(sharing, cells))
+        if rng.randrange(40) == 0:
+            system = replace(system, root=replace(root, records=[d.spares([3], 1)]))
     return [rng.choice([system, d.on_gicv2(system)]), *cells]
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_it_agrees_with_the_firmware(first_refusal, seed):
     rng, seen = random.Random(seed), Counter()
-    for _ in range(4000):
+    for _ in range(5000):
         configs = random_configs(rng)
         errors = [
             (found.config, found.rule, found.item)
@@ -367,7 +415,7 @@ def test_it_agrees_with_the_firmware(first_refusal, seed):
         else:
             assert errors == [], configs
     assert seen[None] > 250 and len(seen) >= 46, seen
-    assert seen.keys() >= TIMING_REFUSALS, seen
+    assert seen.keys() >= TIMING_REFUSALS | SHARING_REFUSALS, seen
 
 
 def test_damaged_bytes_give_findings_or_a_parser_error():

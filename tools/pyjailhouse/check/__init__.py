@@ -4,10 +4,15 @@
 from collections.abc import Sequence
 
 from ..descriptor import CellConfig, SystemConfig
-from . import advice, cache, capacity, form, hardware, links, ownership, timing
+from . import advice, cache, capacity, form, hardware, links, ownership, sharing, timing
 from .findings import Finding, Subject
 
 __all__ = ["Finding", "check"]
+
+OWN_RULES = (
+    *(*form.RULES, *timing.RULES, *sharing.RULES),
+    *(*advice.RULES, cache.own_ram, cache.devices),
+)
 
 
 def check(
@@ -20,9 +25,9 @@ def check(
         for index, config in enumerate([system.root_cell, *cells])
     ]
     for index, subject in enumerate(subjects):
-        for rule in (*form.RULES, *timing.RULES, *advice.RULES, cache.own_ram, cache.devices):
+        for rule in OWN_RULES:
             rule(subject)
-        for joint_rule in (*ownership.RULES, *links.RULES):
+        for joint_rule in (*ownership.RULES, *sharing.JOINT_RULES, *links.RULES):
             joint_rule(subject, subjects[:index])
     capacity.ledger(subjects)
     cache.neighbours(subjects)

@@ -26,7 +26,7 @@ def ledger(cells: Sequence[Subject]) -> None:
 
 
 def _addresses(cell: Subject) -> Iterator[int]:
-    ignored = ~(abi.MEM_ROOTSHARED | abi.MEM_COLORED)
+    ignored = ~(abi.MEM_ROOTSHARED | abi.MEM_COLORED | abi.MEM_POOLED | abi.MEM_VIRTIO)
     if cell.is_root:
         ignored = abi.MEM_LOADABLE | abi.MEM_ROOTSHARED
     alike: dict[int, list[Span]] = {}

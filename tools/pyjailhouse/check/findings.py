@@ -107,8 +107,18 @@ class Subject:
         return Spans(
             span
             for span in spans
-            if not self.is_shared(span.item) and not self.is_colored(span.item)
+            if not self.is_shared(span.item) and not self.is_colored(span.item) and span != self.pool
         )
+
+    @functools.cached_property
+    def pool(self) -> Span | None:
+        """Where other cells can have pages only by drawing on it too."""
+        pooled = (span for item, span in self.physical.items() if self.regions[item].is_pooled())
+        return next(pooled, None) if self.config.pool and not self.is_root else None
+
+    @property
+    def spares(self) -> list[int]:
+        return self.config.spares.cpus if self.config.spares else []
 
     @functools.cached_property
     def colored(self) -> Spans:

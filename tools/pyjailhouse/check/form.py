@@ -2,7 +2,7 @@
 """What the firmware refuses in a descriptor on its own, as hypervisor/model/config*.c does."""
 
 from .. import abi
-from ..descriptor import RECORD, SMC_RECORD, UART_RECORD
+from ..descriptor import RECORD, SINGLE_RECORDS, SMC_RECORD, UART_RECORD
 from .findings import PAGE, Subject, is_physical, is_subpage
 from .spans import Span
 
@@ -28,7 +28,6 @@ CELL_FLAGS = (
     | abi.CELL_VIRTUAL_CONSOLE_ACTIVE
 )
 WIDTHS = abi.MEM_IO_8 | abi.MEM_IO_16 | abi.MEM_IO_32 | abi.MEM_IO_64
-TIMING_RECORDS = (abi.RECORD_COLORS, abi.RECORD_BUDGET)
 MEM_FLAGS = sum(abi.flags("MEM_").values())
 
 
@@ -124,6 +123,8 @@ def pci_devices(cell: Subject) -> None:
             cell.refuse("IVSHMEM_STATE_TABLE", first, item=item)
         elif table.is_colored():
             cell.refuse("COLORED_KIND", item=first)
+        elif table.is_pooled():
+            cell.refuse("SHARING_KIND", item=first)
         if device.bdf in bdfs:
             cell.refuse("IVSHMEM_TWICE", device.bdf, item=item)
         bdfs.add(device.bdf)
@@ -141,8 +142,8 @@ def _smc_record(cell: Subject, item: int, data: bytes) -> None:
 
 
 def records(cell: Subject) -> None:
-    """There is one UART at most, only vendors' SMCs are allowed, and all else may be skipped."""
-    expected, uarts = UART_RECORD.size - RECORD.size, 0
+    """Only those for SMCs are repeated, and allow only vendors'. Unknown ones may be skipped."""
+    expected, uarts, seen = UART_RECORD.size - RECORD.size, 0, set[int]()
     for item, record in enumerate(cell.config.records):
         if record.type == abi.RECORD_UART:
             uarts += 1
@@ -150,7 +151,12 @@ def records(cell: Subject) -> None:
                 cell.refuse("UART_RECORD", len(record.payload), expected, item=item)
         elif record.type == abi.RECORD_SMC:
             _smc_record(cell, item, record.data)
-        elif record.type not in TIMING_RECORDS and not record.flags & abi.RECORD_OPTIONAL:
+        elif layout := SINGLE_RECORDS.get(record.type):
+            if record.type in seen or len(record.data) != layout.size:
+                values = (record.type, len(record.payload), layout.size - RECORD.size)
+                cell.refuse("RECORD_FORM", *values, item=item)
+            seen.add(record.type)
+        elif not record.flags & abi.RECORD_OPTIONAL:
             cell.refuse("RECORD_UNKNOWN", record.type, item=item)
 
 

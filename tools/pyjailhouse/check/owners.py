@@ -16,6 +16,7 @@ class Claim(enum.Enum):
     OWNS = "owns"
     SHARES = "shares"
     COLORED = "its colours"
+    POOLED = "a pool"
     CONFLICT = "conflict"
 
 
@@ -32,16 +33,18 @@ class Owners:
         ]
         root, *others = subjects
         self.names = [*(subject.config.name for subject in subjects), "hypervisor"]
-        self.cpus = _numbered([subject.config.cpus for subject in subjects])
+        self.cpus = _numbered(
+            [subject.config.own_cpus for subject in subjects], [cell.spares for cell in others]
+        )
         self.interrupts = _numbered([subject.irqs for subject in subjects])
 
         bus = [] if system.pci_is_virtual else [root.ecam]
         kept = [root.hypervisor, *root.gic]
         spans = [*bus, *kept, *(span for each in subjects for span in each.physical.values())]
         owned = [Spans([*bus, *root.physical.values()]), *(c.owned for c in others), Spans(kept)]
-        self.memory = _rows(
-            spans, owned, [Spans([]), *(c.shared for c in others), Spans([])], others
-        )
+        shared = [Spans([]), *(c.shared for c in others), Spans([])]
+        pools = [Spans([cell.pool] if cell.pool else []) for cell in others]
+        self.memory = _rows(spans, owned, shared, pools, others)
         self.configs = [subject.config for subject in subjects]
         self.num_colors, self.colors = _colors(subjects)
 
@@ -63,25 +66,32 @@ def _colors(subjects: Sequence[Subject]) -> tuple[int, list[Row]]:
     return count, rows
 
 
-def _numbered(lists: Sequence[Iterable[int]]) -> list[Row]:
-    spans = [[Span(number, number + 1) for number in numbers] for numbers in (*lists, ())]
-    nothing = [Spans([])] * len(spans)
-    return _rows([span for some in spans for span in some], list(map(Spans, spans)), nothing)
+def _numbered(lists: Sequence[Iterable[int]], spares: Sequence[Iterable[int]] = ()) -> list[Row]:
+    own, pooled = (
+        [[Span(number, number + 1) for number in numbers] for numbers in kind]
+        for kind in ((*lists, ()), spares)
+    )
+    spans = [span for some in (*own, *pooled) for span in some]
+    return _rows(spans, list(map(Spans, own)), [Spans([])] * len(own), list(map(Spans, pooled)))
 
 
 def _rows(
     spans: Sequence[Span],
     owned: Sequence[Spans],
     shared: Sequence[Spans],
+    pools: Sequence[Spans],
     cells: Sequence[Subject] = (),
 ) -> list[Row]:
+    """`pools` and `cells` begin with the first cell after root."""
+
     def claims(piece: Span) -> tuple[Claim, ...]:
         owns, shares = ([bool(some.find(piece)) for some in kind] for kind in (owned, shared))
         patterns = {cell.index: cell.pattern for cell in cells if cell.colored.find(piece)}
+        drawing = [index for index, pool in enumerate(pools, 1) if pool.find(piece)]
         # Root gives way to any other owner.
-        owns[0] &= not any(owns[1:]) and not patterns
+        owns[0] &= not any(owns[1:]) and not patterns and not drawing
         plain = sum(own or share for own, share in zip(owns, shares, strict=True))
-        claimants = plain + len(patterns)
+        claimants = plain + len(patterns) + len(drawing)
         owner = Claim.CONFLICT if claimants > 1 and not owns[0] else Claim.OWNS
         found = [
             owner if own else Claim.SHARES if share else Claim.NONE
@@ -89,7 +99,9 @@ def _rows(
         ]
         for index, pattern in patterns.items():
             clashes = sum(bool(pattern & other) for other in patterns.values()) > 1
-            found[index] = Claim.CONFLICT if plain or clashes else Claim.COLORED
+            found[index] = Claim.CONFLICT if plain or clashes or drawing else Claim.COLORED
+        for index in drawing:
+            found[index] = Claim.CONFLICT if plain or patterns else Claim.POOLED
         return tuple(found)
 
     bounds = sorted({bound for span in spans for bound in (span.start, span.end)})

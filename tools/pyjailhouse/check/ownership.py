@@ -19,7 +19,7 @@ def identity(cell: Subject, earlier: Sequence[Subject]) -> None:
 
 
 def cpus(cell: Subject, earlier: Sequence[Subject]) -> None:
-    """Its CPUs are root's, and root keeps one."""
+    """Its CPUs are root's, or spare in all that list them, and root keeps one."""
     if cell.is_root:
         return
     root, *others = earlier
@@ -28,6 +28,9 @@ def cpus(cell: Subject, earlier: Sequence[Subject]) -> None:
     for cpu in cell.config.cpus:
         if cpu not in existing:
             cell.refuse("CPU_ABSENT", cpu, max(existing, default=0))
+        elif cpu in owners and cpu in owners[cpu].spares:
+            if cpu not in cell.spares:
+                cell.refuse("CPU_SPARE", cpu, other=owners[cpu])
         elif cpu in owners:
             cell.refuse("CPU_TAKEN", cpu, other=owners[cpu])
     left = existing - owners.keys()
@@ -54,6 +57,8 @@ def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
         for other in earlier:
             if pattern & other.pattern and (spread := other.colored.find(span)):
                 refuse("MEM_COLORED", span, spread, other)
+            if other.pool and other.pool.overlaps(span) and span != cell.pool:
+                refuse("MEM_POOLED", span, other.pool, other)
             if taken := other.owned.find(span):
                 refuse("MEM_TAKEN", span, taken, other)
             if not cell.is_shared(item) and (shared := other.shared.find(span)):

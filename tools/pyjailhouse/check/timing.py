@@ -2,7 +2,7 @@
 """Interrupt modes, colours and budgets in one config, as hypervisor/model/config-timing.c."""
 
 from .. import abi, colors
-from ..descriptor import BUDGET_RECORD, COLORS_RECORD, RECORD, Budget, Colors
+from ..descriptor import BUDGET_RECORD, COLORS_RECORD, Budget, Colors
 from .findings import Subject, is_subpage
 from .form import ADDRESS_BITS
 from .spans import Spans
@@ -49,20 +49,12 @@ def _budget_record(cell: Subject, item: int, record: Budget) -> None:
 
 
 def records(cell: Subject) -> None:
-    """It has colours and a budget once at most, and their numbers are in range."""
-    sizes = {abi.RECORD_COLORS: COLORS_RECORD.size, abi.RECORD_BUDGET: BUDGET_RECORD.size}
-    seen = set()
+    """The numbers of its colours and its budget are in range."""
     for item, record in enumerate(cell.config.records):
-        if not (size := sizes.get(record.type)):
-            continue
-        if record.type in seen or len(record.data) != size:
-            values = (record.type, len(record.payload), size - RECORD.size)
-            cell.refuse("RECORD_FORM", *values, item=item)
-        elif record.type == abi.RECORD_COLORS:
+        if (record.type, len(record.data)) == (abi.RECORD_COLORS, COLORS_RECORD.size):
             _colors_record(cell, item, Colors(record.data))
-        else:
+        elif (record.type, len(record.data)) == (abi.RECORD_BUDGET, BUDGET_RECORD.size):
             _budget_record(cell, item, Budget(record.data))
-        seen.add(record.type)
 
 
 def flags(cell: Subject) -> None:

@@ -14,12 +14,14 @@ MARKS = {
     Claim.OWNS: "#",
     Claim.SHARES: "+",
     Claim.COLORED: "/",
+    Claim.POOLED: "~",
     Claim.CONFLICT: "!",
 }
 COLOURS = {
     Claim.OWNS: "#2b6cb0",
     Claim.SHARES: "#90cdf4",
     Claim.COLORED: "#38a169",
+    Claim.POOLED: "#d69e2e",
     Claim.CONFLICT: "#c53030",
 }
 CHARACTER, LINE, MARGIN = 8, 20, 16
@@ -53,7 +55,11 @@ def _lines(owners: Owners) -> list[Line]:
 
 
 def _legend(owners: Owners) -> list[Claim]:
-    return [claim for claim in COLOURS if owners.colors or claim is not Claim.COLORED]
+    is_used = {
+        Claim.COLORED: bool(owners.colors),
+        Claim.POOLED: any(config.pool or config.spares for config in owners.configs),
+    }
+    return [claim for claim in COLOURS if is_used.get(claim, True)]
 
 
 def _notes(owners: Owners, names: list[str]) -> list[str]:
@@ -63,6 +69,7 @@ def _notes(owners: Owners, names: list[str]) -> list[str]:
         facts = [f"{config.irq_mode} interrupts"] * (config.irq_mode not in ("", "virtual"))
         facts += [f"a budget of {budget_text(**vars(config.budget))}"] if config.budget else []
         facts += ["local TLB invalidation"] * bool(config.flags & abi.CELL_LOCAL_TLBI)
+        facts += [f"{config.virtio.num_slots} virtio slots"] if config.virtio else []
         notes += [f"{name}: {', '.join(facts)}"] if facts else []
     return notes
 
