@@ -26,6 +26,7 @@ _jailhouse_offer_kind() {
 	file) compopt -o default 2>/dev/null ;;
 	directory) compopt -o dirnames 2>/dev/null ;;
 	mode) _jailhouse_offer '@MODES@' ;;
+	transport) _jailhouse_offer '@TRANSPORTS@' ;;
 	cell)
 		for file in /sys/devices/jailhouse/cells/*/name; do
 			[[ -r $file ]] && name=$(<"$file") && _jailhouse_offer "$name"

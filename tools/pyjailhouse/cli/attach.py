@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""`jailhouse cell console --attach`: the terminal as the other end of a cell's emulated UART."""
+"""`jailhouse cell console --attach`: the terminal as the other end of a cell's console."""
 
 import os
 import select
@@ -14,6 +14,7 @@ from ..driver import CellInfo, Driver
 from . import terminal
 from .console import GONE, read_log
 from .failure import Failure
+from .virtio import state
 from .wording import state_name
 
 STDIN = 0
@@ -32,8 +33,8 @@ RESET_MODES = b"\x1b[0m\x0f\x1b[?25h\x1b[?2004l\x1b[?1000l"
 
 
 def attach(driver: Driver, cell: CellInfo) -> None:
-    driver.send_input(cell.id, b"")  # is refused if there is no UART
     session = _Session(driver, cell)
+    session.offer(b"")  # is refused if there is no console
     if session.interactive:
         name = terminal.decode(cell.name)
         terminal.complain(f'attached to cell "{name}"; Ctrl-] detaches', terminal.GREEN)
@@ -70,6 +71,7 @@ def _raw_terminal() -> Iterator[None]:
 class _Session:
     def __init__(self, driver: Driver, cell: CellInfo) -> None:
         self.driver, self.cell = driver, cell
+        self.fifo = state.console_input(cell)
         self.interactive = os.isatty(STDIN)
         # Without the terminal's input, what the cell makes it answer would go to the shell.
         exposed = os.isatty(terminal.STDOUT) and not self.interactive
@@ -85,7 +87,7 @@ class _Session:
         while self.show() and self.send():
             idle = time.monotonic() - self.last_activity
             if self.typed and not self.interactive and idle > STALLED:
-                raise Failure("the cell has stopped reading its UART; see whether it still runs")
+                raise Failure("the cell has stopped reading its console; see whether it still runs")
             if not self.typed and not self.input_open and idle > QUIET:
                 return
             if not self.listen(IDLE_POLL if idle > QUIET else BUSY_POLL):
@@ -116,11 +118,20 @@ class _Session:
         self.position = start + len(data)
         return not self.gone
 
+    def offer(self, data: bytes) -> int:
+        """To its virtio console, or else its UART. Return how much there was room for."""
+        if self.fifo is None:
+            return self.driver.send_input(self.cell.id, data)
+        try:
+            return os.write(self.fifo, data)
+        except BlockingIOError:
+            return 0
+
     def send(self) -> bool:
         try:
             if self.typed and not self.interactive:
                 self.require_running()
-            while self.typed and (taken := self.driver.send_input(self.cell.id, self.typed)):
+            while self.typed and (taken := self.offer(self.typed)):
                 self.typed = self.typed[taken:]
                 self.last_activity = time.monotonic()
         except OSError as error:
@@ -131,11 +142,9 @@ class _Session:
 
     def require_running(self) -> None:
         """The UART would take the bytes, and the next start would drop them."""
-        state = state_name(self.driver.info(self.cell.id).state)
-        if not state.startswith("running"):
-            raise Failure(
-                f'the cell is {state}, and reads nothing; start it, or rerun "cell linux"'
-            )
+        now = state_name(self.driver.info(self.cell.id).state)
+        if not now.startswith("running"):
+            raise Failure(f'the cell is {now}, and reads nothing; start it, or rerun "cell linux"')
 
     def listen(self, seconds: float) -> bool:
         """Return False if the user detaches."""

@@ -4,7 +4,7 @@
 from .grammar import CELL, IMAGES, Command, Operand, Option
 
 FOLLOW = Option("-f --follow", "keep waiting for more")
-ATTACH = Option("--attach", "connect the terminal to the cell's emulated UART; Ctrl-] detaches")
+ATTACH = Option("--attach", "connect the terminal to the cell's console; Ctrl-] detaches")
 FORCE = Option("--force", "override cells' vetoes and locks, unless their configs forbid it")
 KEEP_MEMORY = Option("--keep-memory", "do not zero the RAM of a cell that is destroyed")
 JSON = Option("--json", "print JSON")
@@ -64,7 +64,7 @@ VHOST_USER = Option(
 VIRTIO_CONSOLE = Option("--virtio-console", 'a virtio console, for "cell console"')
 RNG = Option("--rng", "a source of random numbers")
 BALLOON = Option("--balloon", 'a balloon, for "cell memory"')
-TRANSPORT = Option("--virtio", "how the cell reaches its devices: mmio, window or polled", "MODE")
+TRANSPORT = Option("--virtio", "how the cell reaches its devices: mmio, window or polled", "WAY")
 PRIVATE = Option("--private", "share only a bounce window with root, and not the cell's RAM")
 VIRTIO = (
     *(DISK, READ_ONLY_DISK, NET, VSOCK, SHARE, READ_ONLY_SHARE, VHOST_USER, VIRTIO_CONSOLE),
@@ -77,6 +77,8 @@ POOL_SIZE = Option("--pool", "the pool's size, if it is new (default: twice --me
 SPARE_CPUS = Option("--spare-cpus", "CPUs that it may claim by hotplug, as others may", "LIST")
 ELASTIC = (MIN_MEMORY, POOL_SIZE, SPARE_CPUS)
 SLOTS = Option("--slots", "room for so many virtio devices, a balloon included", "N")
+NO_WAIT = Option("--no-wait", "return at once, while the cell's balloon moves the pages")
+IN_BACKGROUND = Option("--detach", "go on in the background, until the cell is destroyed")
 CHOICES = (NEW_NAME, CPUS, MEMORY, DEVICE, DETACH, SAVE, *TIMING)
 """For a cell that has no config."""
 LINK_ADDRESS = Option("-a --address", "where a flat image is linked (default: 0)", "ADDRESS")
@@ -118,6 +120,7 @@ CONFIG = Operand("CONFIG", "file", "any compiled .cell file; for a drawing, the 
 CELLCONFIGS = Operand("CELLCONFIG", "files", "those of cells that are to exist side by side")
 KERNEL = Operand("KERNEL", "file", "Linux's Image, plain, compressed or as EFI zboot")
 SOURCE = Operand("SOURCE", "file", "a config's C file")
+PORTS = "TCP_PORT:VSOCK_PORT; with ADDRESS: before it, listen there and not on 127.0.0.1"
 
 GROUPS = {
     "cell": "create, run and inspect cells",
@@ -210,7 +213,28 @@ COMMANDS = [
         "virtio.service.command",
         "serve a cell's virtio devices until it is destroyed; by default those that it had",
         [CELL],
-        [*SERVICE, DETACH],
+        [*SERVICE, IN_BACKGROUND],
+    ),
+    Command(
+        "cell forward",
+        "forward.forward",
+        "pass TCP connections on to a cell's vsock ports",
+        [CELL, Operand("PORTS", "word", PORTS), Operand("PORTS", "words", PORTS)],
+        [IN_BACKGROUND],
+    ),
+    Command(
+        "cell memory",
+        "elastic.memory",
+        "print how much of its pool a cell has, or change that",
+        [CELL, Operand("SIZE", "optional word", "what it is to have, such as 128M")],
+        [NO_WAIT, JSON],
+    ),
+    Command(
+        "cell cpus",
+        "elastic.cpus",
+        "print which spare CPUs a cell has claimed, or limit that",
+        [CELL, Operand("LIMIT", "optional word", "how many spares it may have at a time")],
+        [JSON],
     ),
     Command(
         "cell list",

@@ -28,7 +28,7 @@ class Option:
 class Operand:
     """`kind` is "file", "optional file", "cell", "images", or "files" for any number.
 
-    `options` stand in for it or modify it.
+    What is no path has "word" in place of "file". `options` stand in for it or modify it.
     """
 
     def __init__(self, name: str, kind: str, summary: str, *options: Option) -> None:
@@ -36,6 +36,7 @@ class Operand:
         self.kind = kind
         self.summary = summary
         self.options = options
+        self.is_optional, self.repeats = kind.startswith("optional"), kind in ("files", "words")
 
 
 class Command:
@@ -86,6 +87,7 @@ class Arguments:
     def __init__(self) -> None:
         self.cell: int | bytes = b""
         self.files: list[str] = []
+        """And other words."""
         self.images: list[Image] = []
         self.options: dict[Option, str] = {}
         self.sequence: list[tuple[Option, str]] = []
@@ -125,7 +127,7 @@ def parse(command: Command, words: Sequence[str]) -> Arguments | None:
         elif option is not None and option in command.options:
             arguments.options[option] = value
             arguments.sequence.append((option, value))
-        elif missing and missing[0].kind == "files" and option is None:
+        elif missing and missing[0].repeats and option is None:
             arguments.files.append(value)
         elif missing and (option is None or option in missing[0].options):
             _take(arguments, missing.pop(0), option, value)
@@ -135,8 +137,8 @@ def parse(command: Command, words: Sequence[str]) -> Arguments | None:
             raise UsageError("CELL comes before --string")
         else:
             raise UsageError(f'unexpected argument "{value}"')
-    required = [each for each in missing if each.kind not in ("files", "optional file")]
-    took_optional = any(o.kind == "optional file" and o not in missing for o in command.operands)
+    required = [each for each in missing if not (each.repeats or each.is_optional)]
+    took_optional = any(each.is_optional and each not in missing for each in command.operands)
     if len(required) > took_optional:
         raise UsageError(f"{required[0].name} is missing")
     return arguments

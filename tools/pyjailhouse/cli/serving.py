@@ -11,6 +11,14 @@ from .virtio import state
 from .virtio.wishes import Service
 
 
+def check_config(wanted: Service, config: CellConfig) -> None:
+    """What needs no machine."""
+    if wanted.devices:
+        from .virtio import server
+
+        server.check_config(wanted, config)
+
+
 def check(driver: Driver, wanted: Service, config: CellConfig) -> None:
     """Before anything changes."""
     if wanted.devices:

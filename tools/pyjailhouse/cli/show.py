@@ -1,12 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """`jailhouse cell show`."""
 
+import os
+
 from .. import abi, colors
 from ..descriptor import CellConfig, Colors, PciDevice
 from ..driver import CellKey, Driver, Holding
 from . import faults, terminal
 from .commands import ELF, JSON
+from .elastic import Cpus, Memory
 from .grammar import Arguments
+from .virtio import state
+from .virtio.wishes import Service
 from .wording import (
     budget_text,
     byte_size,
@@ -25,22 +30,28 @@ HOLDING_NOTES = {
     abi.HOLDING_SHARED: "shared",
     abi.HOLDING_LENT: "lent to root for loading",
     abi.HOLDING_COLORED: "the pages of its colours",
+    abi.HOLDING_POOLED: "a pool, of which it has some pages",
+    abi.HOLDING_SERVED: "root has access, for virtio",
 }
 
 
 class Snapshot:
-    """The answers of three queries, all about the same cell."""
+    """The answers of several queries, all about the same cell."""
 
     def __init__(self, driver: Driver, cell: CellKey, elf: str | None) -> None:
         self.info = driver.info(cell)
         while True:
             descriptor = driver.config(cell)
             self.holdings = driver.holdings(cell)
+            elastic = driver.elastic(cell)
             before, self.info = self.info, driver.info(cell)
             if (before.id, before.instance) == (self.info.id, self.info.instance):
                 break
         self.config = CellConfig(descriptor, root_cell=self.info.id == abi.ROOT_CELL)
         self.interrupts = sorted({pin for chip in self.config.irqchips for pin in chip.pins()})
+        self.memory = Memory.of(self.config, elastic)
+        self.spares = Cpus.of(self.info, self.config, elastic)
+        self.service = state.recorded(self.info) if self.config.virtio else None
         fault = self.info.last_fault
         self.fault = None if fault.cause == abi.FAULT_NONE else fault
         self.frames = faults.locate(self.info, elf)
@@ -87,6 +98,8 @@ def to_json(cell: Snapshot) -> dict[str, object]:
                 "shared": bool(holding.flags & abi.HOLDING_SHARED),
                 "lent": bool(holding.flags & abi.HOLDING_LENT),
                 "colored": bool(holding.flags & abi.HOLDING_COLORED),
+                "pooled": bool(holding.flags & abi.HOLDING_POOLED),
+                "served": bool(holding.flags & abi.HOLDING_SERVED),
             }
             for holding in cell.holdings
         ],
@@ -95,6 +108,9 @@ def to_json(cell: Snapshot) -> dict[str, object]:
             {"bdf": device.bdf, "id": device.shmem_dev_id, "peers": device.shmem_peers}
             for device in config.ivshmem_devices
         ],
+        "virtio": _virtio_to_json(cell),
+        "memory": cell.memory._asdict() if cell.memory else None,
+        "spare_cpus": cell.spares._asdict() if cell.spares else None,
         "log": {"written": info.log_written, "dropped": info.log_dropped},
         "num_faults": info.num_faults,
         "last_fault": faults.to_json(cell.fault, cell.frames) if cell.fault else None,
@@ -110,6 +126,8 @@ def to_lines(cell: Snapshot) -> list[str]:
         "State": paint_state(state_name(info.state)),
         "CPUs": number_list(info.cpus),
         "Failed CPUs": number_list(info.failed_cpus),
+        **(cell.spares.facts() if cell.spares else {}),
+        **(cell.memory.facts() if cell.memory else {}),
         "Interrupts": number_list(cell.interrupts),
         "IRQ mode": config.irq_mode,
         "Colours": _colors(cell),
@@ -118,12 +136,14 @@ def to_lines(cell: Snapshot) -> list[str]:
         "Reset address": hex(config.cpu_reset_address),
         "Emulated UART": _uart(config),
         "ivshmem": ", ".join(map(_link, config.ivshmem_devices)),
+        **({"Virtio": _virtio(cell)} if config.virtio else {}),
         "Log": f"{info.log_written} bytes written, {info.log_dropped} dropped unread",
         "Faults": str(info.num_faults),
         "Last fault": terminal.paint(terminal.escape(fault), terminal.RED) if fault else "",
     }
     return [
         *(f"{title + ':':15}{value or 'none'}" for title, value in facts.items()),
+        *(_section("Virtio devices", _devices(cell.service)) if cell.service else []),
         *_section("Regions in its config", _regions(config)),
         *_section("Holds now", table([_holding(item) for item in cell.holdings], "<<<")),
     ]
@@ -144,6 +164,31 @@ def _uart(config: CellConfig) -> str:
     if not config.uart:
         return ""
     return f"PL011 at {config.uart.address:#x}, interrupt {config.uart.irq or 'none'}"
+
+
+def _virtio_to_json(cell: Snapshot) -> dict[str, object] | None:
+    if not cell.config.virtio:
+        return None
+    service = cell.service or Service()
+    devices = [
+        {**device._asdict(), "source": json_name(os.fsencode(device.source))}
+        for device in service.devices
+    ]
+    served = {"devices": devices, "is_served": state.is_served(cell.info)}
+    return {**vars(cell.config.virtio), **service._asdict(), **served}
+
+
+def _virtio(cell: Snapshot) -> str:
+    assert cell.config.virtio
+    count, address = cell.config.virtio.num_slots, cell.config.virtio.address
+    slots = f"{count} slot{'s' * (count != 1)} at {address:#x}"
+    if not (cell.service and state.is_served(cell.info)):
+        return f"{slots}, which nothing serves"
+    return f"{slots}, served by {cell.service.transport}{', private' * cell.service.is_private}"
+
+
+def _devices(service: Service) -> list[str]:
+    return [f"{slot}  {terminal.escape(str(each))}" for slot, each in enumerate(service.devices)]
 
 
 def _link(device: PciDevice) -> str:

@@ -4,22 +4,24 @@
 from collections.abc import Sequence
 
 from .commands import COMMANDS
-from .grammar import CELL, IMAGES, Command, Option
+from .grammar import CELL, IMAGES, Command, Operand, Option
 
 OPERAND_SYNTAX = {
     CELL: "{ID | [--name] NAME}",
     IMAGES: "{IMAGE [--raw] | -s TEXT} [-a ADDRESS] ...",
 }
-KIND_SYNTAX = {"files": "[{}]...", "optional file": "[{}]"}
 MOST_OPTIONS_LISTED = 4
 SYNONYMS = {"stop": "cell shutdown", "delete": "cell destroy", "log": "cell console"}
 
 
+def _syntax(operand: Operand) -> str:
+    if operand.repeats:
+        return f"[{operand.name}]..."
+    return f"[{operand.name}]" if operand.is_optional else operand.name
+
+
 def synopsis(command: Command) -> str:
-    operands = [
-        OPERAND_SYNTAX.get(each) or KIND_SYNTAX.get(each.kind, "{}").format(each.name)
-        for each in command.operands
-    ]
+    operands = [OPERAND_SYNTAX.get(each) or _syntax(each) for each in command.operands]
     options = [f"[{_spell(option, ' | ')}]" for option in command.options]
     if len(options) > MOST_OPTIONS_LISTED:
         options = ["[OPTION]..."]

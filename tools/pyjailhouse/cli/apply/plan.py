@@ -14,6 +14,7 @@ from ..bringup.timing import Timing
 from ..configs import survey_of
 from ..devicetree.board import RUNNING_TREE
 from ..devicetree.tree import Node
+from ..failure import About
 from ..placement import Piece
 from ..timing_advice import warn_of_colors
 from .schema import ROOT_TIMING, TIMING, Entry
@@ -72,7 +73,7 @@ def draft(
     others = [*staying, *(job.config for job in jobs if job.config)]
     cpus = [*board.cpus(), *(cpu for cell in leaving for cpu in cell.info.cpus)]
     stock = live.free_stock(board, system, others, cpus, taken, MORE_RAM)
-    stock.reserve_cpus([cpu for job in wishing for cpu in job.wanted.wish.cpus])
+    stock.reserve_cpus([cpu for job in wishing for cpu in job.wanted.wish.named_cpus])
     for job in wishing:
         wish, about = job.wanted.wish, job.wanted.entry.about
         with about("devices"):
@@ -112,3 +113,13 @@ def place_images(system: SystemConfig, jobs: Sequence[Job]) -> None:
     for job in jobs:
         if job.is_due and job.config:
             job.pieces = job.wanted.pieces(job.config, system)
+
+
+def find_sources(jobs: Sequence[Job]) -> None:
+    """Whether they are free shows only once the cells that leave are gone."""
+    for job in jobs:
+        for device in job.wanted.service.devices if not job.kept else ():
+            if device.kind in ("disk", "share", "vhost-user"):
+                key = "ro-" * device.is_read_only + device.kind
+                with job.wanted.entry.about(key), About(device.source):
+                    os.stat(device.source)

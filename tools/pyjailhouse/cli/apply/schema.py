@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..failure import Failure
 from ..report import describe
+from ..virtio.wishes import split_socket
 
 if TYPE_CHECKING:
     from .document import Document, Keys
@@ -71,6 +72,13 @@ MODE = Kind(_is_text, 'a mode in quotes, as in "trusted"')
 BUDGET = Kind(_is_quantity, 'a count and a period, as in "5000/1ms"')
 TEXTS = Kind(_list_of(_is_text), 'a list, as in ["serial2"]')
 TABLES = Kind(_list_of(lambda v: isinstance(v, dict)), 'a list, as in [{file = "a", address = 0}]')
+ONE_OR_MORE = Kind(lambda v: _is_text(v) or TEXTS.accepts(v), 'text in quotes, or a list of such')
+PLACES = Kind(
+    lambda value: PATH.accepts(value) or _list_of(PATH.accepts)(value),
+    'a path in quotes, or a list, as in ["a.img", "b.img"]',
+)
+"""What a cell uses while it runs. Unlike with a PATH, its content is no part of the description."""
+NUMBER = Kind(_is_quantity, "a number, as in 3")
 
 
 class Key(NamedTuple):
@@ -93,6 +101,26 @@ TIMING = {
     "budget": Key(BUDGET, "with name: COUNT[/PERIOD][:EVENT], as 5000/1ms", "", "config"),
     "local-tlbi": Key(FLAG, "with name: true keeps its TLB invalidations to itself", "", "config"),
 }
+SERVICE = {
+    "disk": Key(PLACES, "raw images or block devices, as virtio disks"),
+    "ro-disk": Key(PLACES, "the same, read-only"),
+    "net": Key(ONE_OR_MORE, "TAPs, each with a network card"),
+    "vsock": Key(NUMBER, "the address of its vsock device, from 3 up"),
+    "share": Key(PLACES, "directories, by 9p with the tags share, share2 and so on"),
+    "ro-share": Key(PLACES, "the same, read-only"),
+    "vhost-user": Key(PLACES, "sockets of programs that serve a device; also as TYPE:SOCKET"),
+    "virtio-console": Key(FLAG, "true gives it a virtio console"),
+    "rng": Key(FLAG, "true gives it a source of random numbers"),
+    "balloon": Key(FLAG, "true gives it a balloon, as min-memory does"),
+    "virtio": Key(MODE, "how it reaches those devices: mmio, window or polled"),
+    "private": Key(FLAG, "true shares only a bounce window with root"),
+}
+"""Devices get their slots in the order of their keys."""
+ELASTIC = {
+    "min-memory": Key(SIZE, "with name: its RAM is a pool's, and may shrink to this", "", "config"),
+    "pool": Key(SIZE, "with min-memory: the pool's size, if it is new", "min-memory"),
+    "spare-cpus": Key(CPUS, "with name: CPUs that it may claim by hotplug", excludes="config"),
+}
 SYSTEM = {
     "config": Key(PATH, "the system's .cell file"),
     "auto": Key(FLAG, 'true, for the config that "enable --auto" derives', excludes="config"),
@@ -106,6 +134,8 @@ CELL = {
     "memory": Key(SIZE, "with name: its RAM (default: 16M, or 256M for Linux)", excludes="config"),
     "devices": Key(TEXTS, "with name: its devices, by path or alias", excludes="config"),
     **TIMING,
+    **SERVICE,
+    **ELASTIC,
     "image": Key(PATH, "its program, as an ELF file or flat"),
     "address": Key(ADDRESS, "where a flat image goes (default: the reset address)", "image"),
     "load": Key(TABLES, "more images, each with a file or a string, and an address", "", "kernel"),
@@ -199,7 +229,7 @@ def _entry(document: "Document", keys: "Keys") -> Entry:
 
 def _checked(document: "Document", keys: "Keys", known: Mapping[str, Key], *one_of: str) -> Entry:
     entry = _entry(document, keys)
-    values = entry.values
+    values, directory = entry.values, Path(document.path).absolute().parent
     for name, value in values.items():
         if name not in known:
             raise entry.failure((name,), f'"{name}" is no key here; {_choices(name, known)}')
@@ -213,12 +243,23 @@ def _checked(document: "Document", keys: "Keys", known: Mapping[str, Key], *one_
         if key.needs and given.isdisjoint(key.needs.split()):
             raise entry.failure((name,), f"{name} needs {key.needs.replace(' ', ' or ')}; add it")
         if key.kind is PATH:
-            values[name] = str(Path(document.path).absolute().parent / values[name])
+            values[name] = str(directory / values[name])
+        elif key.kind is PLACES:
+            values[name] = [_place(directory, name, text) for text in as_list(values[name])]
     if given.isdisjoint(one_of):
         raise entry.failure((), f"this table has neither {' nor '.join(one_of)}; add one")
     for index in range(len(values.get("load", ()))):
         _checked(document, (*keys, "load", index), LOAD, "file", "string")
     return entry
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _place(directory: Path, key: str, text: str) -> str:
+    kind, path = split_socket(text) if key == "vhost-user" else ("", text)
+    return f"{kind}:" * bool(kind) + str(directory / path)
 
 
 def _choices(name: str, known: Mapping[str, Key]) -> str:

@@ -16,6 +16,7 @@ from ...driver import CellInfo, Driver
 from .. import loaded
 from ..files import Source
 from ..load import is_in_force
+from ..virtio import state as virtio
 from ..wording import state_name
 from .schema import CELL, PATH, Entry
 from .wanted import RESOURCE_KEYS, WantedCell, WantedSystem, digest
@@ -53,12 +54,15 @@ class Existing:
         self.name, self.record = self.config.name, _read(self.info)
         self.runs = state_name(self.info.state).startswith("running") and not self.info.failed_cpus
         self.is_locked = state_name(self.info.state) == "running/locked"
+        self.service = virtio.recorded(self.info)
         self.stamp = loaded.stamp(self.info)
         is_as_applied = self.record.get("stamp") == self.stamp
         self.contents = self.record.get("contents") if is_as_applied else None
 
     def has(self, wanted: WantedCell) -> bool:
         """Whether it has the resources that are asked for."""
+        if self.service and self.service != wanted.service:
+            return False
         if not wanted.config:
             return self.record.get("resources") == wanted.resources
         return is_in_force(wanted.config, self.config.data)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from ...descriptor import SystemConfig
-from ...driver import Driver
-from .. import load
+from ...driver import CellInfo, Driver
+from .. import load, serving
 from ..bringup import bindings
 from ..bringup.auto import derive
 from ..bringup.drift import report_drift
 from ..failure import About
 from ..signals import uninterrupted
+from ..virtio.state import is_served
 from . import plan, state
 from .plan import Job
 from .schema import Description
@@ -74,6 +75,7 @@ class Steps:
             if not stays or not all(job.kept for job in jobs):
                 plan.verify(config, system.entry, jobs, staying, plan.running_hardware())
             plan.place_images(config, jobs)
+        plan.find_sources(jobs)
 
         self._take_down(leaving, disable)
         if not stays and self._do("enable the hypervisor") and config:
@@ -105,6 +107,8 @@ class Steps:
         driver, cells = self._driver, {job: job.kept.info for job in jobs if job.kept}
         for job in jobs:
             if not job.kept and self._do(f'create cell "{job.wanted.name}"') and job.config:
+                with job.wanted.entry.about():
+                    serving.check(driver, job.wanted.service, job.config)
                 with job.wanted.entry.about("config"), uninterrupted():
                     bindings.unbind(job.nodes, self._undo)
                     cells[job] = driver.info(driver.create(job.config.data, self._flags))
@@ -114,9 +118,15 @@ class Steps:
             verb = "start" if wanted.runs else "load" if wanted.has_images else "shut down"
             is_needed = job.is_due and (job.kept or verb != "shut down")
             with wanted.entry.about():
+                self._serve(job, cells.get(job))
                 if is_needed and self._do(f'{verb} cell "{wanted.name}"'):
                     load.copy(driver, cells[job].id, job.pieces, self._flags)
                     if wanted.runs:
                         driver.start(cells[job].id, self._flags)
                 if not self._is_dry:
                     state.remember_cell(cells[job], wanted, is_loaded=True)
+
+    def _serve(self, job: Job, cell: CellInfo | None) -> None:
+        is_due = job.wanted.service.devices and not (cell and is_served(cell))
+        if is_due and self._do(f'serve the devices of cell "{job.wanted.name}"') and cell:
+            serving.start(cell, job.wanted.service)

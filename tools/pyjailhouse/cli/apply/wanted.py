@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ...descriptor import CellConfig, SystemConfig
-from .. import load, quantities
+from .. import commands, load, quantities, serving
+from ..bringup import sharing
 from ..bringup.cells import Wish, check_name
 from ..bringup.launch import CMDLINE_OFFSET, cmdline_source, fit
 from ..bringup.stock import BLOCK
 from ..bringup.timing import Timing
-from ..commands import CMDLINE, DTB, INITRD
 from ..configs import parse
 from ..failure import About, Failure
 from ..files import Source, open_source, read_descriptor
@@ -21,10 +21,15 @@ from ..formats import ARM64_KERNEL, ELF, ZBOOT_KERNEL, identify
 from ..grammar import Arguments, Image
 from ..placement import Piece
 from ..timing_advice import require_trusted_eoi
-from .schema import CELL, PATH, ROOT_TIMING, TIMING, Entry
+from .schema import CELL, ELASTIC, PATH, ROOT_TIMING, SERVICE, TIMING, Entry, as_list
 
 CHUNK = 1 << 20
-RESOURCE_KEYS = ("config", "name", "cpus", "memory", "devices", "start", *TIMING)
+LINUX_OPTIONS = {"initrd": commands.INITRD, "dtb": commands.DTB, "cmdline": commands.CMDLINE}
+SHARING_OPTIONS = {
+    option.spellings[-1].removeprefix("--"): option
+    for option in (*commands.SERVICE, *commands.ELASTIC)
+}
+RESOURCE_KEYS = ("config", "name", "cpus", "memory", "devices", "start", *TIMING, *SERVICE, *ELASTIC)
 
 
 def digest(source: Source) -> str:
@@ -60,6 +65,17 @@ def _timing(entry: Entry, keys: Collection[str]) -> Timing:
         with entry.about(key):
             timing = timing.with_choice(key, text)
     return timing
+
+
+def _sharing(entry: Entry) -> sharing.Sharing:
+    """It is read anew with each key, so that a mistake gets the line of the key that makes it."""
+    wish, options = sharing.Sharing(), []
+    for key, value in entry.values.items():
+        if (option := SHARING_OPTIONS.get(key)) and value is not False:
+            options += [(option, str(each)) for each in as_list(value)]
+            with entry.about(key):
+                wish = sharing.from_options(options, prefix="")
+    return wish
 
 
 class WantedSystem:
@@ -108,10 +124,12 @@ class WantedCell:
             with entry.about("config"):
                 if not isinstance(config := _config(values["config"]), CellConfig):
                     raise Failure(f"{values['config']} is a system config; name a cell's")
+                self.service = _sharing(entry).service_for(config, self.is_linux)
+                serving.check_config(self.service, config)
             self.config, self.name = config, config.name
         else:
             self._make_wish(values)
-            self.name = self.wish.name
+            self.name, self.service = self.wish.name, self.wish.service
         if self.is_linux:
             with entry.about("config" if self.config else "irq"):
                 require_trusted_eoi(self.config.irq_mode if self.config else self.wish.timing.irq)
@@ -141,13 +159,15 @@ class WantedCell:
         if "memory" in values:
             with about("memory"):
                 wish.memory = quantities.size("memory", str(values["memory"]))
-        wish.timing = _timing(self.entry, TIMING)
+        wish.timing, wish.sharing = _timing(self.entry, TIMING), _sharing(self.entry)
         if path := values.get("image"):
             address = self._address(values)
             with about("image"), About(path):
                 if identify(self.sources[path]) in (ARM64_KERNEL, ZBOOT_KERNEL):
                     raise Failure("this is a Linux kernel; write kernel in place of image")
                 fit(wish, self.sources[path], address)
+        with about():
+            wish.check_sharing()
         # So that a program may grow without its cell being made anew.
         wish.least = 0
 
@@ -214,6 +234,6 @@ class WantedCell:
 
         values, arguments = self.entry.values, Arguments()
         arguments.files = [values["kernel"]]
-        for key, option in (("initrd", INITRD), ("dtb", DTB), ("cmdline", CMDLINE)):
+        for key, option in LINUX_OPTIONS.items():
             arguments.options |= {option: values[key]} if key in values else {}
-        return Plan(arguments, config, self.wish.service, system).pieces(*inputs.loader(arguments))
+        return Plan(arguments, config, self.service, system).pieces(*inputs.loader(arguments))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ... import abi
+from ...descriptor import CellConfig, MemRegion
 from .. import quantities
 from ..commands import BALLOON, MIN_MEMORY, POOL_SIZE, PRIVATE, SLOTS, SPARE_CPUS, TRANSPORT
 from ..failure import Failure
@@ -12,6 +13,12 @@ from ..grammar import Option
 from ..virtio.wishes import MMIO, TRANSPORTS, WINDOW, Device, Service, devices_from
 from ..wording import byte_size
 from .timing import Timing
+
+
+def bounce_window(config: CellConfig) -> MemRegion | None:
+    """A cell is private if root sees none of the RAM that its program is loaded into."""
+    is_open = any(region.is_served() and region.is_loadable() for region in config.memory_regions)
+    return None if is_open else config.window
 
 
 class Sharing(NamedTuple):
@@ -34,6 +41,21 @@ class Sharing(NamedTuple):
         transport = self.transport or (MMIO if is_linux else WINDOW)
         # A window is private as it is.
         return Service(self.devices, transport, self.is_private and transport == MMIO)
+
+    def service_for(self, config: CellConfig, is_linux: bool) -> Service:
+        """A config says itself whether the cell is private, and whether it has a window."""
+        wish, is_private = self, bounce_window(config) is not None
+        if self.is_private and not is_private:
+            raise Failure(
+                "a private cell needs a window; give JAILHOUSE_MEM_VIRTIO to a region that is not "
+                "loadable, and to no other"
+            )
+        if self.devices and is_linux:
+            wish = self._replace(is_private=is_private)
+        elif self.devices and not self.transport and (self.is_private or not config.window):
+            wish = self._replace(transport=MMIO)
+        wish.check_devices(is_linux)
+        return wish.service(is_linux)
 
     def has_window(self, is_linux: bool) -> bool:
         return self.num_slots > 0 and (self.is_private or self.service(is_linux).transport != MMIO)

@@ -23,7 +23,6 @@ from ..virtio import state
 from ..virtio.wishes import Service
 from . import inputs
 from .plan import Plan
-from .sharing import service_for
 
 LEAST_MEMORY = 32 << 20
 
@@ -65,7 +64,7 @@ def _launch(arguments: Arguments) -> None:
 def _service(arguments: Arguments, config: CellConfig) -> Service:
     wish = sharing.from_options(arguments.sequence)
     with About(arguments.files[0]):
-        return service_for(config, wish)
+        return wish.service_for(config, is_linux=True)
 
 
 def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:

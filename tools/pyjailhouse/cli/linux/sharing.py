@@ -4,7 +4,7 @@
 from ... import abi
 from ...descriptor import CellConfig, MemRegion
 from .. import terminal
-from ..bringup.sharing import Sharing
+from ..bringup.sharing import bounce_window
 from ..devicetree.board import FIRST_SPI, SPI
 from ..devicetree.tree import Node, Tree, wide
 from ..failure import Failure
@@ -19,26 +19,6 @@ LOW = 1 << 32
 SLAB = 2048
 LEAST_WINDOW = 4 << 20
 RESTRICTED = "restricted-dma-pool"
-
-
-def bounce_window(config: CellConfig) -> MemRegion | None:
-    """A cell is private if root sees none of the RAM that Linux is loaded into."""
-    is_open = any(region.is_served() and region.is_loadable() for region in config.memory_regions)
-    return None if is_open else config.window
-
-
-def service_for(config: CellConfig, wish: Sharing) -> Service:
-    """A config says itself whether the cell is private."""
-    is_private = bounce_window(config) is not None
-    if wish.is_private and not is_private:
-        raise Failure(
-            "a private cell needs a window; give JAILHOUSE_MEM_VIRTIO to a region that is not "
-            "loadable, and to no other"
-        )
-    if wish.devices:
-        wish = wish._replace(is_private=is_private)
-    wish.check_devices(is_linux=True)
-    return wish.service(is_linux=True)
 
 
 def memory(config: CellConfig) -> list[Bank]:

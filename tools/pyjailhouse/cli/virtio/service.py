@@ -9,7 +9,7 @@ from pathlib import Path
 from ...descriptor import CellConfig
 from ...driver import CellInfo, Driver
 from .. import places, terminal
-from ..commands import DETACH, PRIVATE, TRANSPORT
+from ..commands import IN_BACKGROUND, PRIVATE, TRANSPORT
 from ..failure import Failure
 from ..grammar import Arguments, UsageError
 from . import monitor, state
@@ -84,7 +84,7 @@ def command(arguments: Arguments) -> None:
         if state.is_served(cell):
             raise Failure("the cell's devices are served already")
         check(driver, service, config)
-    if DETACH in arguments.options:
+    if IN_BACKGROUND in arguments.options:
         start(cell, service)
     else:
         monitor.serve(cell, service, _program(service), lambda: None)

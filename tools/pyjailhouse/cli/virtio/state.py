@@ -16,6 +16,7 @@ from ..failure import Failure
 from .wishes import Service
 
 DIRECTORY = Path("/run/jailhouse/virtio")
+CONSOLE_INPUT = "console"
 PATIENCE = 10
 """Seconds for the server of a cell that is gone to notice that."""
 
@@ -75,6 +76,15 @@ def recorded(cell: CellInfo) -> Service | None:
 
 def is_served(cell: CellInfo) -> bool:
     return _is_locked(directory(cell))
+
+
+def console_input(cell: CellInfo) -> int | None:
+    """A FIFO that leads to the cell's virtio console, if it has one."""
+    try:
+        # With a reader of its own, it takes bytes while a server is being replaced.
+        return os.open(directory(cell) / CONSOLE_INPUT, os.O_RDWR | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return None
 
 
 def await_leftovers(driver: Driver) -> None:

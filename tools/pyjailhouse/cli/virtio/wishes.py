@@ -94,11 +94,16 @@ def _device(option: Option, value: str) -> Device | None:
     if option is VSOCK:
         return Device("vsock", str(_cid(value)))
     if option is VHOST_USER:
-        typed = _TYPED_SOCKET.fullmatch(value)
-        kind, path = typed.groups() if typed else ("", value)
+        kind, path = split_socket(value)
         return Device("vhost-user", _path(option, path), type=kind)
     plain = {VIRTIO_CONSOLE: "console", RNG: "rng", BALLOON: "balloon"}
     return Device(plain[option]) if option in plain else None
+
+
+def split_socket(text: str) -> tuple[str, str]:
+    """Into the type, which may be empty, and the path."""
+    typed = _TYPED_SOCKET.fullmatch(text)
+    return (typed[1], typed[2]) if typed else ("", text)
 
 
 def _path(option: Option, value: str) -> str:

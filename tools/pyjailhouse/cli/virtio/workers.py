@@ -13,12 +13,12 @@ from .backend import RING_FEATURES, Backend, Context, Wiring, bits
 from .memory import BadDriver
 from .slot import Offer, Setup
 from .sources import SECTOR
+from .state import CONSOLE_INPUT
 
 BAD_DRIVER = 2
 """The worker's exit status."""
 GRACE = 2
 """Seconds for a worker to finish its request."""
-CONSOLE_INPUT = "console"
 BALLOON_PAGE = 0x1000
 
 
