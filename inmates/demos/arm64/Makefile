@@ -3,11 +3,12 @@
 INMATES_LIB ?= ../../lib
 include $(INMATES_LIB)/Makefile.lib
 
-INMATES := hello.bin gic-demo.bin ivshmem-demo.bin virtio-demo.bin
+INMATES := hello.bin gic-demo.bin ivshmem-demo.bin virtio-demo.bin gdb-demo.bin
 
 hello-y    := ../hello.o
 gic-demo-y := gic-demo.o ../latency-stats.o
 ivshmem-demo-y := ../ivshmem-demo.o
 virtio-demo-y := ../virtio-demo.o
+gdb-demo-y := ../gdb-demo.o
 
 $(eval $(call DECLARE_TARGETS,$(INMATES)))
