@@ -2,15 +2,17 @@
 
 define help_text
 Build
-  all, modules     the firmware, jailhouse.ko, the cell configs and the inmates (default)
-  firmware, driver, configs, inmates
+  all, modules     the firmware, jailhouse.ko, the cell configs and the inmates; all, the
+                   default, also builds jailhouse-device
+  firmware, driver, configs, inmates, device
                    one of those
   freertos         the FreeRTOS applications; fetches the kernel, unless FREERTOS_DIR names one
   docs             the man pages and the shell completion
   clean            remove what the build made
 
 Install
-  install          modules_install, firmware_install, tool_inmates_install and tool_install
+  install          modules_install, firmware_install, tool_inmates_install, tool_install and
+                   device_install
   tool_install     the command, its Python package and the docs
   service_install  the systemd unit
   sdk_install      the inmate library, for programs outside this tree
@@ -35,6 +37,7 @@ Variables
   CONFIG_NO_GICV2=y, CONFIG_NO_AARCH32=y, CONFIG_NO_DIRECT_IRQ=y, CONFIG_NO_BUDGET=y,
   CONFIG_NO_VIRTIO=y, CONFIG_NO_ELASTIC=y
                    leave that out of the firmware
+  WITH_DEVICE      y or n: whether all and install have jailhouse-device (default: if CC has a libc)
   CC, EXTRA_CFLAGS, PYTHON3, V=1
   DESTDIR, prefix and the other directories in Documentation/install.md
 endef
@@ -84,7 +87,16 @@ settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' KDIR=$(KDIR)
 
 .PHONY: all modules firmware device freertos docs clean help $(components) $(CI_GOALS)
 
-all modules: $(components)
+# A toolchain for kernels alone builds all but jailhouse-device.
+ifneq ($(filter all install,$(goals)),)
+with_device := $(or $(WITH_DEVICE),$(shell $(CC) -E -include stdio.h -xc /dev/null >/dev/null 2>&1 && echo y))
+ifeq ($(with_device),)
+$(info $(CC) has no C library, so jailhouse-device is left out; see Documentation/install.md)
+endif
+endif
+
+all: $(components) $(if $(filter y,$(with_device)),device)
+modules: $(components)
 firmware: hypervisor
 
 $(components):

@@ -43,6 +43,7 @@ SERVED_MODULES = (
 OWN_MODULES = {"jailhouse": "", "uio_ivshmem": "uio"}
 """With what each depends on. They follow in the product's archive."""
 CELL_INIT = Path(__file__).with_name("guest") / "cell-init"
+CPU_AGENT = Path(__file__).parents[2] / "tools/jailhouse-cpu-agent"
 
 
 def skeleton() -> Cpio:
@@ -95,6 +96,7 @@ def kernel_files(arch: Arch, kernel: Kernel) -> Path:
         cell = skeleton()
         cell.copy("usr/bin/busybox", busybox(arch))
         cell.copy("init", CELL_INIT)
+        cell.copy(f"usr/sbin/{CPU_AGENT.name}", CPU_AGENT)
         modules = kernel.modules([*CELL_MODULES, *SERVED_MODULES])
         add_modules(cell, kernel, {**modules, "uio_ivshmem": own["uio_ivshmem"]})
         (entry / "initrd-cell").write_bytes(bytes(cell))
@@ -112,6 +114,7 @@ def kernel_files(arch: Arch, kernel: Kernel) -> Path:
         SERVED_MODULES,
         OWN_MODULES,
         CELL_INIT.read_bytes(),
+        CPU_AGENT.read_bytes(),
     )
     return cached(f"boot-{kernel.release}", recipe, fill) / "initramfs"
 

@@ -11,7 +11,7 @@ from ci.harness import CELLS, INMATES, Machine
 from ci.yocto import packages, qa
 from ci.yocto.build import CHOOSE, RELEASES, Build, BuildFailed
 
-RECIPES = ("cellblock", "motor", "packagegroup-cellblock")
+RECIPES = ("cellblock", "cellblock-device", "motor", "packagegroup-cellblock")
 RUN_PTEST = "/usr/lib/cellblock/ptest/run-ptest"
 LOCAL_CONF = {"scarthgap": f'{CHOOSE}\nJH_CELL_FILES = "rpi4*.cell"', "wrynose": CHOOSE}
 

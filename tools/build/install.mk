@@ -46,9 +46,10 @@ $(Q)sed -i $(foreach name,sbindir libexecdir pythondir,-e 's|@$(name)@|$($(name)
 endef
 
 .PHONY: install modules_install firmware_install tool_inmates_install tool_install \
-	service_install sdk_install examples_install
+	device_install service_install sdk_install examples_install
 
-install: modules_install firmware_install tool_inmates_install tool_install
+install: modules_install firmware_install tool_inmates_install tool_install \
+	$(if $(filter y,$(with_device)),device_install)
 
 # Kbuild knows where the module belongs, and signs and compresses it as the kernel expects.
 modules_install: driver
@@ -67,6 +68,7 @@ tool_inmates_install: inmates
 tool_install: docs
 	$(call fill_in,tools/jailhouse,$(sbindir)/jailhouse,755)
 	$(Q)ln -sf jailhouse "$(DESTDIR)$(sbindir)/ivshmem-demo"
+	$(Q)install tools/jailhouse-cpu-agent "$(DESTDIR)$(sbindir)"
 	$(Q)install -d "$(DESTDIR)$(libexecdir)/jailhouse"
 	$(Q)set -e; for name in $(subcommands); do ln -sfr "$(DESTDIR)$(sbindir)/jailhouse" \
 		"$(DESTDIR)$(libexecdir)/jailhouse/jailhouse-$$name"; done
@@ -78,6 +80,10 @@ endif
 	$(call put,$(DOCS)/*.5,$(man5dir))
 	$(call put,$(DOCS)/*.8,$(man8dir))
 	$(call put,$(DOCS)/jailhouse,$(completionsdir))
+
+device_install: device
+	$(call say,INSTALL,$(libexecdir)/jailhouse/jailhouse-device)
+	$(Q)install -D -t "$(DESTDIR)$(libexecdir)/jailhouse" $(O)/tools/device/jailhouse-device
 
 service_install:
 	$(call fill_in,tools/jailhouse.service,$(systemdsystemunitdir)/jailhouse.service,644)

@@ -15,5 +15,7 @@ def own_directory() -> str:
 def helper_directories() -> list[str]:
     """Beside the command, in a checkout that was built in place, or in the system."""
     prefix = os.path.dirname(own_directory())
-    nearby = [f"{prefix}/libexec/jailhouse", f"{prefix}/inmates/tools/arm64"]
+    nearby = [
+        f"{prefix}/{path}" for path in ("libexec/jailhouse", "inmates/tools/arm64", "tools/device")
+    ]
     return [*nearby, *(f"{directory}/jailhouse" for directory in LIBEXEC)]

@@ -18,6 +18,7 @@ JH_CELL_FILES ?= "*.cell"
 EXTRA_OEMAKE += "\
     CROSS_COMPILE=${TARGET_PREFIX} \
     KDIR=${STAGING_KERNEL_BUILDDIR} \
+    WITH_DEVICE=n \
     firmwaredir=${nonarch_base_libdir}/firmware \
     systemdsystemunitdir=${systemd_system_unitdir} \
 "
@@ -86,7 +87,7 @@ RDEPENDS:${PN}-python += "\
 "
 RDEPENDS:${PN}-tools += "${PN}-python python3-core"
 
-RRECOMMENDS:${PN} += "${PN}-examples"
+RRECOMMENDS:${PN} += "${PN}-device ${PN}-examples"
 # Only for a cell's kernel that is compressed so.
 RRECOMMENDS:${PN}-python += "libzstd"
 

@@ -9,4 +9,4 @@ PACKAGE_ARCH = "${MACHINE_ARCH}"
 
 inherit cellblock_base packagegroup
 
-RDEPENDS:${PN} += "cellblock cellblock-examples"
+RDEPENDS:${PN} += "cellblock cellblock-device cellblock-examples"
