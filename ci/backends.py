@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Debian's vhost-user back ends, and socat, for tests and benchmarks."""
+"""Debian's vhost-user back ends, socat and gdb, for tests and benchmarks."""
 
 from pathlib import Path
 
@@ -8,17 +8,20 @@ from ci.harness.cpio import Cpio
 from ci.harness.debian_programs import add_programs, fetch
 
 STORAGE_DAEMON, VIRTIOFSD = "usr/bin/qemu-storage-daemon", "usr/libexec/virtiofsd"
-SOCAT = "usr/bin/socat1"
-PACKAGES = ("qemu-utils", "virtiofsd", "socat")
+SOCAT, GDB = "usr/bin/socat1", "usr/bin/gdb"
+PROGRAMS = (STORAGE_DAEMON, VIRTIOFSD, SOCAT, GDB)
+PACKAGES = ("qemu-utils", "virtiofsd", "socat", "gdb")
 
 
 def packages(arch: Arch) -> Path:
-    return fetch(arch, "backends", "qemu-storage-daemon, virtiofsd and socat", PACKAGES, ())
+    return fetch(arch, "backends", "qemu-storage-daemon, virtiofsd, socat and gdb", PACKAGES, ())
 
 
 def archive(arch: Arch, *paths: str) -> bytes:
     files = Cpio()
     add_programs(files, arch, packages(arch), paths)
+    if GDB in paths:
+        files.copy("usr/share/gdb/python", packages(arch) / "usr/share/gdb/python")
     return bytes(files)
 
 

@@ -240,6 +240,7 @@ static void receive(const struct packet *packet, const u8 *data)
 /* Handles what has arrived, and sends what is owed. Returns the queues that are worth a wait. */
 static unsigned int serve(void)
 {
+	static unsigned int unannounced;
 	struct virtq *queue = &vsock.queues[RX];
 	unsigned int taken, queues = 1 << RX;
 	u32 written;
@@ -258,8 +259,11 @@ static unsigned int serve(void)
 		receive(&packet, buffer + sizeof(packet));
 		virtq_lend(queue, number, 0, queue->size);
 	}
-	if (taken)
+	/* Root misses no buffer until it has filled all the others. */
+	if ((unannounced += taken) > queue->count / 2) {
 		virtq_kick(queue);
+		unannounced = 0;
+	}
 	for_each_socket(socket)
 		if (!pay(socket))
 			queues |= 1 << TX;

@@ -14,9 +14,9 @@ from ..bringup.timing import Timing
 from ..configs import survey_of
 from ..devicetree.board import RUNNING_TREE
 from ..devicetree.tree import Node
-from ..failure import About
 from ..placement import Piece
 from ..timing_advice import warn_of_colors
+from ..virtio.sources import require_present
 from .schema import ROOT_TIMING, TIMING, Entry
 from .state import Existing
 from .wanted import WantedCell, choices
@@ -119,7 +119,5 @@ def find_sources(jobs: Sequence[Job]) -> None:
     """Whether they are free shows only once the cells that leave are gone."""
     for job in jobs:
         for device in job.wanted.service.devices if not job.kept else ():
-            if device.kind in ("disk", "share", "vhost-user"):
-                key = "ro-" * device.is_read_only + device.kind
-                with job.wanted.entry.about(key), About(device.source):
-                    os.stat(device.source)
+            with job.wanted.entry.about("ro-" * device.is_read_only + device.kind):
+                require_present(device)

@@ -18,13 +18,27 @@ TUNSETIFF, SIOCGIFFLAGS, SIOCSIFFLAGS = 0x400454CA, 0x8913, 0x8914
 IFF_UP, IFF_TAP, IFF_NO_PI, IFF_VNET_HDR = 0x1, 0x2, 0x1000, 0x4000
 INTERFACE_REQUEST = struct.Struct("16sH22x")
 LONGEST_SOCKET_PATH = 107
+ABSENT = {
+    "disk": 'there is no such file; make an image, as with "truncate -s 64M"',
+    "share": "there is no such directory; make it first",
+    "vhost-user": "there is no such socket; start the vhost-user back end first",
+}
+
+
+def require_present(device: Device) -> None:
+    if device.kind in ABSENT and not os.path.lexists(device.source):
+        with About(device.source):
+            raise Failure(ABSENT[device.kind])
 
 
 def open_source(device: Device) -> int | None:
+    require_present(device)
     with About(device.source):
         if device.kind == "disk":
             return _disk(device.source, device.is_read_only)
         if device.kind == "share":
+            if os.path.isfile(device.source):
+                raise Failure("this is a file; share its directory, or use --disk")
             return os.open(device.source, os.O_RDONLY | os.O_DIRECTORY)
         if device.kind == "net":
             return _tap(device.source)
@@ -109,7 +123,5 @@ def _check_socket(path: str) -> None:
     """Without connecting: some back ends exit when their first client leaves."""
     if len(os.fsencode(path)) > LONGEST_SOCKET_PATH:
         raise Failure(f"a socket's path can have {LONGEST_SOCKET_PATH} bytes; move it")
-    if not os.path.exists(path):
-        raise Failure("there is no such socket; start the vhost-user back end first")
     if not stat.S_ISSOCK(os.stat(path).st_mode):
         raise Failure("this is no socket; name the one that the vhost-user back end listens on")

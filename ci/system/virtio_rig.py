@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the tests of shared devices, memory and CPUs have in common."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ci import backends
+from ci.harness.arch import find_arch
+from ci.linux_cell import CellShell
+from ci.system.cli_rig import Shell
+
+from .conftest import DEFAULTS
+
+LINUX = "cell linux /boot/vmlinuz -i /boot/initrd-cell -c 'cma=0 cryptomgr.notests' --detach"
+MOUNT = "mount -t 9p -o trans=virtio,version=9p2000.L"
+
+
+@functools.cache
+def programs() -> bytes:
+    return backends.archive(find_arch(DEFAULTS["arch"]), *backends.PROGRAMS)
+
+
+@contextmanager
+def enabled(boot, **options) -> Iterator[Shell]:
+    """With Debian's back ends, socat and gdb."""
+    with Shell(boot(files=programs(), **options)).restoring() as root:
+        root.do("enable --auto --memory 512M")
+        yield root
+
+
+def boot_linux(root: Shell, name: str, options: str) -> CellShell:
+    root.sh(f"jailhouse {LINUX} --name {name} {options}").check()
+    shell = CellShell.attach(root.machine, name)
+    shell.wait_for_boot()
+    return shell
+
+
+def exits(root: Shell, cell: str) -> Counter:
+    return sum((Counter(cpu["counters"]) for cpu in root.json(f"cell stats {cell}")["cpus"]), Counter())
+
+
+def python(root: Shell, program: str) -> str:
+    return root.machine.run("python3 -", 120, input=program.encode()).check().stdout
+
+
+def children(root: Shell, parent: int) -> dict[int, list[str]]:
+    """By process ID, their command lines."""
+    ids = root.sh(f"cat /proc/{parent}/task/*/children").stdout.split()
+    return {int(pid): root.sh(f"cat /proc/{pid}/cmdline").stdout.split("\0") for pid in ids}
+
+
+def monitor(root: Shell) -> int:
+    """Of the only cell that is served."""
+    return int(root.sh("cat /run/jailhouse/virtio/*/pid").check().stdout)
+
+
+def server(root: Shell) -> int | None:
+    return next(iter(children(root, monitor(root))), None)
+
+
+def workers(root: Shell, kind: str) -> list[int]:
+    found = children(root, parent) if (parent := server(root)) else {}
+    return [pid for pid, words in found.items() if kind in words]
