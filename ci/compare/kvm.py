@@ -8,7 +8,8 @@ from . import programs, subject
 from .subject import CPUS, MEMORY_MIB, PATIENCE, Guest, Host, Subject
 from .workloads import Clock
 
-HOST_PARAMETERS = "kvm-arm.mode=nvhe mem=2G"
+# Its virtual CPUs have the host's to themselves, so they may sleep there, as ours and Xen's do.
+HOST_PARAMETERS = "kvm-arm.mode=nvhe kvm-arm.wfi_trap_policy=notrap mem=2G"
 # A CPU that polls instead of sleeping would be charged to the one that works.
 COUNTED_PARAMETERS = "kvm.halt_poll_ns=0"
 
@@ -25,6 +26,7 @@ for cpu in $(seq 0 {CPUS - 1}); do
     thread=$(grep -l "^CPU $cpu/KVM" /proc/[0-9]*/task/*/comm | cut -d/ -f5)
     taskset -pc $((cpu + 1)) "$thread"
 done"""
+SETUP = "\n".join([HOST_PARAMETERS, COUNTED_PARAMETERS, QEMU, PIN])
 
 
 @contextmanager

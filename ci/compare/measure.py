@@ -19,19 +19,21 @@ def _firmware() -> str:
     return digest((build(programs.ARCH.name) / "hypervisor/jailhouse.bin").read_bytes())
 
 
-def _setup(workload: Workload) -> str:
-    return digest(workload.job, programs.kernel().release, subject.PARAMETERS)
+def _setup(system: System, workload: Workload) -> str:
+    return digest(workload.job, programs.kernel().release, subject.PARAMETERS, system.setup)
 
 
 def comparable(results: Results) -> Results:
-    """Leave out what was measured with another kernel or workload."""
-    setups = {row.name: _setup(workload) for workload in WORKLOADS for row in workload.rows}
+    """Leave out what was measured with another kernel, workload or set-up."""
+    setups = {
+        (name, row.name): _setup(system, workload)
+        for name, system in SYSTEMS.items()
+        for workload in WORKLOADS
+        for row in workload.rows
+    }
     found = {
-        name: {
-            row: reading for row, reading in readings.items() if reading.setup == setups.get(row)
-        }
+        name: {row: r for row, r in readings.items() if r.setup == setups.get((name, row))}
         for name, readings in results.items()
-        if name in SYSTEMS
     }
     return {name: readings for name, readings in found.items() if readings}
 
@@ -61,7 +63,7 @@ class Steps:
 def _run(system: System, booted: subject.Subject, workload: Workload) -> dict[str, Reading]:
     before = booted.exits()
     outputs = [booted.linux.run(workload.name) for _ in range(workload.runs)]
-    exits, setup = booted.exits() - before, _setup(workload)
+    exits, setup = booted.exits() - before, _setup(system, workload)
     firmware = _firmware() if system.is_ours else ""
     return {
         row.name: Reading.of([row.parse(output) for output in outputs], exits, setup, firmware)

@@ -30,6 +30,8 @@ class System:
     role: Role
     boot: Callable[[Clock], AbstractContextManager[Subject]]
     quick: bool = False
+    setup: str = ""
+    """How a peer is configured. A reading counts only while this stays the same."""
 
     @property
     def is_ours(self) -> bool:
@@ -46,6 +48,11 @@ def _cell(name: str, title: str, mode: int, quick: bool = False) -> System:
     return System(f"cell-{name}", f"Cell, {title}", Role.CELL, boot, quick)
 
 
+def _xen(title: str, domain: int, quick: bool = False) -> System:
+    boot = partial(xen.boot, domain)
+    return System(f"xen-{title.lower()}", f"Xen {title}", Role.PEER, boot, quick, xen.XEN_PARAMETERS)
+
+
 NATIVE = System("native", "No hypervisor", Role.NATIVE, native.boot, quick=True)
 SYSTEMS = {
     system.name: system
@@ -57,8 +64,8 @@ SYSTEMS = {
         _cell("virtual", "virtual", 0, quick=True),
         _cell("trusted", "trusted", TRUSTED),
         _cell("trusted-sgi", "trusted with SGIs", TRUSTED_WITH_SGIS),
-        System("kvm", "KVM guest", Role.PEER, kvm.boot),
-        System("xen-dom0", "Xen dom0", Role.PEER, partial(xen.boot, xen.DOM0), quick=True),
-        System("xen-domu", "Xen domU", Role.PEER, partial(xen.boot, xen.DOMU)),
+        System("kvm", "KVM guest", Role.PEER, kvm.boot, setup=kvm.SETUP),
+        _xen("dom0", xen.DOM0, quick=True),
+        _xen("domU", xen.DOMU),
     )
 }

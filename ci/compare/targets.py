@@ -19,7 +19,7 @@ class Target(enum.Enum):
         f"Throughput: a cell {LEAST_SPEED[Role.CELL]:.1%}, root {LEAST_SPEED[Role.ROOT]:.0%}"
     )
     WAKE_UP = f"cyclictest within {MOST_LATENCY - 1:.0%}"
-    PEERS = "No row worse than KVM or Xen"
+    PEERS = "No counted row worse than KVM or Xen"
 
 
 @dataclass(frozen=True)

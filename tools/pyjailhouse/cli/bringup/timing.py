@@ -111,7 +111,8 @@ def from_options(options: Iterable[tuple[Option, str]], for_system: bool = False
 
 
 def _mode(name: str, text: str) -> str:
-    if (mode := re.sub("[_ ]", "-", quantities.plain(text))) not in abi.irq_modes:
+    mode = re.sub("[_ ]", "-", quantities.plain(text))
+    if (mode := "direct" if mode == "checked" else mode) not in abi.irq_modes:
         raise Failure(f'{name} is "{text}"; choose from: {", ".join(abi.irq_modes)}')
     return mode
 
@@ -127,7 +128,8 @@ def _colors(name: str, text: str) -> Colors:
         as_list = "/".join([number_list(meant), *counts])
         raise Failure(f'{name} is "{text}", a mask; give colours by number: {as_list}')
     count = int(counts[0]) if counts else 0
-    numbers = quantities.numbers(name, listed, "colour", count or abi.MAX_COLORS, "there are only")
+    limit = "there are only" if count else "no cache has more than"
+    numbers = quantities.numbers(name, listed, "colour", count or abi.MAX_COLORS, limit)
     return Colors(sum(1 << number for number in numbers), count)
 
 
