@@ -33,6 +33,8 @@ def serve(cell: CellInfo, service: Service, program: str, on_ready: Callable[[],
     """Return once the cell is gone. Only what goes wrong before `on_ready` is a Failure."""
     signal.signal(signal.SIGTERM, _leave)
     with Driver() as driver, state.claimed(cell) as directory:
+        if not state.recorded(cell):
+            state.forget_attempts(cell)
         sources = [open_source(device) for device in service.devices]
 
         def attempt() -> tuple[int, bytes]:

@@ -13,7 +13,7 @@ from ...driver import CellInfo, Driver
 from ..console import current
 from ..failure import About, Failure
 from . import vhost, window, workers
-from .backend import Backend, Context
+from .backend import FS, NINE_P, Backend, Context
 from .memory import Memory
 from .port import Port
 from .slot import Slot
@@ -109,8 +109,10 @@ class Server:
 
         self._ports: list[Port] = []
         for number, device in enumerate(service.devices):
-            earlier = sum(other.kind == device.kind for other in service.devices[:number])
-            tag = ("share" if device.kind == "share" else "fs") + f"{earlier + 1}" * bool(earlier)
+            # A vhost-user back end may have to be asked for its type, so the offers are counted.
+            name, kind = ("share", NINE_P) if device.kind == "share" else ("fs", FS)
+            earlier = sum(port.backend.offer().type == kind for port in self._ports)
+            tag = name + f"{earlier + 1}" * bool(earlier)
             context = Context(
                 device, number, tag, cell, driver, slots[number], memories[number], state
             )

@@ -14,7 +14,7 @@ from ..failure import Failure
 from ..grammar import Arguments, UsageError
 from . import monitor, state
 from .server import check_config
-from .sources import open_source
+from .sources import check_source
 from .wishes import MMIO, TRANSPORTS, WINDOW, Service, devices_from
 
 PROGRAM = "jailhouse-device"
@@ -36,9 +36,7 @@ def check(driver: Driver, service: Service, config: CellConfig) -> None:
     _program(service)
     state.await_leftovers(driver)
     for device in service.devices:
-        # Opening a TAP would make it.
-        if device.kind != "net" and (fd := open_source(device)) is not None:
-            os.close(fd)
+        check_source(device)
 
 
 def start(cell: CellInfo, service: Service) -> None:
@@ -83,7 +81,8 @@ def command(arguments: Arguments) -> None:
         service = before or service
         if state.is_served(cell):
             raise Failure("the cell's devices are served already")
-        check(driver, service, config)
+        if not before:
+            check(driver, service, config)
     if IN_BACKGROUND in arguments.options:
         start(cell, service)
     else:

@@ -32,6 +32,8 @@ def require_present(device: Device) -> None:
 
 
 def open_source(device: Device) -> int | None:
+    if device.kind == "vhost-user":
+        return None
     require_present(device)
     with About(device.source):
         if device.kind == "disk":
@@ -42,9 +44,17 @@ def open_source(device: Device) -> int | None:
             return os.open(device.source, os.O_RDONLY | os.O_DIRECTORY)
         if device.kind == "net":
             return _tap(device.source)
-        if device.kind == "vhost-user":
-            _check_socket(device.source)
     return None
+
+
+def check_source(device: Device) -> None:
+    """This changes nothing. Opening a TAP would make it."""
+    if device.kind == "vhost-user":
+        require_present(device)
+        with About(device.source):
+            _check_socket(device.source)
+    elif device.kind != "net" and (fd := open_source(device)) is not None:
+        os.close(fd)
 
 
 def open_driver(path: str, module: str) -> int:

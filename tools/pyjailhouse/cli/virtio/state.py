@@ -60,6 +60,12 @@ def claimed(cell: CellInfo) -> Iterator[str]:
         os.close(fd)
 
 
+def forget_attempts(cell: CellInfo) -> None:
+    """One that has failed may have been with other devices."""
+    for path in directory(cell).iterdir():
+        path.unlink()
+
+
 def record(cell: CellInfo, service: Service) -> None:
     (directory(cell) / "pid").write_text(f"{os.getpid()}\n")
     (new := directory(cell) / "service.new").write_text(service.to_json())

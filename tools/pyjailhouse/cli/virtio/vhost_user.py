@@ -2,6 +2,7 @@
 """A device that another program runs, as QEMU's docs/interop/vhost-user.rst describes it."""
 
 import errno
+import json
 import os
 import socket
 import struct
@@ -146,6 +147,20 @@ class VhostUser(Backend):
         self._running: Setup | None = None
         self._record = Path(f"{context.state}/{context.number}.peer")
         """Which process may have requests of which run of the device."""
+        self._connection: Connection | None = None
+        # A later server must start the other devices even while this back end is away.
+        if not (known := Path(f"{context.state}/{context.number}.offer")).exists():
+            kind, offer = self._examine()
+            (new := known.with_suffix(".new")).write_text(
+                json.dumps([kind, offer.features, offer.config.hex()])
+            )
+            new.rename(known)
+        fields, features, config = json.loads(known.read_text())
+        self._kind = kind = Kind(*fields)
+        self._offer = Offer(kind.type, features, kind.num_queues, bytes.fromhex(config))
+
+    def _examine(self) -> tuple[Kind, Offer]:
+        context = self.context
         named = _named_kind(context.device.type) if context.device.type else None
         if len(context.memory.spans) > MAX_REGIONS:
             raise Failure(f"vhost-user takes {MAX_REGIONS} regions; share fewer")
@@ -153,8 +168,8 @@ class VhostUser(Backend):
             connection = Connection(context.device.source)
         except ConnectionRefusedError:
             raise Failure("nothing listens there; start the vhost-user back end first") from None
-        self._connection: Connection | None = connection
-        self._kind = kind = named or _guess_kind(connection)
+        self._connection = connection
+        kind = named or _guess_kind(connection)
         if not connection.features & VERSION_1:
             raise Failure("it offers only legacy virtio; use a back end that has version 1")
         features = connection.features & (RING_FEATURES | kind.features)
@@ -163,7 +178,7 @@ class VhostUser(Backend):
             config = struct.pack("<36sI", context.tag.encode(), 1)
         elif kind is KINDS["net"]:
             features, config = features | bits(NET_MAC), context.mac
-        self._offer = Offer(kind.type, features, kind.num_queues, config)
+        return kind, Offer(kind.type, features, kind.num_queues, config)
 
     def offer(self) -> Offer:
         return self._offer
@@ -171,7 +186,7 @@ class VhostUser(Backend):
     def _can_be_replaced(self, setup: Setup) -> bool:
         """Of requests that end in any order, the rings do not tell which are still open."""
         idle = all(map(self.context.memory.is_idle, setup.queues))
-        return self._kind.is_in_order or (idle and self._kind is not KINDS["fs"])
+        return self._kind.is_in_order or (idle and self._kind != KINDS["fs"])
 
     def start(self, setup: Setup, wiring: Wiring) -> None:
         connection = self._connection = self._connection or Connection(self.context.device.source)
@@ -190,7 +205,7 @@ class VhostUser(Backend):
 
     def _queues(self, setup: Setup) -> list[int]:
         """A vsock's third queue is for events, which come from the front end."""
-        return [q.number for q in setup.queues if q.number < 2 or self._kind is not KINDS["vsock"]]
+        return [q.number for q in setup.queues if q.number < 2 or self._kind != KINDS["vsock"]]
 
     def _set_up(self, connection: Connection, setup: Setup, wiring: Wiring) -> None:
         memory = self.context.memory
