@@ -24,7 +24,7 @@ Try and check; these install and fetch what they need
   test             the linters, host tests and system tests
   lint, format     check or fix the source's form
   size             the firmware's bytes and lines of code
-  bench            instruction counts on the tuned paths, then Linux against KVM and Xen
+  bench            instruction counts on the tuned paths, Linux against KVM and Xen, and virtio
                    (QUICK=y for a subset)
   soak             thousands of cell lives under load
 
@@ -126,12 +126,13 @@ demo test lint format soak deb:
 	$(Q)ci/bootstrap
 	$(Q)$(PYTHON3) -m ci.targets $@ $(ARCH)
 
-# A count that misses its target does not keep the comparison from running.
+# A part that misses its target does not keep the others from running.
+bench: quick := $(if $(filter y,$(QUICK)),--quick)
 bench:
 	$(Q)ci/bootstrap
 	$(Q)$(PYTHON3) -m ci.targets bench $(ARCH); counts=$$?; \
-		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.compare $(if $(filter y,$(QUICK)),--quick) && \
-		exit $$counts
+		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.compare $(quick); linux=$$?; \
+		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.iobench $(quick) && exit $$((counts | linux))
 
 size:
 	$(Q)ci/bootstrap

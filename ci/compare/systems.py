@@ -50,7 +50,9 @@ def _cell(name: str, title: str, mode: int, quick: bool = False) -> System:
 
 def _xen(title: str, domain: int, quick: bool = False) -> System:
     boot = partial(xen.boot, domain)
-    return System(f"xen-{title.lower()}", f"Xen {title}", Role.PEER, boot, quick, xen.XEN_PARAMETERS)
+    return System(
+        f"xen-{title.lower()}", f"Xen {title}", Role.PEER, boot, quick, xen.XEN_PARAMETERS
+    )
 
 
 NATIVE = System("native", "No hypervisor", Role.NATIVE, native.boot, quick=True)

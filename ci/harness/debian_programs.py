@@ -38,6 +38,13 @@ def _needed(file: Path) -> list[str]:
         ]
 
 
+def _library(arch: Arch, root: Path, name: str) -> str:
+    """A package may keep its own in a directory below the usual one."""
+    usual = root / "usr/lib" / arch.triplet / name
+    found = usual if usual.exists() else next(usual.parent.glob(f"*/{name}"), usual)
+    return str(found.relative_to(root))
+
+
 def add_programs(archive: Cpio, arch: Arch, root: Path, paths: Iterable[str]) -> None:
     """Not whole packages: each megabyte is unpacked at each boot."""
     wanted, added = list(paths), set()
@@ -48,4 +55,4 @@ def add_programs(archive: Cpio, arch: Arch, root: Path, paths: Iterable[str]) ->
                 raise HarnessError(f"Debian's packages no longer hold {path}")
             added.add(path)
             archive.file(path, (root / path).read_bytes(), executable=True)
-            wanted += [f"usr/lib/{arch.triplet}/{name}" for name in _needed(root / path)]
+            wanted += [_library(arch, root, name) for name in _needed(root / path)]

@@ -45,7 +45,9 @@ def test_with_no_hypervisor_only_the_measuring_is_counted(found):
         (found.bare, (*paths.CELL, *paths.LOADED)),
         (found.gicv2_bare, paths.GICV2),
     ):
-        for name in {path.name for path in group} - {p.name for p in (paths.DOORBELL, *paths.VIRTIO)}:
+        for name in {path.name for path in group} - {
+            p.name for p in (paths.DOORBELL, *paths.VIRTIO)
+        }:
             count = counts[name]
             assert count.min == count.median == NO_HYPERVISOR[name.partition("+")[0]], name
     for name, count in found.linux.items():

@@ -6,16 +6,13 @@ import pytest
 from ci.harness import INMATES
 from ci.linux_cell import PATIENCE
 from ci.system.cli_rig import wait_until
-from ci.system.virtio_rig import LINUX, boot_linux, enabled, exits, python
+from ci.system.virtio_rig import LINUX, boot_linux, enabled, exits, python, repeated
 
 MIB = 1 << 20
 ELASTIC = "--memory 192M --min-memory 96M --pool 320M --spare-cpus 1"
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
-# 96 MiB, which is more than a cell of 128 MiB has free. The command itself lacks the text.
-FILL = (
-    "yes secret-$((6*7)) | head -c 1048576 >/tmp/one && "
-    "cat $(yes /tmp/one | head -n 96) >/tmp/x && rm /tmp/one"
-)
+# 96 MiB, which is more than a cell of 128 MiB has free.
+FILL = f"({repeated('secret')}) >/tmp/one && cat $(seq 85 | sed 's,.*,/tmp/one,') >/tmp/x"
 SEARCH = """
 import mmap
 from pyjailhouse.descriptor import CellConfig

@@ -7,8 +7,17 @@ import pytest
 
 from ci import backends
 from ci.linux_cell import PATIENCE
-from ci.system.cli_rig import DIRECTORY, wait_until
-from ci.system.virtio_rig import MOUNT, boot_linux, enabled, monitor, python, server, workers
+from ci.system.cli_rig import DIRECTORY, Shell, wait_until
+from ci.system.virtio_rig import (
+    MOUNT,
+    boot_linux,
+    enabled,
+    monitor,
+    python,
+    repeated,
+    server,
+    workers,
+)
 
 DEVICES = (
     "--disk own.img --vhost-user qsd.sock --ro-disk ro.img --net tap0 --vsock 3 --share share "
@@ -88,7 +97,9 @@ def test_the_console_and_the_rng_are_virtios(cell):
 
 
 def test_the_network_carries_a_file(root, cell):
-    root.sh("ip address add 10.7.0.1/24 dev tap0 && head -c 3000000 /dev/urandom >sent").check()
+    root.sh(
+        "ip address add 10.7.0.1/24 dev tap0 && dd if=/dev/urandom of=sent bs=1M count=3"
+    ).check()
     cell.run("ip address add 10.7.0.2/24 dev eth0 && ip link set eth0 up").check()
     sender = root.machine.start(
         f"/{backends.SOCAT} -d -d -u {DIRECTORY}/sent TCP-LISTEN:9000,bind=10.7.0.1"
@@ -103,7 +114,9 @@ def test_shares_work_both_ways_and_hold(root, cell):
     root.sh("echo one >share/a && echo two >fs/a").check()
     cell.run("mount -t virtiofs fs /fs").check()
     assert cell.run("cat /mnt/a /fs/a").stdout == "one\ntwo\n"
-    cell.run("cp -a /lib/modules /mnt && cp /bin/busybox /fs && diff -r /lib/modules /mnt/modules").check()
+    cell.run(
+        "cp -a /lib/modules /mnt && cp /bin/busybox /fs && diff -r /lib/modules /mnt/modules"
+    ).check()
     assert root.sh("cmp fs/busybox /bin/busybox && ls share/modules").check().stdout
     assert "Read-only" in cell.run("touch /host/x").stdout
     assert cell.run("cat /sys/block/vdc/ro").stdout == "1\n"
@@ -164,7 +177,7 @@ def test_a_disk_survives_its_back_end_being_killed_under_load(root, cell):
 
 def test_qemu_storage_daemon_can_be_replaced(root, cell, daemons):
     def write(text):
-        return f"echo {text} | dd of=/dev/vdb bs=512 conv=sync oflag=direct 2>/dev/null"
+        return f"echo {text} | dd of=/dev/vdb bs=512 conv=fsync 2>/dev/null"
 
     def replace():
         daemons["qsd"].kill()
@@ -181,7 +194,7 @@ def test_qemu_storage_daemon_can_be_replaced(root, cell, daemons):
     # It answers in any order, so nothing tells its successor which requests are open.
     daemons["qsd"].kill(signal.SIGSTOP)
     cell.run(f"({write('open')} &)").check()
-    wait_until(lambda: cell.run("cat /sys/block/vdb/inflight").stdout.split() == ["0", "1"])
+    wait_until(lambda: cell.run("cat /sys/block/vdb/inflight").stdout.split() != ["0", "0"])
     replace()
     daemons["qsd"] = start_daemon(root)
     wait_until(lambda: cell.run("cat /sys/block/vdb/device/status").stdout == "0x0000004f\n")
@@ -189,7 +202,9 @@ def test_qemu_storage_daemon_can_be_replaced(root, cell, daemons):
 
 
 def test_all_goes_with_the_cell(root, cell):
-    assert "another cell or program uses this disk" in root.error("cell run parrot.bin --disk own.img")
+    assert "another cell or program uses this disk" in root.error(
+        "cell run parrot.bin --disk own.img"
+    )
     pid = monitor(root)
     root.do("cell destroy guest")
     leftovers = f"ls -d /proc/{pid}/fd/0 /sys/class/net/tap0 /run/jailhouse/virtio/*"
@@ -197,11 +212,13 @@ def test_all_goes_with_the_cell(root, cell):
 
 
 def check_private(root):
-    root.sh("truncate -s 4M private.img && mkdir -p share").check()
+    root.sh("rm -f private.img && truncate -s 4M private.img").check()
     cell = boot_linux(root, "own", "--memory 128M --private --disk private.img --net tap1")
-    cell.run("yes kept-$((6*7)) | head -c 100000 >/tmp/kept").check()
-    cell.run("yes sent-$((6*7)) | head -c 3000000 >/dev/vda && sync").check()
-    assert root.sh("head -c 16 private.img").stdout == "sent-42\n" * 2
+    cell.run(f"{repeated('kept')} >/tmp/kept").check()
+    cell.run(
+        f"{repeated('sent')} >/tmp/sent && dd if=/tmp/sent of=/dev/vda bs=1M conv=fsync"
+    ).check()
+    assert root.sh("head -c 14 private.img").stdout == "sent-42" * 2
     root.sh("ip address add 10.7.1.1/24 dev tap1").check()
     cell.run("ip a add 10.7.1.2/24 dev eth0 && ip l set eth0 up && ping -c1 -W30 10.7.1.1").check()
     assert python(root, SEARCH.format(cell="own", text="sent-42")) == "16 True\n"
@@ -211,3 +228,12 @@ def check_private(root):
 
 def test_a_private_cell_shows_root_only_what_it_sends(root):
     check_private(root)
+
+
+@pytest.mark.parametrize(
+    "options", [{"kernel": "6.1", "machine": "gic-version=2"}, {"kernel": "6.12-rt"}], ids=str
+)
+def test_other_kernels_and_a_gicv2(boot, options):
+    with Shell(boot(**options)).restoring() as root:
+        root.do("enable --auto --memory 160M")
+        check_private(root)

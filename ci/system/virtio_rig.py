@@ -37,8 +37,15 @@ def boot_linux(root: Shell, name: str, options: str) -> CellShell:
     return shell
 
 
+def repeated(word: str) -> str:
+    """A command that prints 1 MiB or so of WORD-42, and does not have that in it itself."""
+    return f"s={word}-$((6*7)); for n in $(seq 17); do s=$s$s; done; echo $s"
+
+
 def exits(root: Shell, cell: str) -> Counter:
-    return sum((Counter(cpu["counters"]) for cpu in root.json(f"cell stats {cell}")["cpus"]), Counter())
+    return sum(
+        (Counter(cpu["counters"]) for cpu in root.json(f"cell stats {cell}")["cpus"]), Counter()
+    )
 
 
 def python(root: Shell, program: str) -> str:

@@ -47,9 +47,9 @@ union entry {
 };
 
 /*
- * After a store to one of the FIFO's counters, both sequentially consistent. Root looks at them again
- * after it has consumed, so one of us sees what the other stored. It keeps that interrupt for as long
- * as the cell exists, so this needs no lock.
+ * After a store to one of the FIFO's counters, both sequentially consistent. Root looks at them
+ * again after it has consumed, so one of us sees what the other stored. It keeps that interrupt for
+ * as long as the cell exists, so this needs no lock.
  */
 static inline void call_root(const struct virtio *bus, const u32 *consumed, u32 position)
 {
@@ -70,7 +70,8 @@ static inline bool post(struct virtio *bus, struct jailhouse_virtio_fifo *fifo, 
 	if (__builtin_expect(position - load_acquire(fifo->consumed) >= JAILHOUSE_VIRTIO_FIFO_SIZE,
 			     false))
 		return false;
-	fifo->entries[position % JAILHOUSE_VIRTIO_FIFO_SIZE] = (union entry){ .bits = entry }.access;
+	fifo->entries[position % JAILHOUSE_VIRTIO_FIFO_SIZE] =
+		(union entry){ .bits = entry }.access;
 	__atomic_store_n(&fifo->produced, bus->produced = position + 1, __ATOMIC_SEQ_CST);
 	return true;
 }

@@ -20,7 +20,8 @@ static void audit_own_memory(const struct holding *entry)
 	EXPECT_EQ(!!entry->sharers, !!(entry->marks & MARK_SERVED));
 	if (!entry->sharers)
 		return;
-	EXPECT_EQ(entry->key, arch_virt_to_phys(hypervisor.cells[__builtin_ctzll(entry->sharers)]->fifo).raw);
+	EXPECT_EQ(entry->key,
+		  arch_virt_to_phys(hypervisor.cells[__builtin_ctzll(entry->sharers)]->fifo).raw);
 	EXPECT_EQ(entry[1].key, entry->key + PAGE_SIZE);
 }
 
@@ -62,7 +63,8 @@ static void audit_ledger(const struct ledger *ledger)
 	for (u32 id = 1; id < JAILHOUSE_MAX_CELLS; id++)
 		EXPECT_EQ(ledger->colors[id],
 			  hypervisor.cells[id] ? hypervisor.cells[id]->config.colors : 0);
-	ledger_for_each(own, ledger, span_of(JAILHOUSE_SPACE_MEMORY, boot->memory_start, boot->memory_size))
+	ledger_for_each(own, ledger,
+			span_of(JAILHOUSE_SPACE_MEMORY, boot->memory_start, boot->memory_size))
 		EXPECT(own->owner == OWNER_HYPERVISOR);
 }
 
@@ -76,7 +78,8 @@ static void audit_frame(const struct cell *cell, const struct fake_leaf *leaf)
 		const struct jailhouse_memory *region = other->config.pooled;
 
 		for (u64 at = 0; other != cell && region && at < region->size; at += PAGE_SIZE)
-			EXPECT(!fake_translate(other, region->virt_start + at, &theirs) || theirs.pa != leaf->pa);
+			EXPECT(!fake_translate(other, region->virt_start + at, &theirs) ||
+			       theirs.pa != leaf->pa);
 	}
 }
 
@@ -123,7 +126,8 @@ static u32 audit_cpus(const struct cell *cell)
 	for_each_cpu(cpu, cell) {
 		EXPECT(cpu->cell == cell && cpu == hypervisor.cpus[cpu->id]);
 		EXPECT(cpu->next == cell->first_cpu || cpu->next->id > cpu->id);
-		EXPECT_EQ(owner_of(JAILHOUSE_SPACE_CPU, cpu->id), config_is_spare(&cell->config, cpu->id) ? OWNER_SPARE : cell->id);
+		EXPECT_EQ(owner_of(JAILHOUSE_SPACE_CPU, cpu->id),
+			  config_is_spare(&cell->config, cpu->id) ? OWNER_SPARE : cell->id);
 		EXPECT(!cpu->holders && is_free(&cpu->lock));
 		if (cell->state != JAILHOUSE_CELL_RUNNING)
 			EXPECT_EQ(cpu->power,

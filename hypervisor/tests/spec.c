@@ -81,7 +81,8 @@ void add_budget(struct spec *spec, u32 count, u32 period_us)
 
 void add_virtio(struct spec *spec, u64 address, u32 slots, u32 first_irq, u32 root_irq)
 {
-	const struct jailhouse_virtio_record record = JAILHOUSE_VIRTIO(address, slots, first_irq, root_irq);
+	const struct jailhouse_virtio_record record =
+		JAILHOUSE_VIRTIO(address, slots, first_irq, root_irq);
 
 	add_whole_record(spec, &record, sizeof(record));
 }

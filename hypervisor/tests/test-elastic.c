@@ -84,7 +84,8 @@ TEST(a_page_that_is_given_up_is_unmapped_zeroed_and_serves_another)
 	must_run(&spec);
 	fill_pages(1, 0x5ec7e7);
 	describe_pooled(2);
-	EXPECT_REFUSED(create(&spec, 0), ENOMEM, POOL_EXHAUSTED, .values = { PAGES(100), PAGES(50) });
+	EXPECT_REFUSED(create(&spec, 0), ENOMEM, POOL_EXHAUSTED,
+		       .values = { PAGES(100), PAGES(50) });
 	shrink(1, 50);
 	must_run(&spec);
 	audit();
@@ -124,7 +125,8 @@ TEST(a_target_is_a_promise_that_others_cannot_break)
 	EXPECT(move_page(JAILHOUSE_REQ_GIVE_PAGES, 2, SEEN + PAGES(60)));
 	EXPECT(!move_page(JAILHOUSE_REQ_GIVE_PAGES, 2, SEEN + PAGES(61)) && !has_page(2, 61));
 	for (u64 page = 30; page < 89; page++)
-		EXPECT(move_page(JAILHOUSE_REQ_GIVE_PAGES, 1, SEEN + PAGES(page)) && has_page(1, page));
+		EXPECT(move_page(JAILHOUSE_REQ_GIVE_PAGES, 1, SEEN + PAGES(page)) &&
+		       has_page(1, page));
 	audit();
 
 	static const u64 wrong[] = { PAGES(LEAST - 1), PAGES(MOST + 1), PAGES(LEAST) + 1 };
@@ -204,8 +206,9 @@ TEST(mistakes_in_a_pool)
 	spec.records_size = 0;
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, POOLED_FORM);
 	add_pool(&spec, PAGES(MOST - 1), PAGE_SIZE);
-	EXPECT_REFUSED(create(&spec, 0), EINVAL, POOL_SIZES,
-		       .values = { PAGE_SIZE, PAGES(MOST), PAGES(MOST - 1), JAILHOUSE_MAX_POOL_SIZE });
+	EXPECT_REFUSED(
+		create(&spec, 0), EINVAL, POOL_SIZES,
+		.values = { PAGE_SIZE, PAGES(MOST), PAGES(MOST - 1), JAILHOUSE_MAX_POOL_SIZE });
 	describe_pooled(1);
 	add_region(&spec, POOL + MIB, 0, PAGE_SIZE, POOLED);
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, POOLED_FORM);
@@ -230,7 +233,8 @@ TEST_EACH(random_moves_keep_pages_apart, 4)
 
 		if (one_in(20)) {
 			set(JAILHOUSE_REQ_SET_MEMORY, id, PAGES(page));
-			move_page(JAILHOUSE_REQ_TAKE_PAGES + one_in(2), id, SEEN + PAGES(MOST) * (one_in(2) ? 1 : -1));
+			move_page(JAILHOUSE_REQ_TAKE_PAGES + one_in(2), id,
+				  SEEN + PAGES(MOST) * (one_in(2) ? 1 : -1));
 			audit();
 		} else if (one_in(4)) {
 			move_page(JAILHOUSE_REQ_TAKE_PAGES, id, address + random_below(PAGE_SIZE));
@@ -241,7 +245,8 @@ TEST_EACH(random_moves_keep_pages_apart, 4)
 
 			/* A page that no cell has had yet is as root left it. */
 			EXPECT(found == contents[id][page] ||
-			       (!contents[id][page] && found == FAKE_FRESH_BYTE * 0x0101010101010101ULL));
+			       (!contents[id][page] &&
+				found == FAKE_FRESH_BYTE * 0x0101010101010101ULL));
 			fake_store(id, address + 8, 8, contents[id][page] = random_bits());
 		} else {
 			EXPECT(elastic(id).memory >= elastic(id).target);

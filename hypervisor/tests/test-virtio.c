@@ -71,7 +71,8 @@ static struct fake_access *begin_access(u32 cpu, u64 address, u32 size, bool is_
 {
 	static struct fake_access accesses[NUM_CPUS];
 
-	accesses[cpu] = (struct fake_access){ .mmio = { GPA(address), value, size, is_write, NULL } };
+	accesses[cpu] =
+		(struct fake_access){ .mmio = { GPA(address), value, size, is_write, NULL } };
 	fake_post(cpu, fake_job_access, &accesses[cpu]);
 	while (fake_cpus[cpu].job && accesses[cpu].retries < 3)
 		fake_step();
@@ -114,7 +115,8 @@ TEST(notifications_never_wait_and_interrupt_root_only_when_the_fifo_was_empty)
 	for (u32 n = 0; n < JAILHOUSE_VIRTIO_FIFO_SIZE; n++) {
 		struct jailhouse_virtio_access access = consume(0);
 
-		EXPECT(!access.size && access.value == n && AT + access.offset == SLOT(n % 3) + NOTIFY);
+		EXPECT(!access.size && access.value == n &&
+		       AT + access.offset == SLOT(n % 3) + NOTIFY);
 	}
 	EXPECT_EQ(fifo->produced, fifo->consumed);
 	store_at_once(SLOT(0) + NOTIFY, 0);
@@ -246,7 +248,8 @@ TEST(whatever_root_writes_to_the_fifo_the_cell_goes_on)
 		for (u32 *word = (u32 *)fifo; word < (u32 *)(fifo + 1); word++)
 			*word = one_in(2) ? random_bits() : random_below(round + 1);
 		store_at_once(SLOT(random_below(3)) + NOTIFY, random_bits());
-		EXPECT_EQ(fake_store(1, AT + offset, 4, one_in(2) * random_bits() >> 32).outcome, MMIO_DONE);
+		EXPECT_EQ(fake_store(1, AT + offset, 4, one_in(2) * random_bits() >> 32).outcome,
+			  MMIO_DONE);
 		EXPECT_EQ(fake_load(1, AT + offset, 4).outcome, MMIO_DONE);
 	}
 	audit();
@@ -269,7 +272,9 @@ TEST_EACH(registers_take_their_own_width, 2)
 
 static long resolve(u64 address, u64 *physical)
 {
-	struct jailhouse_request ask = { .op = JAILHOUSE_REQ_RESOLVE, .cell = 1, .address = address };
+	struct jailhouse_request ask = { .op = JAILHOUSE_REQ_RESOLVE,
+					 .cell = 1,
+					 .address = address };
 	long result = request(&ask);
 
 	*physical = ask.address;

@@ -241,7 +241,9 @@ enum gdb_resume gdb_serve(unsigned int signal, u8 *registers, bool may_sleep)
 		char letter = *command;
 
 		if (letter == 'c' || letter == 's' || letter == 'C' || letter == 'S')
-			return letter == 'c' ? GDB_CONTINUE : letter == 's' ? GDB_STEP : GDB_PASS_SIGNAL;
+			return letter == 'c'   ? GDB_CONTINUE
+			       : letter == 's' ? GDB_STEP
+					       : GDB_PASS_SIGNAL;
 		gdb_send(answer(command, signal, registers));
 		if (letter == 'D')
 			break;

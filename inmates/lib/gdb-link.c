@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The packets of gdb's remote protocol, on a vsock stream. That loses nothing, so none is resent. */
+/* The packets of gdb's remote protocol, on a vsock stream. That loses nothing, so none is resent.
+ */
 #include "gdb-stub.h"
 
 #define INTERRUPT 0x03
@@ -111,7 +112,10 @@ static void put(const char *bytes, long size)
 char *gdb_receive(bool may_sleep)
 {
 	/* Before the packet, in it, or in its checksum, of which so many digits are to come. */
-	enum { OUTSIDE = -1, INSIDE = 3 };
+	enum {
+		OUTSIDE = -1,
+		INSIDE = 3
+	};
 	int place = OUTSIDE;
 	size_t size = 0;
 

@@ -14,7 +14,12 @@
 #define VIRTQ_MAX_BUFFERS 64
 
 /* The queues of a device that streams, and the only one of a device that answers requests. */
-enum { RX = 0, TX = 1, REQUESTS = 0, NUM_QUEUES = 2 };
+enum {
+	RX = 0,
+	TX = 1,
+	REQUESTS = 0,
+	NUM_QUEUES = 2
+};
 
 #define read_once(field)	 __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define read_acquire(field)	 __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -86,15 +91,19 @@ void virtq_refuse_interrupts(struct virtq *queue);
 
 struct virtio_driver {
 	u32 type;
-	u64 features;	  /* taken if they are offered */
-	bool streams;	  /* has RX and TX; while one call sleeps, others go on */
+	u64 features; /* taken if they are offered */
+	bool streams; /* has RX and TX; while one call sleeps, others go on */
 	void (*start)(struct virtio_device *device); /* after each reset; sets the queues up */
 };
 
 /* Starts as zeros. */
 struct virtio_device {
 	unsigned long lock;
-	enum { VIRTIO_DOWN, VIRTIO_RESETTING, VIRTIO_RUNNING } state;
+	enum {
+		VIRTIO_DOWN,
+		VIRTIO_RESETTING,
+		VIRTIO_RUNNING
+	} state;
 	u32 life; /* counts the starts */
 	u32 changes;
 	u32 sleepers;

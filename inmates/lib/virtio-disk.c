@@ -6,7 +6,11 @@
 #define FEATURE_FLUSH	  (1 << 9)
 #define MOST_SECTORS	  96
 
-enum { READ = 0, WRITE = 1, FLUSH = 4 };
+enum {
+	READ = 0,
+	WRITE = 1,
+	FLUSH = 4
+};
 
 struct head {
 	u32 type, reserved;

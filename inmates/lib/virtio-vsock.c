@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * Stream sockets (Virtio 1.2, section 5.10). What arrives is copied to its socket's ring at once, so
- * a socket that is not read holds up no other. A packet that we owe is a flag until there is room.
+ * Stream sockets (Virtio 1.2, section 5.10). What arrives is copied to its socket's ring at once,
+ * so a socket that is not read holds up no other. A packet that we owe is a flag until there is
+ * room.
  */
 #include "virtio-device.h"
 
@@ -12,7 +13,16 @@
 #define MOST_BUFFERS	32
 #define MOST_PER_SOCKET (64 * 1024)
 
-enum operation { NONE, REQUEST, RESPONSE, RESET, SHUTDOWN, DATA, CREDIT_UPDATE, CREDIT_REQUEST };
+enum operation {
+	NONE,
+	REQUEST,
+	RESPONSE,
+	RESET,
+	SHUTDOWN,
+	DATA,
+	CREDIT_UPDATE,
+	CREDIT_REQUEST
+};
 
 struct packet {
 	u64 from, to;
@@ -24,7 +34,13 @@ struct packet {
 } __attribute__((packed, aligned(4)));
 
 struct socket {
-	enum { FREE, LISTENING, CONNECTING, CONNECTED, ENDED } state;
+	enum {
+		FREE,
+		LISTENING,
+		CONNECTING,
+		CONNECTED,
+		ENDED
+	} state;
 	bool is_held;	 /* the program has its number */
 	bool is_ours;	 /* we have asked for the connection */
 	bool is_awaited; /* by a call of vsock_connect() */

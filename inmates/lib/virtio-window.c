@@ -8,8 +8,20 @@
 #define FIRST_SPI     32
 #define NUM_SPIS      988
 
-enum { AT_MAGIC = 0, AT_SIZE = 4, AT_STRUCTURE = 8, AT_STRINGS = 12, TREE_HEADER_SIZE = 40 };
-enum { BEGIN_NODE = 1, END_NODE, PROPERTY, NOP, END = 9 };
+enum {
+	AT_MAGIC = 0,
+	AT_SIZE = 4,
+	AT_STRUCTURE = 8,
+	AT_STRINGS = 12,
+	TREE_HEADER_SIZE = 40
+};
+enum {
+	BEGIN_NODE = 1,
+	END_NODE,
+	PROPERTY,
+	NOP,
+	END = 9
+};
 
 struct tree {
 	const u8 *bytes;

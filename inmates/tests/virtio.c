@@ -108,12 +108,14 @@ static void test_vsock(void)
 	long total = 0, size;
 
 	fill();
-	check_equal(vsock_send(socket, pattern, sizeof(pattern), TIMEOUT_US), sizeof(pattern), "send");
+	check_equal(vsock_send(socket, pattern, sizeof(pattern), TIMEOUT_US), sizeof(pattern),
+		    "send");
 	while ((size = vsock_recv(socket, found + total, sizeof(found) - total, TIMEOUT_US)) > 0)
 		total += size;
 	check(total == sizeof(found) && is_found(), "the same comes back");
 	vsock_close(socket);
-	check_equal(vsock_connect(VSOCK_ROOT, ROOTS_PORT + 1, TIMEOUT_US), -ECONNREFUSED, "refusal");
+	check_equal(vsock_connect(VSOCK_ROOT, ROOTS_PORT + 1, TIMEOUT_US), -ECONNREFUSED,
+		    "refusal");
 }
 
 static void test_console(void)

@@ -6,9 +6,10 @@
 #include "9p-fids.h"
 #include "buffers.h"
 
-#define HEADER_SIZE 7  /* size[4] type[1] tag[2] */
-#define DATA_OFFSET 11 /* in a reply with data, which follow count[4]; also the size of an error \
-			*/
+#define HEADER_SIZE 7 /* size[4] type[1] tag[2] */
+#define DATA_OFFSET                                                                  \
+	11 /* in a reply with data, which follow count[4]; also the size of an error \
+	    */
 #define MAX_WALK 16
 
 /* The fields of a request, in their order within each type. */

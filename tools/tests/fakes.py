@@ -124,6 +124,8 @@ class FakeKernel:
             return cell.log[position : position + size], position
         if op == abi.CMD_CELL_CONFIG:
             return bytes(cell.config), 0
+        if op == abi.CMD_CELL_ELASTIC:
+            return abi.ElasticInfo.pack(0, 0, 0, 0, b""), 0
         if op == abi.CMD_CELL_HOLDINGS:
             return b"".join(abi.Holding.pack(*holding) for holding in cell.holdings), 0
         cpus = sum(1 << cpu for cpu in cell.config.cpus).to_bytes(32, "little")

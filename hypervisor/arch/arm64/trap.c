@@ -308,7 +308,8 @@ void arm64_trap(struct cpu *self, u64 esr)
 	const u32 word = (u32)EC_DABT_LOWER << ESR_EC_SHIFT | ESR_IL | ISS_ISV | ISS_SAS_WORD;
 	bool is_word = (u32)esr >> 22 == word >> 22;
 
-	if ((__builtin_expect(!is_word, 0) && (class_of(esr) != EC_DABT_LOWER || !(esr & ISS_ISV))) ||
+	if ((__builtin_expect(!is_word, 0) &&
+	     (class_of(esr) != EC_DABT_LOWER || !(esr & ISS_ISV))) ||
 	    !is_of_own_access(esr))
 		return rare_trap(self, esr);
 

@@ -39,8 +39,8 @@ bool fake_job_access(struct cpu *self, void *argument)
 	access->trapped = !fake_translate(self->cell, mmio->address.raw, &leaf);
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_MMIO] += access->trapped;
 	/* A port may take the short cut, and need not. */
-	if (access->trapped && mmio->is_write && mmio->size == 4 && one_in(2) &&
-	    HAS_IVSHMEM && ivshmem_doorbell(self->cell, mmio->address, mmio->value)) {
+	if (access->trapped && mmio->is_write && mmio->size == 4 && one_in(2) && HAS_IVSHMEM &&
+	    ivshmem_doorbell(self->cell, mmio->address, mmio->value)) {
 		access->outcome = MMIO_DONE;
 		return true;
 	}

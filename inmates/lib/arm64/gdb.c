@@ -63,7 +63,8 @@ struct gdb_register gdb_register(unsigned long n)
 		return (struct gdb_register){ 8 * n, n == REG_CPSR ? 4 : 8, n == REG_SP };
 	if (n < REG_FPSR)
 		return (struct gdb_register){ v0 + 16 * (n - REG_V0), 16, false };
-	return (struct gdb_register){ v0 + 16 * 32 + 4 * (n - REG_FPSR), n < NUM_REGS ? 4 : 0, false };
+	return (struct gdb_register){ v0 + 16 * 32 + 4 * (n - REG_FPSR), n < NUM_REGS ? 4 : 0,
+				      false };
 }
 
 void gdb_sync_code(unsigned long start, size_t size)
@@ -76,13 +77,13 @@ void gdb_sync_code(unsigned long start, size_t size)
 }
 
 /* The library uses none of these, so they are still the program's. */
-#define MOVE_VECTORS(op)                                                                  \
-	__asm__ volatile(".arch_extension simd\n"                                         \
-			 ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,"   \
+#define MOVE_VECTORS(op)                                                                    \
+	__asm__ volatile(".arch_extension simd\n"                                           \
+			 ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,"     \
 			 "21,22,23,24,25,26,27,28,29,30,31\n" op " q\\n, [%0, #16 * \\n]\n" \
-			 ".endr"                                                          \
-			 :                                                                \
-			 : "r"(cpu.all.v)                                                 \
+			 ".endr"                                                            \
+			 :                                                                  \
+			 : "r"(cpu.all.v)                                                   \
 			 : "memory")
 
 static void save(const struct exception_frame *frame)

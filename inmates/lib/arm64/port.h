@@ -81,7 +81,8 @@ void gicv2_end(unsigned int reg, unsigned int irq);
 /* What irq_set_handler() has set, and what irq_dispatch() calls. */
 extern irq_handler_t irq_program_handler, irq_first_handler __attribute__((visibility("hidden")));
 
-/* Has this CPU's physical timer call the handler, also while it is stopped. Fails if it is taken. */
+/* Has this CPU's physical timer call the handler, also while it is stopped. Fails if it is taken.
+ */
 bool virtio_lend_timer(void (*handler)(void));
 
 /* In assembly */

@@ -28,7 +28,7 @@
 #define UART_RIS   0x3c
 #define UART_TXINT 0x20
 
-#define VIRTIO_SLOT ((void *)0x09100000)
+#define VIRTIO_SLOT   ((void *)0x09100000)
 #define ROOTS_TIME_NS 200000
 
 #define SGI_MEASURED   2
@@ -369,7 +369,8 @@ static u64 notify(void)
 static u64 read_interrupt_status(void)
 {
 	long causes;
-	u64 ticks = time_instructions("ldr w0, [x0]", VIRTIO_SLOT + JAILHOUSE_VIRTIO_INTERRUPT_STATUS, causes);
+	u64 ticks = time_instructions("ldr w0, [x0]",
+				      VIRTIO_SLOT + JAILHOUSE_VIRTIO_INTERRUPT_STATUS, causes);
 
 	expect(!causes, "InterruptStatus", causes);
 	return ticks;
@@ -379,7 +380,8 @@ static u64 acknowledge(void)
 {
 	long unused __attribute__((unused));
 
-	return time_instructions("str wzr, [x0]", VIRTIO_SLOT + JAILHOUSE_VIRTIO_INTERRUPT_ACK, unused);
+	return time_instructions("str wzr, [x0]", VIRTIO_SLOT + JAILHOUSE_VIRTIO_INTERRUPT_ACK,
+				 unused);
 }
 
 static u64 write_priority_mask(void)

@@ -107,7 +107,9 @@ class Subject:
         return Spans(
             span
             for span in spans
-            if not self.is_shared(span.item) and not self.is_colored(span.item) and span != self.pool
+            if not self.is_shared(span.item)
+            and not self.is_colored(span.item)
+            and span != self.pool
         )
 
     @functools.cached_property

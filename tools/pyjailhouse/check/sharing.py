@@ -59,7 +59,9 @@ def slots(cell: Subject) -> None:
     pages = Span(at, at + Span(0, count * abi.VIRTIO_SLOT_SIZE).widened(PAGE).size)
     if at % PAGE or pages.end > 1 << ADDRESS_BITS:
         cell.refuse("VIRTIO_ADDRESS", at, ADDRESS_BITS)
-    if lacking := [irq for irq in map(record.irq_of, range(record.num_irqs)) if irq not in cell.irqs]:
+    if lacking := [
+        irq for irq in map(record.irq_of, range(record.num_irqs)) if irq not in cell.irqs
+    ]:
         cell.refuse("VIRTIO_IRQ", lacking[0])
     if record.root_irq in cell.irqs:
         cell.refuse("VIRTIO_ROOT_IRQ", record.root_irq)

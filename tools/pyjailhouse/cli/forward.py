@@ -65,7 +65,9 @@ def listen(rule: Rule) -> socket.socket:
         return socket.create_server((rule.address, rule.tcp_port), family=family)
     except OSError as error:
         is_loopback = rule.address in (LOOPBACK, "::1")
-        absent = 'run "ip link set lo up"' if is_loopback else "give one of this machine's addresses"
+        absent = (
+            'run "ip link set lo up"' if is_loopback else "give one of this machine's addresses"
+        )
         fixes = {errno.EADDRINUSE: "choose another port", errno.EADDRNOTAVAIL: absent}
         number = error.errno or errno.EIO
         fix = fixes.get(number, "choose another address or port")

@@ -88,7 +88,7 @@ def block_request(dice, device):
 def spoil(dice, device, head):
     """One field of one descriptor."""
     place = device.queue.table + 16 * ((head + dice.choice([0, 0, 1, 2])) % QUEUE_SIZE)
-    address, size, flags, _ = DESCRIPTOR.unpack_from(device.memory, place)
+    address, _, flags, _ = DESCRIPTOR.unpack_from(device.memory, place)
     if flags & INDIRECT and BUFFERS <= address < BUFFERS + SIZE - 64 and dice.random() < 0.7:
         place = address + 16 * dice.randrange(2)
     fields = list(DESCRIPTOR.unpack_from(device.memory, place))

@@ -139,7 +139,8 @@ def test_walks(client):
     assert client.walk(TOP, 50, ["directory", "nothing"])[:3] == b"\1\0\x80"
     assert client.error("clunk", 50) == EBADF
     assert client.error("walk", TOP, 50, ["."] * 17) == E2BIG
-    assert client.error("walk", TOP, fid := client.find("directory"), []) == EBADF
+    fid = client.find("directory")
+    assert client.error("walk", TOP, fid, []) == EBADF
     client.walk(fid, fid, ["..", "file"])
     assert client.stat(fid).size == 4
     assert client.error("walk", fid, 50, [".."]) == ENOTDIR

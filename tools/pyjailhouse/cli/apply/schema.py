@@ -72,7 +72,7 @@ MODE = Kind(_is_text, 'a mode in quotes, as in "trusted"')
 BUDGET = Kind(_is_quantity, 'a count and a period, as in "5000/1ms"')
 TEXTS = Kind(_list_of(_is_text), 'a list, as in ["serial2"]')
 TABLES = Kind(_list_of(lambda v: isinstance(v, dict)), 'a list, as in [{file = "a", address = 0}]')
-ONE_OR_MORE = Kind(lambda v: _is_text(v) or TEXTS.accepts(v), 'text in quotes, or a list of such')
+ONE_OR_MORE = Kind(lambda v: _is_text(v) or TEXTS.accepts(v), "text in quotes, or a list of such")
 PLACES = Kind(
     lambda value: PATH.accepts(value) or _list_of(PATH.accepts)(value),
     'a path in quotes, or a list, as in ["a.img", "b.img"]',

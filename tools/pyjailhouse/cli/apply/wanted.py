@@ -29,7 +29,17 @@ SHARING_OPTIONS = {
     option.spellings[-1].removeprefix("--"): option
     for option in (*commands.SERVICE, *commands.ELASTIC)
 }
-RESOURCE_KEYS = ("config", "name", "cpus", "memory", "devices", "start", *TIMING, *SERVICE, *ELASTIC)
+RESOURCE_KEYS = (
+    "config",
+    "name",
+    "cpus",
+    "memory",
+    "devices",
+    "start",
+    *TIMING,
+    *SERVICE,
+    *ELASTIC,
+)
 
 
 def digest(source: Source) -> str:

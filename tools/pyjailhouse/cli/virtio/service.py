@@ -27,7 +27,9 @@ def _program(service: Service) -> str:
     paths = [f"{directory}/{PROGRAM}" for directory in places.helper_directories()]
     if found := next((path for path in paths if os.access(path, os.X_OK)), None):
         return found
-    raise Failure(f'{PROGRAM} is not in {paths[0].rpartition("/")[0]}; install it with "make device_install"')
+    raise Failure(
+        f'{PROGRAM} is not in {paths[0].rpartition("/")[0]}; install it with "make device_install"'
+    )
 
 
 def check(driver: Driver, service: Service, config: CellConfig) -> None:
