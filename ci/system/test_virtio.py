@@ -231,7 +231,12 @@ def test_a_private_cell_shows_root_only_what_it_sends(root):
 
 
 @pytest.mark.parametrize(
-    "options", [{"kernel": "6.1", "machine": "gic-version=2"}, {"kernel": "6.12-rt"}], ids=str
+    "options",
+    [
+        {"kernel": "6.1", "machine": "gic-version=2"},
+        pytest.param({"kernel": "6.12-rt"}, marks=pytest.mark.long),
+    ],
+    ids=str,
 )
 def test_other_kernels_and_a_gicv2(boot, options):
     with Shell(boot(**options)).restoring() as root:

@@ -182,24 +182,23 @@ def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
     assert products() == {}
 
 
-@pytest.mark.parametrize(
-    ("option", "prefix"),
-    [
-        ("CONFIG_NO_IVSHMEM", "ivshmem_"),
-        ("CONFIG_NO_EMULATED_UART", "pl011_"),
-        ("CONFIG_NO_DIRECT_IRQ", "direct_"),
-        ("CONFIG_NO_BUDGET", "budget_"),
-    ],
-)
-def test_an_option_compiles_out(tree, option, prefix):
-    def is_built_in(*settings):
+def test_each_option_compiles_out(tree):
+    prefixes = {
+        **{"IVSHMEM": "ivshmem_", "EMULATED_UART": "pl011_", "DIRECT_IRQ": "direct_"},
+        **{"BUDGET": "budget_", "VIRTIO": "virtio_", "ELASTIC": "frames_"},
+    }
+
+    def built_in(*settings):
         tree.make("firmware", *settings)
         with (tree.root / "hypervisor/jailhouse.elf").open("rb") as firmware:
-            symbols = ELFFile(firmware).get_section_by_name(".symtab").iter_symbols()
-            return any(symbol.name.startswith(prefix) for symbol in symbols)
+            names = [
+                s.name for s in ELFFile(firmware).get_section_by_name(".symtab").iter_symbols()
+            ]
+        return {key for key, start in prefixes.items() if any(n.startswith(start) for n in names)}
 
-    assert is_built_in()
-    assert not is_built_in(f"{option}=y")
+    assert built_in() == set(prefixes)
+    for option in prefixes:
+        assert built_in(f"CONFIG_NO_{option}=y") == set(prefixes) - {option}
 
 
 def test_firmware_and_inmates_ignore_hardening_and_the_build_path(tree, tmp_path):

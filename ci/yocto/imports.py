@@ -10,7 +10,7 @@ from pathlib import Path
 MODULES = {
     "python3-compression": "tarfile",
     "python3-core": """
-        array bisect bz2 codecs collections contextlib dataclasses enum errno fnmatch functools io
+        abc array bisect bz2 codecs collections contextlib dataclasses enum errno fnmatch functools io
         itertools lzma os pathlib posixpath re select shutil signal stat struct subprocess sys
         textwrap threading time typing unicodedata zlib
     """,
@@ -22,7 +22,7 @@ MODULES = {
     "python3-stringold": "string tomllib",
     "python3-difflib": "difflib",
     "python3-fcntl": "fcntl",
-    "python3-io": "tempfile termios",
+    "python3-io": "socket tempfile termios",
     "python3-json": "json",
     "python3-mmap": "mmap",
     "python3-pyelftools": "elftools",

@@ -117,7 +117,7 @@ def test_version(jailhouse):
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
 def test_help_and_manual_cover_each_command(jailhouse, command):
-    pages = (SOURCE / f"Documentation/{page}.md" for page in ("cli", "apply"))
+    pages = (SOURCE / f"Documentation/{page}.md" for page in ("cli", "apply", "virtio", "elastic"))
     manual = "".join(page.read_text(encoding="utf-8") for page in pages)
     overview, details = jailhouse("--help"), jailhouse(*command.words, "-h")
     assert (overview.status, overview.stderr, details.status, details.stderr) == (0, "", 0, "")
@@ -160,7 +160,7 @@ def test_any_words_give_arguments_or_a_usage_error(command, words):
     if arguments is None:
         assert {"-h", "--help"} & set(words)
         return
-    kinds = [operand.kind for operand in command.operands]
+    kinds = [operand.kind.replace("word", "file") for operand in command.operands]
     most = len(words) if "files" in kinds else kinds.count("file") + kinds.count("optional file")
     assert kinds.count("file") <= len(arguments.files) <= most
     assert bool(arguments.images) == ("images" in kinds)

@@ -67,7 +67,7 @@ CELLS = {"root", "motor", r"\$\(touch\ hacked\)\ x"}
         ("", {command.words[0] for command in COMMANDS}),
         ("con", {"console", "config"}),
         ("--v", {"--version"}),
-        ("cell s", {"start", "shutdown", "show", "stats"}),
+        ("cell s", {"start", "shutdown", "show", "stats", "serve"}),
         ("cell start ", CELLS),
         ("cell start --force m", {"motor"}),
         ("cell load --name ", CELLS),

@@ -113,7 +113,7 @@ def test_a_service_survives_being_recorded(devices):
     [("", [False]), ("--virtio mmio", [True]), ("--linux", [True]), ("--linux --private", [False])],
 )
 def test_root_sees_ram_only_where_that_is_asked_for(rig, options, served):
-    rig.create(f"--cell a --memory 32M --slots 2 {options}")
+    rig.create(f"--cell a --memory 128M --slots 2 {options}")
     cell = rig.cell("a")
     assert [region.is_served() for region in cell.memory_regions if region.is_loadable()] == served
     assert (cell.virtio.num_slots, cell.window is None) == (2, served[0])
@@ -121,11 +121,11 @@ def test_root_sees_ram_only_where_that_is_asked_for(rig, options, served):
 
 
 def test_cells_share_one_pool_and_their_spares(rig):
-    elastic = "--linux --memory 64M --min-memory 32M --spare-cpus 1"
-    rig.create(f"--cell a {elastic} --pool 96M --cell b {elastic}")
+    elastic = "--linux --memory 128M --min-memory 32M --spare-cpus 1"
+    rig.create(f"--cell a {elastic} --pool 192M --cell b {elastic}")
     a, b = rig.cell("a"), rig.cell("b")
     assert a.memory_regions[0].phys_start == b.memory_regions[0].phys_start
-    assert (b.pool.size, b.pool.minimum, b.spares.cpus) == (96 * MIB, 32 * MIB, [1])
+    assert (b.pool.size, b.pool.minimum, b.spares.cpus) == (192 * MIB, 32 * MIB, [1])
     assert not {*a.own_cpus} & {*b.own_cpus, 1}
     assert not [finding for finding in check(rig.system, [a, b]) if finding.is_error]
 

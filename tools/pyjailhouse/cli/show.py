@@ -1,17 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """`jailhouse cell show`."""
 
-import os
-
 from .. import abi, colors
 from ..descriptor import CellConfig, Colors, PciDevice
 from ..driver import CellKey, Driver, Holding
 from . import faults, terminal
 from .commands import ELF, JSON
-from .elastic import Cpus, Memory
 from .grammar import Arguments
-from .virtio import state
-from .virtio.wishes import Service
 from .wording import (
     budget_text,
     byte_size,
@@ -49,9 +44,11 @@ class Snapshot:
                 break
         self.config = CellConfig(descriptor, root_cell=self.info.id == abi.ROOT_CELL)
         self.interrupts = sorted({pin for chip in self.config.irqchips for pin in chip.pins()})
-        self.memory = Memory.of(self.config, elastic)
-        self.spares = Cpus.of(self.info, self.config, elastic)
-        self.service = state.recorded(self.info) if self.config.virtio else None
+        self.sharing = None
+        if self.config.virtio or self.config.pool or self.config.spares:
+            from .show_sharing import Sharing
+
+            self.sharing = Sharing(self.info, self.config, elastic)
         fault = self.info.last_fault
         self.fault = None if fault.cause == abi.FAULT_NONE else fault
         self.frames = faults.locate(self.info, elf)
@@ -108,9 +105,8 @@ def to_json(cell: Snapshot) -> dict[str, object]:
             {"bdf": device.bdf, "id": device.shmem_dev_id, "peers": device.shmem_peers}
             for device in config.ivshmem_devices
         ],
-        "virtio": _virtio_to_json(cell),
-        "memory": cell.memory._asdict() if cell.memory else None,
-        "spare_cpus": cell.spares._asdict() if cell.spares else None,
+        **dict.fromkeys(("virtio", "memory", "spare_cpus")),
+        **(cell.sharing.to_json() if cell.sharing else {}),
         "log": {"written": info.log_written, "dropped": info.log_dropped},
         "num_faults": info.num_faults,
         "last_fault": faults.to_json(cell.fault, cell.frames) if cell.fault else None,
@@ -120,14 +116,13 @@ def to_json(cell: Snapshot) -> dict[str, object]:
 def to_lines(cell: Snapshot) -> list[str]:
     info, config = cell.info, cell.config
     fault = faults.describe(cell.fault, cell.frames) if cell.fault else ""
+    devices = cell.sharing.devices() if cell.sharing else []
     facts = {
         "Name": terminal.escape(terminal.decode(info.name)),
         "ID": str(info.id),
         "State": paint_state(state_name(info.state)),
         "CPUs": number_list(info.cpus),
         "Failed CPUs": number_list(info.failed_cpus),
-        **(cell.spares.facts() if cell.spares else {}),
-        **(cell.memory.facts() if cell.memory else {}),
         "Interrupts": number_list(cell.interrupts),
         "IRQ mode": config.irq_mode,
         "Colours": _colors(cell),
@@ -136,14 +131,14 @@ def to_lines(cell: Snapshot) -> list[str]:
         "Reset address": hex(config.cpu_reset_address),
         "Emulated UART": _uart(config),
         "ivshmem": ", ".join(map(_link, config.ivshmem_devices)),
-        **({"Virtio": _virtio(cell)} if config.virtio else {}),
+        **(cell.sharing.facts() if cell.sharing else {}),
         "Log": f"{info.log_written} bytes written, {info.log_dropped} dropped unread",
         "Faults": str(info.num_faults),
         "Last fault": terminal.paint(terminal.escape(fault), terminal.RED) if fault else "",
     }
     return [
         *(f"{title + ':':15}{value or 'none'}" for title, value in facts.items()),
-        *(_section("Virtio devices", _devices(cell.service)) if cell.service else []),
+        *(_section("Virtio devices", devices) if devices else []),
         *_section("Regions in its config", _regions(config)),
         *_section("Holds now", table([_holding(item) for item in cell.holdings], "<<<")),
     ]
@@ -164,31 +159,6 @@ def _uart(config: CellConfig) -> str:
     if not config.uart:
         return ""
     return f"PL011 at {config.uart.address:#x}, interrupt {config.uart.irq or 'none'}"
-
-
-def _virtio_to_json(cell: Snapshot) -> dict[str, object] | None:
-    if not cell.config.virtio:
-        return None
-    service = cell.service or Service()
-    devices = [
-        {**device._asdict(), "source": json_name(os.fsencode(device.source))}
-        for device in service.devices
-    ]
-    served = {"devices": devices, "is_served": state.is_served(cell.info)}
-    return {**vars(cell.config.virtio), **service._asdict(), **served}
-
-
-def _virtio(cell: Snapshot) -> str:
-    assert cell.config.virtio
-    count, address = cell.config.virtio.num_slots, cell.config.virtio.address
-    slots = f"{count} slot{'s' * (count != 1)} at {address:#x}"
-    if not (cell.service and state.is_served(cell.info)):
-        return f"{slots}, which nothing serves"
-    return f"{slots}, served by {cell.service.transport}{', private' * cell.service.is_private}"
-
-
-def _devices(service: Service) -> list[str]:
-    return [f"{slot}  {terminal.escape(str(each))}" for slot, each in enumerate(service.devices)]
 
 
 def _link(device: PciDevice) -> str:
