@@ -113,7 +113,7 @@ def test_a_service_survives_being_recorded(devices):
     [("", [False]), ("--virtio mmio", [True]), ("--linux", [True]), ("--linux --private", [False])],
 )
 def test_root_sees_ram_only_where_that_is_asked_for(rig, options, served):
-    rig.create(f"--cell a --memory 128M --slots 2 {options}")
+    rig.create(f"--cell a --slots 2 {options}")
     cell = rig.cell("a")
     assert [region.is_served() for region in cell.memory_regions if region.is_loadable()] == served
     assert (cell.virtio.num_slots, cell.window is None) == (2, served[0])

@@ -144,7 +144,8 @@ def _needed(board: Machine, wishes: Sequence[Wish]) -> int:
             trial.take_pool(wish.sharing.pool, wish.size, wish.shares_ram, wish.name)
         else:
             plain += _in_blocks(wish.size)
-    return plain + _in_blocks(top - trial.ram[0].end)
+    pools = sum(_in_blocks(pool.size) for pool in trial.pools.values())
+    return plain + pools + _in_blocks(top - trial.ram[0].end)
 
 
 def _own_size(board: Machine, arguments: Arguments, wishes: Sequence[Wish], timing: Timing) -> int:
