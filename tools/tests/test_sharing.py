@@ -122,7 +122,8 @@ def test_root_sees_ram_only_where_that_is_asked_for(rig, options, served):
 
 def test_cells_share_one_pool_and_their_spares(rig):
     elastic = "--linux --memory 128M --min-memory 32M --spare-cpus 1"
-    rig.create(f"--cell a {elastic} --pool 192M --cell b {elastic}")
+    outcome = rig.run(f"--cell a {elastic} --pool 192M --cell b {elastic}")
+    assert outcome.status == 0 and "only once those before it have shrunk" in outcome.stderr
     a, b = rig.cell("a"), rig.cell("b")
     assert a.memory_regions[0].phys_start == b.memory_regions[0].phys_start
     assert (b.pool.size, b.pool.minimum, b.spares.cpus) == (192 * MIB, 32 * MIB, [1])
