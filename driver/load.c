@@ -143,7 +143,7 @@ static int load(u32 cell, struct image *images, size_t count, u32 flags, u64 *re
 {
 	struct jailhouse_request request = {
 		.op = JAILHOUSE_REQ_SET_LOADABLE,
-		.flags = flags,
+		.flags = flags | (count ? 0 : JAILHOUSE_REQ_STOP_ONLY),
 		.cell = cell,
 	};
 	int err;

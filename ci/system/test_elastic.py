@@ -93,10 +93,12 @@ def test_the_agent_claims_under_load_and_returns_afterwards(root, cells):
     wait_until(lambda: root.json("cell cpus a")["free"] == [1], PATIENCE)
 
 
-def test_destroying_a_cell_returns_its_pages_and_its_spare(root, cells):
+def test_stopping_a_cell_returns_its_spare_and_destroying_it_its_pages(root, cells):
     cells["b"].run(f"echo 1 >{ONLINE}").check()
-    root.do("cell destroy b")
+    root.do("cell shutdown b")
     assert root.json("cell cpus a")["free"] == [1]
+    assert root.json("cell memory b")["size"] == 128 * MIB
+    root.do("cell destroy b")
     assert root.json("cell memory a")["unclaimed"] == 128 * MIB
     root.do("cell destroy a")
     assert root.sh("nproc").stdout == "4\n"

@@ -181,13 +181,15 @@ void frames_take(struct cell *cell, const u64 *addresses, u64 count)
 		remap(cell, index, 1);
 	}
 	/* Only after this can the cell write to them no more. */
-	arch_flush_tlb(cell);
+	if (num_taken)
+		arch_flush_tlb(cell);
 	while (num_taken--) {
 		memory_sweep_page(frame_address(cell->config.pooled, taken[num_taken]), true);
 		give_back(cell, taken[num_taken]);
 	}
 }
 
+/* No TLB holds an invalid entry, and a CPU that still finds one runs its instruction again. */
 u64 frames_give(struct cell *cell, const u64 *addresses, u64 count)
 {
 	u64 room = room_for(cell), done = 0;
@@ -202,7 +204,6 @@ u64 frames_give(struct cell *cell, const u64 *addresses, u64 count)
 		back(cell, index);
 		remap(cell, index, 1);
 	}
-	arch_flush_tlb(cell);
 	return done;
 }
 

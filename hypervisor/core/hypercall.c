@@ -148,7 +148,7 @@ static long root_call(struct cpu *self, u64 number, u64 arg)
 	if (lock_try(&hypervisor.lock)) {
 		result = manage(self, number, arg);
 		lock_give(&hypervisor.lock);
-	} else if (HAS_ELASTIC) {
+	} else if (HAS_ELASTIC && load_acquire(hypervisor.is_locked_by_cell)) {
 		__atomic_store_n(&hypervisor.roots_turn.ticks, deadline_in_ms(ROOTS_TURN_MS).ticks,
 				 __ATOMIC_RELAXED);
 	}

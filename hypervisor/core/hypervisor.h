@@ -16,6 +16,7 @@ struct hypervisor {
 	u32 num_cpus;
 
 	deadline_t roots_turn; /* until then, other cells leave the lock alone */
+	bool is_locked_by_cell;
 
 	/* Held by whoever manages cells, never across a return to the guest. Guards the rest. */
 	struct lock lock;

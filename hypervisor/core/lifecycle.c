@@ -174,16 +174,17 @@ static void enter_phase(struct cell *cell, enum cell_phase phase)
 	cell->swept = cell->cleaned = 0;
 }
 
-/* Stops the cell in order to run it again, with all of its memory. */
-static bool stop_for_reuse(struct cpu *self, struct cell *cell, u32 flags,
+/* To be loaded or started, a cell needs all of its memory again. To stay stopped, it does not. */
+static bool stop_for_reuse(struct cpu *self, struct cell *cell, u32 flags, bool stays_stopped,
 			   struct jailhouse_diag *why)
 {
+	bool refills = cell_is_pooled(cell) && !stays_stopped;
+
 	if (cell->phase == CELL_DYING)
 		return REFUSE(why, DYING, .other_cell = cell->id);
-	if ((cell_is_pooled(cell) && !frames_can_refill(cell, why)) ||
-	    !shut_down(self, cell, flags, why))
+	if ((refills && !frames_can_refill(cell, why)) || !shut_down(self, cell, flags, why))
 		return false;
-	if (cell_is_pooled(cell))
+	if (refills)
 		frames_refill(cell);
 	return true;
 }
@@ -203,7 +204,7 @@ static void lend(struct cell *cell, bool lent)
 
 bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
 {
-	if (!stop_for_reuse(self, cell, flags, why))
+	if (!stop_for_reuse(self, cell, flags, flags & JAILHOUSE_REQ_STOP_ONLY, why))
 		return false;
 	enter_phase(cell, CELL_IDLE);
 	lend(cell, true);
@@ -213,7 +214,7 @@ bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct ja
 bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
 {
 	if (cell->phase != CELL_STARTING) {
-		if (!stop_for_reuse(self, cell, flags, why))
+		if (!stop_for_reuse(self, cell, flags, false, why))
 			return false;
 		lend(cell, false);
 		enter_phase(cell, CELL_STARTING);

@@ -82,8 +82,12 @@ bool memory_write_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
 	if (!view_locate(&view, to, *size, &item, why) || !memory_read_root(page, from, *size, why))
 		return false;
 
-	pa_t address = view_at(&view, to).pa;
+	struct extent extent = view_at(&view, to);
+	pa_t address = extent.pa;
 
+	/* A pooled cell that was only stopped has not got its pages back. */
+	if (!extent_has(extent, 0))
+		return REFUSE(why, NOT_LOADABLE, .other_cell = cell->id);
 	memcpy(arch_window_open(address, false), page, *size);
 	return arch_window_close() || REFUSE(why, IMAGE_NO_MEMORY, .item = item,
 					     .other_cell = cell->id, .values = { address.raw });

@@ -61,10 +61,18 @@ static bool try_to_manage(void)
 {
 	deadline_t roots_turn = { __atomic_load_n(&hypervisor.roots_turn.ticks, __ATOMIC_RELAXED) };
 
-	if (deadline_passed(roots_turn) && lock_try(&hypervisor.lock))
+	if (deadline_passed(roots_turn) && lock_try(&hypervisor.lock)) {
+		store_release(hypervisor.is_locked_by_cell, true);
 		return true;
+	}
 	arch_relax();
 	return false;
+}
+
+static void stop_managing(void)
+{
+	store_release(hypervisor.is_locked_by_cell, false);
+	lock_give(&hypervisor.lock);
 }
 
 static bool hold_both(struct cpu *self)
@@ -95,7 +103,7 @@ bool spares_claim(struct cpu *self, struct cpu *wanted)
 		move(wanted, self->cell, self->cell);
 		cpus_release(self);
 	}
-	lock_give(&hypervisor.lock);
+	stop_managing();
 	return is_held || !is_due;
 }
 
@@ -106,7 +114,7 @@ static void power_off(struct cpu *self, bool whole_cell)
 	if (!try_to_manage())
 		return;
 	if (!hold_both(self))
-		return lock_give(&hypervisor.lock);
+		return stop_managing();
 	if (whole_cell) {
 		cpus_stop(cell);
 		spares_take_back(cell);
@@ -114,7 +122,7 @@ static void power_off(struct cpu *self, bool whole_cell)
 		move(self, cell, hypervisor.spares);
 	}
 	cpus_release(self);
-	lock_give(&hypervisor.lock);
+	stop_managing();
 	cpu_handle_events(self);
 }
 

@@ -198,7 +198,8 @@ TEST(bad_requests)
 
 	EXPECT_REFUSED(manage_once(JAILHOUSE_REQ_OUTPUT + 1, id, 0), EINVAL, BAD_REQUEST,
 		       .values = { JAILHOUSE_REQ_OUTPUT + 1, 0 });
-	EXPECT_REFUSED(destroy(id, 8), EINVAL, BAD_REQUEST, .values = { JAILHOUSE_REQ_DESTROY, 8 });
+	EXPECT_REFUSED(destroy(id, 16), EINVAL, BAD_REQUEST,
+		       .values = { JAILHOUSE_REQ_DESTROY, 16 });
 	EXPECT_REFUSED(destroy(id, DRY_RUN), EINVAL, BAD_REQUEST,
 		       .values = { JAILHOUSE_REQ_DESTROY, DRY_RUN });
 	for (u32 op = JAILHOUSE_REQ_SET_LOADABLE; op <= JAILHOUSE_REQ_LOCATE; op++)

@@ -151,6 +151,9 @@ TEST(a_cell_starts_again_with_all_its_memory_or_not_at_all)
 
 	EXPECT_REFUSED(start(1, 0), ENOMEM, POOL_EXHAUSTED, .values = { PAGES(100), PAGES(50) });
 	expect_unchanged(&before);
+	EXPECT_OK(load(1, JAILHOUSE_REQ_STOP_ONLY));
+	EXPECT(elastic(1).memory == PAGES(30));
+	EXPECT(write_image(1, SEEN + PAGES(99), &(u64){ 8 }) < 0);
 	shrink(2, 50);
 	EXPECT_OK(request(&(struct jailhouse_request){
 		.op = JAILHOUSE_REQ_LOCATE, .cell = 1, .address = SEEN + PAGES(99), .size = 8 }));
@@ -365,7 +368,7 @@ TEST(mistakes_with_spares)
 	EXPECT_REFUSED(create(&spec, 0), EBUSY, CPU_TAKEN, .other_cell = 1, .values = { 1 });
 }
 
-TEST(a_cell_lets_root_go_first)
+TEST_EACH(a_cell_lets_root_go_first_only_if_a_cell_has_kept_it_waiting, 2)
 {
 	describe_with_spares(1, 2);
 	must_run(&spec);
@@ -373,6 +376,7 @@ TEST(a_cell_lets_root_go_first)
 	struct fake_call call = { JAILHOUSE_HC_CELL_GET_STATE, 1, 0, 0 };
 
 	lock_take(&hypervisor.lock);
+	hypervisor.is_locked_by_cell = variant;
 	fake_post(0, fake_job_call, &call);
 	while (call.result != HYPERCALL_REPEAT)
 		fake_step();
@@ -382,7 +386,7 @@ TEST(a_cell_lets_root_go_first)
 	u64 began = fake_clock;
 
 	fake_run(1, job_claim, hypervisor.cpus[4]);
-	EXPECT(fake_clock - began >= 9000);
+	EXPECT((fake_clock - began >= 9000) == variant);
 }
 
 TEST_EACH(claims_race_with_each_other_and_with_management, 12)

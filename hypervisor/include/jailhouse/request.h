@@ -86,9 +86,11 @@ enum jailhouse_request_op {
 #define JAILHOUSE_REQ_DRY_RUN	  0x1 /* CREATE: only tell whether it would succeed */
 #define JAILHOUSE_REQ_FORCE	  0x2 /* override vetoes and locks, where configs allow it */
 #define JAILHOUSE_REQ_KEEP_MEMORY 0x4 /* DESTROY: do not zero the cell's RAM */
-#define JAILHOUSE_REQ_STOP_ONLY                                           \
-	0x8 /* START, DESTROY: return once it has stopped, to go on later \
-	     */
+/*
+ * START, DESTROY: return once it has stopped, to go on later. SET_LOADABLE: no image follows, so a
+ * pooled cell keeps its size.
+ */
+#define JAILHOUSE_REQ_STOP_ONLY 0x8
 
 #define JAILHOUSE_LOG_HYPERVISOR 0xffffffff
 
