@@ -202,9 +202,7 @@ def test_qemu_storage_daemon_can_be_replaced(root, cell, daemons):
 
 
 def test_all_goes_with_the_cell(root, cell):
-    assert "another cell or program uses this disk" in root.error(
-        "cell run parrot.bin --disk own.img"
-    )
+    assert 'cell "guest" has disk' in root.error("cell run parrot.bin --disk own.img")
     pid = monitor(root)
     root.do("cell destroy guest")
     leftovers = f"ls -d /proc/{pid}/fd/0 /sys/class/net/tap0 /run/jailhouse/virtio/*"

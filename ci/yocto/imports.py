@@ -10,8 +10,8 @@ from pathlib import Path
 MODULES = {
     "python3-compression": "tarfile",
     "python3-core": """
-        abc array bisect bz2 codecs collections contextlib dataclasses enum errno fnmatch functools io
-        itertools lzma os pathlib posixpath re select shutil signal stat struct subprocess sys
+        abc array bisect bz2 codecs collections contextlib dataclasses enum errno fnmatch functools
+        io itertools lzma os pathlib posixpath re select shutil signal stat struct subprocess sys
         textwrap threading time typing unicodedata zlib
     """,
     "python3-crypt": "hashlib",

@@ -2,6 +2,7 @@
 """Virtio and elastic options, from what is typed to the configs; and `cell forward`."""
 
 import contextlib
+import os
 import socket
 import threading
 
@@ -88,7 +89,7 @@ def test_an_ordinary_cell_is_refused(jailhouse, kernel, words, message):
         ("disk", "absent", "make an image"),
         ("disk", ".", "neither a file nor a block device"),
         ("disk", "empty", "give it a size"),
-        ("disk", "qcow2", "convert it to raw"),
+        ("disk", "a.qcow2", "convert it to raw"),
         ("share", "empty", "share its directory"),
         ("vhost-user", "absent", "start the vhost-user back end"),
         ("vhost-user", "empty", "this is no socket"),
@@ -97,9 +98,16 @@ def test_an_ordinary_cell_is_refused(jailhouse, kernel, words, message):
 def test_a_bad_source_is_named_with_its_fix(monkeypatch, tmp_path, kind, name, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "empty").touch()
-    (tmp_path / "qcow2").write_bytes(b"QFI\xfb" + bytes(512))
+    (tmp_path / "a.qcow2").write_bytes(b"QFI\xfb" + bytes(512))
     with pytest.raises(Failure, match=f"^{name}: .*{message}"):
         sources.check_source(Device(kind, name))
+
+
+def test_no_guest_can_make_its_disk_unusable(tmp_path):
+    (image := tmp_path / "raw.img").write_bytes(b"QFI\xfb" + bytes(512))
+    fd = sources.open_source(Device("disk", str(image)))
+    assert os.pread(fd, 3, 0) == b"QFI"
+    os.close(fd)
 
 
 @given(st.lists(st.builds(Device, st.just("share"), st.text(), st.booleans()), max_size=3))

@@ -144,7 +144,7 @@ class _Session:
         """The UART would take the bytes, and the next start would drop them."""
         now = state_name(self.driver.info(self.cell.id).state)
         if not now.startswith("running"):
-            raise Failure(f'the cell is {now}, and reads nothing; start it, or rerun "cell linux"')
+            raise Failure(f"the cell is {now}, and reads nothing; start it, or boot Linux anew")
 
     def listen(self, seconds: float) -> bool:
         """Return False if the user detaches."""

@@ -101,6 +101,10 @@ def launch(
     with Driver() as driver, cleaning_up() as undo:
         with exclusively():
             live = Live(driver)
+            if wish.name and live.unused_name(wish.name) != wish.name:
+                raise Failure(
+                    f'there is a cell "{wish.name}" already; destroy it, or choose another name'
+                )
             wish.name = wish.name or live.unused_name(name)
             draft = live.draft(wish)
             config = draft.config()

@@ -94,6 +94,10 @@ def check_slots(tree: Tree, service: Service) -> None:
 def parameters(config: CellConfig, service: Service) -> list[str]:
     found = [f"maxcpus={len(config.own_cpus)}"] if config.spares else []
     if service.has("console"):
+        terminal.warn(
+            "Linux spins until root has taken what it writes to a virtio console, so root can "
+            "stall this cell; do without --virtio-console where that matters"
+        )
         # Its driver may be a module, and until then only the UART can tell what goes wrong.
         found += ["earlycon"] * bool(config.uart) + ["console=hvc0"]
     return found

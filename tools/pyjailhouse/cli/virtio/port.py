@@ -87,7 +87,8 @@ class Port:
             self._try_later(cause)
 
     def _give_up(self, error: BadDriver) -> None:
-        self._broken_run = self._running.resets if self._running else None
+        if self._running:
+            self._broken_run = self._running.resets
         self.stop()
         self._log(f"{error}; the device needs a reset")
 

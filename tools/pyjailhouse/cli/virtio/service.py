@@ -4,18 +4,21 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+from ... import sysfs
 from ...descriptor import CellConfig
 from ...driver import CellInfo, Driver
 from .. import places, terminal
-from ..commands import IN_BACKGROUND, PRIVATE, TRANSPORT
+from ..bringup import sharing
+from ..commands import IN_BACKGROUND
 from ..failure import Failure
 from ..grammar import Arguments, UsageError
 from . import monitor, state
 from .server import check_config
 from .sources import check_source
-from .wishes import MMIO, TRANSPORTS, WINDOW, Service, devices_from
+from .wishes import Service
 
 PROGRAM = "jailhouse-device"
 NEEDS_PROGRAM = ("disk", "share", "console", "rng", "balloon")
@@ -37,8 +40,20 @@ def check(driver: Driver, service: Service, config: CellConfig) -> None:
     check_config(service, config)
     _program(service)
     state.await_leftovers(driver)
+    _refuse_rivals(driver, service)
     for device in service.devices:
         check_source(device)
+
+
+def _refuse_rivals(driver: Driver, service: Service) -> None:
+    """Opening would fail too, and could not say whose it is."""
+    for cell in sysfs.cells()[1:]:
+        with suppress(OSError):
+            theirs = state.recorded(driver.info(cell.id)) or Service()
+            for device in set(service.devices).intersection(theirs.devices):
+                if device.kind in ("disk", "net", "vsock") and not device.is_read_only:
+                    name = terminal.decode(cell.name)
+                    raise Failure(f'cell "{name}" has {device}; destroy it, or name another')
 
 
 def start(cell: CellInfo, service: Service) -> None:
@@ -62,20 +77,15 @@ def start(cell: CellInfo, service: Service) -> None:
         raise Failure(terminal.decode(report) or "the devices' server has ended as it started")
 
 
-def transport_from(arguments: Arguments, default: str) -> str:
-    if (transport := arguments.options.get(TRANSPORT, default)) not in TRANSPORTS:
-        raise Failure(f'"{transport}" is no way to offer virtio; use {", ".join(TRANSPORTS)}')
-    return transport
-
-
 def command(arguments: Arguments) -> None:
-    devices = devices_from(arguments.sequence)
+    wish = sharing.from_options(arguments.sequence)
+    devices = wish.devices
     with Driver() as driver:
         cell = driver.info(arguments.cell)
         config = CellConfig(driver.config(cell.id), root_cell=not cell.id)
-        is_private = PRIVATE in arguments.options
-        transport = transport_from(arguments, WINDOW if config.window and not is_private else MMIO)
-        service, before = Service(devices, transport, is_private), state.recorded(cell)
+        # Only Linux's window is RAM.
+        is_linux = bool(config.window and config.window.is_ram())
+        service, before = wish.service_for(config, is_linux), state.recorded(cell)
         if not devices and not before:
             raise UsageError("name the cell's devices, as with --disk IMG")
         if before and devices and service != before:

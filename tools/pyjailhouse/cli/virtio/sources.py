@@ -74,6 +74,12 @@ def _disk(path: str, is_read_only: bool) -> int:
     mode = os.stat(path).st_mode
     if not (stat.S_ISREG(mode) or stat.S_ISBLK(mode)):
         raise Failure("this is neither a file nor a block device; name a raw disk image")
+    # By its name: its contents are the guest's, which could make them look like anything.
+    if path.lower().endswith(".qcow2"):
+        raise Failure(
+            "this is named as a qcow2 image; convert it to raw, or serve it with "
+            "qemu-storage-daemon and --vhost-user"
+        )
     # On a block device, O_EXCL fails if root has it mounted.
     exclusive = os.O_EXCL if stat.S_ISBLK(mode) and not is_read_only else 0
     try:
@@ -99,11 +105,6 @@ def _check_disk(fd: int, is_read_only: bool) -> None:
         raise Failure("another cell or program uses this disk; end that, or use a copy") from None
     if os.lseek(fd, 0, os.SEEK_END) < SECTOR:
         raise Failure('the disk is empty; give it a size, as with "truncate -s 64M"')
-    if os.pread(fd, 4, 0) == b"QFI\xfb":
-        raise Failure(
-            "this is a qcow2 image; convert it to raw, or serve it with qemu-storage-daemon "
-            "and --vhost-user"
-        )
 
 
 def _tap(name: str) -> int:

@@ -3,6 +3,7 @@
 
 import errno
 import fcntl
+import os
 import struct
 from abc import abstractmethod
 from contextlib import suppress
@@ -17,6 +18,7 @@ from .sources import open_driver
 GET_FEATURES, SET_FEATURES, SET_OWNER = 0x8008AF00, 0x4008AF00, 0xAF01
 SET_MEM_TABLE, SET_VRING_NUM, SET_VRING_ADDR = 0x4008AF03, 0x4008AF10, 0x4028AF11
 SET_VRING_BASE, SET_VRING_KICK, SET_VRING_CALL = 0x4008AF12, 0x4008AF20, 0x4008AF21
+SET_VRING_ERR = 0x4008AF22
 NET_SET_BACKEND, VSOCK_SET_GUEST_CID, VSOCK_SET_RUNNING = 0x4008AF30, 0x4008AF60, 0x4004AF61
 TUNSETOFFLOAD, TUNSETVNETHDRSZ = 0x400454D0, 0x400454D8
 
@@ -51,11 +53,21 @@ class Vhost(Backend):
         self.fd = open_driver(f"/dev/vhost-{name}", f"vhost_{name}")
         fcntl.ioctl(self.fd, SET_OWNER)
         self.features = int.from_bytes(fcntl.ioctl(self.fd, GET_FEATURES, bytes(8)), "little")
+        self._errors = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+
+    def watched(self) -> int | None:
+        return self._errors
+
+    def bury(self) -> str:
+        os.eventfd_read(self._errors)
+        raise BadDriver("vhost has found a bad descriptor")
 
     @abstractmethod
     def run(self, features: int) -> None: ...
 
     def start(self, setup: Setup, wiring: Wiring) -> None:
+        with suppress(BlockingIOError):
+            os.eventfd_read(self._errors)  # those of an earlier run
         memory = self.context.memory
         queues = [queue for queue in setup.queues if queue.number in self.QUEUES]
         if len(queues) < len(self.QUEUES):
@@ -68,6 +80,7 @@ class Vhost(Backend):
                 (SET_VRING_BASE, memory.index(queue.used)),
                 (SET_VRING_KICK, wiring.kicks[queue.number]),
                 (SET_VRING_CALL, wiring.call),
+                (SET_VRING_ERR, self._errors),
             ):
                 fcntl.ioctl(self.fd, request, PAIR.pack(queue.number, value))
             fcntl.ioctl(self.fd, SET_VRING_ADDR, ring_addresses(memory, queue))
