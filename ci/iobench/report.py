@@ -32,7 +32,7 @@ def _pairs(results: Results) -> list[tuple[str, Reading, Reading]]:
 
 def misses(results: Results) -> list[str]:
     return [
-        f"{title}, at {ours.speed / theirs.speed:.1%} of KVM's speed"
+        f"{title}, at {ours.speed / theirs.speed:.2%} of KVM's speed"
         for title, ours, theirs in _pairs(results)
         if ours.speed < theirs.speed
     ]
