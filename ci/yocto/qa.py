@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 
 from .build import Recipe
@@ -62,6 +63,12 @@ def _elf(elf: ELFFile, is_executable: bool) -> Iterator[str]:
         yield "arch"
     if is_executable and not elf.get_section_by_name(".symtab"):
         yield "already-stripped"
-    # Each of these looks at the dynamic section.
-    if elf.get_section_by_name(".dynamic"):
-        yield "ldflags, rpaths, textrel"
+    dynamic = elf.get_section_by_name(".dynamic")
+    if isinstance(dynamic, DynamicSection):
+        tags = {tag["d_tag"] for tag in dynamic.iter_tags()}
+        if "DT_GNU_HASH" not in tags:
+            yield "ldflags"
+        if tags & {"DT_RPATH", "DT_RUNPATH"}:
+            yield "rpaths"
+        if "DT_TEXTREL" in tags:
+            yield "textrel"
