@@ -103,7 +103,7 @@ def launch(
             live = Live(driver)
             if wish.name and live.unused_name(wish.name) != wish.name:
                 raise Failure(
-                    f'there is a cell "{wish.name}" already; destroy it, or choose another name'
+                    f'a cell named "{wish.name}" already exists; destroy it, or choose another name'
                 )
             wish.name = wish.name or live.unused_name(name)
             draft = live.draft(wish)
