@@ -266,8 +266,8 @@ static void set_mapped(struct cell *cell, bool mapped)
 }
 
 /*
- * The page tables do not change meanwhile. Root's are recalled only under hypervisor.lock, and
- * another cell's change only while its CPUs are held.
+ * The top table does not change meanwhile. Root's is recalled only under hypervisor.lock, and
+ * another cell's is fixed.
  */
 void direct_recall(struct cell *cell, bool begin)
 {

@@ -157,9 +157,10 @@ static inline u64 arch_pte_table(pa_t address)
 	return address.raw | PTE_TABLE_OR_PAGE;
 }
 
+/* Also while a recall has made the entry invalid, since what lies below it may change meanwhile. */
 static inline bool arch_pte_is_table(u64 pte, u32 shift)
 {
-	return shift > PAGE_SHIFT && (pte & PTE_TABLE_OR_PAGE) == PTE_TABLE_OR_PAGE;
+	return shift > PAGE_SHIFT && (pte & PTE_TABLE_OR_PAGE) > PTE_BLOCK;
 }
 
 static inline pa_t arch_pte_address(u64 pte)
