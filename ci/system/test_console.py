@@ -62,7 +62,7 @@ def test_attach_from_a_script_to_a_cell_that_reads_nothing(stage):
     start_guest(stage)
     result = stage.machine.run(ATTACH, input=bytes(1500))
     assert result.status == 1
-    assert "the cell has stopped reading its UART" in result.stderr
+    assert "the cell has stopped reading its console" in result.stderr
 
 
 def test_a_script_cannot_type_to_a_stopped_cell(stage):

@@ -181,7 +181,7 @@ def test_refusals(board):
 
 def test_piece_where_the_initrd_was():
     """/proc/iomem still calls that reserved. On so small a machine, nothing else has room."""
-    with Machine(append="mem=320M cma=0", **DEFAULTS) as machine:
+    with Machine(append="mem=352M cma=0", **DEFAULTS) as machine:
         board = Board(machine)
         before = machine.run("cat /proc/iomem").check().stdout
         assert f"  {INITRD:x}-" in before

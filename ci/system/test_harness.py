@@ -202,6 +202,7 @@ def test_cell_initrd_gives_a_shell(boot, tmp_path):
     command = board_command(find_arch("arm64"), cpus=1, icount=False)
     command += ["-kernel", f"{tmp_path}/vmlinuz", "-initrd", f"{tmp_path}/initrd-cell"]
     command += ["-append", "quiet cryptomgr.notests"]
+    command += ["-blockdev", "null-co,node-name=disk", "-device", "virtio-blk-device,drive=disk"]
     uart = Transcript("the console", drop_returns=True)
     emulator = Emulator(command, {"uart": uart.feed}, timeout=120, on_end=lambda: uart.close("end"))
     emulator.start()

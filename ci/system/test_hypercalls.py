@@ -12,7 +12,7 @@ from ci.descriptors import (
 from ci.system.puppet import SYSFS
 
 DISABLE, CREATE, START, SET_LOADABLE, DESTROY, GET_INFO, GET_STATE, CPU_INFO, PUTC = range(9)
-REQUEST, NOTE_FAULT = 0x100, 0x101
+REQUEST, UNUSED = 0x100, 0x1FF
 EPERM, EINVAL, ENOSYS = -1, -22, -38
 
 POOL_FILES = ("mem_pool_size", "mem_pool_used", "remap_pool_size", "remap_pool_used")
@@ -37,7 +37,7 @@ def test_management_is_for_root(stage):
 
 def test_unknown_numbers(stage):
     cpu = stage.start("cell", [3])[3]
-    for number in 9, REQUEST - 1, NOTE_FAULT + 1, 1 << 32 | GET_INFO, -1:
+    for number in 9, REQUEST - 1, UNUSED, 1 << 32 | GET_INFO, -1:
         assert cpu.call("hvc", number) == ENOSYS
     for number in GET_INFO, CPU_INFO, DESTROY, 9:
         assert cpu.call("changed_by_hvc", number, 3) == 0
