@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from .jobs import JOBS, Job
 from .report import Reading, Results
 from .systems import SYSTEMS
 
+BOOTS = 3
 BEGIN, END = "<!-- begin: written by ci.iobench -->\n", "<!-- end: written by ci.iobench -->\n"
 
 
@@ -25,7 +27,7 @@ def _options() -> argparse.Namespace:
         "their like in the JSON file, and the others stay.",
     )
     add = parser.add_argument
-    add("--quick", action="store_true", help="fewer rows")
+    add("--quick", action="store_true", help="fewer rows, and one boot")
     add("--system", choices=SYSTEMS, help="only this one")
     add("--rows", metavar="LIST", default="", help="those with one of these in their titles")
     add("--json", type=Path, default=BUILD / ARCH.name / "iobench.json", metavar="FILE")
@@ -69,6 +71,15 @@ def _measure(system: str, jobs: Sequence[Job]) -> Iterator[tuple[str, Reading]]:
             yield job.title, reading
 
 
+def _medians(system: str, jobs: Sequence[Job], boots: int) -> dict[str, Reading]:
+    """Where Linux happens to place the threads moves a row by tens of percent."""
+    runs = [dict(_measure(system, jobs)) for _ in range(boots)]
+    return {
+        title: Reading(*map(statistics.median, zip(*(run[title] for run in runs), strict=True)))
+        for title in runs[0]
+    }
+
+
 def _publish(text: str) -> None:
     head, _, rest = MANUAL.read_text().partition(BEGIN)
     _, end, foot = rest.partition(END)
@@ -86,9 +97,9 @@ def main() -> int:
         raise HarnessError(f'no row has "{options.rows}" in its title')
     for system in () if options.update_manual else SYSTEMS:
         if options.system in (None, system):
-            for title, reading in _measure(system, jobs):
-                results.setdefault(system, {})[title] = reading
-                _save(options.json, results)
+            found = _medians(system, jobs, 1 if options.quick else BOOTS)
+            results.setdefault(system, {}).update(found)
+            _save(options.json, results)
     print(report.text(results), flush=True)
     if options.update_manual:
         _publish(report.text(results))
