@@ -35,7 +35,7 @@ Variables
   O                where outputs go (default: beside the sources)
   CONFIG_NO_IVSHMEM=y, CONFIG_NO_EMULATED_UART=y, CONFIG_NO_OTHER_UARTS=y, CONFIG_NO_LEARN=y,
   CONFIG_NO_GICV2=y, CONFIG_NO_AARCH32=y, CONFIG_NO_DIRECT_IRQ=y, CONFIG_NO_BUDGET=y,
-  CONFIG_NO_VIRTIO=y, CONFIG_NO_ELASTIC=y
+  CONFIG_NO_VIRTIO=y, CONFIG_NO_ELASTIC=y, CONFIG_NO_RECOVERY=y
                    leave that out of the firmware
   WITH_DEVICE      y or n: whether all and install have jailhouse-device (default: if CC has a libc)
   CC, EXTRA_CFLAGS, PYTHON3, V=1
@@ -140,7 +140,8 @@ size:
 	$(Q)$(MAKE) -s -C hypervisor $(settings) O=$(O)/build/size size \
 		CONFIG_NO_IVSHMEM=y CONFIG_NO_EMULATED_UART=y CONFIG_NO_OTHER_UARTS=y \
 		CONFIG_NO_LEARN=y CONFIG_NO_GICV2=y CONFIG_NO_AARCH32=y CONFIG_NO_DIRECT_IRQ=y \
-		CONFIG_NO_BUDGET=y CONFIG_NO_VIRTIO=y CONFIG_NO_ELASTIC=y LABEL='without the options'
+		CONFIG_NO_BUDGET=y CONFIG_NO_VIRTIO=y CONFIG_NO_ELASTIC=y CONFIG_NO_RECOVERY=y \
+		LABEL='without the options'
 	$(Q)$(MAKE) -s -C hypervisor $(settings) size LABEL='with every option'
 
 include tools/build/install.mk

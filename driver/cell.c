@@ -39,6 +39,7 @@ static int create(struct jailhouse_cell_desc *descriptor, size_t size, u32 flags
 		.size = size,
 	};
 	struct jailhouse_request dry_run = request;
+	struct jailhouse_cell_info cell;
 	DECLARE_BITMAP(cpus, JAILHOUSE_MAX_CPUS) = {};
 	int err;
 
@@ -51,6 +52,8 @@ static int create(struct jailhouse_cell_desc *descriptor, size_t size, u32 flags
 	memcpy(cpus, descriptor + 1, min_t(size_t, descriptor->cpu_set_size, sizeof(cpus)));
 	err = jh_cpus_borrow(cpus, why) ?: jh_request(&request, descriptor, why);
 	err = err ?: add_devices(request.cell, flags, why);
+	if (!err && !jh_cell_info(request.cell, &cell, NULL))
+		jh_events_note(&cell, JAILHOUSE_EV_CREATED);
 	if (!err)
 		*id = request.cell;
 	return follow_firmware(err, why);
@@ -76,13 +79,16 @@ int jh_cell_create(const void __user *source, u64 size, u32 flags, s32 *id,
 /* The devices of a cell that is asked for its consent have to work until it has given that. */
 static int stop_first(u32 op, u32 id, u32 flags, struct jailhouse_diag *why)
 {
-	return jh_virtio_exists(id) ? manage(op, id, flags | JAILHOUSE_REQ_STOP_ONLY, why) : 0;
+	return manage(op, id, flags | JAILHOUSE_REQ_STOP_ONLY, why);
 }
 
 int jh_cell_start(u32 id, u32 flags, struct jailhouse_diag *why)
 {
 	int err = stop_first(JAILHOUSE_REQ_START, id, flags, why);
 
+	if (err && why->code == JAILHOUSE_DIAG_SNAPSHOT_MEMORY)
+		err = jh_snapshot_donate(id, why)
+			      ?: stop_first(JAILHOUSE_REQ_START, id, flags, why);
 	if (err)
 		return err;
 	jh_virtio_stop(id);
@@ -91,12 +97,24 @@ int jh_cell_start(u32 id, u32 flags, struct jailhouse_diag *why)
 
 int jh_cell_destroy(u32 id, u32 flags, struct jailhouse_diag *why)
 {
-	int err = stop_first(JAILHOUSE_REQ_DESTROY, id, flags, why);
+	struct jailhouse_cell_info cell;
+	int err = jh_cell_info(id, &cell, why) ?: stop_first(JAILHOUSE_REQ_DESTROY, id, flags, why);
 
 	if (err)
 		return err;
 	jh_virtio_remove(id);
-	return follow_firmware(manage(JAILHOUSE_REQ_DESTROY, id, flags, why), why);
+	jh_events_collect();
+	err = manage(JAILHOUSE_REQ_DESTROY, id, flags, why);
+	if (!err) {
+		jh_snapshot_reclaim(id);
+		jh_events_note(&cell, JAILHOUSE_EV_DESTROYED);
+	}
+	return follow_firmware(err, why);
+}
+
+int jh_cell_seal(u32 id, u32 op, struct jailhouse_diag *why)
+{
+	return manage(op, id, 0, why);
 }
 
 int jh_cell_resize(u32 id, u32 op, u64 size, struct jailhouse_diag *why)

@@ -168,6 +168,7 @@ int jh_firmware_setup(phys_addr_t *entry, struct jailhouse_diag *why)
 
 	*entry = memory.start + memory.header.entry_offset;
 	jh_console_begin();
+	jh_events_begin();
 
 	local_irq_disable();
 	err = jh_arch_enter(*entry, JAILHOUSE_ENTRY_SETUP, smp_processor_id());

@@ -6,8 +6,8 @@
  * anything hold jh_management_lock from start to end, and once they have changed something, no
  * signal stops them. Queries take no lock.
  *
- * Lock order: jh_management_lock, then CPU hotplug's locks or sysfs, then the console's or that
- * of the taken RAM.
+ * Lock order: jh_management_lock, then CPU hotplug's locks or sysfs, then the console's, the
+ * events' or that of the taken RAM.
  *
  * A function with a "why" returns 0 or -errno, and fills why in if there is more to say than that.
  */
@@ -22,6 +22,7 @@
 #include <linux/mutex.h>
 #include <linux/printk.h>
 
+#include <jailhouse/recovery.h>
 #include <jailhouse/virtio-server.h>
 
 #include "arch.h"
@@ -87,7 +88,23 @@ bool jh_cell_next(u32 id, struct jailhouse_cell_info *info);
 /* Answers a JAILHOUSE_COMMAND with the request op. */
 int jh_query(u32 op, struct jailhouse_command *command, struct jailhouse_diag *why);
 
+int jh_read_memory(u32 id, struct jailhouse_command *command, struct jailhouse_diag *why);
 int jh_input(struct jailhouse_command *command, struct jailhouse_diag *why);
+
+/* events.c */
+
+/* A firmware is about to count them afresh. */
+void jh_events_begin(void);
+void jh_events_collect(void);
+/* After a cell has come or gone. Needs jh_management_lock. */
+void jh_events_note(const struct jailhouse_cell_info *cell, enum jailhouse_event_kind kind);
+int jh_events_answer(struct jailhouse_command *command);
+
+/* snapshot.c; both need jh_management_lock */
+
+/* Donates what a JAILHOUSE_DIAG_SNAPSHOT_MEMORY in why asks for, and clears or replaces that. */
+int jh_snapshot_donate(u32 id, struct jailhouse_diag *why);
+void jh_snapshot_reclaim(u32 id);
 
 /* sysconfig.c */
 
@@ -110,6 +127,11 @@ void jh_sysconfig_drop(void);
 int jh_sysconfig_answer(struct jailhouse_command *command);
 
 /* pages.c */
+
+bool jh_pages_can_spare(u64 count);
+/* For allocated pages that Linux must not read any more, and may again. */
+void jh_pages_hide(unsigned long first, unsigned long count);
+void jh_pages_reveal(unsigned long first, unsigned long count);
 
 /* Fails with -ENOMEM or -EINTR. */
 int jh_pages_take(u64 size, u64 *start);
@@ -190,7 +212,6 @@ void jh_pci_exit(void);
 
 /* These need jh_management_lock, and do nothing for a cell without virtio slots. */
 int jh_virtio_add(u32 id, struct jailhouse_diag *why);
-bool jh_virtio_exists(u32 id);
 void jh_virtio_tell_servers(u32 id);
 /* For a cell that has stopped. Afterwards its devices leave its memory alone. */
 void jh_virtio_stop(u32 id);
@@ -213,6 +234,8 @@ int jh_cell_create(const void __user *descriptor, u64 size, u32 flags, s32 *id,
 		   struct jailhouse_diag *why);
 int jh_cell_start(u32 id, u32 flags, struct jailhouse_diag *why);
 int jh_cell_destroy(u32 id, u32 flags, struct jailhouse_diag *why);
+/* op is JAILHOUSE_REQ_LOCK or _UNLOCK. */
+int jh_cell_seal(u32 id, u32 op, struct jailhouse_diag *why);
 /* op is JAILHOUSE_REQ_SET_MEMORY or _SET_SPARES. */
 int jh_cell_resize(u32 id, u32 op, u64 size, struct jailhouse_diag *why);
 

@@ -9,6 +9,7 @@
 #define JAILHOUSE_ENABLE_32 _IOW(0, 0, u32)
 
 static_assert(JAILHOUSE_CMD_FORCE == JAILHOUSE_REQ_FORCE);
+static_assert(JAILHOUSE_CMD_STANDBY == JAILHOUSE_REQ_STANDBY);
 static_assert(JAILHOUSE_CMD_KEEP_MEMORY == JAILHOUSE_REQ_KEEP_MEMORY);
 
 #define FORCE_OR_KEEP (JAILHOUSE_CMD_FORCE | JAILHOUSE_CMD_KEEP_MEMORY)
@@ -22,7 +23,7 @@ static const struct {
 	[JAILHOUSE_CMD_DISABLE] = { "disable", FORCE_OR_KEEP },
 	[JAILHOUSE_CMD_CELL_CREATE] = { "cell create", JAILHOUSE_CMD_FORCE },
 	[JAILHOUSE_CMD_CELL_LOAD] = { "cell load", JAILHOUSE_CMD_FORCE },
-	[JAILHOUSE_CMD_CELL_START] = { "cell start", JAILHOUSE_CMD_FORCE },
+	[JAILHOUSE_CMD_CELL_START] = { "cell start", JAILHOUSE_CMD_FORCE | JAILHOUSE_CMD_STANDBY },
 	[JAILHOUSE_CMD_CELL_DESTROY] = { "cell destroy", FORCE_OR_KEEP },
 	[JAILHOUSE_CMD_CELL_INFO] = { .query = JAILHOUSE_REQ_INFO },
 	[JAILHOUSE_CMD_CELL_CONFIG] = { .query = JAILHOUSE_REQ_CONFIG },
@@ -39,6 +40,11 @@ static const struct {
 	[JAILHOUSE_CMD_CELL_ELASTIC] = { .query = JAILHOUSE_REQ_ELASTIC },
 	[JAILHOUSE_CMD_CELL_SET_MEMORY] = { "cell memory" },
 	[JAILHOUSE_CMD_CELL_SET_SPARES] = { "cell cpus" },
+	[JAILHOUSE_CMD_EVENTS] = { "events" },
+	[JAILHOUSE_CMD_CELL_READ] = { "cell dump" },
+	[JAILHOUSE_CMD_CELL_REGISTERS] = { .query = JAILHOUSE_REQ_REGISTERS },
+	[JAILHOUSE_CMD_LOCK] = { "lock" },
+	[JAILHOUSE_CMD_CELL_UNLOCK] = { "unlock" },
 };
 
 static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag *why)
@@ -58,6 +64,10 @@ static int manage_cell(struct jailhouse_command *command, struct jailhouse_diag 
 		return jh_cell_resize(cell.id, JAILHOUSE_REQ_SET_MEMORY, command->size, why);
 	case JAILHOUSE_CMD_CELL_SET_SPARES:
 		return jh_cell_resize(cell.id, JAILHOUSE_REQ_SET_SPARES, command->size, why);
+	case JAILHOUSE_CMD_CELL_READ:
+		return jh_read_memory(cell.id, command, why);
+	case JAILHOUSE_CMD_CELL_UNLOCK:
+		return jh_cell_seal(cell.id, JAILHOUSE_REQ_UNLOCK, why);
 	default:
 		return jh_cell_destroy(cell.id, command->flags, why);
 	}
@@ -80,6 +90,8 @@ static int manage(struct file *file, struct jailhouse_command *command, struct j
 		return jh_refuse(why, NOT_ENABLED);
 	if (command->op == JAILHOUSE_CMD_SYSTEM_CONFIG)
 		return jh_sysconfig_answer(command);
+	if (command->op == JAILHOUSE_CMD_LOCK)
+		return jh_cell_seal(JAILHOUSE_ROOT_CELL, JAILHOUSE_REQ_LOCK, why);
 	if (command->op == JAILHOUSE_CMD_DISABLE)
 		return jh_disable(command->flags, why);
 	if (command->op == JAILHOUSE_CMD_CELL_CREATE)
@@ -97,6 +109,8 @@ static int run(struct file *file, struct jailhouse_command *command, struct jail
 		return jh_refuse(why, BAD_REQUEST, command->op, command->flags);
 	if (operations[command->op].query)
 		return jh_query(operations[command->op].query, command, why);
+	if (command->op == JAILHOUSE_CMD_EVENTS)
+		return jh_events_answer(command);
 	if (command->op == JAILHOUSE_CMD_CELL_INPUT)
 		return jh_input(command, why);
 	if (command->op == JAILHOUSE_CMD_VIRTIO_SLOT)

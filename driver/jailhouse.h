@@ -91,12 +91,22 @@ enum jailhouse_command_op {
 	JAILHOUSE_CMD_CELL_ELASTIC,
 	JAILHOUSE_CMD_CELL_SET_MEMORY,
 	JAILHOUSE_CMD_CELL_SET_SPARES,
+	/* As CELL_LOG, for the struct jailhouse_cell_event of <jailhouse/recovery.h>, of all cells.
+	 */
+	JAILHOUSE_CMD_EVENTS,
+	/* Reads the cell's RAM at position. Returns in size how much there is before a gap. */
+	JAILHOUSE_CMD_CELL_READ,
+	/* As the JAILHOUSE_REQ_* of these names. */
+	JAILHOUSE_CMD_CELL_REGISTERS,
+	JAILHOUSE_CMD_LOCK,
+	JAILHOUSE_CMD_CELL_UNLOCK,
 };
 
 #define JAILHOUSE_RAM_ALIGNMENT 0x200000 /* of the size and address of RAM that is taken */
 
-#define JAILHOUSE_CMD_FORCE	  0x2 /* DISABLE, and CREATE to DESTROY */
-#define JAILHOUSE_CMD_KEEP_MEMORY 0x4 /* DISABLE and DESTROY */
+#define JAILHOUSE_CMD_FORCE	  0x2  /* DISABLE, and CREATE to DESTROY */
+#define JAILHOUSE_CMD_KEEP_MEMORY 0x4  /* DISABLE and DESTROY */
+#define JAILHOUSE_CMD_STANDBY	  0x10 /* START */
 
 struct jailhouse_command {
 	__u32 op;

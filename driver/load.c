@@ -138,6 +138,18 @@ static int copy_image(u32 cell, const struct image *image, struct jailhouse_diag
 	return 0;
 }
 
+static int note_image(u32 cell, const struct image *image, struct jailhouse_diag *why)
+{
+	struct jailhouse_request request = {
+		.op = JAILHOUSE_REQ_LOADED,
+		.cell = cell,
+		.address = image->request.target_address,
+		.size = image->request.size,
+	};
+
+	return jh_request(&request, NULL, why);
+}
+
 static int load(u32 cell, struct image *images, size_t count, u32 flags, u64 *refused,
 		struct jailhouse_diag *why)
 {
@@ -159,7 +171,7 @@ static int load(u32 cell, struct image *images, size_t count, u32 flags, u64 *re
 	if (!err)
 		jh_virtio_stop(cell);
 	for (size_t n = 0; n < count && !err; n++) {
-		err = copy_image(cell, &images[n], why);
+		err = copy_image(cell, &images[n], why) ?: note_image(cell, &images[n], why);
 		if (err)
 			*refused = n;
 	}

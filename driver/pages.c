@@ -20,7 +20,7 @@
 /* Linux keeps this fraction of its RAM available, so that nobody is killed for want of memory. */
 #define HEADROOM_DIVISOR 16
 
-static bool can_spare(u64 count)
+bool jh_pages_can_spare(u64 count)
 {
 	/* Free pages of CMA count as available, but the kernel cannot use them for itself. */
 	u64 kept = totalram_pages() / HEADROOM_DIVISOR + global_zone_page_state(NR_FREE_CMA_PAGES);
@@ -93,20 +93,32 @@ static int search(unsigned long count, unsigned long *first)
 	return -ENOMEM;
 }
 
-int jh_pages_take(u64 size, u64 *start)
+/* As a balloon's pages: /proc/kcore and crash dumps skip them, and unplugging fails. */
+void jh_pages_hide(unsigned long first, unsigned long count)
 {
-	u64 count = GUARD_PAGES + size / PAGE_SIZE;
-	unsigned long first;
-	int err = can_spare(count) ? search(count, &first) : -ENOMEM;
-
-	if (err)
-		return err;
-	/* As a balloon's pages: /proc/kcore and crash dumps skip them, and unplugging fails. */
 	page_offline_begin();
 	for (unsigned long pfn = first; pfn < first + count; pfn++)
 		__SetPageOffline(pfn_to_page(pfn));
 	page_offline_end();
 	adjust_managed_page_count(pfn_to_page(first), -count);
+}
+
+void jh_pages_reveal(unsigned long first, unsigned long count)
+{
+	adjust_managed_page_count(pfn_to_page(first), count);
+	for (unsigned long pfn = first; pfn < first + count; pfn++)
+		__ClearPageOffline(pfn_to_page(pfn));
+}
+
+int jh_pages_take(u64 size, u64 *start)
+{
+	u64 count = GUARD_PAGES + size / PAGE_SIZE;
+	unsigned long first;
+	int err = jh_pages_can_spare(count) ? search(count, &first) : -ENOMEM;
+
+	if (err)
+		return err;
+	jh_pages_hide(first, count);
 	*start = PFN_PHYS(first + GUARD_PAGES);
 	return 0;
 }
@@ -115,9 +127,8 @@ void jh_pages_return(u64 start, u64 size)
 {
 	unsigned long first = PHYS_PFN(start) - GUARD_PAGES, count = GUARD_PAGES + size / PAGE_SIZE;
 
-	adjust_managed_page_count(pfn_to_page(first), count);
+	jh_pages_reveal(first, count);
 	for (unsigned long pfn = first; pfn < first + count; pfn++) {
-		__ClearPageOffline(pfn_to_page(pfn));
 		__free_page(pfn_to_page(pfn));
 		cond_resched();
 	}

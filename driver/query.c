@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding cells, asking about them, and typing to them. None of this waits for a management
  * command. */
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -91,6 +92,34 @@ int jh_query(u32 op, struct jailhouse_command *command, struct jailhouse_diag *w
 	}
 out:
 	kfree(answer);
+	return err;
+}
+
+int jh_read_memory(u32 id, struct jailhouse_command *command, struct jailhouse_diag *why)
+{
+	void *page = kmalloc(SZ_4K, GFP_KERNEL);
+	u64 done = 0;
+	int err = page ? 0 : -ENOMEM;
+
+	while (!err && done < command->size) {
+		struct jailhouse_request request = {
+			.op = JAILHOUSE_REQ_READ,
+			.cell = id,
+			.address = command->position + done,
+			.size = min_t(u64, command->size - done, SZ_4K),
+		};
+
+		err = fatal_signal_pending(current) ? -EINTR : jh_request(&request, page, why);
+		if (err || !request.size)
+			break;
+		if (copy_to_user(u64_to_user_ptr(command->buffer + done), page, request.size))
+			err = -EFAULT;
+		done += request.size;
+		cond_resched();
+	}
+	if (!err)
+		command->size = done;
+	kfree(page);
 	return err;
 }
 

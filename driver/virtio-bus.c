@@ -88,6 +88,7 @@ static bool drain(struct jh_bus *bus, unsigned int *allowance)
 			memset(bus->unanswered, 0, sizeof(bus->unanswered));
 			for_each_slot(slot, bus)
 				jh_slot_reset(slot);
+			queue_work(system_unbound_wq, &bus->stopped);
 			continue;
 		}
 		handle(bus, fifo->entries[bus->consumed % JAILHOUSE_VIRTIO_FIFO_SIZE],
@@ -127,6 +128,41 @@ static irqreturn_t interrupt(int irq, void *argument)
 	spin_unlock(&bus->lock);
 	/* An earlier round may have done what this interrupt was for. */
 	return IRQ_HANDLED;
+}
+
+static bool all_have_stopped(struct jh_bus *bus)
+{
+	bool stopped = true;
+
+	spin_lock_irq(&bus->lock);
+	for_each_slot(slot, bus)
+		stopped &= !slot->is_served ||
+			   slot->header.offer.changes_done == slot->header.choice.changes;
+	spin_unlock_irq(&bus->lock);
+	return stopped;
+}
+
+static void await_stop(struct jh_bus *bus)
+{
+	if (!wait_event_timeout(bus->progress, all_have_stopped(bus),
+				msecs_to_jiffies(STOP_PATIENCE_MS)))
+		pr_warn("a program that serves cell %u has not stopped its device\n", bus->cell.id);
+	down_write(&bus->memory_lock);
+	jh_memory_forget(bus);
+	up_write(&bus->memory_lock);
+}
+
+/* A restart waits for this. */
+static void confirm_stop(struct work_struct *work)
+{
+	struct jh_bus *bus = container_of(work, struct jh_bus, stopped);
+	u32 stops;
+
+	spin_lock_irq(&bus->lock);
+	stops = bus->stops;
+	spin_unlock_irq(&bus->lock);
+	await_stop(bus);
+	smp_store_release(&bus->fifo->stops_done, stops);
 }
 
 static void free_bus(struct kref *references)
@@ -174,6 +210,7 @@ static struct jh_bus *new_bus(const struct jailhouse_virtio_info *info)
 	bus->info = *info;
 	kref_init(&bus->references);
 	INIT_WORK(&bus->backlog, work_off_backlog);
+	INIT_WORK(&bus->stopped, confirm_stop);
 	init_waitqueue_head(&bus->progress);
 	mutex_init(&bus->mutex);
 	init_rwsem(&bus->memory_lock);
@@ -228,23 +265,6 @@ int jh_virtio_add(u32 id, struct jailhouse_diag *why)
 	return 0;
 }
 
-static bool all_have_stopped(struct jh_bus *bus)
-{
-	bool stopped = true;
-
-	spin_lock_irq(&bus->lock);
-	for_each_slot(slot, bus)
-		stopped &= !slot->is_served ||
-			   slot->header.offer.changes_done == slot->header.choice.changes;
-	spin_unlock_irq(&bus->lock);
-	return stopped;
-}
-
-bool jh_virtio_exists(u32 id)
-{
-	return buses[id];
-}
-
 void jh_virtio_stop(u32 id)
 {
 	struct jh_bus *bus = buses[id];
@@ -252,12 +272,8 @@ void jh_virtio_stop(u32 id)
 	if (!bus)
 		return;
 	drain_at_length(bus);
-	if (!wait_event_timeout(bus->progress, all_have_stopped(bus),
-				msecs_to_jiffies(STOP_PATIENCE_MS)))
-		pr_warn("a program that serves cell %u has not stopped its device\n", id);
-	down_write(&bus->memory_lock);
-	jh_memory_forget(bus);
-	up_write(&bus->memory_lock);
+	flush_work(&bus->backlog);
+	flush_work(&bus->stopped);
 }
 
 void jh_virtio_tell_servers(u32 id)
@@ -286,6 +302,7 @@ void jh_virtio_remove(u32 id)
 	free_irq(bus->irq, bus);
 	jh_arch_unmap_irq(bus->irq);
 	cancel_work_sync(&bus->backlog);
+	cancel_work_sync(&bus->stopped);
 
 	mutex_lock(&bus->mutex);
 	down_write(&bus->memory_lock);

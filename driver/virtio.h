@@ -46,7 +46,7 @@ struct jh_bus {
 	struct jailhouse_cell_info cell;
 	struct jailhouse_virtio_info info;
 	unsigned int irq;
-	struct work_struct backlog;
+	struct work_struct backlog, stopped;
 	wait_queue_head_t progress; /* of a slot's changes_done */
 
 	struct mutex mutex;

@@ -37,9 +37,9 @@ ROOT_MODULES = (
 CELL_MODULES = ("virtio_mmio", "virtio_pci", "virtio_console", "virtio_blk", "virtio_net", "uio")
 SERVED_MODULES = (
     *("9pnet_virtio", "9p", "virtiofs", "vmw_vsock_virtio_transport", "virtio_balloon"),
-    "virtio_rng",
+    *("virtio_rng", "sbsa_gwdt"),
 )
-"""For a cell that has virtio devices."""
+"""For a cell that has virtio devices or a watchdog."""
 OWN_MODULES = {"jailhouse": "", "uio_ivshmem": "uio"}
 """With what each depends on. They follow in the product's archive."""
 CELL_INIT = Path(__file__).with_name("guest") / "cell-init"

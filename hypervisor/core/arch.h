@@ -3,12 +3,13 @@
  * All that the core asks of a port. A port never decides who owns what.
  *
  * A port calls back through hypervisor_setup(), hypercall(), mmio_access(), mmio_explain(),
- * cpu_fault(), cpu_handle_events(), and the power and sibling functions in cpu.h.
+ * cpu_fault(), cpu_handle_events(), recovery_begin(), and the power and sibling functions in cpu.h.
  */
 #ifndef CORE_ARCH_H
 #define CORE_ARCH_H
 
 #include <jailhouse/hypercall.h>
+#include <jailhouse/recovery.h>
 
 #include "model/plan.h"
 #include "model/view.h"
@@ -58,12 +59,15 @@ void *arch_phys_to_virt(pa_t phys);
 void *arch_window_open(pa_t address, bool device);
 bool arch_window_close(void);
 
+/* Through the caches, and not while a window is open. A bus error is ignored. */
+void arch_copy_page(pa_t to, pa_t from);
+
 /* Writes back and drops cached copies, for observers that have their caches off. */
 void arch_flush_cache(const volatile void *start, u64 size);
 /* Completes earlier writes to the cell's page tables; then no CPU uses a former entry. */
 void arch_flush_tlb(const struct cell *cell);
 
-/* CPUs. The first three are called from anywhere, the next five on the CPU itself. */
+/* CPUs. The first three are called from anywhere, the next seven on the CPU itself. */
 
 /* Makes the CPU call cpu_handle_events() soon, whatever its guest does. */
 void arch_cpu_kick(struct cpu *cpu);
@@ -74,6 +78,12 @@ void arch_cell_recall(struct cell *cell, bool begin);
 /* Puts the CPU's interrupt state where another CPU can work on it, and takes it back. */
 void arch_cpu_suspend(struct cpu *cpu);
 void arch_cpu_resume(struct cpu *cpu);
+/* Calls cpu_handle_events(), now or on the way out, with the guest's registers kept for a dump. */
+void arch_cpu_park(struct cpu *cpu);
+
+/* Works as a kick from those ticks on; 0 is never. On a direct cell's CPU, only while it idles. */
+void arch_cpu_set_alarm(struct cpu *cpu, u64 ticks);
+
 /* While suspended: sleeps until kicked, or less. */
 void arch_cpu_idle(struct cpu *cpu);
 /* While suspended: erases all that a guest left, and enters cpu->cell on the way out. */
@@ -91,6 +101,10 @@ void arch_irq_raise(u32 irq);
 void arch_irq_lower(u32 irq);
 
 /* The rest are called while all CPUs concerned are suspended. */
+
+/* Where its guest was when it last came to cpu_handle_events(). */
+u64 arch_cpu_pc(const struct cpu *cpu);
+void arch_cpu_describe(const struct cpu *cpu, struct jailhouse_registers *registers);
 
 /* Returns the CPU's private interrupts to their entry state, and lets go of shared ones. */
 void arch_cpu_stop(struct cpu *cpu);

@@ -1,13 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/frames.h"
 #include "core/paging.h"
+#include "core/snapshot.h"
 #include "core/spares.h"
 
 #define CELL_PAGES pages_for(sizeof(struct cell))
 
+static bool check_takeover_irq(const struct cell *cell, struct jailhouse_diag *why)
+{
+	const struct jailhouse_partner_record *record = cell->config.partner_record;
+
+	return !record || record->irq <= hypervisor.limits.last_wired_irq ||
+	       REFUSE(why, PARTNER_IRQ, .values = { record->irq });
+}
+
 static bool create_devices(struct cell *cell, struct jailhouse_diag *why)
 {
-	if (!arch_cell_init(cell, why))
+	if (!check_takeover_irq(cell, why) || !arch_cell_init(cell, why))
 		return false;
 	for_each_device_kind(kind)
 		if (!kind->create(cell, why))
@@ -27,6 +36,7 @@ struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag
 	cell->comm_region = pool_alloc(1, 1, why);
 	if (cell->comm_region && paging_init(cell, why) && create_devices(cell, why) &&
 	    (!cell_is_pooled(cell) || frames_init(cell, why)) &&
+	    (!HAS_RECOVERY || snapshot_init(cell, why)) &&
 	    (!cell_has_spares(cell) || spares_init(cell, why)))
 		return cell;
 	cell_free(cell);
@@ -37,6 +47,8 @@ void cell_free(struct cell *cell)
 {
 	devices_call(free, cell);
 	paging_free(cell);
+	if (cell_has_snapshot(cell))
+		snapshot_free(cell);
 	if (cell_is_pooled(cell))
 		frames_free(cell);
 	if (cell_has_spares(cell))
@@ -81,6 +93,14 @@ void cell_withdraw(struct cell *cell)
 	store_release(hypervisor.num_cells, hypervisor.num_cells - 1);
 }
 
+bool cell_devices_are_quiet(const struct cell *cell)
+{
+	for_each_device_kind(kind)
+		if (kind->is_quiet && !kind->is_quiet(cell))
+			return false;
+	return true;
+}
+
 void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault)
 {
 	static const char *const causes[] = {
@@ -103,12 +123,16 @@ void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault)
 	cell->last_fault = *fault;
 	cell->num_faults++;
 	lock_give(&cell->fault_lock);
+	event_add_fault(cell, fault);
 
 	/* A cell can make any number of these, and may not be allowed to write to the log. */
 	if (fault->cause == JAILHOUSE_FAULT_OWN)
 		return;
 	if (fault->cause == JAILHOUSE_FAULT_NO_REPLY)
 		log_event(cell, "fault: no reply to a message");
+	else if (fault->cause == JAILHOUSE_FAULT_WATCHDOG)
+		log_event(cell, "fault on CPU %u at PC %#llx: the watchdog was not fed", fault->cpu,
+			  fault->pc);
 	else if (fault->access == JAILHOUSE_ACCESS_NONE)
 		log_event(cell, "fault on CPU %u at PC %#llx: %s (syndrome %#llx)", fault->cpu,
 			  fault->pc, causes[fault->cause], fault->syndrome);

@@ -4,16 +4,24 @@
 #define CORE_CELL_H
 
 #include "core/device.h"
+#include "core/events.h"
 #include "core/log.h"
 #include "core/mmio.h"
+#include "core/recovery.h"
 #include "core/sync.h"
+#include "core/watchdog.h"
 
 #define CELL_LOG_SIZE 0x10000 /* holds what Linux says as it boots */
+
+/* A state beside those of the ABI, which calls it running. */
+#define CELL_RESTARTING 0x100
 
 /* An operation that takes several calls. */
 enum cell_phase {
 	CELL_IDLE,
+	CELL_LOADING,
 	CELL_STARTING,
+	CELL_READY, /* it starts when its partner fails over */
 	CELL_DYING,
 };
 
@@ -32,6 +40,7 @@ struct cell {
 	u64 virtio_address, virtio_size;    /* of its slots */
 	struct jailhouse_virtio_fifo *fifo; /* a page that root has too */
 	struct frame_pool *frame_pool;
+	struct snapshot *snapshot;
 	u64 (*take_input)(struct cell *cell, const u8 *bytes, u64 size); /* or NULL */
 
 	/* These change only while all its CPUs are held. */
@@ -39,22 +48,34 @@ struct cell {
 	struct mmio_table devices;
 	struct arch_cell arch;
 
-	/* RUNNING, SHUT_DOWN or FAILED. See also comm_state(). */
+	/* RUNNING, SHUT_DOWN, FAILED or CELL_RESTARTING. See also comm_state(). */
 	u32 state;
 
 	/* Under hypervisor.lock. */
 	enum cell_phase phase;
-	bool lent;    /* root may load it */
-	u64 cleaned;  /* how much of its shared and coloured regions the phase has done */
-	u64 swept;    /* the physical address that the phase has reached */
-	bool scrub;   /* a destroy without KEEP_MEMORY has been seen */
-	u32 message;  /* the last one posted, until its reply has been used */
-	bool waiting; /* for consent, until reply_by */
+	bool lent;	 /* root may load it */
+	bool scrub;	 /* a destroy without KEEP_MEMORY has been seen */
+	u32 message;	 /* the last one posted, until its reply has been used */
+	u32 message_run; /* in which it was posted */
+	bool waiting;	 /* for consent, until reply_by */
 	deadline_t reply_by;
 	bool condemned; /* a destroy has got past the locks, and waits for consent */
 	u64 num_frames;
 	u64 target_frames;
 	u64 spare_limit;
+	struct cell *partner;
+	bool stands_by; /* changes only while its CPUs are held, too */
+	bool is_sealed;
+
+	/* How far a phase or a restart has come. The two never go on at once. */
+	u64 cleaned; /* of its shared and scattered regions */
+	u64 swept;   /* a physical address */
+	u64 copied;  /* pages of its images */
+
+	u32 run; /* counts them */
+	struct recovery recovery;
+	struct watchdog watchdog;
+	struct events events;
 
 	struct lock sibling_lock;
 
@@ -82,12 +103,20 @@ void cell_withdraw(struct cell *cell);
 /* Logs what in its config is accepted but has no effect. */
 void cell_log_warnings(struct cell *cell);
 
+/* Whether no device writes to the memory of a stopped cell any more. */
+bool cell_devices_are_quiet(const struct cell *cell);
+
 /* Keeps the record and logs it. */
 void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault);
 
 static inline bool cell_is_root(const struct cell *cell)
 {
 	return cell->id == JAILHOUSE_ROOT_CELL;
+}
+
+static inline void cell_rewind(struct cell *cell)
+{
+	cell->swept = cell->cleaned = cell->copied = 0;
 }
 
 static inline bool cell_has_flag(const struct cell *cell, u32 flags)

@@ -50,13 +50,19 @@ static struct span affected(const struct cell *cell, const struct ledger *before
 	return hull;
 }
 
-bool change_prepare(struct change *change, struct cell *cell, struct jailhouse_diag *why)
+bool change_prepare_within(struct change *change, struct cell *cell, struct span span,
+			   struct jailhouse_diag *why)
 {
 	struct view view = cell_view(cell, change->next);
-	u64 pages = paging_count(cell, &view, affected(cell, ledger_now(), change->next));
 
+	change->spans[change->num_parties] = span;
 	change->parties[change->num_parties++] = cell;
-	return reserve_add(&change->reserve, pages, why);
+	return reserve_add(&change->reserve, paging_count(cell, &view, span), why);
+}
+
+bool change_prepare(struct change *change, struct cell *cell, struct jailhouse_diag *why)
+{
+	return change_prepare_within(change, cell, affected(cell, ledger_now(), change->next), why);
 }
 
 void change_discard(struct change *change)
@@ -106,7 +112,7 @@ void change_commit(struct change *change)
 		struct cell *cell = change->parties[i];
 		struct view view = cell_view(cell, after);
 
-		paging_edit(cell, &view, affected(cell, before, after), &change->reserve);
+		paging_edit(cell, &view, change->spans[i], &change->reserve);
 		arch_flush_tlb(cell);
 	}
 	log_follow_ledger(after);

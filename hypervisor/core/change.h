@@ -20,12 +20,17 @@ struct change {
 	struct ledger *next;
 	struct reserve reserve;
 	struct cell *parties[2]; /* the one that loses comes first */
+	struct span spans[2];	 /* where their views may differ */
 	u32 num_parties;
 };
 
 void change_begin(struct change *change);
 /* Cannot fail after a plan that adds no ledger entry. */
 bool change_prepare(struct change *change, struct cell *cell, struct jailhouse_diag *why);
+/* For a caller that knows at which of its addresses the cell is affected. */
+bool change_prepare_within(struct change *change, struct cell *cell, struct span span,
+			   struct jailhouse_diag *why);
+
 void change_discard(struct change *change);
 void change_commit(struct change *change);
 

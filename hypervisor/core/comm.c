@@ -22,8 +22,19 @@ static void write_word(volatile u32 *word, u32 value)
 	arch_flush_cache(word, sizeof(*word));
 }
 
+static struct jailhouse_comm_recovery *recovery_part(const struct cell *cell)
+{
+	return (void *)((u8 *)cell->comm_region + JAILHOUSE_COMM_RECOVERY_OFFSET);
+}
+
+void comm_announce_takeover(struct cell *cell)
+{
+	write_word(&recovery_part(cell)->is_active, true);
+}
+
 void comm_reset(struct cell *cell)
 {
+	const struct config *config = &cell->config;
 	struct jailhouse_comm_region *region = cell->comm_region;
 
 	memset(region, 0, PAGE_SIZE);
@@ -38,17 +49,25 @@ void comm_reset(struct cell *cell)
 	region->pci_mmconfig_base = hypervisor.config->platform_info.pci_mmconfig_base;
 	*(struct jailhouse_comm_window *)((u8 *)region + JAILHOUSE_COMM_WINDOW_OFFSET) =
 		cell_window(cell);
+	*recovery_part(cell) = (struct jailhouse_comm_recovery){
+		.restarts = cell->recovery.since_start,
+		.cause = cell->recovery.cause,
+		.watchdog_ms = config->watchdog ? config->watchdog->timeout_ms : 0,
+		.takeover_irq = config->partner_record ? config->partner_record->irq : 0,
+		.is_active = !cell->stands_by,
+	};
 	arch_cell_describe(cell, region);
 	arch_flush_cache(region, PAGE_SIZE);
 
-	cell->message = JAILHOUSE_MSG_NONE;
-	cell->waiting = false;
+	store_release(cell->run, cell->run + 1);
 }
 
 u32 comm_state(const struct cell *cell)
 {
 	u32 state = load_acquire(cell->state);
 
+	if (state == CELL_RESTARTING)
+		return JAILHOUSE_CELL_RUNNING;
 	return state == JAILHOUSE_CELL_RUNNING ? read_word(&cell->comm_region->cell_state) : state;
 }
 
@@ -57,11 +76,19 @@ static bool takes_messages(const struct cell *cell)
 	u32 state = comm_state(cell);
 
 	return !cell_is_root(cell) && !cell_has_flag(cell, JAILHOUSE_CELL_PASSIVE_COMMREG) &&
-	       state != JAILHOUSE_CELL_SHUT_DOWN && state != JAILHOUSE_CELL_FAILED;
+	       load_acquire(cell->state) != CELL_RESTARTING && state != JAILHOUSE_CELL_SHUT_DOWN &&
+	       state != JAILHOUSE_CELL_FAILED;
+}
+
+/* A restart takes no lock, and wipes the page. */
+static u32 last_message(const struct cell *cell)
+{
+	return cell->message_run == load_acquire(cell->run) ? cell->message : JAILHOUSE_MSG_NONE;
 }
 
 static void post(struct cell *cell, u32 message)
 {
+	cell->message_run = load_acquire(cell->run);
 	write_word(&cell->comm_region->reply_from_cell, JAILHOUSE_MSG_NONE);
 	write_word(&cell->comm_region->msg_to_cell, message);
 	cell->message = message;
@@ -82,10 +109,8 @@ static enum consent conclude(struct cell *cell, enum consent consent)
 	return consent;
 }
 
-enum consent comm_ask_consent(struct cell *cell, u32 *reply)
+enum consent comm_ask(struct cell *cell, u32 message, u32 *reply)
 {
-	if (!takes_messages(cell))
-		return conclude(cell, CONSENT_GIVEN);
 	if (!cell->waiting)
 		cell->reply_by = deadline_in_ms(reply_timeout_ms(cell));
 	cell->waiting = true;
@@ -94,23 +119,35 @@ enum consent comm_ask_consent(struct cell *cell, u32 *reply)
 	bool late = deadline_passed(cell->reply_by);
 
 	*reply = read_word(&cell->comm_region->reply_from_cell);
+	u32 last = last_message(cell);
+
 	/* An earlier message is answered first, or its reply would be taken for this one's. */
-	if (cell->message != JAILHOUSE_MSG_NONE && *reply == JAILHOUSE_MSG_NONE)
+	if (last != JAILHOUSE_MSG_NONE && *reply == JAILHOUSE_MSG_NONE)
 		return late ? conclude(cell, CONSENT_SILENT) : CONSENT_PENDING;
-	if (cell->message != JAILHOUSE_MSG_SHUTDOWN_REQUEST) {
-		post(cell, JAILHOUSE_MSG_SHUTDOWN_REQUEST);
-		cell->reply_by = deadline_in_ms(reply_timeout_ms(cell));
+	if (last != message) {
+		/* A cell that keeps restarting gets no more time for that. */
+		if (cell->message != message)
+			cell->reply_by = deadline_in_ms(reply_timeout_ms(cell));
+		else if (late)
+			return conclude(cell, CONSENT_SILENT);
+		post(cell, message);
 		return CONSENT_PENDING;
 	}
 	return conclude(cell,
 			*reply == JAILHOUSE_MSG_REQUEST_APPROVED ? CONSENT_GIVEN : CONSENT_REFUSED);
 }
 
+enum consent comm_ask_consent(struct cell *cell, u32 *reply)
+{
+	return takes_messages(cell) ? comm_ask(cell, JAILHOUSE_MSG_SHUTDOWN_REQUEST, reply)
+				    : conclude(cell, CONSENT_GIVEN);
+}
+
 /* With two messages under way, there would be no telling which a reply is for. */
 static bool is_conversing(const struct cell *cell)
 {
 	return cell->waiting ||
-	       (cell->message != JAILHOUSE_MSG_NONE &&
+	       (last_message(cell) != JAILHOUSE_MSG_NONE &&
 		read_word(&cell->comm_region->reply_from_cell) == JAILHOUSE_MSG_NONE);
 }
 

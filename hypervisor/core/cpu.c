@@ -6,12 +6,15 @@
 
 #define HOLDER_MANAGER 1U
 #define HOLDER_SIBLING 2U
+#define HOLDER_SUMMONS 4U /* lets go as soon as the CPU has come */
 
 /* Waits, suspended, until the CPU is on and nobody holds it. */
 static void wait_to_run(struct cpu *self)
 {
 	for (;;) {
 		lock_take(&self->lock);
+		store_release(self->holders, self->holders & ~HOLDER_SUMMONS);
+
 		enum cpu_power power = self->power;
 		bool held = self->holders;
 
@@ -21,15 +24,21 @@ static void wait_to_run(struct cpu *self)
 		lock_give(&self->lock);
 
 		if (held) {
-			while (load_acquire(self->holders))
+			while (load_acquire(self->holders) & ~HOLDER_SUMMONS)
 				arch_relax();
-		} else if (power == CPU_OFF || power == CPU_FAILED) {
-			arch_cpu_idle(self);
-		} else {
-			if (power == CPU_STARTING)
-				arch_cpu_reset(self, self->entry, self->context);
-			return;
+			continue;
 		}
+		if (power == CPU_STARTING) {
+			arch_cpu_reset(self, self->entry, self->context);
+			self->has_run = true;
+		}
+		if (HAS_RECOVERY)
+			watchdog_patrol(self);
+		if (recovery_step(self))
+			continue;
+		if (power != CPU_OFF && power != CPU_FAILED)
+			return;
+		arch_cpu_idle(self);
 	}
 }
 
@@ -64,30 +73,22 @@ static void stop(struct cpu *cpu, enum cpu_power power)
 	lock_give(&cpu->lock);
 }
 
-void cpus_stop(struct cell *cell)
+void cpus_stop(struct cell *cell, u32 state)
 {
+	recovery_cancel(cell);
 	for_each_cpu(cpu, cell)
-		stop(cpu, CPU_OFF);
+		stop(cpu, state == JAILHOUSE_CELL_FAILED && cpu->power == CPU_FAILED ? CPU_FAILED
+										     : CPU_OFF);
 	devices_call(reset, cell);
 	arch_cell_stop(cell);
-	store_release(cell->state, JAILHOUSE_CELL_SHUT_DOWN);
+	store_release(cell->state, state);
 }
 
 void cpu_power_off(struct cpu *self)
 {
 	arch_cpu_suspend(self);
 	stop(self, CPU_OFF);
-	cpu_handle_events(self);
-}
-
-void cpu_power_off_cell(struct cpu *self)
-{
-	if (!cpu_hold_siblings(self))
-		return;
-	arch_cpu_suspend(self);
-	cpus_stop(self->cell);
-	cpu_release_siblings(self);
-	cpu_handle_events(self);
+	arch_cpu_park(self);
 }
 
 bool cpu_fault(struct cpu *self, struct jailhouse_fault *fault)
@@ -106,11 +107,12 @@ bool cpu_fault(struct cpu *self, struct jailhouse_fault *fault)
 	stop(self, CPU_FAILED);
 	for_each_cpu(cpu, cell)
 		all_failed &= load_acquire(cpu->power) == CPU_FAILED;
-	if (all_failed)
-		store_release(cell->state, JAILHOUSE_CELL_FAILED);
 	lock_give(&cell->fault_lock);
 
-	cpu_handle_events(self);
+	if (all_failed || recovery_actions(cell, JAILHOUSE_EV_FAILED))
+		recovery_begin(self, JAILHOUSE_EV_FAILED);
+	else
+		arch_cpu_park(self);
 	return true;
 }
 
@@ -155,6 +157,21 @@ static struct cpu *hold(struct cpu *self, struct cell *cell, u32 holder)
 
 	arch_cell_recall(cell, false);
 	return absent;
+}
+
+void cpus_summon(struct cell *cell, bool again)
+{
+	if (again) {
+		for_each_cpu(cpu, cell)
+			if (load_acquire(cpu->holders) & HOLDER_SUMMONS)
+				arch_cpu_urge(cpu);
+		return;
+	}
+	for_each_cpu(cpu, cell)
+		set_holder(cpu, HOLDER_SUMMONS, true);
+	arch_cell_recall(cell, true);
+	for_each_cpu(cpu, cell)
+		arch_cpu_kick(cpu);
 }
 
 bool cpu_hold_siblings(struct cpu *self)
@@ -221,6 +238,7 @@ void cpu_move(struct cpu *cpu, struct cell *to)
 	struct cell *from = cpu->cell;
 
 	cpu->cell = to;
+	cpu->has_run = false;
 	link_ring(to);
 	/* During setup it comes from nowhere, and runs Linux. */
 	if (from) {

@@ -27,6 +27,7 @@ struct cpu {
 	/* These change only while the CPU is held. */
 	struct cell *cell;
 	struct cpu *next; /* in the cell's ring */
+	bool has_run;	  /* in that cell; the CPU itself sets it */
 
 	struct lock lock; /* guards the rest */
 	enum cpu_power power;
@@ -50,9 +51,6 @@ void cpu_handle_events(struct cpu *self);
 enum cpu_power cpu_power_on(struct cpu *cpu, gpa_t entry, u64 context);
 /* Parks. */
 void cpu_power_off(struct cpu *self);
-/* Powers the whole cell off, and parks; or does nothing, and the guest has to try again. */
-void cpu_power_off_cell(struct cpu *self);
-
 /*
  * Records a fault, and parks. Root is the exception: it keeps its CPU, and the result is false to
  * have the port give it an exception.
@@ -70,8 +68,11 @@ void cpu_release_siblings(struct cpu *self);
 bool cpus_hold(struct cpu *self, struct cell *cell, struct jailhouse_diag *why);
 void cpus_release(struct cpu *self);
 
+/* Brings a cell's CPUs to cpu_handle_events(), and waits for none. It begins a recall. */
+void cpus_summon(struct cell *cell, bool again);
+
 /* For held CPUs. A CPU that changes cells is powered off. */
-void cpus_stop(struct cell *cell);
+void cpus_stop(struct cell *cell, u32 state);
 void cpu_move(struct cpu *cpu, struct cell *to);
 
 u64 cpu_stat(const struct cpu *cpu, u32 counter);

@@ -14,6 +14,8 @@ struct device_kind {
 	void (*update)(struct cell *cell);
 	/* While the cell's CPUs are held. Afterwards it raises no interrupt until told to. */
 	void (*reset)(struct cell *cell);
+	/* After a reset: whether it has stopped writing to the cell's memory. Must come true. */
+	bool (*is_quiet)(const struct cell *cell);
 };
 
 /* Ends with NULL. */

@@ -2,15 +2,15 @@
 #include "core/comm.h"
 #include "core/hypercall.h"
 #include "core/lifecycle.h"
+#include "core/management.h"
 #include "core/memory.h"
 #include "core/pool.h"
 #include "core/request.h"
 #include "core/virtio.h"
 
-#define STAT_MASK     0x7fffffff
-#define ROOTS_TURN_MS 10
+#define STAT_MASK 0x7fffffff
 
-static long hypervisor_info(u64 what)
+static long hypervisor_info(const struct cpu *self, u64 what)
 {
 	switch (what) {
 	case JAILHOUSE_INFO_NUM_CELLS:
@@ -23,6 +23,9 @@ static long hypervisor_info(u64 what)
 		return JAILHOUSE_MAX_CPUS;
 	case JAILHOUSE_INFO_REMAP_POOL_USED:
 		return hypervisor.num_cpus;
+	case JAILHOUSE_INFO_NUM_EVENTS:
+		return cell_is_root(self->cell) ? (long)load_acquire(hypervisor.num_events)
+						: -ERR_EPERM;
 	default:
 		return -ERR_EINVAL;
 	}
@@ -140,21 +143,28 @@ static long manage(struct cpu *self, u64 number, u64 arg)
 
 static long root_call(struct cpu *self, u64 number, u64 arg)
 {
-	long result = HYPERCALL_REPEAT;
-
 	if (!cell_is_root(self->cell))
 		return -ERR_EPERM;
 	/* The holder may be waiting for this CPU, which takes the kick on its way back. */
-	if (lock_try(&hypervisor.lock)) {
-		result = manage(self, number, arg);
-		lock_give(&hypervisor.lock);
-	} else if (HAS_ELASTIC && load_acquire(hypervisor.is_locked_by_cell)) {
-		__atomic_store_n(&hypervisor.roots_turn.ticks, deadline_in_ms(ROOTS_TURN_MS).ticks,
-				 __ATOMIC_RELAXED);
-	}
+	if (!management_try(FOR_ROOT))
+		return HYPERCALL_REPEAT;
+
+	long result = manage(self, number, arg);
+
+	management_end();
 	if (result == HYPERCALL_REPEAT)
 		arch_relax();
 	return result;
+}
+
+static long feed_watchdog(struct cpu *self)
+{
+	if (!cell_has_watchdog(self->cell))
+		return -ERR_ENODEV;
+	lock_take(&self->cell->recovery.lock);
+	watchdog_feed(self);
+	lock_give(&self->cell->recovery.lock);
+	return 0;
 }
 
 /* Not inlined: its stack frame would slow down the one call that needs none. */
@@ -166,6 +176,12 @@ static __attribute__((noinline)) long dispatch(u64 number, u64 arg1, u64 arg2, s
 			return -ERR_EPERM;
 		return virtio_raise(arg1 < JAILHOUSE_MAX_CELLS ? hypervisor.cells[arg1] : NULL,
 				    arg2 >> 8, (u8)arg2);
+	case JAILHOUSE_HC_WATCHDOG_FEED:
+		return feed_watchdog(self);
+	case JAILHOUSE_HC_FAIL:
+		if (recovery_actions(self->cell, JAILHOUSE_EV_FAILED))
+			recovery_begin(self, JAILHOUSE_EV_FAILED);
+		return 0;
 	case JAILHOUSE_HC_CPU_GET_INFO:
 		return cpu_info(self, arg1, arg2);
 	case JAILHOUSE_HC_DEBUG_CONSOLE_PUTC:
@@ -197,6 +213,6 @@ long hypercall(u64 number, u64 arg1, u64 arg2, struct cpu *self)
 {
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_HYPERCALL]++;
 	if (number == JAILHOUSE_HC_HYPERVISOR_GET_INFO)
-		return hypervisor_info(arg1);
+		return hypervisor_info(self, arg1);
 	return dispatch(number, arg1, arg2, self);
 }

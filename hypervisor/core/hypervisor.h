@@ -17,6 +17,8 @@ struct hypervisor {
 
 	deadline_t roots_turn; /* until then, other cells leave the lock alone */
 	bool is_locked_by_cell;
+	u32 num_failovers; /* that wait for the lock */
+	u64 num_events;
 
 	/* Held by whoever manages cells, never across a return to the guest. Guards the rest. */
 	struct lock lock;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/change.h"
 #include "core/learn.h"
+#include "core/management.h"
 #include "core/memory.h"
 
 static u32 count_learned(const struct ledger *ledger)
@@ -74,13 +75,11 @@ int learn_access(struct cpu *self, gpa_t address, struct mmio *access)
 	if (!cell_is_root(self->cell) || !(hypervisor.config->flags & JAILHOUSE_SYS_LEARN))
 		return JAILHOUSE_FAULT_UNMAPPED;
 	/* The holder may be waiting for this CPU, which takes the kick on its way back. */
-	if (!lock_try(&hypervisor.lock)) {
-		arch_relax();
+	if (!management_try(FOR_ROOT))
 		return MMIO_RETRY;
-	}
 
 	int outcome = learn(self->cell, address, access);
 
-	lock_give(&hypervisor.lock);
+	management_end();
 	return outcome;
 }

@@ -4,9 +4,10 @@
 #include "core/frames.h"
 #include "core/lifecycle.h"
 #include "core/memory.h"
+#include "core/partner.h"
+#include "core/seal.h"
+#include "core/snapshot.h"
 #include "core/spares.h"
-
-#define REPLY_POLL_US 500
 
 static bool is_forced(const struct cell *cell, u32 flags)
 {
@@ -70,8 +71,12 @@ static struct cell *prepare(struct change *change, const void *descriptor, u64 s
 
 	change_begin(change);
 	if (!config_parse_cell(&config, descriptor, size, &hypervisor.limits, why) ||
-	    !check_identity(&config, id, why) ||
-	    !plan_create(change->next, &config, *id, &hypervisor.limits, why) ||
+	    !check_identity(&config, id, why))
+		return NULL;
+
+	struct cell *partner = HAS_RECOVERY ? partner_find(&config) : NULL;
+
+	if (!plan_create(change->next, &config, *id, partner ? &partner->config : NULL, why) ||
 	    !check_backing(&config, why) || !check_unlocked(NULL, flags, why))
 		return NULL;
 
@@ -79,6 +84,8 @@ static struct cell *prepare(struct change *change, const void *descriptor, u64 s
 
 	if (!cell)
 		return NULL;
+	cell->partner = partner;
+	cell->stands_by = partner;
 	if ((!cell->fifo ||
 	     plan_share_fifo(change->next, *id, arch_virt_to_phys(cell->fifo), why)) &&
 	    change_prepare(change, root_cell(), why) && change_prepare(change, cell, why))
@@ -111,6 +118,8 @@ bool cell_create(struct cpu *self, gpa_t descriptor, u64 size, u32 flags, u32 *i
 	struct change change;
 	struct cell *cell = NULL;
 
+	if (HAS_RECOVERY && !seal_allows(NULL, JAILHOUSE_REQ_CREATE, why))
+		return false;
 	if (size > JAILHOUSE_CONFIG_MAX_SIZE)
 		return REFUSE(why, OVERSIZED, .values = { size, JAILHOUSE_CONFIG_MAX_SIZE });
 
@@ -130,8 +139,12 @@ bool cell_create(struct cpu *self, gpa_t descriptor, u64 size, u32 flags, u32 *i
 	} else if (!dry_run && hold_with_spares(self, root_cell(), cell, why)) {
 		((struct jailhouse_cell_desc *)copy)->id = cell->id;
 		cell_publish(cell);
+		if (cell_has_partner(cell))
+			cell->partner->partner = cell;
 		commit_with_spares(&change, cell);
 		cpus_release(self);
+		if (HAS_RECOVERY)
+			watchdog_patrol(self);
 		cell_log_warnings(cell);
 		comm_announce_reconfiguration();
 		return true;
@@ -139,6 +152,19 @@ bool cell_create(struct cpu *self, gpa_t descriptor, u64 size, u32 flags, u32 *i
 	change_discard(&change);
 	cell_free(cell);
 	return dry_run;
+}
+
+static bool stop(struct cpu *self, struct cell *cell, struct jailhouse_diag *why)
+{
+	if (!hold_with_spares(self, cell, cell, why))
+		return false;
+	if (cell->state == JAILHOUSE_CELL_RUNNING || cell->state == CELL_RESTARTING)
+		event_add(cell, JAILHOUSE_EV_STOPPED, 0);
+	cpus_stop(cell, JAILHOUSE_CELL_SHUT_DOWN);
+	if (cell_has_spares(cell))
+		spares_take_back(cell);
+	cpus_release(self);
+	return true;
 }
 
 /* Stops the cell's CPUs and interrupts. One that has no say is still asked, so it can prepare. */
@@ -156,12 +182,8 @@ static bool shut_down(struct cpu *self, struct cell *cell, u32 flags, struct jai
 					.values = { reply })
 			       : REFUSE(why, VETO, .other_cell = cell->id, .values = { reply });
 
-	if (!hold_with_spares(self, cell, cell, why))
+	if (!stop(self, cell, why))
 		return false;
-	cpus_stop(cell);
-	if (cell_has_spares(cell))
-		spares_take_back(cell);
-	cpus_release(self);
 	if (consent == CONSENT_SILENT)
 		cell_record_fault(cell,
 				  &(struct jailhouse_fault){ .cause = JAILHOUSE_FAULT_NO_REPLY });
@@ -171,7 +193,7 @@ static bool shut_down(struct cpu *self, struct cell *cell, u32 flags, struct jai
 static void enter_phase(struct cell *cell, enum cell_phase phase)
 {
 	cell->phase = phase;
-	cell->swept = cell->cleaned = 0;
+	cell_rewind(cell);
 }
 
 /* To be loaded or started, a cell needs all of its memory again. To stay stopped, it does not. */
@@ -202,10 +224,29 @@ static void lend(struct cell *cell, bool lent)
 	cell->lent = lent;
 }
 
+/* Gives a cell that restarts its images again, which its last run may have damaged. */
+static bool restore(struct cell *cell, struct jailhouse_diag *why)
+{
+	if (!cell_has_snapshot(cell))
+		return true;
+	if (!cell_devices_are_quiet(cell))
+		return REFUSE(why, AGAIN, .values = { REPLY_POLL_US });
+	return snapshot_restore(cell) || REFUSE(why, AGAIN);
+}
+
 bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
 {
-	if (!stop_for_reuse(self, cell, flags, flags & JAILHOUSE_REQ_STOP_ONLY, why))
+	bool stays_stopped = flags & JAILHOUSE_REQ_STOP_ONLY;
+
+	if (cell->phase != CELL_LOADING) {
+		if (!stop_for_reuse(self, cell, flags, stays_stopped, why))
+			return false;
+		enter_phase(cell, CELL_LOADING);
+	}
+	if (!stays_stopped && !restore(cell, why))
 		return false;
+	if (!stays_stopped && cell_has_snapshot(cell))
+		snapshot_note_loan(cell);
 	enter_phase(cell, CELL_IDLE);
 	lend(cell, true);
 	return true;
@@ -214,21 +255,40 @@ bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct ja
 bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)
 {
 	if (cell->phase != CELL_STARTING) {
-		if (!stop_for_reuse(self, cell, flags, false, why))
+		if ((flags & JAILHOUSE_REQ_STANDBY) && !cell->stands_by)
+			return REFUSE(why, NOT_STANDING_BY, .other_cell = cell->id);
+		if ((cell_has_snapshot(cell) && !snapshot_has_room(cell, why)) ||
+		    !stop_for_reuse(self, cell, flags, false, why))
 			return false;
 		lend(cell, false);
 		enter_phase(cell, CELL_STARTING);
 	}
 	if (flags & JAILHOUSE_REQ_STOP_ONLY)
 		return true;
+	if (!restore(cell, why))
+		return false;
 	/* The cell starts with its caches off: neither root's lines nor its own may linger. */
-	if (!memory_sweep(cell, false))
+	if (!memory_sweep(cell, false) || (cell_has_snapshot(cell) && !snapshot_take(cell)))
 		return REFUSE(why, AGAIN);
 
-	enter_phase(cell, CELL_IDLE);
-	comm_reset(cell);
-	store_release(cell->state, JAILHOUSE_CELL_RUNNING);
-	cpu_power_on(cell->first_cpu, GPA(cell->config.desc->cpu_reset_address), 0);
+	/* Its partner may have failed over meanwhile. */
+	bool waits = (flags & JAILHOUSE_REQ_STANDBY) && cell->stands_by;
+
+	enter_phase(cell, waits ? CELL_READY : CELL_IDLE);
+	if (!waits)
+		recovery_launch(cell, false);
+	return true;
+}
+
+bool cell_erase(struct cpu *self, struct cell *cell)
+{
+	struct jailhouse_diag why;
+
+	if (!stop(self, cell, &why))
+		return false;
+	enter_phase(cell, CELL_DYING);
+	while (!memory_sweep(cell, true))
+		continue;
 	return true;
 }
 
@@ -246,24 +306,32 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 		}
 		enter_phase(cell, CELL_DYING);
 	}
+	if (cell_has_partner(cell) && !partner_hand_over(self, cell, why))
+		return false;
 	if (flags & JAILHOUSE_REQ_STOP_ONLY)
 		return true;
 	/* An unfinished destroy that kept memory has passed over what this one must zero. */
 	if (!cell->scrub && !(flags & JAILHOUSE_REQ_KEEP_MEMORY)) {
 		cell->scrub = true;
-		cell->swept = cell->cleaned = 0;
+		cell_rewind(cell);
 	}
 	if (!memory_sweep(cell, cell->scrub))
 		return REFUSE(why, AGAIN);
 
 	change_begin(&change);
+	if (cell_has_partner(cell))
+		plan_unpair(change.next, cell->partner->id);
 	plan_destroy(change.next, cell->id);
 	change_prepare(&change, root_cell(), why);
 	if (!cpus_hold(self, cell, why) || !hold_with_spares(self, root_cell(), cell, why))
 		return false;
 	commit_with_spares(&change, cell);
 	cell_withdraw(cell);
+	if (cell_has_partner(cell))
+		cell->partner->partner = NULL;
 	cpus_release(self);
+	if (HAS_RECOVERY)
+		watchdog_patrol(self);
 
 	arch_flush_tlb(cell);
 	cell_free(cell);

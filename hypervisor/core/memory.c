@@ -2,8 +2,8 @@
 #include "core/hypervisor.h"
 #include "core/memory.h"
 
-/* The caller's interrupts wait for one step: 256 KiB. */
-#define SWEEP_STEP_PAGES 64
+/* A CPU has one window. Under hypervisor.lock. */
+static u8 bounce[PAGE_SIZE];
 
 static bool copy_root(u8 *mine, gpa_t start, u64 size, bool to_root, struct jailhouse_diag *why)
 {
@@ -72,14 +72,14 @@ void memory_sweep_page(pa_t address, bool zero)
 bool memory_write_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
 		       struct jailhouse_diag *why)
 {
-	static u8 page[PAGE_SIZE];
 	struct view view = cell_view(cell, ledger_now());
 	u32 item;
 
 	*size = MIN(*size, PAGE_SIZE - page_offset(to.raw));
 	if (!cell->lent || cell->phase != CELL_IDLE)
 		return REFUSE(why, NOT_LOADABLE, .other_cell = cell->id);
-	if (!view_locate(&view, to, *size, &item, why) || !memory_read_root(page, from, *size, why))
+	if (!view_locate(&view, to, *size, &item, why) ||
+	    !memory_read_root(bounce, from, *size, why))
 		return false;
 
 	struct extent extent = view_at(&view, to);
@@ -88,9 +88,39 @@ bool memory_write_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
 	/* A pooled cell that was only stopped has not got its pages back. */
 	if (!extent_has(extent, 0))
 		return REFUSE(why, NOT_LOADABLE, .other_cell = cell->id);
-	memcpy(arch_window_open(address, false), page, *size);
+	memcpy(arch_window_open(address, false), bounce, *size);
 	return arch_window_close() || REFUSE(why, IMAGE_NO_MEMORY, .item = item,
 					     .other_cell = cell->id, .values = { address.raw });
+}
+
+/* Reading a device could change it. */
+static bool is_ram(struct extent extent)
+{
+	return extent_has(extent, 0) &&
+	       !(extent.flags & (JAILHOUSE_MEM_IO | JAILHOUSE_MEM_COMM_REGION | EXTENT_SUBPAGE)) &&
+	       ((extent.flags & (JAILHOUSE_MEM_LOADABLE | MEM_SCATTERED)) ||
+		(ledger_find(ledger_now(), extent.pa.raw)->marks & MARK_RAM));
+}
+
+bool memory_read_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
+		      struct jailhouse_diag *why)
+{
+	struct view view = cell_view(cell, ledger_now());
+	struct extent extent = view_at(&view, from);
+
+	*size = is_ram(extent) ? MIN(MIN(*size, extent.size), PAGE_SIZE - page_offset(from.raw))
+			       : 0;
+	if (!*size)
+		return true;
+
+	const void *theirs = arch_window_open(extent.pa, false);
+
+	/* The cell may have written with its caches off. */
+	arch_flush_cache(theirs, *size);
+	memcpy(bounce, theirs, *size);
+	if (!arch_window_close())
+		*size = 0;
+	return memory_write_root(to, bounce, *size, why);
 }
 
 /*
@@ -125,20 +155,43 @@ static bool sweep_regions(struct cell *cell, bool scrub, u32 budget)
 	return true;
 }
 
+/* A restart has no lock. A ledger that was replaced meanwhile is noticed afterwards. */
+static struct holding holding_at(u64 address, u64 *last)
+{
+	for (;; arch_relax()) {
+		u64 generation = load_acquire(hypervisor.generation);
+		const struct holding *entry = ledger_find(ledger_of(generation), address);
+		struct holding copy = *entry;
+
+		*last = holding_last(entry);
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		if (load_acquire(hypervisor.generation) == generation)
+			return copy;
+	}
+}
+
 bool memory_sweep(struct cell *cell, bool scrub)
 {
-	struct span rest = { cell->swept, span_of_space(JAILHOUSE_SPACE_MEMORY).last };
-	u32 budget = SWEEP_STEP_PAGES;
+	u32 budget = STEP_PAGES;
 
-	ledger_for_each(entry, ledger_now(), rest) {
-		if (entry->owner != cell->id || !(entry->marks & MARK_CACHED))
+	for (u64 last; cell->swept <= span_of_space(JAILHOUSE_SPACE_MEMORY).last;) {
+		struct holding entry = holding_at(cell->swept, &last);
+		bool is_kept = (entry.marks & MARK_SNAPSHOT) && cell->phase != CELL_DYING;
+
+		if (entry.owner != cell->id || !(entry.marks & MARK_CACHED) || is_kept) {
+			cell->swept = last + 1;
 			continue;
+		}
 		/* The cell owns whole pages of RAM, though the ledger may cut them. */
-		cell->swept = MAX(cell->swept, entry->key - page_offset(entry->key));
-		for (; cell->swept <= holding_last(entry); cell->swept += PAGE_SIZE) {
+		for (cell->swept -= page_offset(cell->swept); cell->swept <= last;
+		     cell->swept += PAGE_SIZE) {
 			if (!budget--)
 				return false;
-			memory_sweep_page(PA(cell->swept), scrub && (entry->marks & MARK_SCRUB));
+			/* Donated pages go back to Linux's allocator, whoever wants the rest kept.
+			 */
+			memory_sweep_page(PA(cell->swept),
+					  (entry.marks & MARK_SNAPSHOT) ||
+						  (scrub && (entry.marks & MARK_SCRUB)));
 		}
 	}
 	return sweep_regions(cell, scrub, budget);

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The hypervisor's accesses to cells' memory. All but the last two need hypervisor.lock. */
+/* The hypervisor's accesses to cells' memory. All but the last three need hypervisor.lock. */
 #ifndef CORE_MEMORY_H
 #define CORE_MEMORY_H
 
 #include "core/cell.h"
+
+/* The caller's interrupts wait for one step of a long operation: 256 KiB. */
+#define STEP_PAGES 64
 
 /* Only RAM that root could read or write itself. */
 bool memory_read_root(void *to, gpa_t from, u64 size, struct jailhouse_diag *why);
@@ -11,6 +14,10 @@ bool memory_write_root(gpa_t to, const void *from, u64 size, struct jailhouse_di
 /* From root's RAM into a cell that root may load. Cuts size down to what it has copied. */
 bool memory_write_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
 		       struct jailhouse_diag *why);
+
+/* From a cell's own RAM, within one page. Cuts size down to what it has copied. */
+bool memory_read_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
+		      struct jailhouse_diag *why);
 
 /* Whether there is memory at an address: by the ledger, or else by trying. */
 bool memory_answers(pa_t address);

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/comm.h"
+#include "core/inspect.h"
 #include "core/learn.h"
 #include "core/lifecycle.h"
 #include "core/memory.h"
 #include "core/request.h"
+#include "core/seal.h"
 #include "core/sharing.h"
 
 #define KNOWN_FLAGS                                                                \
 	(JAILHOUSE_REQ_DRY_RUN | JAILHOUSE_REQ_FORCE | JAILHOUSE_REQ_KEEP_MEMORY | \
-	 JAILHOUSE_REQ_STOP_ONLY)
+	 JAILHOUSE_REQ_STOP_ONLY | JAILHOUSE_REQ_STANDBY)
 #define LOG_CHUNK 256
 #define LOG_STEP  0x4000 /* the caller's interrupts wait for this much */
 
@@ -35,6 +37,13 @@ static bool answer_info(struct answer *answer, struct cell *cell)
 		.id = cell->id,
 		.state = comm_state(cell),
 		.instance = cell->instance,
+		.num_restarts = load_acquire(cell->recovery.total),
+		.status =
+			(load_acquire(cell->state) == CELL_RESTARTING ? JAILHOUSE_STATUS_RESTARTING
+								      : 0) |
+			(cell->stands_by ? JAILHOUSE_STATUS_STANDS_BY : 0) |
+			(cell->phase == CELL_READY ? JAILHOUSE_STATUS_READY : 0) |
+			(cell->is_sealed ? JAILHOUSE_STATUS_SEALED : 0),
 	};
 	u64 end = ~0ULL;
 
@@ -65,6 +74,8 @@ static struct jailhouse_holding describe(const struct holding *entry, u32 id)
 		.space = entry->key >> KEY_SPACE_SHIFT,
 		.flags = (entry->marks & MARK_COLORED ? JAILHOUSE_HOLDING_COLORED : flags) |
 			 (entry->marks & MARK_LENT ? JAILHOUSE_HOLDING_LENT : 0) |
+			 (entry->marks & MARK_SNAPSHOT ? JAILHOUSE_HOLDING_SNAPSHOT : 0) |
+			 (entry->marks & MARK_PAIRED ? JAILHOUSE_HOLDING_PAIRED : 0) |
 			 (entry->marks & MARK_SERVED ? JAILHOUSE_HOLDING_SERVED : 0),
 		.first = key_value(entry->key),
 		.last = key_value(holding_last(entry)),
@@ -212,13 +223,17 @@ static bool run(struct cpu *self, struct jailhouse_request *request)
 	u32 op = request->op, flags = request->flags, id = request->cell;
 	struct cell *cell = id < JAILHOUSE_MAX_CELLS ? hypervisor.cells[id] : NULL;
 
-	if (op > JAILHOUSE_REQ_OUTPUT || (flags & ~KNOWN_FLAGS) ||
+	if (op > JAILHOUSE_REQ_UNLOCK || (flags & ~KNOWN_FLAGS) ||
 	    ((flags & JAILHOUSE_REQ_DRY_RUN) && op != JAILHOUSE_REQ_CREATE))
 		return REFUSE(why, BAD_REQUEST, .values = { op, flags });
 	if (op == JAILHOUSE_REQ_CREATE)
 		return create(self, request);
 	if (!cell && !(op == JAILHOUSE_REQ_LOG && id == JAILHOUSE_LOG_HYPERVISOR))
 		return REFUSE(why, NO_SUCH_CELL, .values = { id });
+	if (HAS_RECOVERY && cell && !seal_allows(cell, op, why))
+		return false;
+	if (op >= JAILHOUSE_REQ_EVENTS)
+		return inspect_request(self, request, cell);
 	if (op > JAILHOUSE_REQ_WRITE)
 		return sharing_request(request, cell);
 	if (op == JAILHOUSE_REQ_INPUT)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "core/management.h"
 #include "core/pool.h"
 #include "core/spares.h"
 
@@ -56,25 +57,6 @@ void spares_describe(const struct cell *cell, struct jailhouse_elastic_info *inf
 		bitmap_set(info->free_cpus, cpu->id);
 }
 
-/* A cell that kept doing this could otherwise keep root from stopping it. */
-static bool try_to_manage(void)
-{
-	deadline_t roots_turn = { __atomic_load_n(&hypervisor.roots_turn.ticks, __ATOMIC_RELAXED) };
-
-	if (deadline_passed(roots_turn) && lock_try(&hypervisor.lock)) {
-		store_release(hypervisor.is_locked_by_cell, true);
-		return true;
-	}
-	arch_relax();
-	return false;
-}
-
-static void stop_managing(void)
-{
-	store_release(hypervisor.is_locked_by_cell, false);
-	lock_give(&hypervisor.lock);
-}
-
 static bool hold_both(struct cpu *self)
 {
 	struct jailhouse_diag unused;
@@ -94,7 +76,7 @@ static bool may_claim(const struct cell *cell, const struct cpu *wanted)
 
 bool spares_claim(struct cpu *self, struct cpu *wanted)
 {
-	if (!try_to_manage())
+	if (!management_try(FOR_CELL))
 		return false;
 
 	bool is_due = may_claim(self->cell, wanted), is_held = is_due && hold_both(self);
@@ -103,38 +85,33 @@ bool spares_claim(struct cpu *self, struct cpu *wanted)
 		move(wanted, self->cell, self->cell);
 		cpus_release(self);
 	}
-	stop_managing();
+	management_end();
 	return is_held || !is_due;
 }
 
-static void power_off(struct cpu *self, bool whole_cell)
+bool spares_hold(struct cpu *self)
 {
-	struct cell *cell = self->cell;
+	if (!management_try(FOR_CELL))
+		return false;
+	if (hold_both(self))
+		return true;
+	management_end();
+	return false;
+}
 
-	if (!try_to_manage())
-		return;
-	if (!hold_both(self))
-		return stop_managing();
-	if (whole_cell) {
-		cpus_stop(cell);
-		spares_take_back(cell);
-	} else {
-		move(self, cell, hypervisor.spares);
-	}
+void spares_release(struct cpu *self)
+{
 	cpus_release(self);
-	stop_managing();
-	cpu_handle_events(self);
+	management_end();
 }
 
 void spares_power_off(struct cpu *self)
 {
-	if (config_is_spare(&self->cell->config, self->id))
-		power_off(self, false);
-	else
-		cpu_power_off(self);
-}
-
-void spares_power_off_cell(struct cpu *self)
-{
-	power_off(self, true);
+	if (!config_is_spare(&self->cell->config, self->id))
+		return cpu_power_off(self);
+	if (!spares_hold(self))
+		return;
+	move(self, self->cell, hypervisor.spares);
+	spares_release(self);
+	arch_cpu_park(self);
 }

@@ -29,8 +29,11 @@ void spares_describe(const struct cell *cell, struct jailhouse_elastic_info *inf
 
 /* Gets that CPU, powered off, if the cell may have it now. Returns false to try again. */
 bool spares_claim(struct cpu *self, struct cpu *wanted);
-/* Both park, or do nothing, and the guest has to try again. */
+/* Parks, or does nothing, and the guest has to try again. */
 void spares_power_off(struct cpu *self);
-void spares_power_off_cell(struct cpu *self);
+
+/* Takes hypervisor.lock, and holds the cell's CPUs and the free ones. False means: try again. */
+bool spares_hold(struct cpu *self);
+void spares_release(struct cpu *self);
 
 #endif

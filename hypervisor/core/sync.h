@@ -3,9 +3,9 @@
  * Locks and deadlines. The hypervisor runs with interrupts off, and no lock is held while a guest
  * runs, so every holder finishes in bounded time.
  *
- * Lock order: hypervisor.lock, cell->sibling_lock, cell->fault_lock, cpu->lock, a device's, then
- * the log's and the port's own. The first two are only ever tried, because their holders wait for
- * other CPUs.
+ * Lock order: hypervisor.lock, cell->sibling_lock, cell->recovery.lock, cell->fault_lock,
+ * cpu->lock, a device's, then those of the events, the log and the port. The first two are only
+ * ever tried, because their holders wait for other CPUs.
  */
 #ifndef CORE_SYNC_H
 #define CORE_SYNC_H

@@ -2,7 +2,7 @@
 /* The emulated devices of this build. */
 #include "core/hypervisor.h"
 
-extern const struct device_kind ivshmem_kind, pci_bus_kind, pl011_kind, virtio_kind;
+extern const struct device_kind ivshmem_kind, pci_bus_kind, pl011_kind, virtio_kind, watchdog_kind;
 
 static bool refuse_if_left_out(struct cell *cell, struct jailhouse_diag *why)
 {
@@ -22,6 +22,9 @@ const struct device_kind *const device_kinds[] = {
 #endif
 #ifndef CONFIG_NO_VIRTIO
 	&virtio_kind,
+#endif
+#ifndef CONFIG_NO_RECOVERY
+	&watchdog_kind,
 #endif
 	&(const struct device_kind){ .create = refuse_if_left_out },
 	NULL,

@@ -37,6 +37,8 @@ struct virtio {
 	u32 produced;
 	struct jailhouse_virtio_fifo *fifo;
 	u32 root_irq;
+	u32 stops;
+	deadline_t quiet_by;
 	struct slot slots[JAILHOUSE_VIRTIO_MAX_SLOTS];
 	struct wait waits[JAILHOUSE_MAX_CPUS];
 };
@@ -237,8 +239,18 @@ static void reset(struct cell *cell)
 	memset(bus->waits, 0, sizeof(bus->waits));
 	for (struct slot *slot = bus->slots; slot < bus->slots + ARRAY_SIZE(bus->slots); slot++)
 		slot->used = slot->config_changed = slot->is_broken = false;
-	count_up(&bus->fifo->stops);
+	bus->quiet_by = deadline_in_ms(patience_ms(cell));
+	__atomic_store_n(&bus->fifo->stops, ++bus->stops, __ATOMIC_SEQ_CST);
 	call_root(bus, &bus->fifo->consumed, bus->produced);
+}
+
+/* A root that is dead writes nothing either. */
+static bool is_quiet(const struct cell *cell)
+{
+	const struct virtio *bus = cell->virtio;
+
+	return !bus || load_acquire(bus->fifo->stops_done) == bus->stops ||
+	       deadline_passed(bus->quiet_by);
 }
 
 static void update(struct cell *cell)
@@ -297,4 +309,4 @@ static void release(struct cell *cell)
 	pool_free(cell->virtio, BUS_PAGES);
 }
 
-const struct device_kind virtio_kind = { create, release, update, reset };
+const struct device_kind virtio_kind = { create, release, update, reset, is_quiet };

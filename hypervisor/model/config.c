@@ -251,6 +251,14 @@ static bool parse_record(struct config *config, const struct jailhouse_record *r
 		return KEEP_RECORD(config->pool, record, item, why);
 	if (record->type == JAILHOUSE_RECORD_SPARES)
 		return KEEP_RECORD(config->spares, record, item, why);
+	if (record->type == JAILHOUSE_RECORD_RECOVERY)
+		return KEEP_RECORD(config->recovery, record, item, why);
+	if (record->type == JAILHOUSE_RECORD_SNAPSHOT)
+		return KEEP_RECORD(config->snapshot, record, item, why);
+	if (record->type == JAILHOUSE_RECORD_WATCHDOG)
+		return KEEP_RECORD(config->watchdog, record, item, why);
+	if (record->type == JAILHOUSE_RECORD_PARTNER)
+		return KEEP_RECORD(config->partner_record, record, item, why);
 	if (record->type != JAILHOUSE_RECORD_UART)
 		return (record->flags & JAILHOUSE_RECORD_OPTIONAL) ||
 		       REFUSE(why, RECORD_UNKNOWN, .item = item, .values = { record->type });
@@ -343,6 +351,7 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 			return false;
 	return config_check_timing(config, is_root, why) &&
 	       config_check_sharing(config, is_root, why) &&
+	       config_check_recovery(config, is_root, why) &&
 	       config_check_devices(config, limits, why);
 }
 

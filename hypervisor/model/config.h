@@ -27,6 +27,12 @@
 #define HAS_ELASTIC true
 #endif
 
+#ifdef CONFIG_NO_RECOVERY
+#define HAS_RECOVERY false
+#else
+#define HAS_RECOVERY true
+#endif
+
 /* Such a region has only some pages of its physical range. */
 #define MEM_SCATTERED (JAILHOUSE_MEM_COLORED | JAILHOUSE_MEM_POOLED)
 
@@ -67,6 +73,10 @@ struct config {
 	const struct jailhouse_virtio_record *virtio;
 	const struct jailhouse_pool_record *pool;
 	const struct jailhouse_spares_record *spares;
+	const struct jailhouse_recovery_record *recovery;
+	const struct jailhouse_snapshot_record *snapshot;
+	const struct jailhouse_watchdog_record *watchdog;
+	const struct jailhouse_partner_record *partner_record;
 	const struct jailhouse_memory *window;
 	const struct jailhouse_memory *pooled;
 	/* For each page of pooled, which page of the pool it is now, from 1; or 0. See frames.h. */
@@ -99,6 +109,7 @@ bool config_parse_budget(struct config *config, const struct jailhouse_budget_re
 			 u32 item, struct jailhouse_diag *why);
 bool config_check_timing(const struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_sharing(struct config *config, bool is_root, struct jailhouse_diag *why);
+bool config_check_recovery(const struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_devices(struct config *config, const struct limits *limits,
 			  struct jailhouse_diag *why);
 
@@ -111,6 +122,21 @@ bool config_check_devices(struct config *config, const struct limits *limits,
 u32 config_region_over(const struct config *config, u64 address, u64 size);
 /* The first other region that lies in the same physical range, or NO_REGION. */
 u32 config_region_beside(const struct config *config, u32 item);
+
+/* Whether each names the other; and for two that do, what moves between them. */
+bool configs_are_partners(const struct config *a, const struct config *b);
+bool config_pairs_region(const struct config *config, const struct config *partner, u32 item);
+bool config_pairs_irq(const struct config *config, const struct config *partner, u32 irq);
+
+/* All JAILHOUSE_DO_* of its policy. */
+static inline u32 config_actions(const struct config *config)
+{
+	const struct jailhouse_recovery_record *policy = config->recovery;
+
+	return policy ? policy->on_fault | policy->on_watchdog | policy->on_reset |
+				policy->on_power_off
+		      : 0;
+}
 
 static inline bool config_has_irq(const struct config *config, u64 irq)
 {

@@ -31,12 +31,16 @@
 #define MARK_COLORED	  BIT(6) /* nobody owns it, and each sharer has the pages of its colours */
 #define MARK_POOLED	  BIT(7) /* nobody owns it, and each sharer has some of its pages */
 /* How the owner uses it. These go when it changes hands. */
-#define MARK_CACHED    BIT(8) /* as memory, so it is cleaned out of the caches between runs */
-#define MARK_SCRUB     BIT(9) /* and may write to it, so it is zeroed at the end */
-#define MARK_LOADABLE  BIT(10)
-#define MARK_LENT      BIT(11) /* root may load it now */
-#define MARK_SERVED    BIT(12) /* root has access, for virtio */
-#define MARKS_OF_OWNER (MARK_CACHED | MARK_SCRUB | MARK_LOADABLE | MARK_LENT | MARK_SERVED)
+#define MARK_CACHED   BIT(8) /* as memory, so it is cleaned out of the caches between runs */
+#define MARK_SCRUB    BIT(9) /* and may write to it, so it is zeroed at the end */
+#define MARK_LOADABLE BIT(10)
+#define MARK_LENT     BIT(11) /* root may load it now */
+#define MARK_SERVED   BIT(12) /* root has access, for virtio */
+#define MARK_SNAPSHOT BIT(13) /* kept for it, and in none of its regions */
+#define MARK_PAIRED   BIT(14) /* its partner lists it too */
+#define MARKS_OF_OWNER                                                                        \
+	(MARK_CACHED | MARK_SCRUB | MARK_LOADABLE | MARK_LENT | MARK_SERVED | MARK_SNAPSHOT | \
+	 MARK_PAIRED)
 
 struct holding {
 	u64 key;

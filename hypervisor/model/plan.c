@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/plan.h"
 
-#define READ_WRITE (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE)
+#define READ_WRITE     (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE)
+#define SNAPSHOT_MARKS (MARK_SNAPSHOT | MARK_CACHED | MARK_SCRUB)
 
 static struct span memory_span(u64 start, u64 size)
 {
@@ -47,7 +48,8 @@ static void move_cpus_and_irqs(struct ledger *next, const struct config *config,
 		}
 	}
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
-		if (bitmap_test(config->irqs, irq))
+		if (bitmap_test(config->irqs, irq) &&
+		    !(holding_of(next, JAILHOUSE_SPACE_IRQ, irq)->marks & MARK_PAIRED))
 			plan_move(next, span_of(JAILHOUSE_SPACE_IRQ, irq, 1), id, marks);
 }
 
@@ -230,8 +232,49 @@ static bool check_region(const struct ledger *ledger, const struct config *confi
 	return true;
 }
 
+static bool is_paired_irq(const struct config *config, const struct config *partner, u32 irq)
+{
+	return HAS_RECOVERY && partner && config_pairs_irq(config, partner, irq);
+}
+
+static bool is_paired_region(const struct config *config, const struct config *partner, u32 item)
+{
+	return HAS_RECOVERY && partner && config_pairs_region(config, partner, item);
+}
+
+static bool check_regions(const struct ledger *ledger, const struct config *config,
+			  const struct config *partner, struct jailhouse_diag *why)
+{
+	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
+		if (!region_is_physical(&config->regions[i]) ||
+		    is_paired_region(config, partner, i) ||
+		    check_region(ledger, config, &config->regions[i], i, why))
+			continue;
+		if (partner && why->code == JAILHOUSE_DIAG_MEM_TAKEN &&
+		    why->other_cell == partner->desc->id &&
+		    (config->regions[i].flags & JAILHOUSE_MEM_IO))
+			why->code = JAILHOUSE_DIAG_PARTNER_REGION;
+		return false;
+	}
+	return true;
+}
+
+static bool check_snapshot(const struct ledger *ledger,
+			   const struct jailhouse_snapshot_record *record,
+			   struct jailhouse_diag *why)
+{
+	struct span span = memory_span(record->phys_start, record->size);
+
+	ledger_for_each(entry, ledger, span)
+		if (!check_holding(ledger, entry, 0, ~0ULL, why))
+			return REFUSE(why, SNAPSHOT_TAKEN,
+				      .values = { span.first, span.last, entry->key,
+						  holding_last(entry) });
+	return true;
+}
+
 static bool check_irqs(const struct ledger *ledger, const struct config *config,
-		       const struct limits *limits, struct jailhouse_diag *why)
+		       const struct config *partner, struct jailhouse_diag *why)
 {
 	for (u32 irq = 0; irq < MAX_IRQS; irq++) {
 		if (!bitmap_test(config->irqs, irq))
@@ -239,9 +282,9 @@ static bool check_irqs(const struct ledger *ledger, const struct config *config,
 
 		u32 owner = holding_of(ledger, JAILHOUSE_SPACE_IRQ, irq)->owner;
 
-		if (is_nonroot_cell(owner))
+		if (is_nonroot_cell(owner) && !is_paired_irq(config, partner, irq))
 			return REFUSE(why, IRQ_TAKEN,
-				      .item = config_irqchip_of(config, limits, irq),
+				      .item = config_irqchip_of(config, config->limits, irq),
 				      .other_cell = owner, .values = { irq });
 	}
 	return true;
@@ -328,26 +371,55 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 	       check_root_ram(next, why);
 }
 
-bool plan_create(struct ledger *next, const struct config *config, u32 id,
-		 const struct limits *limits, struct jailhouse_diag *why)
+static void pair(struct ledger *next, struct span span)
 {
-	u32 num_regions = config->desc->num_memory_regions;
+	ledger_edit_each(entry, next, span)
+		entry->marks |= MARK_PAIRED;
+}
+
+bool plan_create(struct ledger *next, const struct config *config, u32 id,
+		 const struct config *partner, struct jailhouse_diag *why)
+{
+	const struct jailhouse_snapshot_record *snapshot = HAS_RECOVERY ? config->snapshot : NULL;
 
 	/* All checks come first, since a cell's regions may overlap each other. */
-	if (!check_cpus(next, config, why))
-		return false;
-	for (u32 i = 0; i < num_regions; i++)
-		if (region_is_physical(&config->regions[i]) &&
-		    !check_region(next, config, &config->regions[i], i, why))
-			return false;
-	if (!check_irqs(next, config, limits, why))
+	if (!check_cpus(next, config, why) || !check_regions(next, config, partner, why) ||
+	    !check_irqs(next, config, partner, why) ||
+	    (snapshot && !check_snapshot(next, snapshot, why)))
 		return false;
 
-	for (u32 i = 0; i < num_regions; i++)
-		if (region_is_physical(&config->regions[i]))
-			take_region(next, config, &config->regions[i], id);
+	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {
+		const struct jailhouse_memory *region = &config->regions[i];
+
+		if (is_paired_region(config, partner, i))
+			pair(next, span_of_region(config, region));
+		else if (region_is_physical(region))
+			take_region(next, config, region, id);
+	}
+	for (u32 irq = 0; irq < MAX_IRQS; irq++)
+		if (is_paired_irq(config, partner, irq))
+			pair(next, span_of(JAILHOUSE_SPACE_IRQ, irq, 1));
+	if (snapshot)
+		plan_move(next, memory_span(snapshot->phys_start, snapshot->size), id,
+			  SNAPSHOT_MARKS);
 	move_cpus_and_irqs(next, config, id, 0);
 	next->colors[id] = config->colors;
+	return finish(next, why);
+}
+
+bool plan_donate(struct ledger *next, u32 id, pa_t start, u64 size, const struct limits *limits,
+		 struct jailhouse_diag *why)
+{
+	bool is_linuxs = !page_offset(start.raw | size) &&
+			 is_addressable(start.raw, size, limits->address_bits);
+
+	if (is_linuxs)
+		ledger_for_each(entry, next, memory_span(start.raw, size))
+			is_linuxs &= entry->owner == OWNER_ROOT && (entry->marks & MARK_LINUX) &&
+				     !entry->sharers;
+	if (!is_linuxs)
+		return REFUSE(why, DONATION, .values = { start.raw, size });
+	plan_move(next, memory_span(start.raw, size), id, SNAPSHOT_MARKS);
 	return finish(next, why);
 }
 
@@ -387,6 +459,20 @@ void plan_lend(struct ledger *next, u32 id, bool lent)
 	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++)
 		if (entry->owner == id && (entry->marks & MARK_LOADABLE))
 			entry->marks = lent ? entry->marks | MARK_LENT : entry->marks & ~MARK_LENT;
+}
+
+void plan_hand_over(struct ledger *next, u32 from, u32 to)
+{
+	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++)
+		if (entry->owner == from && (entry->marks & MARK_PAIRED))
+			entry->owner = to;
+}
+
+void plan_unpair(struct ledger *next, u32 survivor)
+{
+	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++)
+		if (entry->owner == survivor)
+			entry->marks &= ~MARK_PAIRED;
 }
 
 void plan_destroy(struct ledger *next, u32 id)

@@ -30,8 +30,13 @@ struct platform {
 bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
 	       const struct platform *platform, struct jailhouse_diag *why);
 
+/* partner is the config of the cell that keeps what both list, or NULL. */
 bool plan_create(struct ledger *next, const struct config *config, u32 id,
-		 const struct limits *limits, struct jailhouse_diag *why);
+		 const struct config *partner, struct jailhouse_diag *why);
+
+/* Takes RAM from running Linux for a cell's snapshot. */
+bool plan_donate(struct ledger *next, u32 id, pa_t start, u64 size, const struct limits *limits,
+		 struct jailhouse_diag *why);
 
 /*
  * Gives root the page around an address as a device, or the part of it that nobody has, and returns
@@ -47,8 +52,10 @@ bool plan_share_fifo(struct ledger *next, u32 id, pa_t page, struct jailhouse_di
 /* Gives a span to any owner, which uses it as marks says. May overflow the ledger. */
 void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks);
 
-/* These two add no entry, so they cannot fail, and the page tables that follow need no page. */
+/* These add no entry, so they cannot fail, and the page tables that follow need no page. */
 void plan_lend(struct ledger *next, u32 id, bool lent);
+void plan_hand_over(struct ledger *next, u32 from, u32 to);
+void plan_unpair(struct ledger *next, u32 survivor);
 void plan_destroy(struct ledger *next, u32 id);
 
 #endif

@@ -74,6 +74,12 @@ static u64 left_in_colors(u64 pattern, u64 address)
 	return others ? __builtin_ctzll(others) * PAGE_SIZE - page_offset(address) : ADDRESS_END;
 }
 
+/* A region is paired as a whole, or not at all. */
+static bool is_in_reach(const struct holding *entry, u32 id)
+{
+	return holding_is_open_to(entry, id) || (entry->marks & MARK_PAIRED);
+}
+
 static struct extent cell_at(const struct view *view, u64 address)
 {
 	u64 size;
@@ -102,9 +108,11 @@ static struct extent cell_at(const struct view *view, u64 address)
 
 	if (region_is_colored(region))
 		size = MIN(size, left_in_colors(view->config->colors, pa));
-	if (!holding_is_open_to(entry, view->id))
+	if (!is_in_reach(entry, view->id))
 		return nothing(MIN(size, left_in(entry, pa)));
-	while (left_in(entry, pa) < size && holding_is_open_to(entry + 1, view->id))
+	if (!holding_is_open_to(entry, view->id))
+		flags = region->flags | EXTENT_LATENT;
+	while (left_in(entry, pa) < size && is_in_reach(entry + 1, view->id))
 		entry++;
 	size = MIN(size, left_in(entry, pa));
 	if (region_is_subpage(region))

@@ -279,7 +279,7 @@ static bool job_claim(struct cpu *self, void *wanted)
 /* These end by being stopped. */
 static bool job_off(struct cpu *self, void *whole_cell)
 {
-	whole_cell ? spares_power_off_cell(self) : spares_power_off(self);
+	whole_cell ? recovery_begin(self, JAILHOUSE_EV_POWER_OFF) : spares_power_off(self);
 	return false;
 }
 

@@ -2,12 +2,22 @@
 /* Answers to the hypervisor's messages. */
 #include <inmate.h>
 
+static volatile bool allows_unlock;
+
+void comm_allow_unlock(bool allow)
+{
+	allows_unlock = allow;
+}
+
 static u32 reply_to(u32 message, bool allow_shutdown)
 {
 	switch (message) {
 	case JAILHOUSE_MSG_SHUTDOWN_REQUEST:
 		return allow_shutdown ? JAILHOUSE_MSG_REQUEST_APPROVED
 				      : JAILHOUSE_MSG_REQUEST_DENIED;
+	case JAILHOUSE_MSG_UNLOCK_REQUEST:
+		return allows_unlock ? JAILHOUSE_MSG_REQUEST_APPROVED
+				     : JAILHOUSE_MSG_REQUEST_DENIED;
 	case JAILHOUSE_MSG_RECONFIG_COMPLETED:
 		return JAILHOUSE_MSG_RECEIVED;
 	default:

@@ -45,8 +45,10 @@ void panic(const char *fmt, ...)
 void inmate_fail(unsigned long pc, unsigned long syndrome)
 {
 	/* First, so that whoever sees the state also finds the record. */
-	if (hypervisor_present)
+	if (hypervisor_present) {
 		jailhouse_call_arg2(JAILHOUSE_HC_NOTE_FAULT, pc, syndrome);
+		jailhouse_call(JAILHOUSE_HC_FAIL);
+	}
 	comm_region->cell_state = JAILHOUSE_CELL_FAILED;
 	platform_exit();
 	stop();

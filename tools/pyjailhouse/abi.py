@@ -66,11 +66,17 @@ CMD_VIRTIO_MEMORY = 17
 CMD_CELL_ELASTIC = 18
 CMD_CELL_SET_MEMORY = 19
 CMD_CELL_SET_SPARES = 20
+CMD_EVENTS = 21
+CMD_CELL_READ = 22
+CMD_CELL_REGISTERS = 23
+CMD_LOCK = 24
+CMD_CELL_UNLOCK = 25
 
 RAM_ALIGNMENT = 0x200000
 
 CMD_FORCE = 0x2
 CMD_KEEP_MEMORY = 0x4
+CMD_STANDBY = 0x10
 
 Command = Layout(
     "jailhouse_command", "op:I flags:I cell.id:i 4x cell.name:32s buffer:Q size:Q position:Q diag:Q"
@@ -93,6 +99,7 @@ FAULT_INSTRUCTION = 7
 FAULT_NO_REPLY = 8
 FAULT_OWN = 9
 FAULT_UNSPLIT_EOI = 10
+FAULT_WATCHDOG = 11
 
 ACCESS_NONE = 0
 ACCESS_READ = 1
@@ -108,6 +115,13 @@ HOLDING_LENT = 0x2
 HOLDING_COLORED = 0x4
 HOLDING_POOLED = 0x8
 HOLDING_SERVED = 0x10
+HOLDING_SNAPSHOT = 0x20
+HOLDING_PAIRED = 0x40
+
+STATUS_RESTARTING = 0x1
+STATUS_STANDS_BY = 0x2
+STATUS_READY = 0x4
+STATUS_SEALED = 0x8
 
 Diag = Layout(
     "jailhouse_diag",
@@ -116,13 +130,39 @@ Diag = Layout(
 CellInfo = Layout(
     "jailhouse_cell_info",
     "id:I state:I instance:Q name:32s cpus:32s failed_cpus:32s num_faults:Q last_fault:40s "
-    "log_written:Q log_dropped:Q",
+    "log_written:Q log_dropped:Q num_restarts:Q status:Q",
 )
 Fault = Layout("jailhouse_fault", "cause:I cpu:I access:I size:I pc:Q address:Q syndrome:Q")
 Holding = Layout("jailhouse_holding", "space:I flags:I first:Q last:Q")
 ElasticInfo = Layout(
     "jailhouse_elastic_info", "memory:Q target:Q room:Q spare_limit:Q free_cpus:32s"
 )
+
+# recovery.h
+
+EV_FAILED = 1
+EV_WATCHDOG = 2
+EV_RESET = 3
+EV_POWER_OFF = 4
+EV_FAULT = 5
+EV_RESTARTED = 6
+EV_GAVE_UP = 7
+EV_HANDED_OVER = 8
+EV_TOOK_OVER = 9
+EV_NO_STANDBY = 10
+EV_STARTED = 11
+EV_STOPPED = 12
+EV_LOCKED = 13
+EV_UNLOCKED = 14
+EV_CREATED = 15
+EV_DESTROYED = 16
+EV_LOST = 17
+
+CellEvent = Layout(
+    "jailhouse_cell_event",
+    "time_us:Q cell:I 4x instance:Q name:32s 16x event.kind:I event.value:I event.fault:40s",
+)
+Registers = Layout("jailhouse_registers", "cpu:I is_valid:I words:504s")
 
 # virtio.h
 
@@ -189,6 +229,15 @@ RECORD_BUDGET = 4
 RECORD_VIRTIO = 5
 RECORD_POOL = 6
 RECORD_SPARES = 7
+RECORD_RECOVERY = 8
+RECORD_SNAPSHOT = 9
+RECORD_WATCHDOG = 10
+RECORD_PARTNER = 11
+
+DO_STOP = 0x1
+DO_RESTART = 0x2
+DO_FAIL_OVER = 0x4
+WATCHDOG_SIZE = 0x2000
 
 MAX_POOL_SIZE = 0x10000000000
 

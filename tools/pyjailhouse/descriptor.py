@@ -41,17 +41,30 @@ VIRTIO_RECORD = Layout(
 )
 POOL_RECORD = Layout("jailhouse_pool_record", "header:8s size:Q minimum:Q")
 SPARES_RECORD = Layout("jailhouse_spares_record", "header:8s cpus:32s limit:I")
+RECOVERY_RECORD = Layout(
+    "jailhouse_recovery_record",
+    "header:8s on_fault:B on_watchdog:B on_reset:B on_power_off:B limit:I backoff_ms:I stable_ms:I",
+)
+SNAPSHOT_RECORD = Layout("jailhouse_snapshot_record", "header:8s phys_start:Q size:Q")
+WATCHDOG_RECORD = Layout("jailhouse_watchdog_record", "header:8s address:Q timeout_ms:I first_ms:I")
+PARTNER_RECORD = Layout("jailhouse_partner_record", "header:8s name:32s irq:I")
 SINGLE_RECORDS = {
     abi.RECORD_COLORS: COLORS_RECORD,
     abi.RECORD_BUDGET: BUDGET_RECORD,
     abi.RECORD_VIRTIO: VIRTIO_RECORD,
     abi.RECORD_POOL: POOL_RECORD,
     abi.RECORD_SPARES: SPARES_RECORD,
+    abi.RECORD_RECOVERY: RECOVERY_RECORD,
+    abi.RECORD_SNAPSHOT: SNAPSHOT_RECORD,
+    abi.RECORD_WATCHDOG: WATCHDOG_RECORD,
+    abi.RECORD_PARTNER: PARTNER_RECORD,
 }
 PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
 IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
 
 STREAM_ID_SIZE = 4
+FLAGS = slice(44, 48)
+"""Where a cell's descriptor has them."""
 STANDARD_IOAPIC = 0xFEC00000
 
 
@@ -202,6 +215,35 @@ class Spares:
         self.cpus, self.limit = abi.set_bits(fields[1]), fields[2]
 
 
+class Recovery:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[int, ...] = RECOVERY_RECORD.unpack_from(record)[1:]
+        self.on_fault, self.on_watchdog, self.on_reset, self.on_power_off = fields[:4]
+        self.limit, self.backoff_ms, self.stable_ms = fields[4:]
+
+    @property
+    def actions(self) -> int:
+        return self.on_fault | self.on_watchdog | self.on_reset | self.on_power_off
+
+
+class Snapshot:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, int, int] = SNAPSHOT_RECORD.unpack_from(record)
+        _, self.phys_start, self.size = fields
+
+
+class Watchdog:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, int, int, int] = WATCHDOG_RECORD.unpack_from(record)
+        _, self.address, self.timeout_ms, self.first_ms = fields
+
+
+class Partner:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, bytes, int] = PARTNER_RECORD.unpack_from(record)
+        self.name, self.irq = abi.c_string(fields[1]).decode(errors="surrogateescape"), fields[2]
+
+
 class IOMMU:
     def __init__(self, data: bytes) -> None:
         fields: tuple[int, int, int, bytes] = IOMMU_UNIT.unpack_from(data)
@@ -260,6 +302,14 @@ class CellConfig:
         self.pool = Pool(data) if data else None
         data = self._record(abi.RECORD_SPARES)
         self.spares = Spares(data) if data else None
+        data = self._record(abi.RECORD_RECOVERY)
+        self.recovery = Recovery(data) if data else None
+        data = self._record(abi.RECORD_SNAPSHOT)
+        self.snapshot = Snapshot(data) if data else None
+        data = self._record(abi.RECORD_WATCHDOG)
+        self.watchdog = Watchdog(data) if data else None
+        data = self._record(abi.RECORD_PARTNER)
+        self.partner = Partner(data) if data else None
         self.own_cpus = [cpu for cpu in self.cpus if not (self.spares and cpu in self.spares.cpus)]
         served = (region for region in self.memory_regions if region.is_served())
         self.window = next((r for r in served if not r.flags & abi.MEM_LOADABLE), None)
@@ -271,6 +321,15 @@ class CellConfig:
         size = SINGLE_RECORDS[kind].size
         whole = (r.data for r in self.records if (r.type, len(r.data)) == (kind, size))
         return next(whole, b"")
+
+    def with_records(self, records: dict[int, bytes]) -> "CellConfig":
+        """A copy in which those take the place of any of their types. An empty one removes."""
+        kept = [record.data for record in self.records if record.type not in records]
+        listed = b"".join([*kept, *records.values()])
+        data = bytearray(self.data[: len(self.data) - len(self.arrays()[-1])])
+        flags = self.flags & ~abi.CELL_RECORDS | abi.CELL_RECORDS * bool(listed)
+        data[FLAGS] = flags.to_bytes(4, "little")
+        return CellConfig(bytes(data) + (listed and len(listed).to_bytes(4, "little") + listed))
 
     def phys_end(self, region: MemRegion) -> int:
         """Behind its last byte. A coloured or pooled region spreads over more than its size."""
@@ -330,6 +389,11 @@ class SystemConfig:
             self.arm_gicr_base = arm[6]
         self.root_cell = CellConfig(data[SYSTEM.size - CELL_DESC.size :], root_cell=True)
         self.root_cell.arch = self.arch
+
+
+def pack_record(kind: int, *values: int | bytes) -> bytes:
+    layout = UART_RECORD if kind == abi.RECORD_UART else SINGLE_RECORDS[kind]
+    return layout.pack(RECORD.pack(kind, 0, layout.size - RECORD.size), *values)
 
 
 def current(data: bytes) -> bytes:

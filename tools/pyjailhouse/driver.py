@@ -11,6 +11,7 @@ from . import abi
 
 DEVICE = "/dev/jailhouse"
 QUERY_SIZE = 0x4000
+LONGEST_ANSWER = 0x10000
 
 CellKey = int | bytes
 """A cell's ID, or its name."""
@@ -24,10 +25,10 @@ class Fault:
 
 class CellInfo:
     def __init__(self, data: bytes) -> None:
-        fields: tuple[int, int, int, bytes, bytes, bytes, int, bytes, int, int]
+        fields: tuple[int, int, int, bytes, bytes, bytes, int, bytes, int, int, int, int]
         fields = abi.CellInfo.unpack_from(data)
         self.id, self.state, self.instance, name, cpus, failed, self.num_faults, fault = fields[:8]
-        self.log_written, self.log_dropped = fields[8:]
+        self.log_written, self.log_dropped, self.num_restarts, self.status = fields[8:]
         self.name = abi.c_string(name)
         self.cpus = abi.set_bits(cpus)
         self.failed_cpus = abi.set_bits(failed)
@@ -46,8 +47,24 @@ class ElasticInfo:
         self.free_cpus = abi.set_bits(fields[4])
 
 
+class Event:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, int, int, bytes, int, int, bytes] = abi.CellEvent.unpack_from(data)
+        self.time_us, self.cell, self.instance, name, self.kind, self.value, fault = fields
+        self.name, self.fault = abi.c_string(name), Fault(fault)
+
+
+class Registers:
+    def __init__(self, data: bytes) -> None:
+        fields: tuple[int, int, bytes] = abi.Registers.unpack_from(data)
+        self.cpu, self.is_valid = fields[0], bool(fields[1])
+        words = [int.from_bytes(word, "little") for word in abi.split(fields[2], 8)]
+        self.x, (self.sp, self.pc, self.pstate) = words[:31], words[31:34]
+        self.sctlr, self.tcr, self.ttbr0, self.ttbr1, self.esr, self.far, self.elr = words[34:41]
+
+
 class Driver:
-    """Use in a `with` block. `flags` are abi.CMD_FORCE and abi.CMD_KEEP_MEMORY."""
+    """Use in a `with` block. `flags` are abi.CMD_FORCE, CMD_KEEP_MEMORY and CMD_STANDBY."""
 
     def __enter__(self) -> "Driver":
         try:
@@ -138,6 +155,28 @@ class Driver:
     def open_memory(self, cell: CellKey) -> int:
         """Return a file descriptor that maps what the cell shares, by the cell's addresses."""
         return self._command(abi.CMD_VIRTIO_MEMORY, cell)[2]
+
+    def events(self, position: int) -> tuple[int, list[Event]]:
+        """Return the events from that one on, and where they start: later if some are gone."""
+        buffer = array("B", bytes(LONGEST_ANSWER))
+        _, size, position = self._command(abi.CMD_EVENTS, buffer=buffer, position=position)
+        return position, list(map(Event, abi.split(buffer[:size].tobytes(), abi.CellEvent.size)))
+
+    def registers(self, cell: CellKey) -> list[Registers]:
+        """A cell that runs is interrupted for them."""
+        data = self._query(abi.CMD_CELL_REGISTERS, cell, LONGEST_ANSWER)
+        return list(map(Registers, abi.split(data, abi.Registers.size)))
+
+    def read_memory(self, cell: CellKey, address: int, size: int) -> bytes:
+        """Return the cell's RAM at its own address, up to the first gap."""
+        buffer = array("B", bytes(size))
+        return buffer[: self._command(abi.CMD_CELL_READ, cell, 0, buffer, address)[1]].tobytes()
+
+    def lock(self) -> None:
+        self._command(abi.CMD_LOCK)
+
+    def unlock(self, cell: CellKey) -> None:
+        self._command(abi.CMD_CELL_UNLOCK, cell)
 
     def is_learning(self) -> bool:
         flags = self.system_config()[8:12]

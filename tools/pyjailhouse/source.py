@@ -10,11 +10,14 @@ from . import abi
 from .descriptor import (
     BUDGET_RECORD,
     COLORS_RECORD,
+    PARTNER_RECORD,
     POOL_RECORD,
     SINGLE_RECORDS,
     SMC_RECORD,
+    SNAPSHOT_RECORD,
     SYSTEM,
     UART_RECORD,
+    WATCHDOG_RECORD,
     CellConfig,
     Record,
     Spares,
@@ -123,6 +126,12 @@ PCI_DEVICE = Struct(
 )
 MSI_BITS_OFFSET, MSI_BITS = 35, ("msi_64bits", "msi_maskable")
 RECORD = Struct("type:H flags:H length:I", "type length", flags=_bits("RECORD_", {"OPTIONAL": 1}))
+CAUSES = ("on_fault", "on_watchdog", "on_reset", "on_power_off")
+POLICY = Struct(
+    f"{' '.join(f'{cause}:B' for cause in CAUSES)} limit:I backoff_ms:I stable_ms:I",
+    "limit backoff_ms stable_ms",
+    **dict.fromkeys(CAUSES, _bits("DO_", abi.flags("DO_"))),
+)
 EVENTS = {number: f"JAILHOUSE_EVENT_{name}" for name, number in abi.flags("EVENT_").items()}
 MACROS: dict[int, tuple[abi.Layout, str, tuple[Format, ...]]] = {
     abi.RECORD_UART: (UART_RECORD, "UART", (hex, str)),
@@ -130,6 +139,8 @@ MACROS: dict[int, tuple[abi.Layout, str, tuple[Format, ...]]] = {
     abi.RECORD_COLORS: (COLORS_RECORD, "COLORS", (hex, str)),
     abi.RECORD_BUDGET: (BUDGET_RECORD, "BUDGET", (lambda n: EVENTS.get(n, hex(n)), str, str)),
     abi.RECORD_POOL: (POOL_RECORD, "POOL", (hex, hex)),
+    abi.RECORD_SNAPSHOT: (SNAPSHOT_RECORD, "SNAPSHOT", (hex, hex)),
+    abi.RECORD_WATCHDOG: (WATCHDOG_RECORD, "WATCHDOG", (hex, str, str)),
 }
 """The records that have an initializer, and how its arguments are written."""
 
@@ -314,6 +325,13 @@ def _partial_macro(record: Record) -> str:
         spares = Spares(record.data)
         if max(spares.cpus, default=0) < 64:
             return f"SPARE_CPUS({sum(1 << cpu for cpu in spares.cpus):#x}, {spares.limit})"
+    elif record.type == abi.RECORD_RECOVERY:
+        fields = [f".{name} = {value}" for name, value in POLICY.fields(record.payload).items()]
+        return "RECOVERY({})".format(",\n\t\t".join(fields))
+    elif record.type == abi.RECORD_PARTNER:
+        _, name, irq = PARTNER_RECORD.unpack_from(record.data)
+        if not name[-1]:
+            return f"PARTNER({string_literal(name.rstrip(bytes(1)))}, {irq})"
     return ""
 
 
@@ -364,7 +382,7 @@ def _lines(name: str, value: Value, depth: int, notes: Mapping[str, str]) -> Ite
 
 def _wrap(indent: str, text: str) -> Iterator[str]:
     """Long lists of flags are broken after a |."""
-    first, *rest = [text] if '"' in text else text.split(" | ")
+    first, *rest = [text] if '"' in text or "\n" in text else text.split(" | ")
     line = indent + first
     for word in rest:
         if len(f"{line} | {word} |".expandtabs(TAB_WIDTH)) > WIDTH:

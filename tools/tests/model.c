@@ -4,6 +4,8 @@
 
 static struct ledger ledger;
 static struct limits limits;
+static struct config configs[JAILHOUSE_MAX_CELLS];
+static u8 descriptors[JAILHOUSE_MAX_CELLS][JAILHOUSE_CONFIG_MAX_SIZE];
 static u32 num_cells;
 
 /* On a machine that has root's CPUs, and whose Linux uses no RAM. */
@@ -50,8 +52,15 @@ bool model_enable(const struct jailhouse_system *system, u64 size, struct jailho
 
 bool model_create(const void *descriptor, u64 size, struct jailhouse_diag *why)
 {
-	struct config config;
+	struct jailhouse_cell_desc *copy = (void *)descriptors[num_cells];
+	struct config *config = &configs[num_cells], *partner = NULL;
 
-	return config_parse_cell(&config, descriptor, size, &limits, why) &&
-	       plan_create(&ledger, &config, num_cells++, &limits, why);
+	memcpy(copy, descriptor, MIN(size, JAILHOUSE_CONFIG_MAX_SIZE));
+	copy->id = num_cells;
+	if (!config_parse_cell(config, copy, size, &limits, why))
+		return false;
+	for (u32 id = 1; id < num_cells; id++)
+		if (configs_are_partners(config, &configs[id]))
+			partner = &configs[id];
+	return plan_create(&ledger, config, num_cells++, partner, why);
 }

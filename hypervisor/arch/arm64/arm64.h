@@ -87,6 +87,7 @@ void aarch32_trap(struct cpu *self);
 long arm64_setup(void);
 void arm64_join(struct cpu *self, u64 native_vbar, u64 native_sctlr);
 void arm64_blocked_wfi(u64 esr);
+void arm64_park(struct cpu *self);
 void arm64_bad_hvc(struct cpu *self);
 void arm64_trap(struct cpu *self, u64 esr);
 void arm64_firmware_exception(void);

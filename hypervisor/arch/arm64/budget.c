@@ -186,7 +186,6 @@ void budget_leave(struct cpu *self)
 {
 	cpu_reset_pmu();
 	write_sysreg(pmcr_el0, self->arch.native_pmcr & ~PMCR_E);
-	gic_disable(bank_of(self, 0), bit_of(EL2_TIMER_IRQ));
 	/* Linux could not set it again after it had switched this CPU off and on. */
 	self->arch.priorities[overflow_irq] =
 		io_read(bank_frame(bank_of(self, 0)) + GIC_IPRIORITYR + overflow_irq, 1);

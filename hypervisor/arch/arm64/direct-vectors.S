@@ -49,9 +49,8 @@ abort_or_recall:
 	cbz	w0, abort_trap
 recalled:
 	count	CPU_STAT_MANAGEMENT, x0
-	mov	x0, sp
-	bl	cpu_handle_events
-	b	return_to_guest
+	mov	x0, #AFTER_PARK
+	b	return_otherwise
 
 /* The guest's interrupt follows the return. Little may be left to do after the WFI. */
 wfi_trap:

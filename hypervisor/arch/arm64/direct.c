@@ -231,6 +231,26 @@ void direct_forget_wake(struct cpu *cpu)
 	write_wake_bit(cpu, GIC_ICPENDR);
 }
 
+/* For as long as no guest runs, the alarm can be as urgent as the wake. */
+void direct_idle(struct cpu *self)
+{
+	struct irq_bank bank = bank_of(self, 0);
+	bool has_alarm = HAS_RECOVERY && self->arch.alarm;
+
+	if (has_alarm) {
+		io_write(bank_frame(bank) + GIC_IPRIORITYR + EL2_TIMER_IRQ, 1, 0);
+		bank_write(bank, GIC_ISENABLER, bit_of(EL2_TIMER_IRQ));
+		gic_rest_timer(self);
+	}
+	wfi();
+	if (has_alarm) {
+		write_sysreg(cnthp_ctl_el2, 0);
+		gic_disable(bank, bit_of(EL2_TIMER_IRQ));
+		gic_apply_priority(self, self->cell, EL2_TIMER_IRQ);
+	}
+	direct_forget_wake(self);
+}
+
 /*
  * Active priorities could block the wake, depending on the binary point. So they are put aside, and
  * the mask does their work. Only an interrupt that is routed to EL2 is sure to end a WFI there.

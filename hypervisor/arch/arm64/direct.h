@@ -57,6 +57,7 @@ void direct_recall(struct cell *cell, bool begin);
 void direct_wake(struct cpu *cpu);
 void direct_urge(struct cpu *cpu);
 void direct_forget_wake(struct cpu *cpu);
+void direct_idle(struct cpu *self);
 /*
  * Sleeps until the guest can take an interrupt, or until direct_wake(), whatever it has masked. A
  * guest that suspends its CPU may have disabled the interface, and expects to wake all the same.

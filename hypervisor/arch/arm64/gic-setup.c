@@ -283,7 +283,8 @@ void gic_leave(struct cpu *self)
 	restore_priorities(self, 0, FIRST_SPI);
 	if (cpu_is_direct(self))
 		return;
-	gic_disable(bank, (SGI_BITS & ~self->arch.sgis_enabled) | gic.own_ppis);
+	gic_disable(bank,
+		    (SGI_BITS & ~self->arch.sgis_enabled) | gic.own_ppis | bit_of(EL2_TIMER_IRQ));
 	bank_write(bank, GIC_ISENABLER, self->arch.sgis_enabled);
 	if (gic_is_v2())
 		gicv2_leave(self);

@@ -60,10 +60,30 @@ void gic_apply_priority(struct cpu *cpu, const struct cell *owner, u32 irq)
 
 void gic_rest_timer(const struct cpu *self)
 {
-	write_sysreg(cnthp_ctl_el2, 0);
-	if (gic_is_v2())
-		gicv2_set_tick(cell_is_root(self->cell));
+	u64 tick = gic_is_v2() && cell_is_root(self->cell) ? gicv2_next_tick() : 0;
+	u64 alarm = self->arch.alarm, next = alarm && tick ? MIN(alarm, tick) : alarm | tick;
+
+	write_sysreg(cnthp_cval_el2, next);
+	write_sysreg(cnthp_ctl_el2, !!next);
 	isb();
+}
+
+/* Stopping a CPU disables the PPI. */
+static void enable_alarm(struct cpu *self)
+{
+	if (self->arch.alarm)
+		bank_write(bank_of(self, 0), GIC_ISENABLER, bit_of(EL2_TIMER_IRQ));
+}
+
+void arch_cpu_set_alarm(struct cpu *self, u64 ticks)
+{
+	if (!ticks && !self->arch.alarm)
+		return;
+	self->arch.alarm = ticks;
+	if (cpu_is_direct(self))
+		return;
+	gic_rest_timer(self);
+	enable_alarm(self);
 }
 
 void gicv3_send_sgi(struct cpu *self, u64 sgi1r)
@@ -187,10 +207,14 @@ void gic_finish_stop(struct cpu *self)
 	self->arch.stop_unfinished = false;
 	if (gic_is_v2()) {
 		reset_ppis(self);
-		gic_rest_timer(self);
+		enable_alarm(self);
 	} else if (HAS_DIRECT_IRQ) {
 		direct_finish_stop(self);
 	}
+	if (!cpu_is_direct(self))
+		gic_rest_timer(self);
+	else
+		write_sysreg(cnthp_ctl_el2, 0);
 }
 
 void arch_cpu_stop(struct cpu *cpu)

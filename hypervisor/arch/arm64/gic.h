@@ -213,7 +213,7 @@ void gic_leave(struct cpu *self);
 void gic_signal(const struct cpu *cpu, u32 sgi);
 /* Sets the physical priority that suits the owner. cpu matters only for a private interrupt. */
 void gic_apply_priority(struct cpu *cpu, const struct cell *owner, u32 irq);
-/* Lowers the line of the calling CPU's EL2 timer. */
+/* Sets the calling CPU's EL2 timer to its alarm, if it has one. */
 void gic_rest_timer(const struct cpu *self);
 /* What sgi.S does, for a guest in AArch32. */
 void gicv3_send_sgi(struct cpu *self, u64 sgi1r);

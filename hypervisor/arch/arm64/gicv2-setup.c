@@ -115,13 +115,9 @@ bool gicv2_setup(struct platform *platform, struct jailhouse_diag *why)
  * When a guest deactivates an interrupt that is pending again, QEMU does not signal it until
  * something else happens at the GIC, on any CPU. So there, a timer ticks on root's CPUs.
  */
-void gicv2_set_tick(bool on)
+u64 gicv2_next_tick(void)
 {
-	if (!(gic.own_ppis & bit_of(EL2_TIMER_IRQ)))
-		return;
-	write_sysreg(cnthp_tval_el2, TICK_MS * arch_ticks_per_ms());
-	write_sysreg(cnthp_ctl_el2, on);
-	isb();
+	return gic.own_ppis & bit_of(EL2_TIMER_IRQ) ? deadline_in_ms(TICK_MS).ticks : 0;
 }
 
 static void clear_pending_sgis(void)
@@ -157,14 +153,14 @@ void gicv2_join(struct cpu *self)
 	gicv2_write(GICC_CTLR, control | CTLR_CARRIED);
 	gicv2_write(GICC_PMR, 0xff);
 	write_sysreg(vbar_el2, gicv2_vectors);
-	gicv2_set_tick(true);
+	gic_rest_timer(self);
 }
 
 void gicv2_leave(struct cpu *self)
 {
 	u32 vmcr = gicv2_read(GICH_VMCR);
 
-	gicv2_set_tick(false);
+	write_sysreg(cnthp_ctl_el2, 0);
 	clear_pending_sgis();
 	for (u32 sgi = 0; sgi < NUM_SGIS; sgi++)
 		if (self->arch.mail[sgi])

@@ -59,8 +59,8 @@ static inline void gicv2_write(u32 reg, u32 value)
 
 /* gicv2-setup.c */
 bool gicv2_setup(struct platform *platform, struct jailhouse_diag *why);
-/* Starts, restarts or stops the calling CPU's timer for QEMU's GICv2. */
-void gicv2_set_tick(bool on);
+/* When root's CPUs have to tick next for QEMU's GICv2; 0 on any other. */
+u64 gicv2_next_tick(void);
 void gicv2_join(struct cpu *self);
 void gicv2_leave(struct cpu *self);
 

@@ -8,13 +8,14 @@
  * address, for turning the MMU on and off. No cell's memory is, except through a window.
  */
 #define FIRMWARE_BASE 0xffff80000000 /* all of hypervisor_memory */
-#define WINDOWS_BASE  0xffffc0000000 /* one page per CPU */
+#define WINDOWS_BASE  0xffffc0000000 /* one page per CPU; then a second for each, to copy from */
 #define DEVICES_BASE  0xffffc0200000
 
 /* What is left to do on the way back to the guest. */
 #define AFTER_NOTHING 0
 #define AFTER_RESET   1 /* load all registers from the frame, not only those that C may change */
 #define AFTER_LEAVE   2
+#define AFTER_PARK    3 /* save all registers, and handle events */
 
 #define NUM_LRS		    4 /* list registers in use; Arm's cores have no more */
 #define NUM_SGIS	    16

@@ -146,15 +146,20 @@ void *mmu_free_memory(u64 *pages)
 	return own_memory_at(first_free);
 }
 
-/* Only this CPU uses its window, so local maintenance is enough. */
-static void set_window(u64 cpu, u64 pte)
+static volatile u64 *window_entry(u64 slot)
 {
-	volatile u64 *entry = (u64 *)own_memory_at(window_table) + cpu;
+	return (u64 *)own_memory_at(window_table) + slot;
+}
+
+/* Only this CPU uses its window, so local maintenance is enough. */
+static void set_window(u64 slot, u64 pte)
+{
+	volatile u64 *entry = window_entry(slot);
 
 	if (*entry) {
 		*entry = 0;
 		dsb(nshst);
-		__asm__ volatile("tlbi vale2, %0" : : "r"((WINDOWS_BASE >> PAGE_SHIFT) + cpu));
+		__asm__ volatile("tlbi vale2, %0" : : "r"((WINDOWS_BASE >> PAGE_SHIFT) + slot));
 		dsb(nsh);
 	}
 	*entry = pte;
@@ -204,11 +209,33 @@ bool mmu_fix_window(void)
 {
 	u64 cpu = read_sysreg(tpidr_el2);
 
-	if (!windows[cpu].open || windows[cpu].aborted)
+	u64 sink = own_memory_address(sink_page).raw | MAP_DATA;
+	/* An external abort need not say where. If the next comes too, it was the second window. */
+	u64 slot = *window_entry(cpu) == sink ? JAILHOUSE_MAX_CPUS + cpu : cpu;
+
+	if (!windows[cpu].open || !*window_entry(slot) || *window_entry(slot) == sink)
 		return false;
 	windows[cpu].aborted = true;
-	set_window(cpu, own_memory_address(sink_page).raw | MAP_DATA);
+	set_window(slot, sink);
 	return true;
+}
+
+void arch_copy_page(pa_t to, pa_t from)
+{
+	u64 second = JAILHOUSE_MAX_CPUS + read_sysreg(tpidr_el2);
+	u64 *out = arch_window_open(to, false);
+	const u64 *in = (u64 *)(WINDOWS_BASE + second * PAGE_SIZE);
+
+	set_window(second, from.raw | MAP_RODATA);
+#pragma GCC unroll 8
+	for (u32 i = 0; i < PAGE_SIZE / sizeof(*in); i += 2) {
+		u64 low = in[i], high = in[i + 1];
+
+		out[i] = low;
+		out[i + 1] = high;
+	}
+	arch_window_close();
+	set_window(second, 0);
 }
 
 void arch_flush_cache(const volatile void *start, u64 size)

@@ -21,6 +21,12 @@ struct native_el2 {
 	u64 mdcr;
 };
 
+/* What a parked guest has beside its general registers. */
+struct parked {
+	u64 sp, pc, pstate;
+	u64 sctlr, tcr, ttbr0, ttbr1, esr, far, elr;
+};
+
 /* While a guest runs, SP_EL2 points here, with the stack below. */
 struct arch_cpu {
 	u64 x[31];	/* the guest's registers; each exit saves only those that it needs to */
@@ -84,6 +90,8 @@ struct arch_cpu {
 	u64 native_pmcr;
 	u64 common_events[2]; /* that its PMU counts */
 	u32 event_bits;	      /* the width of their numbers; 0 without a PMU fit for budgets */
+	u64 alarm;
+	struct parked parked;
 	u64 mpidr;
 	struct native_el2 native;
 };

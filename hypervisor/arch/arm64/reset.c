@@ -270,6 +270,7 @@ void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 	memset(self->arch.x, 0, sizeof(self->arch.x));
 	self->arch.x[0] = self->arch.x[1] = context;
 	self->arch.after = AFTER_RESET;
+	self->arch.parked = (struct parked){ .pc = entry.raw };
 	write_sysreg(elr_el2, entry.raw);
 	write_sysreg(spsr_el2, PSR_EL1H | PSR_DAIF);
 	if (HAS_AARCH32)

@@ -20,6 +20,9 @@ struct limits arch_limits(const struct jailhouse_system *config)
 bool arch_cell_init(struct cell *cell, struct jailhouse_diag *why)
 {
 	gic_cell_init(cell);
+	if (HAS_RECOVERY && !cell_is_direct(cell) &&
+	    (cell_is_root(cell) || cell->config.watchdog || cell->config.recovery))
+		cell->arch.own_ppis |= bit_of(EL2_TIMER_IRQ);
 	if (!cell->config.budget)
 		return true;
 	return HAS_BUDGET ? budget_cell_init(cell, why) : REFUSE(why, BUDGET_PMU);

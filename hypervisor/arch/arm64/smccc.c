@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest's SMC: PSCI 1.1 (DEN0022), and SMCCC's (DEN0028) architecture and vendor calls. */
 #include "arm64.h"
+#include "core/seal.h"
 #include "core/spares.h"
 #include "gic.h"
 
@@ -161,13 +162,6 @@ static long call_that_returns(struct cpu *self, u32 function, const u64 *arg)
 	case PSCI_AFFINITY_INFO:
 	case PSCI_AFFINITY_INFO | SMC64:
 		return affinity_info(self, arg[0], arg[1]);
-	case PSCI_SYSTEM_OFF:
-	case PSCI_SYSTEM_RESET:
-	case PSCI_SYSTEM_RESET2:
-	case PSCI_SYSTEM_RESET2 | SMC64:
-		/* For root, the system is the board. */
-		return cell_is_root(self->cell) ? firmware_call(function, arg[0], arg[1])
-						: NOT_SUPPORTED;
 	default:
 		return is_forwarded_workaround(function) ? firmware_call(function, arg[0], 0)
 							 : NOT_SUPPORTED;
@@ -196,6 +190,24 @@ static void vendor_call(struct cpu *self)
 	memcpy(self->arch.x, x, size);
 }
 
+/* For root, the system is the board. */
+static void system_call(struct cpu *self, u32 function, const u64 *arg)
+{
+	bool is_plain = function == PSCI_SYSTEM_OFF || function == PSCI_SYSTEM_RESET;
+	bool is_root = cell_is_root(self->cell), was_locked = false;
+
+	if (!is_root && is_plain)
+		return recovery_begin(self, function == PSCI_SYSTEM_OFF ? JAILHOUSE_EV_POWER_OFF
+									: JAILHOUSE_EV_RESET);
+	if (HAS_RECOVERY && is_root && !seal_erase(self, &was_locked))
+		return;
+	/* The board may refuse the other kind, and root would have stopped the cells with it. */
+	if (was_locked && !is_plain)
+		function = PSCI_SYSTEM_RESET;
+	self->arch.x[0] = is_root ? firmware_call(function, arg[0], arg[1]) : NOT_SUPPORTED;
+	guest_advance(4);
+}
+
 /* Not inlined: its stack frame would slow down the one call that needs none. */
 static __attribute__((noinline)) void dispatch(struct cpu *self, u32 function)
 {
@@ -214,9 +226,9 @@ static __attribute__((noinline)) void dispatch(struct cpu *self, u32 function)
 	/* If a call has to wait, the PC stays on the SMC. */
 	if (function == PSCI_CPU_OFF) {
 		has_spares ? spares_power_off(self) : cpu_power_off(self);
-	} else if ((function == PSCI_SYSTEM_OFF || function == PSCI_SYSTEM_RESET) &&
-		   !cell_is_root(self->cell)) {
-		has_spares ? spares_power_off_cell(self) : cpu_power_off_cell(self);
+	} else if (function == PSCI_SYSTEM_OFF || function == PSCI_SYSTEM_RESET ||
+		   (function & ~SMC64) == PSCI_SYSTEM_RESET2) {
+		system_call(self, function, args);
 	} else if (!HAS_ELASTIC || !wanted || spares_claim(self, wanted)) {
 		x[0] = call_that_returns(self, function, args);
 		guest_advance(4);

@@ -147,7 +147,11 @@ function return_otherwise
 	str	xzr, [sp, #CPU_AFTER]
 	cmp	x0, #AFTER_LEAVE
 	b.eq	1f
-	preserved_registers ldp
+	b.lo	2f
+	preserved_registers stp
+	mov	x0, sp
+	bl	arm64_park
+2:	preserved_registers ldp
 	b	return_to_guest
 1:	scratch_registers ldp, ldr
 	ldr	x0, [sp]

@@ -533,8 +533,8 @@ static __attribute__((noinline)) void own_interrupt(struct cpu *self, u32 iar)
 		budget_wait(self);
 	dismiss(self, iar);
 	/* A kick may have come during that wait. */
-	if (intid_of(iar) == SGI_KICK || overspent)
-		cpu_handle_events(self);
+	if (intid_of(iar) == SGI_KICK || overspent || (iar == EL2_TIMER_IRQ && self->arch.alarm))
+		arch_cpu_park(self);
 	else
 		arch_cpu_resume(self);
 }
@@ -562,9 +562,9 @@ void vgic_interrupt_v2(struct cpu *self, u32 iar)
 void arch_cpu_idle(struct cpu *self)
 {
 	gic_finish_stop(self);
-	wfi();
 	if (cpu_is_direct(self))
-		return direct_forget_wake(self);
+		return direct_idle(self);
+	wfi();
 
 	u32 iar = physical_take();
 

@@ -77,6 +77,14 @@ static void expect_fit_to_run(const struct cpu *self)
 	EXPECT(hardware->instance == self->cell->instance);
 }
 
+/* A direct cell's CPU hears it only while it idles. */
+static bool alarm_rings(u32 cpu)
+{
+	return fake_cpus[cpu].alarm && fake_clock > fake_cpus[cpu].alarm &&
+	       (fibers[cpu].activity == ASLEEP ||
+		!cell_has_flag(hypervisor.cpus[cpu]->cell, JAILHOUSE_CELL_DIRECT_IRQ));
+}
+
 static void run_cpu(void)
 {
 	struct cpu *self = hypervisor.cpus[current];
@@ -88,6 +96,8 @@ static void run_cpu(void)
 		if (hardware->kicked) {
 			hardware->kicked = false;
 			self->stats[JAILHOUSE_CPU_STAT_VMEXITS_MANAGEMENT]++;
+			cpu_handle_events(self);
+		} else if (alarm_rings(current)) {
 			cpu_handle_events(self);
 		} else if (hardware->job && hardware->job(self, hardware->argument) &&
 			   hardware->stops == stops) {
@@ -114,7 +124,7 @@ static bool is_ready(u32 cpu)
 	enum activity activity = fibers[cpu].activity;
 
 	return !hardware->stuck && (activity == IN_HYPERVISOR || hardware->kicked ||
-				    (activity == IN_GUEST && hardware->job));
+				    alarm_rings(cpu) || (activity == IN_GUEST && hardware->job));
 }
 
 bool fake_step(void)
@@ -208,6 +218,27 @@ void arch_cpu_resume(struct cpu *cpu)
 {
 	EXPECT(own_hardware(cpu)->suspended);
 	own_hardware(cpu)->suspended = false;
+}
+
+void arch_cpu_park(struct cpu *cpu)
+{
+	cpu_handle_events(cpu);
+}
+
+void arch_cpu_set_alarm(struct cpu *cpu, u64 ticks)
+{
+	own_hardware(cpu)->alarm = ticks;
+}
+
+u64 arch_cpu_pc(const struct cpu *cpu)
+{
+	return FAKE_PC + cpu->id;
+}
+
+void arch_cpu_describe(const struct cpu *cpu, struct jailhouse_registers *registers)
+{
+	EXPECT(cpu->held);
+	registers->pc = arch_cpu_pc(cpu);
 }
 
 void arch_cpu_idle(struct cpu *cpu)

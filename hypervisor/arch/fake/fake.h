@@ -111,6 +111,7 @@ struct fake_cpu {
 	bool kicked;
 	bool suspended;
 	bool left;
+	u64 alarm;
 	u64 kicks;
 	u64 stops;
 	u64 resets;

@@ -75,7 +75,7 @@ bool fake_job_cpu_off(struct cpu *self, void *argument)
 bool fake_job_cell_off(struct cpu *self, void *argument)
 {
 	(void)argument;
-	cpu_power_off_cell(self);
+	recovery_begin(self, JAILHOUSE_EV_POWER_OFF);
 	return false;
 }
 

@@ -188,6 +188,17 @@ bool arch_window_close(void)
 	return window->page;
 }
 
+void arch_copy_page(pa_t to, pa_t from)
+{
+	EXPECT(!page_offset(to.raw | from.raw) && may_open(from.raw));
+
+	u8 *out = arch_window_open(to, false);
+
+	if (fake_page(from.raw))
+		memcpy(out, fake_page(from.raw)->cached, PAGE_SIZE);
+	arch_window_close();
+}
+
 /* A line that was written replaces all that is behind it. Any other is read afresh. */
 static void flush_line(struct fake_page *page, u64 at)
 {

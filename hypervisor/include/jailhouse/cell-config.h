@@ -206,13 +206,17 @@ struct jailhouse_record {
 	__u32 length; /* of the payload */
 } __attribute__((packed));
 
-#define JAILHOUSE_RECORD_UART	1
-#define JAILHOUSE_RECORD_SMC	2
-#define JAILHOUSE_RECORD_COLORS 3
-#define JAILHOUSE_RECORD_BUDGET 4
-#define JAILHOUSE_RECORD_VIRTIO 5
-#define JAILHOUSE_RECORD_POOL	6
-#define JAILHOUSE_RECORD_SPARES 7
+#define JAILHOUSE_RECORD_UART	  1
+#define JAILHOUSE_RECORD_SMC	  2
+#define JAILHOUSE_RECORD_COLORS	  3
+#define JAILHOUSE_RECORD_BUDGET	  4
+#define JAILHOUSE_RECORD_VIRTIO	  5
+#define JAILHOUSE_RECORD_POOL	  6
+#define JAILHOUSE_RECORD_SPARES	  7
+#define JAILHOUSE_RECORD_RECOVERY 8
+#define JAILHOUSE_RECORD_SNAPSHOT 9
+#define JAILHOUSE_RECORD_WATCHDOG 10
+#define JAILHOUSE_RECORD_PARTNER  11
 
 /* An emulated PL011, which "jailhouse cell console" reads and writes. */
 struct jailhouse_uart_record {
@@ -330,6 +334,69 @@ struct jailhouse_spares_record {
 	{ .header = { .type = JAILHOUSE_RECORD_SPARES, .length = 36 }, \
 	  .cpus = { (mask) },                                          \
 	  .limit = (at_most) }
+
+/* Each of these stops the whole cell first. With none, a fault stops only the CPU that made it. */
+#define JAILHOUSE_DO_STOP      0x1
+#define JAILHOUSE_DO_RESTART   0x2
+#define JAILHOUSE_DO_FAIL_OVER 0x4
+
+/* What follows each way in which a run can end. */
+struct jailhouse_recovery_record {
+	struct jailhouse_record header;
+	__u8 on_fault;
+	__u8 on_watchdog;
+	__u8 on_reset;
+	__u8 on_power_off;
+	__u32 limit;	  /* of restarts in a row, or 0; then it fails over if it has a partner */
+	__u32 backoff_ms; /* before the second in a row; doubles up to six times */
+	__u32 stable_ms;  /* a run this long ends the row; 0 means 10000 */
+} __attribute__((packed));
+
+#define JAILHOUSE_RECOVERY(...) \
+	{ .header = { .type = JAILHOUSE_RECORD_RECOVERY, .length = 16 }, __VA_ARGS__ }
+
+/* RAM for the copy of its images that a cell restarts from. Without this, Linux donates pages. */
+struct jailhouse_snapshot_record {
+	struct jailhouse_record header;
+	__u64 phys_start;
+	__u64 size;
+} __attribute__((packed));
+
+#define JAILHOUSE_SNAPSHOT(start, bytes)                                 \
+	{ .header = { .type = JAILHOUSE_RECORD_SNAPSHOT, .length = 16 }, \
+	  .phys_start = (start),                                         \
+	  .size = (bytes) }
+
+#define JAILHOUSE_WATCHDOG_SIZE 0x2000
+
+struct jailhouse_watchdog_record {
+	struct jailhouse_record header;
+	__u64 address;	  /* of an emulated SBSA watchdog, as the cell sees it; or 0 */
+	__u32 timeout_ms; /* runs from the start, and cannot be turned off; 0 leaves it to the cell
+			   */
+	__u32 first_ms;	  /* until the first feeding, if that is longer */
+} __attribute__((packed));
+
+#define JAILHOUSE_WATCHDOG(at, timeout, first)                           \
+	{ .header = { .type = JAILHOUSE_RECORD_WATCHDOG, .length = 16 }, \
+	  .address = (at),                                               \
+	  .timeout_ms = (timeout),                                       \
+	  .first_ms = (first) }
+
+/*
+ * Two cells that name each other may list the same JAILHOUSE_MEM_IO regions and interrupts. The one
+ * that is created first has them, until it fails over or is destroyed.
+ */
+struct jailhouse_partner_record {
+	struct jailhouse_record header;
+	char name[JAILHOUSE_CELL_NAME_MAXLEN + 1];
+	__u32 irq; /* an unused SPI of its irqchips, raised when it takes over; or 0 */
+} __attribute__((packed));
+
+#define JAILHOUSE_PARTNER(cell, intid)                                  \
+	{ .header = { .type = JAILHOUSE_RECORD_PARTNER, .length = 36 }, \
+	  .name = cell,                                                 \
+	  .irq = (intid) }
 
 #define JAILHOUSE_MAX_IOMMU_UNITS 8
 

@@ -19,6 +19,7 @@
 /* To the cell. */
 #define JAILHOUSE_MSG_SHUTDOWN_REQUEST	 1
 #define JAILHOUSE_MSG_RECONFIG_COMPLETED 2
+#define JAILHOUSE_MSG_UNLOCK_REQUEST	 0x100
 
 /* From the cell. */
 #define JAILHOUSE_MSG_UNKNOWN	       1

@@ -501,3 +501,92 @@ JAILHOUSE_DIAG(223, CPU_SPARE, EBUSY,
 JAILHOUSE_DIAG(224, NO_SPARES, EINVAL,
 	"the CPUs of cell \"{cell}\" are fixed",
 	"give its config a JAILHOUSE_SPARE_CPUS() record")
+
+/* Recovery */
+JAILHOUSE_DIAG(230, NO_RECOVERY, EINVAL,
+	"this firmware was built with CONFIG_NO_RECOVERY, so it has no restarts, watchdogs, partners, dumps or locks",
+	"do without, as with --restart never, or build the firmware without that option")
+JAILHOUSE_DIAG(231, RECOVERY_ROOT, EINVAL,
+	"the root cell has a recovery policy, a snapshot, a watchdog or a partner",
+	"move that record to the config of another cell")
+JAILHOUSE_DIAG(232, RECOVERY_ACTIONS, EINVAL,
+	"the cell's recovery policy includes {0:#x}, which this hypervisor does not know",
+	"use JAILHOUSE_DO_STOP, JAILHOUSE_DO_RESTART and JAILHOUSE_DO_FAIL_OVER")
+JAILHOUSE_DIAG(233, RECOVERY_NO_PARTNER, EINVAL,
+	"the cell's policy is to fail over, and it names no partner",
+	"add a JAILHOUSE_PARTNER() record")
+JAILHOUSE_DIAG(234, SNAPSHOT_UNUSED, EINVAL,
+	"the cell has memory for a snapshot, and its policy never restarts it",
+	"add JAILHOUSE_DO_RESTART to a JAILHOUSE_RECOVERY() record, or remove the snapshot")
+JAILHOUSE_DIAG(235, SNAPSHOT_RANGE, EINVAL,
+	"the snapshot at {0:#x} with size {1:#x} is not whole pages within {2}-bit addresses",
+	"use multiples of 0x1000")
+JAILHOUSE_DIAG(236, SNAPSHOT_ON_REGION, EINVAL,
+	"the snapshot {0:#x}-{1:#x} overlaps mem_regions[{item}], through which the cell could alter it",
+	"move one of them")
+JAILHOUSE_DIAG(237, SNAPSHOT_TAKEN, EBUSY,
+	"the snapshot {0:#x}-{1:#x} overlaps {2:#x}-{3:#x}, which Linux, the hypervisor or another cell uses",
+	"move it to RAM that is set aside and free, or remove the record to have Linux donate pages")
+JAILHOUSE_DIAG(238, SNAPSHOT_ABSENT, EINVAL,
+	"no memory answers at an end of the snapshot {0:#x}-{1:#x}",
+	"correct its start and size")
+JAILHOUSE_DIAG(239, SNAPSHOT_TOO_SMALL, ENOMEM,
+	"the images of cell \"{cell}\" take {0:#x} bytes, and its snapshot has {1:#x}",
+	"enlarge JAILHOUSE_SNAPSHOT(), or remove it to have Linux donate pages")
+JAILHOUSE_DIAG(240, SNAPSHOT_MEMORY, ENOMEM,
+	"cell \"{cell}\" needs {0:#x} bytes for a copy of its images, and Linux has donated {1:#x}",
+	"free some memory, give its config a JAILHOUSE_SNAPSHOT() record, or use --restart never")
+JAILHOUSE_DIAG(241, SNAPSHOT_PIECES, ENOMEM,
+	"Linux's free memory is so scattered that the snapshot of cell \"{cell}\" needs more than {0} pieces",
+	"write 1 to /proc/sys/vm/compact_memory and create the cell anew, or give its config a JAILHOUSE_SNAPSHOT() record")
+JAILHOUSE_DIAG(242, SNAPSHOT_IMAGES, E2BIG,
+	"cell \"{cell}\" restarts, and has images in more than {0} regions",
+	"merge adjacent regions")
+JAILHOUSE_DIAG(243, DONATION, EINVAL,
+	"{1:#x} bytes at {0:#x} are not whole pages of RAM that only Linux has",
+	"use the driver that was built with this firmware")
+JAILHOUSE_DIAG(245, WATCHDOG_USELESS, EINVAL,
+	"the cell's watchdog has neither a timeout nor an address, so nothing can start it",
+	"give it the one or the other")
+JAILHOUSE_DIAG(246, WATCHDOG_ADDRESS, EINVAL,
+	"the watchdog at {0:#x} does not begin a page, or lies beyond {1}-bit addresses",
+	"move it")
+JAILHOUSE_DIAG(247, WATCHDOG_ON_REGION, EINVAL,
+	"the watchdog's two pages at {0:#x} overlap mem_regions[{item}]",
+	"move one of them")
+JAILHOUSE_DIAG(248, WATCHDOG_ON_DEVICE, EINVAL,
+	"the watchdog's two pages at {0:#x} overlap the interrupt controller or another emulated device",
+	"move it")
+JAILHOUSE_DIAG(249, WATCHDOG_NO_KEEPER, EINVAL,
+	"the cell has direct interrupts, so a CPU of root cell \"{cell}\" must run its watchdog, and root has direct interrupts too",
+	"do without direct interrupts in one of the two")
+JAILHOUSE_DIAG(250, PARTNER_NAME, EINVAL,
+	"the name of the cell's partner is empty, or its own",
+	"name the other cell in JAILHOUSE_PARTNER()")
+JAILHOUSE_DIAG(251, PARTNER_IRQ, EINVAL,
+	"the cell is to learn of a takeover by interrupt {0}, which is not among its irqchips or which this machine lacks",
+	"choose an SPI that no device uses, and add it to .irqchips")
+JAILHOUSE_DIAG(252, PARTNER_REGION, EBUSY,
+	"mem_regions[{item}] {0:#x}-{1:#x} belongs to the partner, cell \"{cell}\", and cannot move between the two",
+	"list a device in both with the same phys_start and size below 1 GiB, as JAILHOUSE_MEM_IO, and in no other region")
+JAILHOUSE_DIAG(253, NOT_STANDING_BY, EINVAL,
+	"cell \"{cell}\" has no partner that could fail over to it",
+	"create its partner first, or start it without --standby")
+JAILHOUSE_DIAG(260, SEALED, EPERM,
+	"the system is locked, and cell \"{cell}\" has not agreed to end that",
+	"ask it with \"jailhouse unlock\", or reboot")
+JAILHOUSE_DIAG(261, SEAL_NOTHING, EINVAL,
+	"there is no cell to lock",
+	"start the cells first")
+JAILHOUSE_DIAG(262, SEAL_STOPPED, EINVAL,
+	"cell \"{cell}\" does not run, so it could never agree to an unlock",
+	"start or destroy it")
+JAILHOUSE_DIAG(263, SEAL_EXPOSED, EINVAL,
+	"mem_regions[{item}] of cell \"{cell}\" is loadable and open to root, which a lock would not change",
+	"remove JAILHOUSE_MEM_VIRTIO and JAILHOUSE_MEM_ROOTSHARED from it; for \"cell linux\", use --private")
+JAILHOUSE_DIAG(264, SEAL_KEPT, EPERM,
+	"cell \"{cell}\" has not agreed to be unlocked (reply {0})",
+	"have it approve JAILHOUSE_MSG_UNLOCK_REQUEST or power itself off, or reboot")
+JAILHOUSE_DIAG(265, SEAL_FAILED, EPERM,
+	"cell \"{cell}\" has failed, so it cannot agree to be unlocked",
+	"reboot")

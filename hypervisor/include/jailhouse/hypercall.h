@@ -17,12 +17,15 @@
 #define JAILHOUSE_HC_REQUEST		 0x100 /* see request.h */
 #define JAILHOUSE_HC_NOTE_FAULT		 0x101 /* PC, syndrome or 0 */
 #define JAILHOUSE_HC_VIRTIO_RAISE	 0x102 /* root only: cell, and slot << 8 | causes */
+#define JAILHOUSE_HC_WATCHDOG_FEED	 0x103
+#define JAILHOUSE_HC_FAIL		 0x104 /* returns only if the cell has no policy for faults */
 
 #define JAILHOUSE_INFO_MEM_POOL_SIZE   0
 #define JAILHOUSE_INFO_MEM_POOL_USED   1
 #define JAILHOUSE_INFO_REMAP_POOL_SIZE 2
 #define JAILHOUSE_INFO_REMAP_POOL_USED 3
 #define JAILHOUSE_INFO_NUM_CELLS       4
+#define JAILHOUSE_INFO_NUM_EVENTS      0x100 /* root only */
 
 #define JAILHOUSE_CPU_INFO_STATE     0
 #define JAILHOUSE_CPU_INFO_STAT_BASE 1000

@@ -77,9 +77,26 @@ enum jailhouse_request_op {
 	JAILHOUSE_REQ_GIVE_PAGES,
 	/* buffer, size: bytes for the cell's log. Returns in size how many it took. */
 	JAILHOUSE_REQ_OUTPUT,
+	/* As LOG, for an array of struct jailhouse_event. The position counts events. */
+	JAILHOUSE_REQ_EVENTS,
+	/* address, size: root has loaded an image there, which a restart must bring back. */
+	JAILHOUSE_REQ_LOADED,
+	/* address, size: RAM of root's for the snapshot, until the cell is destroyed. */
+	JAILHOUSE_REQ_DONATE,
+	/*
+	 * Copies from address in the cell's own RAM to buffer, up to the end of that page. Returns
+	 * in size how much; 0 if the cell has no such RAM there.
+	 */
+	JAILHOUSE_REQ_READ,
+	/* Fills buffer with a struct jailhouse_registers for each CPU, as far as they fit. */
+	JAILHOUSE_REQ_REGISTERS,
+	/* Seals every cell but root; asks one to lift its seal. */
+	JAILHOUSE_REQ_LOCK,
+	JAILHOUSE_REQ_UNLOCK,
 };
 
-#define JAILHOUSE_PAGES_PER_REQUEST 64 /* at most */
+#define JAILHOUSE_PAGES_PER_REQUEST 64	/* at most */
+#define JAILHOUSE_MAX_DONATIONS	    128 /* for one cell */
 
 #define JAILHOUSE_ADDRESS_BY_WRITE 0xffffffffffffffffULL
 
@@ -91,6 +108,7 @@ enum jailhouse_request_op {
  * pooled cell keeps its size.
  */
 #define JAILHOUSE_REQ_STOP_ONLY 0x8
+#define JAILHOUSE_REQ_STANDBY	0x10 /* START: only when its partner fails over */
 
 #define JAILHOUSE_LOG_HYPERVISOR 0xffffffff
 
@@ -117,6 +135,7 @@ enum jailhouse_fault_cause {
 	JAILHOUSE_FAULT_NO_REPLY,    /* a message was not answered in time; no CPU, PC or address */
 	JAILHOUSE_FAULT_OWN,	     /* the cell's word, with JAILHOUSE_HC_NOTE_FAULT */
 	JAILHOUSE_FAULT_UNSPLIT_EOI, /* a direct interrupt was acknowledged in EOImode 0 */
+	JAILHOUSE_FAULT_WATCHDOG,    /* it was not fed in time; the PC is where it was stopped */
 };
 
 enum jailhouse_access {
@@ -136,6 +155,11 @@ struct jailhouse_fault {
 	__u64 syndrome; /* arm64: ESR_EL2 */
 };
 
+#define JAILHOUSE_STATUS_RESTARTING 0x1 /* between two runs, though its state is RUNNING */
+#define JAILHOUSE_STATUS_STANDS_BY  0x2 /* its partner has the devices that both list */
+#define JAILHOUSE_STATUS_READY	    0x4 /* it starts when its partner fails over */
+#define JAILHOUSE_STATUS_SEALED	    0x8
+
 struct jailhouse_cell_info {
 	__u32 id;
 	__u32 state;	/* JAILHOUSE_CELL_*, or any other value that a running cell wrote */
@@ -147,6 +171,8 @@ struct jailhouse_cell_info {
 	struct jailhouse_fault last_fault;
 	__u64 log_written; /* bytes */
 	__u64 log_dropped; /* of those, overwritten before anyone had read them */
+	__u64 num_restarts;
+	__u64 status; /* JAILHOUSE_STATUS_* */
 };
 
 /* What the cell's config does not ask for is 0. */
@@ -164,11 +190,13 @@ enum jailhouse_space {
 	JAILHOUSE_SPACE_IRQ,
 };
 
-#define JAILHOUSE_HOLDING_SHARED  0x1  /* another cell has access too */
-#define JAILHOUSE_HOLDING_LENT	  0x2  /* lent to root for loading */
-#define JAILHOUSE_HOLDING_COLORED 0x4  /* only the pages of the cell's colours */
-#define JAILHOUSE_HOLDING_POOLED  0x8  /* only some of it at a time, and others have the rest */
-#define JAILHOUSE_HOLDING_SERVED  0x10 /* root has access, for virtio */
+#define JAILHOUSE_HOLDING_SHARED   0x1	/* another cell has access too */
+#define JAILHOUSE_HOLDING_LENT	   0x2	/* lent to root for loading */
+#define JAILHOUSE_HOLDING_COLORED  0x4	/* only the pages of the cell's colours */
+#define JAILHOUSE_HOLDING_POOLED   0x8	/* only some of it at a time, and others have the rest */
+#define JAILHOUSE_HOLDING_SERVED   0x10 /* root has access, for virtio */
+#define JAILHOUSE_HOLDING_SNAPSHOT 0x20 /* kept for it, and out of its reach */
+#define JAILHOUSE_HOLDING_PAIRED   0x40 /* goes to its partner in a failover */
 
 /* A run of physical addresses, CPUs or interrupts that a cell owns or shares now. */
 struct jailhouse_holding {

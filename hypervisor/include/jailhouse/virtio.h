@@ -100,6 +100,7 @@ struct jailhouse_virtio_fifo {
 	__u32 overflows; /* notifications that found no room, and so count for every queue */
 	__u32 stops;	 /* of the cell; each resets its devices */
 	__u32 consumed __attribute__((aligned(64)));
+	__u32 stops_done; /* the devices leave the cell's memory alone since that many */
 	struct jailhouse_virtio_access entries[JAILHOUSE_VIRTIO_FIFO_SIZE]
 		__attribute__((aligned(64)));
 	/* By CPU: the access's position in the upper half, and what was read in the lower. */

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <jailhouse/types.h>
 #include <jailhouse/hypercall.h>
+#include <jailhouse/recovery.h>
 
 #define PAGE_SIZE 4096UL
 #define PAGE_MASK (~(PAGE_SIZE - 1))
@@ -33,7 +34,7 @@ void inmate_main(void);
 /* Masks interrupts and sleeps for ever. */
 NORETURN void stop(void);
 
-/* Prints the message and stops this CPU. The cell is marked as failed. */
+/* Prints the message and stops this CPU. The cell has failed, and its policy follows. */
 NORETURN PRINTF_LIKE(1) void panic(const char *fmt, ...);
 
 /* False in an image from bare/, which runs on the board itself and must make no hypercall. */
@@ -171,5 +172,15 @@ extern struct jailhouse_comm_region *const comm_region;
  * be stopped as soon as it has allowed a shutdown.
  */
 u32 comm_answer_message(bool allow_shutdown);
+
+/* Whether that agrees to "jailhouse unlock" from now on. At first it does not. */
+void comm_allow_unlock(bool allow);
+
+/* Recovery */
+
+/* Returns false if the cell has no watchdog. Any of its CPUs may call it. */
+bool watchdog_feed(void);
+
+const struct jailhouse_comm_recovery *recovery_status(void);
 
 #endif

@@ -4,15 +4,16 @@
 from collections.abc import Sequence
 
 from ..descriptor import CellConfig, SystemConfig
-from . import advice, cache, capacity, form, hardware, links, ownership, sharing, timing
+from . import advice, cache, capacity, form, hardware, links, ownership, recovery, sharing, timing
 from .findings import Finding, Subject
 
 __all__ = ["Finding", "check"]
 
 OWN_RULES = (
-    *(*form.RULES, *timing.RULES, *sharing.RULES),
+    *(*form.RULES, *timing.RULES, *sharing.RULES, *recovery.RULES),
     *(*advice.RULES, cache.own_ram, cache.devices),
 )
+JOINT_RULES = (*ownership.RULES, *sharing.JOINT_RULES, *recovery.JOINT_RULES, *links.RULES)
 
 
 def check(
@@ -27,8 +28,9 @@ def check(
     for index, subject in enumerate(subjects):
         for rule in OWN_RULES:
             rule(subject)
-        for joint_rule in (*ownership.RULES, *sharing.JOINT_RULES, *links.RULES):
+        for joint_rule in JOINT_RULES:
             joint_rule(subject, subjects[:index])
+    recovery.mutual(subjects)
     capacity.ledger(subjects)
     cache.neighbours(subjects)
     if board:

@@ -14,6 +14,7 @@ PAGE = 0x1000
 FIRST_SPI, LAST_SPI = 32, 1019
 GICD_SIZE, GICR_SIZE = 0x10000, 0x20000
 PCI_BUS_SIZE = 0x100000
+MAX_PAIRED_SIZE = (1 << 30) - PAGE
 
 
 class Finding(NamedTuple):
@@ -103,14 +104,51 @@ class Subject:
     @functools.cached_property
     def owned(self) -> Spans:
         """What no other cell can have. Root gives up anything."""
-        spans = () if self.is_root else self.physical.values()
-        return Spans(
+        return self.owned_without(set())
+
+    def owned_without(self, paired: set[tuple[int, int]]) -> Spans:
+        spans = [] if self.is_root else list(self.physical.values())
+        own = [
             span
             for span in spans
             if not self.is_shared(span.item)
             and not self.is_colored(span.item)
             and span != self.pool
-        )
+            and span[:2] not in paired
+        ]
+        return Spans([*own, self.snapshot] if self.snapshot and not self.is_root else own)
+
+    @property
+    def snapshot(self) -> Span | None:
+        record = self.config.snapshot
+        return record and Span(record.phys_start, record.phys_start + record.size)
+
+    def is_partner_of(self, other: "Subject") -> bool:
+        mine, theirs = self.config.partner, other.config.partner
+        names = (other.config.name, self.config.name)
+        return bool(mine and theirs and (mine.name, theirs.name) == names)
+
+    @functools.cached_property
+    def pairable(self) -> set[tuple[int, int]]:
+        """The ends of the devices that could move between it and a partner."""
+        kind = abi.MEM_IO | abi.MEM_LOADABLE | abi.MEM_ROOTSHARED
+        spans = list(self.physical.values()) if self.config.partner else []
+        return {
+            (span.start, span.end)
+            for span in spans
+            if self.regions[span.item].flags & kind == abi.MEM_IO
+            and span.size <= MAX_PAIRED_SIZE
+            and sum(map(span.overlaps, spans)) == 1
+        }
+
+    @functools.cached_property
+    def pairable_irqs(self) -> set[int]:
+        config, slots = self.config, self.config.virtio
+        raised = {record.irq for record in (config.uart, config.partner) if record}
+        raised |= {
+            irq for irq in self.irqs if slots and 0 <= irq - slots.first_irq < slots.num_irqs
+        }
+        return self.irqs.keys() - raised
 
     @functools.cached_property
     def pool(self) -> Span | None:

@@ -36,12 +36,18 @@ class Owners:
         self.cpus = _numbered(
             [subject.config.own_cpus for subject in subjects], [cell.spares for cell in others]
         )
-        self.interrupts = _numbered([subject.irqs for subject in subjects])
+        # What partners both list is shown as the first's.
+        firsts = {c: o for c in others for o in others[: c.index - 1] if c.is_partner_of(o)}
+        lent = {cell: cell.pairable_irqs & first.pairable_irqs for cell, first in firsts.items()}
+        self.interrupts = _numbered([s.irqs.keys() - lent.get(s, ()) for s in subjects])
 
         bus = [] if system.pci_is_virtual else [root.ecam]
         kept = [root.hypervisor, *root.gic]
         spans = [*bus, *kept, *(span for each in subjects for span in each.physical.values())]
+        spans += filter(None, (cell.snapshot for cell in others))
         owned = [Spans([*bus, *root.physical.values()]), *(c.owned for c in others), Spans(kept)]
+        for cell, first in firsts.items():
+            owned[cell.index] = cell.owned_without(cell.pairable & first.pairable)
         shared = [Spans([]), *(c.shared for c in others), Spans([])]
         pools = [Spans([cell.pool] if cell.pool else []) for cell in others]
         self.memory = _rows(spans, owned, shared, pools, others)

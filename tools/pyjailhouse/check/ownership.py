@@ -59,8 +59,12 @@ def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
                 refuse("MEM_COLORED", span, spread, other)
             if other.pool and other.pool.overlaps(span) and span != cell.pool:
                 refuse("MEM_POOLED", span, other.pool, other)
+            is_partner = cell.is_partner_of(other)
+            if is_partner and span[:2] in cell.pairable & other.pairable:
+                continue
             if taken := other.owned.find(span):
-                refuse("MEM_TAKEN", span, taken, other)
+                is_device = is_partner and cell.regions[item].flags & abi.MEM_IO
+                refuse("PARTNER_REGION" if is_device else "MEM_TAKEN", span, taken, other)
             if not cell.is_shared(item) and (shared := other.shared.find(span)):
                 refuse("MEM_SHARED", span, shared, other)
 
@@ -68,7 +72,8 @@ def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
 def interrupts(cell: Subject, earlier: Sequence[Subject]) -> None:
     """No other cell but root has them. One finding stands for all of an entry's."""
     for other in earlier[1:]:
-        common = sorted(cell.irqs.keys() & other.irqs.keys(), reverse=True)
+        paired = cell.pairable_irqs & other.pairable_irqs if cell.is_partner_of(other) else set()
+        common = sorted((cell.irqs.keys() & other.irqs.keys()) - paired, reverse=True)
         for item, irq in sorted({cell.irqs[irq]: irq for irq in common}.items()):
             cell.refuse("IRQ_TAKEN", irq, item=item, other=other)
 

@@ -77,6 +77,17 @@ POOL_SIZE = Option("--pool", "the pool's size, if it is new (default: twice --me
 SPARE_CPUS = Option("--spare-cpus", "CPUs that it may claim by hotplug, as others may", "LIST")
 ELASTIC = (MIN_MEMORY, POOL_SIZE, SPARE_CPUS)
 SLOTS = Option("--slots", "room for so many virtio devices, a balloon included", "N")
+RESTART = Option("--restart", "restart it: never, on-reset, on-failure or always", "WHEN")
+RESTART_LIMIT = Option("--restart-limit", "how often in a row (default: 5); 0 is for ever", "N")
+RESTART_DELAY = Option(
+    "--restart-delay", "the wait before the second in a row, which doubles (default: 100ms)", "TIME"
+)
+WATCHDOG = Option(
+    "--watchdog", "its timeout, such as 50ms; 2s/30s allows longer at first; or guest", "TIME"
+)
+RECOVERY = (RESTART, RESTART_LIMIT, RESTART_DELAY, WATCHDOG)
+PARTNER = Option("--partner", "the cell that gets the devices of both when this one fails", "NAME")
+STANDBY = Option("--standby", "start it only when its partner fails over")
 NO_WAIT = Option("--no-wait", "return at once, while the cell's balloon moves the pages")
 IN_BACKGROUND = Option("--detach", "go on in the background, until the cell is destroyed")
 CHOICES = (NEW_NAME, CPUS, MEMORY, DEVICE, DETACH, SAVE, *TIMING)
@@ -156,11 +167,27 @@ COMMANDS = [
         options=[FOLLOW],
     ),
     Command(
+        "events",
+        "events.events",
+        "print what has happened to the cells: faults, restarts and failovers",
+        options=[FOLLOW, JSON],
+    ),
+    Command(
+        "lock",
+        "lock.lock",
+        "keep Linux from stopping, loading or reading the cells, until they agree or it reboots",
+    ),
+    Command(
+        "unlock",
+        "lock.unlock",
+        "ask the cells to end the lock",
+    ),
+    Command(
         "cell create",
         "lifecycle.create",
         "move CPUs, memory and interrupts from Linux to a new cell",
         [CELLCONFIG],
-        [FORCE],
+        [FORCE, *RECOVERY],
     ),
     Command(
         "cell load",
@@ -174,7 +201,7 @@ COMMANDS = [
         "lifecycle.start",
         "start or restart a cell at its reset address",
         [CELL],
-        [FORCE],
+        [FORCE, STANDBY],
     ),
     Command(
         "cell shutdown",
@@ -195,7 +222,7 @@ COMMANDS = [
         "bringup.launch.run",
         "run a program in a new cell of free resources, until Ctrl-C",
         [Operand("IMAGE", "file", IMAGES.summary)],
-        [*CHOICES, LINK_ADDRESS, INMATE_CMDLINE, *SERVICE, *ELASTIC],
+        [*CHOICES, LINK_ADDRESS, INMATE_CMDLINE, *SERVICE, *ELASTIC, *RECOVERY, PARTNER],
     ),
     Command(
         "cell linux",
@@ -205,6 +232,7 @@ COMMANDS = [
         [
             *(DTB, INITRD, CMDLINE, WRITE_PARAMS, ARCH, FACTOR),
             *(DUMP_DTB, BOARD_DTB, SYSTEM, LOADER, FORCE, *CHOICES, *SERVICE, *ELASTIC),
+            *RECOVERY,
         ],
         short_forms=True,
     ),
@@ -250,6 +278,12 @@ COMMANDS = [
         [ELF, JSON],
     ),
     Command(
+        "cell dump",
+        "dump.command.dump",
+        "write a cell's registers and RAM as an ELF core, for gdb",
+        [CELL, Operand("FILE", "file", "the file to write")],
+    ),
+    Command(
         "cell stats",
         "stats.stats",
         "count a cell's exits to the hypervisor",
@@ -271,7 +305,7 @@ COMMANDS = [
         [
             *(FROM_DTB, FROM_ARCHIVE, MEMORY_MAP, PSCI, CONSOLE, MEM_HV, MEM_INMATES),
             *(CELL_NAME, CPUS, MEMORY, DEVICE, FOR_LINUX, LINK, COLLECTOR, TEMPLATES),
-            *(*TIMING, *ROOT_TIMING, SLOTS, TRANSPORT, PRIVATE, *ELASTIC),
+            *(*TIMING, *ROOT_TIMING, SLOTS, TRANSPORT, PRIVATE, *ELASTIC, *RECOVERY, PARTNER),
         ],
         short_forms=True,
     ),

@@ -25,6 +25,7 @@ CAUSES = {
     abi.FAULT_INSTRUCTION: ("instruction", "the instruction or system register is forbidden"),
     abi.FAULT_NO_REPLY: ("no_reply", "the cell did not answer a message in time"),
     abi.FAULT_OWN: ("own", "the program called panic()"),
+    abi.FAULT_WATCHDOG: ("watchdog", "it had not fed its watchdog in time"),
     abi.FAULT_UNSPLIT_EOI: (
         "unsplit_eoi",
         "it took a direct interrupt without splitting priority drop from deactivation; have it "

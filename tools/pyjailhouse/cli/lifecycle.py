@@ -3,12 +3,12 @@
 
 from .. import abi
 from ..driver import Driver
-from .commands import AUTO, FORCE, KEEP_MEMORY, LEARN, POOL, ROOT_TIMING, SAVE
+from .commands import AUTO, FORCE, KEEP_MEMORY, LEARN, POOL, RECOVERY, ROOT_TIMING, SAVE, STANDBY
 from .grammar import Arguments, UsageError
 
 
 def flags(arguments: Arguments) -> int:
-    bits = {FORCE: abi.CMD_FORCE, KEEP_MEMORY: abi.CMD_KEEP_MEMORY}
+    bits = {FORCE: abi.CMD_FORCE, KEEP_MEMORY: abi.CMD_KEEP_MEMORY, STANDBY: abi.CMD_STANDBY}
     return sum(bits.get(option, 0) for option in arguments.options)
 
 
@@ -61,8 +61,23 @@ def create(arguments: Arguments) -> None:
     about = About(arguments.files[0])
     with about:
         descriptor = read_descriptor(arguments.files[0])
+    if any(option in arguments.options for option in RECOVERY):
+        descriptor = _with_recovery(arguments, descriptor)
     with Driver() as driver, about:
         driver.create(descriptor, flags(arguments))
+
+
+def _with_recovery(arguments: Arguments, descriptor: bytes) -> bytes:
+    from ..descriptor import CellConfig
+    from .bringup import recovery
+    from .configs import parse
+    from .failure import About
+
+    wishes = recovery.from_options(arguments.sequence)
+    with About(arguments.files[0]):
+        config = parse(descriptor)
+        # The driver has the words for a system config.
+        return wishes.applied_to(config).data if isinstance(config, CellConfig) else descriptor
 
 
 def start(arguments: Arguments) -> None:

@@ -3,12 +3,17 @@
 
 import re
 import unicodedata
+from fractions import Fraction
 
+from .. import abi
 from ..check.form import ADDRESS_BITS, MAX_CPUS
 from ..check.spans import Span
 from .failure import Failure
 
 SIZE = re.compile(r"(0x[0-9a-f]{1,32}|[0-9]{1,32}(?:\.[0-9]{1,9})?) ?(?:([kmgt])(?:i?b?)|b|)")
+DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(ms|msec|s|secs?|seconds?|mins?|minutes?)")
+UNITS = {"ms": 1, "s": 1000, "mi": 60_000}
+DAY = 86_400_000
 DASHES = dict.fromkeys((*range(0x2010, 0x2016), 0x2212), "-")
 """What word processors make of a hyphen."""
 
@@ -51,6 +56,23 @@ def count(option: str, text: str, least: int, most: int) -> int:
     if not re.fullmatch("[0-9]{1,9}", word := plain(text)) or not least <= int(word) <= most:
         raise Failure(f'{option} is "{text}"; give a whole number from {least} to {most}')
     return int(word)
+
+
+def milliseconds(option: str, text: str, least: int) -> int:
+    """A number alone could mean either unit, unless it is 0."""
+    match = DURATION.fullmatch(word := plain(text))
+    if not match and word != "0":
+        raise Failure(f'{option} has "{text}"; give a time with its unit, such as 50ms, 2s or 1min')
+    value = Fraction(match[1]) * UNITS[match[2][:2].removesuffix("e")] if match else Fraction()
+    if value.denominator > 1 or not least <= value <= DAY:
+        raise Failure(f'{option} has "{text}"; give whole milliseconds, from {least}ms to a day')
+    return int(value)
+
+
+def cell_name(name: str) -> str:
+    if not 0 < (size := len(name.encode(errors="surrogateescape"))) <= abi.CELL_ID_NAMELEN:
+        raise Failure(f'the name "{name}" has {size} bytes; use 1 to {abi.CELL_ID_NAMELEN}')
+    return name
 
 
 def cpu_list(option: str, text: str) -> list[int]:

@@ -4,7 +4,7 @@
 from .. import abi, colors
 from ..descriptor import CellConfig, Colors, PciDevice
 from ..driver import CellKey, Driver, Holding
-from . import faults, terminal
+from . import faults, show_recovery, terminal
 from .commands import ELF, JSON
 from .grammar import Arguments
 from .wording import (
@@ -27,6 +27,8 @@ HOLDING_NOTES = {
     abi.HOLDING_COLORED: "the pages of its colours",
     abi.HOLDING_POOLED: "a pool, of which it has some pages",
     abi.HOLDING_SERVED: "root has access, for virtio",
+    abi.HOLDING_SNAPSHOT: "the copy of its images, out of its reach",
+    abi.HOLDING_PAIRED: "goes to its partner in a failover",
 }
 
 
@@ -97,6 +99,8 @@ def to_json(cell: Snapshot) -> dict[str, object]:
                 "colored": bool(holding.flags & abi.HOLDING_COLORED),
                 "pooled": bool(holding.flags & abi.HOLDING_POOLED),
                 "served": bool(holding.flags & abi.HOLDING_SERVED),
+                "snapshot": bool(holding.flags & abi.HOLDING_SNAPSHOT),
+                "paired": bool(holding.flags & abi.HOLDING_PAIRED),
             }
             for holding in cell.holdings
         ],
@@ -107,6 +111,7 @@ def to_json(cell: Snapshot) -> dict[str, object]:
         ],
         **dict.fromkeys(("virtio", "memory", "spare_cpus")),
         **(cell.sharing.to_json() if cell.sharing else {}),
+        **show_recovery.to_json(info, config),
         "log": {"written": info.log_written, "dropped": info.log_dropped},
         "num_faults": info.num_faults,
         "last_fault": faults.to_json(cell.fault, cell.frames) if cell.fault else None,
@@ -132,6 +137,7 @@ def to_lines(cell: Snapshot) -> list[str]:
         "Emulated UART": _uart(config),
         "ivshmem": ", ".join(map(_link, config.ivshmem_devices)),
         **(cell.sharing.facts() if cell.sharing else {}),
+        **show_recovery.facts(info, config),
         "Log": f"{info.log_written} bytes written, {info.log_dropped} dropped unread",
         "Faults": str(info.num_faults),
         "Last fault": terminal.paint(terminal.escape(fault), terminal.RED) if fault else "",

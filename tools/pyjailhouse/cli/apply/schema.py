@@ -78,6 +78,7 @@ PLACES = Kind(
     'a path in quotes, or a list, as in ["a.img", "b.img"]',
 )
 """What a cell uses while it runs. Unlike with a PATH, its content is no part of the description."""
+TIME = Kind(_is_text, 'a time in quotes, as in "50ms"')
 NUMBER = Kind(_is_quantity, "a number, as in 3")
 
 
@@ -121,6 +122,13 @@ ELASTIC = {
     "pool": Key(SIZE, "with min-memory: the pool's size, if it is new", "min-memory"),
     "spare-cpus": Key(CPUS, "with name: CPUs that it may claim by hotplug", excludes="config"),
 }
+RECOVERY = {
+    "restart": Key(TEXT, "never, on-reset, on-failure or always (default: as its config says)"),
+    "restart-limit": Key(NUMBER, "how often in a row (default: 5); 0 is for ever", "restart"),
+    "restart-delay": Key(TIME, "the wait before the second in a row, which doubles", "restart"),
+    "watchdog": Key(TIME, "its timeout, as 50ms; 2s/30s allows longer at first; or guest"),
+    "partner": Key(TEXT, "with name: the cell that gets their devices if it fails", "", "config"),
+}
 SYSTEM = {
     "config": Key(PATH, "the system's .cell file"),
     "auto": Key(FLAG, 'true, for the config that "enable --auto" derives', excludes="config"),
@@ -136,6 +144,7 @@ CELL = {
     **TIMING,
     **SERVICE,
     **ELASTIC,
+    **RECOVERY,
     "image": Key(PATH, "its program, as an ELF file or flat"),
     "address": Key(ADDRESS, "where a flat image goes (default: the reset address)", "image"),
     "load": Key(TABLES, "more images, each with a file or a string, and an address", "", "kernel"),

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...descriptor import CellConfig, SystemConfig
 from .. import commands, load, quantities, serving
-from ..bringup import sharing
-from ..bringup.cells import Wish, check_name
+from ..bringup import recovery, sharing
+from ..bringup.cells import Wish
 from ..bringup.launch import CMDLINE_OFFSET, cmdline_source, fit
 from ..bringup.stock import BLOCK
 from ..bringup.timing import Timing
@@ -21,7 +21,7 @@ from ..formats import ARM64_KERNEL, ELF, ZBOOT_KERNEL, identify
 from ..grammar import Arguments, Image
 from ..placement import Piece
 from ..timing_advice import require_trusted_eoi
-from .schema import CELL, ELASTIC, PATH, ROOT_TIMING, SERVICE, TIMING, Entry, as_list
+from .schema import CELL, ELASTIC, PATH, RECOVERY, ROOT_TIMING, SERVICE, TIMING, Entry, as_list
 
 CHUNK = 1 << 20
 LINUX_OPTIONS = {"initrd": commands.INITRD, "dtb": commands.DTB, "cmdline": commands.CMDLINE}
@@ -39,6 +39,7 @@ RESOURCE_KEYS = (
     *TIMING,
     *SERVICE,
     *ELASTIC,
+    *RECOVERY,
 )
 
 
@@ -88,6 +89,16 @@ def _sharing(entry: Entry) -> sharing.Sharing:
     return wish
 
 
+def _recovery(entry: Entry) -> recovery.Wishes:
+    wishes, options = recovery.Wishes(), []
+    for option in (*commands.RECOVERY, commands.PARTNER):
+        if (key := option.spellings[-1].removeprefix("--")) in entry.values:
+            options.append((option, str(entry.values[key])))
+            with entry.about(key):
+                (wishes := recovery.from_options(options, prefix="")).check()
+    return wishes
+
+
 class WantedSystem:
     """Without a config, it is to be derived, with `memory` for cells unless that is 0."""
 
@@ -134,6 +145,7 @@ class WantedCell:
             with entry.about("config"):
                 if not isinstance(config := _config(values["config"]), CellConfig):
                     raise Failure(f"{values['config']} is a system config; name a cell's")
+                config = _recovery(entry).applied_to(config, is_linux=self.is_linux)
                 self.service = _sharing(entry).service_for(config, self.is_linux)
                 serving.check_config(self.service, config)
             self.config, self.name = config, config.name
@@ -162,7 +174,7 @@ class WantedCell:
         wish, about = self.wish, self.entry.about
         wish.is_linux, wish.devices = self.is_linux, values.get("devices", [])
         with about("name"):
-            wish.name = check_name(values["name"])
+            wish.name = quantities.cell_name(values["name"])
         if "cpus" in values:
             with about("cpus"):
                 wish.cpus = quantities.cpu_list("cpus", str(values["cpus"]).strip("[]"))
@@ -170,6 +182,7 @@ class WantedCell:
             with about("memory"):
                 wish.memory = quantities.size("memory", str(values["memory"]))
         wish.timing, wish.sharing = _timing(self.entry, TIMING), _sharing(self.entry)
+        wish.recovery = _recovery(self.entry)
         if path := values.get("image"):
             address = self._address(values)
             with about("image"), About(path):

@@ -3,7 +3,7 @@
 
 import glob
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 
 from .. import terminal
@@ -64,8 +64,13 @@ def refuse_if_in_use(nodes: Sequence[Node]) -> None:
                 raise Failure(f"{part.path} {use}")
 
 
-def unbind(nodes: Sequence[Node], undo: ExitStack) -> None:
-    """Their parts too, since not every driver takes those of its children with it."""
+def unbind(
+    nodes: Sequence[Node], undo: ExitStack, is_back: Callable[[], bool] = lambda: True
+) -> None:
+    """Their parts too, since not every driver takes those of its children with it.
+
+    `is_back` says at the end whether Linux has them again, and not the cell's partner.
+    """
     for node in dict.fromkeys(part for whole in nodes for part in whole.walk()):
         if not (device := _bound_device(node)):
             continue
@@ -83,12 +88,13 @@ def unbind(nodes: Sequence[Node], undo: ExitStack) -> None:
                 f"cannot unbind Linux's driver from {node.path} ({error.strerror}); "
                 "disable the device in root's tree"
             ) from None
-        undo.callback(_bind, driver, name)
+        undo.callback(_bind, driver, name, is_back)
 
 
-def _bind(driver: str, name: str) -> None:
+def _bind(driver: str, name: str, is_back: Callable[[], bool]) -> None:
     with suppress(OSError):  # its module may be gone by now
-        _write(f"{driver}/bind", name)
+        if is_back():
+            _write(f"{driver}/bind", name)
 
 
 def _write(path: str, name: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ... import abi, colors
 from ...check.findings import Subject
 from ...check.spans import Span, without
-from ...descriptor import SystemConfig
+from ...descriptor import SystemConfig, pack_record
 from ...source import CONSOLE_FLAGS, UARTS
 from .. import quantities, terminal
 from ..commands import CPUS, DEVICE, FOR_LINUX, MEMORY
@@ -16,7 +16,7 @@ from ..timing_advice import require_trusted_eoi
 from ..virtio.window import usual_size
 from ..virtio.wishes import POLLED, Service
 from ..wording import byte_size, number_list
-from . import devices, links, sharing, timing, uarts
+from . import devices, links, recovery, sharing, timing, uarts
 from .draft import RAM, READ_WRITE, CellDraft, Console, Region, Slots
 from .machine import Machine
 from .stock import BLOCK, PAGE, Stock, alignment
@@ -29,6 +29,7 @@ UART = 0x09000000
 """Where programs that were built for QEMU look for theirs."""
 SLOTS = 0x0A000000
 """And their virtio devices."""
+WATCHDOG = 0x090C0000
 BOUNCE_WINDOW = 16 << 20
 LOW_RAM, HIGH_RAM = 1 << 30, 1 << 32
 """Where a private Linux sees its window, if that does not lie low enough, and its other RAM."""
@@ -54,6 +55,7 @@ class Wish:
         """Where a program expects its RAM to begin, and where it starts."""
         self.timing = timing.from_options(options)
         self.sharing = sharing.from_options(options)
+        self.recovery = recovery.from_options(options)
         for option, value in options:
             if option is CPUS:
                 self.cpus = sorted({*self.cpus, *quantities.cpu_list("--cpus", value)})
@@ -98,12 +100,6 @@ class Wish:
                     "leave them out"
                 )
             return self.timing.on(machine)
-
-
-def check_name(name: str) -> str:
-    if not 0 < (size := len(name.encode(errors="surrogateescape"))) <= abi.CELL_ID_NAMELEN:
-        raise Failure(f'the name "{name}" has {size} bytes; use 1 to {abi.CELL_ID_NAMELEN}')
-    return name
 
 
 class _View:
@@ -185,6 +181,8 @@ def draft_cell(
     view.keep_free(cell.uart[0], PAGE)
     if wish.sharing.num_slots:
         _add_slots(cell, view, stock, wish, title)
+    with About(title):
+        _add_recovery(cell, view, stock, wish)
     # On most boards Linux would lack a real UART's clocks.
     real = [] if wish.is_linux else [uarts.console(machine.board, node) for node in nodes]
     cell.console = next(filter(None, real), PL011._replace(address=cell.uart[0]))
@@ -244,6 +242,24 @@ def _add_slots(cell: CellDraft, view: _View, stock: Stock, wish: Wish, title: st
         cell.irqs[first + n] = f"virtio slot {number_list(range(n, count, num_irqs))}"
     size = Span(0, count * abi.VIRTIO_SLOT_SIZE).widened(PAGE).size
     cell.slots = Slots(view.place(SLOTS, size), count, first, num_irqs, stock.root_irq)
+    view.keep_free(cell.slots.address, size)
+
+
+def _add_recovery(cell: CellDraft, view: _View, stock: Stock, wish: Wish) -> None:
+    wishes = wish.recovery
+    if policy := wishes.policy(bool(wishes.partner)):
+        cell.recovery.append((policy, "What follows when a run ends"))
+    if wishes.timeout_ms is not None:
+        record = wishes.watchdog(view.place(WATCHDOG, abi.WATCHDOG_SIZE), wish.is_linux)
+        cell.recovery.append(
+            (record, "Its address, and the milliseconds between feeds and at first")
+        )
+    if wishes.partner:
+        irq = stock.take_spis(1, "a takeover")
+        cell.irqs[irq] = "it has taken over from its partner"
+        name = wishes.partner.encode(errors="surrogateescape")
+        note = "Of the two, the one that is created first has the devices that both list"
+        cell.recovery.append((pack_record(abi.RECORD_PARTNER, name, irq), note))
 
 
 def _ram(cell: CellDraft, memory: Span, offset: int, size: int, seen_at: int, note: str) -> Region:

@@ -16,7 +16,7 @@ from ..files import write_file
 from ..grammar import Arguments, Option, UsageError
 from ..wording import byte_size
 from . import boot, links, machine, output, ram, system
-from .cells import Wish, check_name, draft_cell
+from .cells import Wish, draft_cell
 from .devices import find_device
 from .draft import CellDraft, Console, SystemDraft
 from .linux_state import ENABLED, read_file
@@ -99,8 +99,17 @@ def _wishes(sequence: Sequence[tuple[Option, str]]) -> list[Wish]:
         if option is CELL_NAME:
             if value == ROOT or value in dict(groups):
                 raise Failure(f'there is a cell "{value}" already; choose another name')
-            groups.append((check_name(value), []))
-        elif option in (CPUS, MEMORY, DEVICE, FOR_LINUX, *commands.TIMING, *SHAPING):
+            groups.append((quantities.cell_name(value), []))
+        elif option in (
+            CPUS,
+            MEMORY,
+            DEVICE,
+            FOR_LINUX,
+            *commands.TIMING,
+            *SHAPING,
+            *commands.RECOVERY,
+            commands.PARTNER,
+        ):
             if not groups:
                 raise UsageError(f"{option.spellings[-1]} comes after the --cell that it describes")
             groups[-1][1].append((option, value))

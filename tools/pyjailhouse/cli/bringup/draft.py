@@ -10,7 +10,7 @@ from ...check.form import MAX_CPUS
 from ...check.hardware import Gic
 from ...check.spans import Span
 from ...check.timing import trusted
-from ...descriptor import CellConfig, SystemConfig
+from ...descriptor import CellConfig, SystemConfig, pack_record
 from ..devicetree import gic
 from ..devicetree.board import FIRST_SPI
 from ..wording import budget_text, byte_size, colors_text, number_list
@@ -80,31 +80,33 @@ class CellDraft:
         """Its size, and the least that the cell keeps."""
         self.spares: Sequence[int] = ()
         """They are not in `cpus`."""
+        self.recovery: list[tuple[bytes, str]] = []
+        """Records, each with its note."""
 
     def _records(self) -> list[tuple[bytes, str]]:
         """Each with its note."""
         found, timing = [], self.timing
         if self.uart:
             note = 'The emulated UART, for "jailhouse cell console"'
-            found.append((_record(abi.RECORD_UART, descriptor.UART_RECORD, self.uart), note))
+            found.append((pack_record(abi.RECORD_UART, *self.uart), note))
         if timing.colors:
-            record = _record(abi.RECORD_COLORS, descriptor.COLORS_RECORD, timing.colors)
+            record = pack_record(abi.RECORD_COLORS, *timing.colors)
             found.append((record, f"Cache colours {colors_text(*timing.colors)}"))
         if timing.budget:
-            record = _record(abi.RECORD_BUDGET, descriptor.BUDGET_RECORD, timing.budget)
+            record = pack_record(abi.RECORD_BUDGET, *timing.budget)
             found.append((record, f"At most {budget_text(*timing.budget)}"))
         if self.slots:
-            record = _record(abi.RECORD_VIRTIO, descriptor.VIRTIO_RECORD, self.slots)
+            record = pack_record(abi.RECORD_VIRTIO, *self.slots)
             found.append((record, f"Virtio slots, which call root with {self.slots.root_irq}"))
         if self.pool:
             note = "A pool of {}, of which the cell keeps at least {}"
-            record = _record(abi.RECORD_POOL, descriptor.POOL_RECORD, self.pool)
+            record = pack_record(abi.RECORD_POOL, *self.pool)
             found.append((record, note.format(*map(byte_size, self.pool))))
         if self.spares:
             values = (_bitmap(self.spares, MAX_CPUS // 8), len(self.spares))
-            record = _record(abi.RECORD_SPARES, descriptor.SPARES_RECORD, values)
+            record = pack_record(abi.RECORD_SPARES, *values)
             found.append((record, f"The spares among its CPUs: {number_list(self.spares)}"))
-        return found
+        return found + self.recovery
 
     def config(self) -> CellConfig:
         return CellConfig(self.pack(abi.CELL_DESC_SIGNATURE, abi.ARM64, abi.CONFIG_REVISION))
@@ -194,11 +196,6 @@ class SystemDraft:
                 "The tree lacks these two. This kind of GIC has them here, if at all"
             )
         return notes
-
-
-def _record(kind: int, layout: abi.Layout, values: Sequence[int | bytes]) -> bytes:
-    header = descriptor.RECORD.pack(kind, 0, layout.size - descriptor.RECORD.size)
-    return layout.pack(header, *values)
 
 
 def by_irqchip(irqs: Iterable[int]) -> dict[int, list[int]]:

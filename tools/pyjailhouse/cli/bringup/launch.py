@@ -21,10 +21,11 @@ from ..signals import cleaning_up
 from ..timing_advice import warn_of_colors
 from ..wording import byte_size, number_list, state_name
 from . import output
-from .cells import PROGRAM_MEMORY, Wish, check_name
+from .cells import PROGRAM_MEMORY, Wish
 from .devices import find_device
 from .draft import CellDraft
 from .live import Live, exclusively
+from .recovery import ON_RESET
 from .stock import BLOCK, PAGE
 
 CMDLINE_OFFSET, LONGEST_CMDLINE = 0x1000, 1023
@@ -62,7 +63,9 @@ def cmdline_source(text: str) -> Source:
 
 def wish_from(arguments: Arguments) -> Wish:
     name = arguments.options.get(NEW_NAME)
-    return Wish("" if name is None else check_name(name), arguments.sequence)
+    wish = Wish("" if name is None else quantities.cell_name(name), arguments.sequence)
+    wish.recovery = wish.recovery.with_default(ON_RESET)
+    return wish
 
 
 def fit(wish: Wish, source: Source, address: int | None) -> None:
@@ -167,7 +170,7 @@ def _follow(driver: Driver, cell: CellInfo, draft: CellDraft, is_linux: bool) ->
     def runs() -> bool:
         nonlocal last
         last = current(driver, cell) or cell
-        return state_name(last.state).startswith("running") and last.failed_cpus != last.cpus
+        return state_name(last.state).startswith("running")
 
     copy_log(driver, cell, follow=runs)
     if state_name(last.state) in ("failed", "Comm ABI mismatch") or last.failed_cpus:

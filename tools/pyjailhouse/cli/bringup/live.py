@@ -62,6 +62,7 @@ def free_stock(
                 used.append(span)
             if (region := cell.regions[item]).is_pooled():
                 pools.setdefault(region.is_served(), Span(span.start, span.end))
+        used += filter(None, [cell.snapshot])
         irqs.update(cell.irqs)
         free_cpus.difference_update(config.cpus)
     spis = [irq for irq in gic.spare_spis(board.board) if irq not in irqs]
@@ -122,10 +123,14 @@ class Live:
         nodes = [devices.find_device(self.machine.board, name) for name in wish.devices]
         bindings.refuse_if_in_use(nodes)
         with uninterrupted(), About(f'cell "{wish.name}"'):
-            bindings.unbind(nodes, undo)
+            bindings.unbind(nodes, undo, lambda: not self._exists(wish.recovery.partner))
             cell = self.driver.info(self.driver.create(config.data, force))
             undo.callback(self._destroy, cell, force)
         return cell
+
+    @staticmethod
+    def _exists(name: str) -> bool:
+        return any(cell.name == name.encode(errors="surrogateescape") for cell in sysfs.cells())
 
     def _destroy(self, cell: CellInfo, force: int) -> None:
         try:

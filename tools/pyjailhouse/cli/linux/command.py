@@ -8,8 +8,18 @@ from ...descriptor import CellConfig
 from ...diag import Refusal, refusal
 from ...driver import CellInfo, Driver
 from .. import serving, terminal
-from ..bringup import sharing
-from ..commands import BOARD_DTB, CHOICES, DUMP_DTB, ELASTIC, INITRD, LOADER, SYSTEM, WRITE_PARAMS
+from ..bringup import recovery, sharing
+from ..commands import (
+    BOARD_DTB,
+    CHOICES,
+    DUMP_DTB,
+    ELASTIC,
+    INITRD,
+    LOADER,
+    RECOVERY,
+    SYSTEM,
+    WRITE_PARAMS,
+)
 from ..failure import About, Failure
 from ..files import write_file
 from ..formats import CONFIG
@@ -37,6 +47,10 @@ def run(arguments: Arguments) -> None:
     config = inputs.cell_config(arguments)
     warn_of_dma(config)
     if WRITE_PARAMS in arguments.options:
+        if chosen := [option for option in RECOVERY if option in arguments.options]:
+            raise UsageError(
+                f'with -w, add {chosen[0].spellings[-1]} to the "cell create" that is printed'
+            )
         _write_out(arguments, Plan(arguments, config, _service(arguments, config)))
     else:
         with Driver() as driver:
@@ -68,9 +82,14 @@ def _service(arguments: Arguments, config: CellConfig) -> Service:
 
 
 def _boot(arguments: Arguments, driver: Driver, config: CellConfig) -> None:
-    existing = _existing_cell(driver, config)
-    if existing is not None:
-        config = _config_in_force(driver, existing.id, config, arguments.files[0])
+    existing, wishes = _existing_cell(driver, config), recovery.from_options(arguments.sequence)
+    with About(arguments.files[0]):
+        usual = wishes.applied_to(config, recovery.ON_RESET, is_linux=True)
+    if existing is None:
+        config = usual
+    else:
+        given = [usual] if wishes != recovery.Wishes() else [usual, config]
+        config = _config_in_force(driver, existing.id, given, arguments.files[0])
     service = _service(arguments, config)
     if existing is not None:
         service = serving.of_existing(existing, service)
@@ -107,10 +126,11 @@ def _existing_cell(driver: Driver, config: CellConfig) -> CellInfo | None:
     return cell
 
 
-def _config_in_force(driver: Driver, cell: int, given: CellConfig, path: str) -> CellConfig:
-    if not is_in_force(given, actual := driver.config(cell)):
+def _config_in_force(driver: Driver, cell: int, given: list[CellConfig], path: str) -> CellConfig:
+    actual = driver.config(cell)
+    if not any(is_in_force(config, actual) for config in given):
         terminal.warn(
-            f'cell "{given.name}" exists with another config, and keeps that; '
+            f'cell "{given[0].name}" exists with another config, and keeps that; '
             f"destroy it first to use {path}"
         )
     return CellConfig(actual)

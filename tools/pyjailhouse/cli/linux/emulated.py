@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Nodes for the devices that the hypervisor emulates."""
 
-from ...descriptor import CellConfig, EmulatedUart, SystemConfig
+from ...descriptor import CellConfig, EmulatedUart, SystemConfig, Watchdog
 from .. import terminal
 from ..devicetree.board import FIRST_SPI, SPI, Range
 from ..devicetree.tree import Node, wide
@@ -13,6 +13,7 @@ UART_CLOCK = 24_000_000
 """The emulation has no baud rate, but the driver wants a clock."""
 
 BUS_SIZE = WINDOW_SIZE = 1 << 20
+SECOND = 1000
 PINS = 4
 MEMORY_32 = 0x02000000
 ANY_DOMAIN = 0xFFFF
@@ -36,6 +37,20 @@ def uart_nodes(uart: EmulatedUart, clock: int) -> tuple[Node, Node]:
     source = Node("uart-clock", {"compatible": "fixed-clock", "phandle": clock})
     source.update({"#clock-cells": 0, "clock-frequency": UART_CLOCK})
     return node, source
+
+
+def watchdog_node(watchdog: Watchdog) -> Node:
+    """Linux's driver counts whole seconds, and feeds it twice in each timeout."""
+    at = watchdog.address
+    node = Node(f"watchdog@{at:x}", {"compatible": "arm,sbsa-gwdt"})
+    node.update({"reg": wide(at, PAGE, at + PAGE, PAGE)})
+    if 0 < watchdog.timeout_ms < SECOND:
+        raise Failure(
+            f"Linux cannot feed a watchdog every {watchdog.timeout_ms} ms; give it 1s or more"
+        )
+    if watchdog.timeout_ms:
+        node.update({"timeout-sec": watchdog.timeout_ms // SECOND})
+    return node
 
 
 def pci_node(config: CellConfig, system: SystemConfig, gic: int, taken: list[Range]) -> Node:

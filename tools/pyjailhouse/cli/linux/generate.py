@@ -46,12 +46,15 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
         root.add(pmu)
 
     _add_devices(root, config, board, next(phandles))
+    if watchdog := config.watchdog if config.watchdog and config.watchdog.address else None:
+        root.add(emulated.watchdog_node(watchdog))
     if config.ivshmem_devices:
         assert system
         taken = [Range(region.virt_start, region.size) for region in config.memory_regions]
         taken += [*gic_registers, *([Range(config.uart.address, PAGE)] if config.uart else [])]
         if slots := config.virtio:
             taken.append(Range(slots.address, slots.address_of(slots.num_slots) - slots.address))
+        taken += [Range(watchdog.address, 2 * PAGE)] if watchdog else []
         taken = [part for part in taken if part.size]
         root.add(emulated.pci_node(config, system, gic_phandle, taken))
 

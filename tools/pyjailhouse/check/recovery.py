@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Policies, snapshots, watchdogs and partners, as hypervisor/model/config-recovery.c has them."""
+
+from collections.abc import Sequence
+
+from .. import abi
+from .findings import PAGE, Subject
+from .form import ADDRESS_BITS
+from .spans import Span
+
+ACTIONS = abi.DO_STOP | abi.DO_RESTART | abi.DO_FAIL_OVER
+
+
+def policy(cell: Subject) -> None:
+    """It is not root's, and has what its actions need."""
+    config = cell.config
+    actions = config.recovery.actions if config.recovery else 0
+    if cell.is_root and (config.recovery or config.snapshot or config.watchdog or config.partner):
+        cell.refuse("RECOVERY_ROOT")
+    if actions & ~ACTIONS:
+        cell.refuse("RECOVERY_ACTIONS", actions & ~ACTIONS)
+    if actions & abi.DO_FAIL_OVER and not config.partner:
+        cell.refuse("RECOVERY_NO_PARTNER")
+    if config.snapshot and not actions & abi.DO_RESTART:
+        cell.refuse("SNAPSHOT_UNUSED")
+
+
+def snapshot(cell: Subject) -> None:
+    """It is whole pages that none of the cell's regions reaches."""
+    if not (span := cell.snapshot):
+        return
+    if (span.start | span.end) % PAGE or not span.size or span.end > 1 << ADDRESS_BITS:
+        cell.refuse("SNAPSHOT_RANGE", span.start, span.size, ADDRESS_BITS)
+        return
+    for region in filter(span.overlaps, cell.physical.values()):
+        cell.refuse("SNAPSHOT_ON_REGION", span.start, span.end - 1, item=region.item)
+
+
+def watchdog(cell: Subject) -> None:
+    """Something starts it, and its device has two pages to itself."""
+    if not (record := (config := cell.config).watchdog):
+        return
+    if not record.address:
+        if not record.timeout_ms:
+            cell.refuse("WATCHDOG_USELESS")
+        return
+    pages = Span(record.address, record.address + abi.WATCHDOG_SIZE)
+    if pages.start % PAGE or pages.end > 1 << ADDRESS_BITS:
+        cell.refuse("WATCHDOG_ADDRESS", pages.start, ADDRESS_BITS)
+    for region in filter(pages.overlaps, cell.virtual.values()):
+        cell.refuse("WATCHDOG_ON_REGION", pages.start, item=region.item)
+    devices = [*cell.gic, cell.ecam]
+    if uart := config.uart:
+        devices.append(Span(uart.address, uart.address + PAGE))
+    if slots := config.virtio:
+        devices.append(Span(slots.address, slots.address_of(slots.num_slots)).widened(PAGE))
+    if any(map(pages.overlaps, devices)):
+        cell.refuse("WATCHDOG_ON_DEVICE", pages.start)
+
+
+def partner(cell: Subject) -> None:
+    """It is another cell, and the interrupt for a takeover is this one's."""
+    if not (record := cell.config.partner):
+        return
+    if record.name in ("", cell.config.name):
+        cell.refuse("PARTNER_NAME")
+    if record.irq and record.irq not in cell.irqs:
+        cell.refuse("PARTNER_IRQ", record.irq)
+
+
+def free_snapshot(cell: Subject, earlier: Sequence[Subject]) -> None:
+    """Nobody but root has any of it."""
+    if cell.is_root or not (span := cell.snapshot) or not span.size:
+        return
+    taken = [cell.hypervisor, *cell.gic]
+    for other in earlier:
+        found = (each.find(span) for each in (other.owned, other.shared, other.colored))
+        taken += filter(None, (*found, other.pool))
+    if obstacle := next(filter(span.overlaps, taken), None):
+        cell.refuse("SNAPSHOT_TAKEN", span.start, span.end - 1, obstacle.start, obstacle.end - 1)
+
+
+def keeper(cell: Subject, earlier: Sequence[Subject]) -> None:
+    """A direct cell's watchdog runs on a CPU of root's, which must take alarms."""
+    flags = cell.config.flags
+    if earlier and cell.config.watchdog and flags & earlier[0].config.flags & abi.CELL_DIRECT_IRQ:
+        cell.refuse("WATCHDOG_NO_KEEPER", other=earlier[0])
+
+
+def mutual(cells: Sequence[Subject]) -> None:
+    """A partner that is among the configs names the cell too."""
+    by_name = {cell.config.name: cell for cell in cells}
+    for cell in cells:
+        other = by_name.get(cell.config.partner.name) if cell.config.partner else None
+        if other and other is not cell and not cell.is_partner_of(other):
+            problem = f'it names "{other.config.name}" as its partner, which does not name it'
+            cell.warn("PARTNER_ONE_SIDED", 0, problem, "give that a JAILHOUSE_PARTNER() too")
+
+
+RULES = (policy, snapshot, watchdog, partner)
+JOINT_RULES = (free_snapshot, keeper)

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""An ELF core, laid out as Linux does it so that any gdb reads the registers."""
+
+import os
+import struct
+from collections.abc import Sequence
+from typing import BinaryIO, NamedTuple
+
+from ...driver import Registers
+
+PAGE = 0x1000
+MAX_SEGMENTS = 0xFFFD
+ET_CORE, EM_ARM, EM_AARCH64 = 4, 40, 183
+PT_LOAD, PT_NOTE, PF_RWX, NT_PRSTATUS = 1, 4, 7, 1
+SIGSEGV, SIGSTOP = 11, 19
+
+BANKED = {0x11: (29, 30), 0x12: (17, 16), 0x13: (19, 18), 0x17: (21, 20), 0x1B: (23, 22)}
+"""For each mode of AArch32 that has its own, which X registers are its SP and its LR."""
+FIQ_MODE = 0x11
+
+
+class Segment(NamedTuple):
+    address: int
+    physical: int
+    size: int
+    offset: int
+    """In the file."""
+
+
+def _aarch32_registers(cpu: Registers) -> list[int]:
+    mode = cpu.pstate & 0x1F
+    sp, lr = BANKED.get(mode, (13, 14))
+    high = cpu.x[24:29] if mode == FIQ_MODE else cpu.x[8:13]
+    words = [*cpu.x[:8], *high, cpu.x[sp], cpu.x[lr], cpu.pc, cpu.pstate, 0]
+    return [word & 0xFFFFFFFF for word in words]
+
+
+class CoreFile:
+    """The memory comes first, and the headers that describe it last."""
+
+    def __init__(self, file: BinaryIO, is_aarch32: bool) -> None:
+        self._file, self._is_aarch32 = file, is_aarch32
+        self._end = PAGE
+        self.memory: list[Segment] = []
+        """By the addresses that the cell sees with its MMU off."""
+
+    def add_memory(self, address: int, data: bytes) -> None:
+        """Zeroes take no room on the disk."""
+        if data.count(0) < len(data):
+            self._file.seek(self._end)
+            self._file.write(data)
+        last = self.memory[-1] if self.memory else None
+        if last and last.address + last.size == address:
+            self.memory[-1] = last._replace(size=last.size + len(data))
+        else:
+            self.memory.append(Segment(address, address, len(data), self._end))
+        self._end += len(data)
+
+    def parts(self, physical: int, size: int) -> list[Segment]:
+        """What the file has of that range."""
+        found = []
+        for segment in self.memory:
+            start = max(physical, segment.physical)
+            if (end := min(physical + size, segment.physical + segment.size)) > start:
+                offset = segment.offset + start - segment.physical
+                found.append(Segment(start, start, end - start, offset))
+        return found
+
+    def read(self, physical: int, size: int) -> bytes:
+        """Zeroes, unless it has all of it."""
+        parts = self.parts(physical, size)
+        if not parts or parts[0].size < size:
+            return bytes(size)
+        self._file.flush()
+        return os.pread(self._file.fileno(), size, parts[0].offset).ljust(size, b"\0")
+
+    def _note(self, cpu: Registers, has_failed: bool) -> bytes:
+        signal = SIGSEGV if has_failed else SIGSTOP
+        if self._is_aarch32:
+            status = struct.pack("<12xH10xI44x18I4x", signal, cpu.cpu + 1, *_aarch32_registers(cpu))
+        else:
+            registers = (*cpu.x, cpu.sp, cpu.pc, cpu.pstate)
+            status = struct.pack("<12xH18xI76x34Q8x", signal, cpu.cpu + 1, *registers)
+        return struct.pack("<3I8s", len(b"CORE\0"), len(status), NT_PRSTATUS, b"CORE") + status
+
+    def _program_header(self, kind: int, segment: Segment) -> bytes:
+        address, physical, size, offset = segment
+        if self._is_aarch32:
+            return struct.pack("<8I", kind, offset, address, physical, size, size, PF_RWX, 4)
+        return struct.pack("<2I6Q", kind, PF_RWX, offset, address, physical, size, size, 4)
+
+    def finish(
+        self, segments: Sequence[Segment], cpus: Sequence[Registers], failed: Sequence[int]
+    ) -> None:
+        notes = b"".join(self._note(cpu, cpu.cpu in failed) for cpu in cpus)
+        notes += bytes(-len(notes) % 8)
+        headers = [self._program_header(PT_NOTE, Segment(0, 0, len(notes), self._end))]
+        headers += [self._program_header(PT_LOAD, segment) for segment in segments]
+        self._file.seek(self._end)
+        self._file.write(notes + b"".join(headers))
+
+        width, word, machine = (1, "I", EM_ARM) if self._is_aarch32 else (2, "Q", EM_AARCH64)
+        layout = struct.Struct(f"<4s3B9x2HI3{word}I6H")
+        self._file.seek(0)
+        self._file.write(
+            layout.pack(
+                *(b"\x7fELF", width, 1, 1, ET_CORE, machine, 1, 0, self._end + len(notes), 0, 0),
+                *(layout.size, len(headers[0]), len(headers), 0, 0, 0),
+            )
+        )
