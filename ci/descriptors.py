@@ -65,6 +65,8 @@ VIRTUAL_DEBUG_CONSOLE = 0x1
 RECORD_OPTIONAL = 0x1
 RECORD_UART, RECORD_SMC, RECORD_COLORS, RECORD_BUDGET = range(1, 5)
 RECORD_VIRTIO, RECORD_POOL, RECORD_SPARES = range(5, 8)
+RECORD_RECOVERY, RECORD_SNAPSHOT, RECORD_WATCHDOG, RECORD_PARTNER = range(8, 12)
+STOP, RESTART, FAIL_OVER = 1, 2, 4
 INST_RETIRED, CPU_CYCLES = 0x08, 0x11
 IVSHMEM = 3
 SMMUV3 = 3
@@ -240,6 +242,25 @@ def pool(size: int, minimum: int) -> Record:
 def spares(cpus: Iterable[int], limit: int) -> Record:
     mask = sum(1 << cpu for cpu in set(cpus))
     return Record(RECORD_SPARES, mask.to_bytes(32, "little") + struct.pack("<I", limit))
+
+
+def recovery(
+    on_fault: int = 0, on_watchdog: int = 0, on_reset: int = 0, limit: int = 0, backoff_ms: int = 0
+) -> Record:
+    numbers = (on_fault, on_watchdog, on_reset, 0, limit, backoff_ms, 0)
+    return Record(RECORD_RECOVERY, struct.pack("<4B3I", *numbers))
+
+
+def snapshot(start: int, size: int) -> Record:
+    return Record(RECORD_SNAPSHOT, struct.pack("<QQ", start, size))
+
+
+def watchdog(address: int, timeout_ms: int, first_ms: int = 0) -> Record:
+    return Record(RECORD_WATCHDOG, struct.pack("<QII", address, timeout_ms, first_ms))
+
+
+def partner(name: str, irq: int = 0) -> Record:
+    return Record(RECORD_PARTNER, struct.pack("<32sI", name.encode(), irq))
 
 
 def emulated_uart(address: int = PL011.address, irq: int = 0) -> Record:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ci.harness import BUILD, progress, run_main
 from ci.harness.arch import DEFAULT_ARCH, find_arch
 
-from . import manual, modes, paths, results
+from . import manual, modes, paths, recovery, results
 from .measure import MAX_SAMPLES, measure
 
 
@@ -35,6 +35,7 @@ def main() -> int:
         for mode, counts in measured.modes.items()
     }
     document["added_to_each_of_repeated_hypercalls"] = modes.repeat_costs(measured)
+    document["recovery"] = asdict(measured.recovered)
     options.json.parent.mkdir(parents=True, exist_ok=True)
     options.json.write_text(json.dumps(document, indent=2) + "\n")
     progress(f"wrote {options.json}")
@@ -42,6 +43,7 @@ def main() -> int:
         manual.update(text)
 
     problems = [*results.problems(found), *modes.problems(measured)]
+    problems += recovery.problems(measured.recovered)
     problems += manual.regressions(arch, measured)
     print("\n".join(problems) or "Every target is met, with the exit counters on.")
     return int(bool(problems))

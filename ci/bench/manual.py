@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ci.harness import SOURCE, HarnessError, host, progress
 from ci.harness.arch import find_arch
 
-from . import modes, paths, results
+from . import modes, paths, recovery, results
 from .measure import Measurements
 
 MANUAL = SOURCE / "Documentation/performance.md"
@@ -30,7 +30,10 @@ def compiler(arch: str) -> str:
 def tables(found: Measurements) -> Tables:
     first, *others = results.records(results.evaluate(found)).items()
     by_mode = (modes.MODES_HEADING, modes.mode_records(found))
-    return dict([first, by_mode, *others, (modes.REPEATS_HEADING, modes.repeat_records(found))])
+    repeats = (modes.REPEATS_HEADING, modes.repeat_records(found))
+    return dict(
+        [first, by_mode, *others, repeats, (recovery.HEADING, recovery.records(found.recovered))]
+    )
 
 
 def text(arch: str, found: Measurements) -> str:

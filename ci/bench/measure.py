@@ -24,7 +24,7 @@ from ci.harness.cache import locked
 from ci.harness.kernel import fetch_kernel
 from ci.harness.report import tail
 
-from . import paths
+from . import paths, recovery
 
 MAX_SAMPLES = 2048
 REPEATS_PER_SAMPLE = 128
@@ -74,6 +74,7 @@ class Measurements:
     gicv2_cell: Counts
     modes: Mapping[str, Counts]
     """A cell in each interrupt mode."""
+    recovered: recovery.Recovery
 
 
 def parse(output: str) -> dict[str, Count]:
@@ -170,9 +171,11 @@ def measure(arch: str, samples: int) -> Measurements:
             name: _in_cell(machine, samples, mode, "loads=0") if mode else cell
             for name, mode in MODES.items()
         }
+        progress("counting restarts and a failover")
+        recovered = recovery.measure(machine)
     progress("counting on a GICv2")
     gicv2_bare = _on_bare_board(arch, samples, GICV2)
     with Machine(arch=arch, icount=True, machine=GICV2, timeout=3 * TIMEOUT) as machine:
         machine.run(f"jailhouse enable {CELLS}/qemu-{arch}-gicv2.cell", TIMEOUT).check()
         gicv2_cell = _in_cell(machine, samples)
-    return Measurements(samples, bare, cell, linux, root, gicv2_bare, gicv2_cell, modes)
+    return Measurements(samples, bare, cell, linux, root, gicv2_bare, gicv2_cell, modes, recovered)

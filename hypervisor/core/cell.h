@@ -40,7 +40,7 @@ struct cell {
 	u64 virtio_address, virtio_size;    /* of its slots */
 	struct jailhouse_virtio_fifo *fifo; /* a page that root has too */
 	struct frame_pool *frame_pool;
-	struct snapshot *snapshot;
+	struct cell_snapshot *snapshot;
 	u64 (*take_input)(struct cell *cell, const u8 *bytes, u64 size); /* or NULL */
 
 	/* These change only while all its CPUs are held. */

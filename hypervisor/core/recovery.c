@@ -176,7 +176,7 @@ static bool has_waited(struct cpu *self, struct cell *cell)
 {
 	deadline_t until = cell->recovery.restart_at;
 
-	if (deadline_passed(until)) {
+	if (arch_ticks() >= until.ticks) {
 		if (cell_devices_are_quiet(cell))
 			return true;
 		until = deadline_in_ms(QUIET_POLL_MS);

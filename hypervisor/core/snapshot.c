@@ -4,7 +4,7 @@
 #include "core/snapshot.h"
 
 #define MAX_IMAGES     64
-#define SNAPSHOT_PAGES pages_for(sizeof(struct snapshot))
+#define SNAPSHOT_PAGES pages_for(sizeof(struct cell_snapshot))
 
 /* Pages of one region. */
 struct image {
@@ -13,7 +13,7 @@ struct image {
 	u64 end;
 };
 
-struct snapshot {
+struct cell_snapshot {
 	enum {
 		SNAPSHOT_STALE, /* the cell's memory has the images */
 		SNAPSHOT_EQUAL,
@@ -26,7 +26,7 @@ struct snapshot {
 	struct range pieces[JAILHOUSE_MAX_DONATIONS];
 };
 
-static void add_piece(struct snapshot *snapshot, u64 start, u64 size)
+static void add_piece(struct cell_snapshot *snapshot, u64 start, u64 size)
 {
 	snapshot->pieces[snapshot->num_pieces++] = (struct range){ start, size };
 	snapshot->capacity += size >> PAGE_SHIFT;
@@ -63,7 +63,7 @@ static u64 gap(const struct image *a, const struct image *b)
 }
 
 /* Makes image cover the closest one too, if that is no further away, and takes that out. */
-static bool absorb_closest(struct snapshot *snapshot, struct image *image, u64 furthest)
+static bool absorb_closest(struct cell_snapshot *snapshot, struct image *image, u64 furthest)
 {
 	struct image *closest = NULL;
 
@@ -85,7 +85,7 @@ static bool absorb_closest(struct snapshot *snapshot, struct image *image, u64 f
 bool snapshot_add_image(struct cell *cell, gpa_t address, u64 size, struct jailhouse_diag *why)
 {
 	struct view view = cell_view(cell, ledger_now());
-	struct snapshot *snapshot = cell->snapshot;
+	struct cell_snapshot *snapshot = cell->snapshot;
 	u32 item;
 
 	if (!cell->lent || snapshot->state != SNAPSHOT_STALE)
@@ -127,7 +127,7 @@ bool snapshot_donate(struct cell *cell, pa_t start, u64 size, struct jailhouse_d
 
 bool snapshot_has_room(const struct cell *cell, struct jailhouse_diag *why)
 {
-	const struct snapshot *snapshot = cell->snapshot;
+	const struct cell_snapshot *snapshot = cell->snapshot;
 	u64 needed = 0, has = snapshot->capacity * PAGE_SIZE;
 
 	for (u32 i = 0; i < snapshot->num_images; i++)
@@ -150,7 +150,7 @@ void snapshot_note_loan(struct cell *cell)
 	cell->snapshot->state = SNAPSHOT_STALE;
 }
 
-static pa_t kept_page(const struct snapshot *snapshot, u64 index)
+static pa_t kept_page(const struct cell_snapshot *snapshot, u64 index)
 {
 	const struct range *piece = snapshot->pieces;
 	u64 offset = index * PAGE_SIZE;
@@ -163,7 +163,7 @@ static pa_t kept_page(const struct snapshot *snapshot, u64 index)
 /* Goes on from cell->copied. */
 static bool copy(struct cell *cell, bool to_cell)
 {
-	struct snapshot *snapshot = cell->snapshot;
+	struct cell_snapshot *snapshot = cell->snapshot;
 	u64 skipped = 0, budget = STEP_PAGES;
 
 	for (u32 i = 0; i < snapshot->num_images; i++) {

@@ -41,7 +41,13 @@ static void audit_entry(const struct holding *entry)
 	else
 		EXPECT_EQ(entry->marks & (MARK_SCRUB | MARK_LOADABLE | MARK_LENT), 0);
 	if (entry->marks & MARK_LINUX)
-		EXPECT(entry->owner == OWNER_ROOT && !entry->sharers);
+		EXPECT((entry->owner == OWNER_ROOT || (entry->marks & MARK_SNAPSHOT)) &&
+		       !entry->sharers);
+	if (entry->marks & MARK_SNAPSHOT)
+		EXPECT(has_cell && !entry->sharers);
+	if (entry->marks & MARK_PAIRED)
+		EXPECT(has_cell && hypervisor.cells[entry->owner]->partner &&
+		       !hypervisor.cells[entry->owner]->stands_by);
 	if (entry->owner == OWNER_HYPERVISOR)
 		audit_own_memory(entry);
 	if ((entry->marks & MARK_POOLED) || entry->owner == OWNER_SPARE)
@@ -97,6 +103,7 @@ static void audit_leaf(const struct fake_leaf *leaf, void *context)
 		    !(cell_is_root(cell) && (entry->marks & (MARK_LENT | MARK_SERVED))))
 			FAIL("cell %u reaches %#llx of owner %u", cell->id,
 			     MAX(entry->key, leaf->pa), entry->owner);
+		EXPECT(!(entry->marks & MARK_SNAPSHOT));
 		EXPECT(entry->owner != OWNER_HYPERVISOR || cell_is_root(cell));
 		if ((entry->marks & MARK_POOLED) && !cell_is_root(cell))
 			audit_frame(cell, leaf);
@@ -130,8 +137,8 @@ static u32 audit_cpus(const struct cell *cell)
 			  config_is_spare(&cell->config, cpu->id) ? OWNER_SPARE : cell->id);
 		EXPECT(!cpu->holders && is_free(&cpu->lock));
 		if (cell->state != JAILHOUSE_CELL_RUNNING)
-			EXPECT_EQ(cpu->power,
-				  cell->state == JAILHOUSE_CELL_FAILED ? CPU_FAILED : CPU_OFF);
+			EXPECT(cpu->power == CPU_OFF ||
+			       (cpu->power == CPU_FAILED && cell->state == JAILHOUSE_CELL_FAILED));
 		if (!fake_cpus[cpu->id].stuck)
 			EXPECT_EQ(fake_cpus[cpu->id].suspended, cpu->power != CPU_ON);
 		count++;
@@ -180,7 +187,8 @@ void audit(void)
 		EXPECT(is_free(&cell->sibling_lock) && is_free(&cell->fault_lock));
 		pages += fake_walk(cell, audit_leaf, cell);
 		pages += pages_for(sizeof(*cell)) + 1 + cell->descriptor_pages;
-		pages += link_pages(cell, bdfs_seen) + !!cell->config.uart + sharing_pages(cell);
+		pages += link_pages(cell, bdfs_seen) + !!cell->config.uart + sharing_pages(cell) +
+			 !!cell->snapshot;
 		num_cpus += audit_cpus(cell);
 		num_cells++;
 	}

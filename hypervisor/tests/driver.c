@@ -25,7 +25,8 @@ long request_once(struct jailhouse_request *request)
 
 	/* What holds for every request. */
 	EXPECT_EQ(result, why.code ? diag_error(&why) : 0);
-	EXPECT(sent.op == JAILHOUSE_REQ_CREATE || allocations == allocated);
+	EXPECT(sent.op == JAILHOUSE_REQ_CREATE || sent.op == JAILHOUSE_REQ_DONATE ||
+	       allocations == allocated);
 	if (result == -ERR_EAGAIN)
 		EXPECT(!memcmp(request, &sent, __builtin_offsetof(struct jailhouse_request, diag)));
 	else if (result)

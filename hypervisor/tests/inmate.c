@@ -23,7 +23,7 @@ void inmates_poll(void)
 
 		if (cell->state != JAILHOUSE_CELL_RUNNING || !reply || !region->msg_to_cell)
 			continue;
-		if (region->msg_to_cell != JAILHOUSE_MSG_SHUTDOWN_REQUEST)
+		if (region->msg_to_cell == JAILHOUSE_MSG_RECONFIG_COMPLETED)
 			reply = JAILHOUSE_MSG_RECEIVED;
 		jailhouse_send_reply_from_cell(region, reply);
 	}

@@ -9,7 +9,7 @@
 #define DENY	JAILHOUSE_MSG_REQUEST_DENIED
 #define SILENCE JAILHOUSE_MSG_NONE
 
-/* Each cell's reply to a shutdown request. A silent one reads no message at all. */
+/* Each cell's reply to a request. A silent one reads no message at all. */
 extern u32 inmate_replies[JAILHOUSE_MAX_CELLS];
 
 /* As the cell sees it, with its caches off. */

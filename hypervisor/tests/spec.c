@@ -48,7 +48,7 @@ void add_record(struct spec *spec, u16 type, u16 flags, u32 length)
 	spec->records_size += sizeof(record) + length;
 }
 
-static void add_whole_record(struct spec *spec, const void *record, u32 size)
+void add_whole_record(struct spec *spec, const void *record, u32 size)
 {
 	spec->desc.flags |= JAILHOUSE_CELL_RECORDS;
 	memcpy(spec->records + spec->records_size, record, size);

@@ -45,6 +45,7 @@ void add_identity(struct spec *spec, u64 start, u64 size, u64 flags);
 /* One irqchips entry, for interrupts within 128 of each other. */
 void add_irqs(struct spec *spec, u32 first, u32 last);
 void add_record(struct spec *spec, u16 type, u16 flags, u32 length);
+void add_whole_record(struct spec *spec, const void *record, u32 size);
 void add_uart(struct spec *spec, u64 address, u32 irq);
 void add_colors(struct spec *spec, u64 mask, u32 count);
 void add_budget(struct spec *spec, u32 count, u32 period_us);

@@ -196,10 +196,10 @@ TEST(bad_requests)
 	u32 id = must_run(&spec);
 	struct snapshot before = snapshot();
 
-	EXPECT_REFUSED(manage_once(JAILHOUSE_REQ_OUTPUT + 1, id, 0), EINVAL, BAD_REQUEST,
-		       .values = { JAILHOUSE_REQ_OUTPUT + 1, 0 });
-	EXPECT_REFUSED(destroy(id, 16), EINVAL, BAD_REQUEST,
-		       .values = { JAILHOUSE_REQ_DESTROY, 16 });
+	EXPECT_REFUSED(manage_once(JAILHOUSE_REQ_UNLOCK + 1, id, 0), EINVAL, BAD_REQUEST,
+		       .values = { JAILHOUSE_REQ_UNLOCK + 1, 0 });
+	EXPECT_REFUSED(destroy(id, 32), EINVAL, BAD_REQUEST,
+		       .values = { JAILHOUSE_REQ_DESTROY, 32 });
 	EXPECT_REFUSED(destroy(id, DRY_RUN), EINVAL, BAD_REQUEST,
 		       .values = { JAILHOUSE_REQ_DESTROY, DRY_RUN });
 	for (u32 op = JAILHOUSE_REQ_SET_LOADABLE; op <= JAILHOUSE_REQ_LOCATE; op++)

@@ -63,7 +63,10 @@ TEST(contents)
 	EXPECT_OK(start(id, 0));
 	EXPECT(!memcmp(page, &expected, sizeof(expected)));
 	for (u64 i = sizeof(expected); i < PAGE_SIZE; i++)
-		EXPECT_EQ(page[i], 0);
+		EXPECT_EQ(page[i],
+			  i == JAILHOUSE_COMM_RECOVERY_OFFSET +
+					  __builtin_offsetof(struct jailhouse_comm_recovery,
+							     is_active));
 
 	EXPECT_EQ(comm_of(run_cell(2, JAILHOUSE_CELL_VIRTUAL_CONSOLE_PERMITTED, 0))->flags, 1);
 	EXPECT_EQ(comm_of(run_cell(3, 0, 0))->flags, 0);

@@ -31,7 +31,7 @@ static void use_every_array(void)
 	spec.desc.num_pci_caps = spec.desc.num_stream_ids = 1;
 	add_link(&spec, 0, HIGH_RAM, 0, 1);
 	add_irqs(&spec, 40, 41);
-	add_record(&spec, 9, JAILHOUSE_RECORD_OPTIONAL, 3);
+	add_record(&spec, 99, JAILHOUSE_RECORD_OPTIONAL, 3);
 }
 
 TEST(every_truncation_is_refused)

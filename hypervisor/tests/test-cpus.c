@@ -86,6 +86,7 @@ TEST(a_cell_fails_with_its_last_cpu)
 	EXPECT_EQ(power_on(2, 3, 0, 0), CPU_FAILED);
 
 	fake_load(2, MIB, 1);
+	fake_settle();
 	info = info_of(id);
 	EXPECT(info.state == JAILHOUSE_CELL_FAILED && info.failed_cpus[0] == 0xc);
 

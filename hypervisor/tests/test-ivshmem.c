@@ -371,8 +371,7 @@ TEST_EACH(a_peer_that_ends_is_reset, 2 * ARRAY_SIZE(endings))
 	if (variant % 2 && endings[variant / 2] != power_off) {
 		EXPECT_EQ(fake_load(1, HOLE, 4).outcome, JAILHOUSE_FAULT_UNMAPPED);
 		fake_settle();
-		EXPECT_EQ(state_of(1), 5);
-		expect_raised(0, 0);
+		EXPECT_EQ(state_of(1), 0);
 	}
 
 	EXPECT_OK(endings[variant / 2](1, 0));

@@ -14,7 +14,7 @@ from pyjailhouse.config_parser import JAILHOUSE_IOMMU, JAILHOUSE_MEM
 from .compiler import SOURCE, evaluate
 
 ABI_HEADERS = ["jailhouse/boot.h", "jailhouse/cell-config.h", "jailhouse/comm-region.h"]
-ABI_HEADERS += ["jailhouse/colors.h", "jailhouse/virtio-server.h"]
+ABI_HEADERS += ["jailhouse/colors.h", "jailhouse/virtio-server.h", "jailhouse/recovery.h"]
 DRIVER_NAMES = ("JAILHOUSE_COMMAND", "JAILHOUSE_CMD_", "JAILHOUSE_CELL_ID_", "JAILHOUSE_RAM_")
 DRIVER_TYPES = ("jailhouse_command", "jailhouse_preload_image")
 VALUES = [*vars(abi).values(), *vars(descriptor).values(), *vars(slot).values()]
@@ -55,7 +55,8 @@ def test_constants(tmp_path):
 
 
 def test_all_that_show_names_is_known():
-    names = declared("request.h", "(?:FAULT|ACCESS|SPACE|HOLDING)_")
+    names = declared("request.h", "(?:FAULT|ACCESS|SPACE|HOLDING|STATUS)_")
+    names |= declared("recovery.h", "EV_") - {"EV_NONE"}
     names |= declared("cell-config.h", "(?:MEM|CELL|EVENT)_")
     names -= {"CELL_CONFIG_H", "CELL_NAME_MAXLEN", "MEM_IO_WIDTH_SHIFT"}
     assert len(names) > 35

@@ -42,7 +42,7 @@ static inline int psci_affinity_info(unsigned long id)
 	return smccc_call(PSCI_AFFINITY_INFO, id, 0, 0);
 }
 
-/* These two return only if they fail. */
+/* These return only if they fail. */
 static inline int psci_cpu_off(void)
 {
 	return smccc_call(PSCI_CPU_OFF, 0, 0, 0);
@@ -51,6 +51,11 @@ static inline int psci_cpu_off(void)
 static inline int psci_system_off(void)
 {
 	return smccc_call(PSCI_SYSTEM_OFF, 0, 0, 0);
+}
+
+static inline int psci_system_reset(void)
+{
+	return smccc_call(PSCI_SYSTEM_RESET, 0, 0, 0);
 }
 
 #endif

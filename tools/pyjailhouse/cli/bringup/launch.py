@@ -176,4 +176,7 @@ def _follow(driver: Driver, cell: CellInfo, draft: CellDraft, is_linux: bool) ->
     if state_name(last.state) in ("failed", "Comm ABI mismatch") or last.failed_cpus:
         frames = faults.locate(last)
         cause = faults.describe(last.last_fault, frames) if last.num_faults else "it says so itself"
+        if last.num_restarts:
+            cause = cause if last.num_faults else "it kept ending its runs"
+            cause += f"; after {last.num_restarts} restarts it is not restarted again"
         raise Failure(f'cell "{draft.name}" has failed: {cause}')

@@ -1,0 +1,187 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Restarts, watchdogs, failover, events, dumps and the lock, as a user sees them."""
+
+import json
+import re
+
+import pytest
+
+from ci import backends
+from ci.descriptors import COMM, Cell, ram
+from ci.harness import CELLS, INMATES, build
+from ci.system.cli_rig import DIRECTORY, Shell, wait_until
+from ci.system.virtio_rig import boot_linux, enabled, exits, programs
+
+PROGRAM = f"{INMATES}/tests/recovery.bin"
+RTC = "--device /pl031@9010000"
+CAUSES = {"wild": 1, "panic": 1, "hang": 2, "reset": 3, "off": 4}
+UEVENTS = """
+import socket
+listener = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, 15)
+listener.bind((0, 1))
+print("listening", flush=True)
+while True:
+    print(*listener.recv(4096).decode().split("\\0"), flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def root(boot):
+    with enabled(boot) as root:
+        root.put("recovery.elf", (build() / "inmates/tests/arm64/recovery.elf").read_bytes())
+        yield root
+
+
+@pytest.fixture
+def shell(root):
+    yield root
+    root.sh("for cell in 3 2 1; do jailhouse cell destroy $cell; done")
+
+
+def run(shell, name, cmdline, options=""):
+    shell.do(f"cell run {PROGRAM} --detach --name {name} -c '{cmdline}' {options}")
+    return shell.machine.start(f"jailhouse cell console {name} --follow").stdout
+
+
+def kinds(shell, name):
+    """Since it was last created."""
+    found = [event["event"] for event in shell.json("events") if event["name"] == name]
+    return found[len(found) - found[::-1].index("created") :]
+
+
+@pytest.mark.parametrize(
+    ("end", "options"),
+    [
+        ("wild", "--cpus 2-3"),
+        ("panic", ""),
+        ("hang", ""),
+        ("hang", "--irq direct --cpus 2-3"),
+        ("hang", "--irq trusted-sgi"),
+        ("reset", "--budget 100000/1ms:cpu_cycles"),
+        ("off", "--colors 0-7"),
+    ],
+)
+def test_each_end_brings_the_image_back(shell, end, options):
+    watchdog = "--watchdog 1s" * (end == "hang")
+    log = run(shell, "phoenix", f"end={end} runs=2", f"--restart always {watchdog} {options}")
+    log.wait_for(f"run 2: cause={CAUSES[end]} data=42 ")
+    assert shell.json("cell show phoenix")["num_restarts"] == 2
+
+
+def test_by_default_only_a_reset_restarts(shell):
+    result = shell.sh(f"jailhouse cell run {PROGRAM} -c end=wild")
+    assert (result.status, "run 1" in result.stdout) == (1, False)
+    result = shell.sh(f"jailhouse cell run {PROGRAM} -c 'end=reset runs=9' --restart-limit 2")
+    assert re.findall(r"run (\d)", result.stdout) == ["0", "1", "2"]
+    assert "is not restarted again" in result.stderr
+
+
+def test_people_and_udev_learn_of_it(shell):
+    shell.put("uevents.py", UEVENTS.encode())
+    udev = shell.machine.start(f"python3 {DIRECTORY}/uevents.py")
+    udev.stdout.wait_for("listening")
+    follower = shell.machine.start("jailhouse events --follow --json")
+    run(shell, "'mo\x1btor'", "end=wild runs=9", "--restart on-failure --restart-limit 1")
+    for event in ("fault", "failed", "restarted", "gave_up"):
+        udev.stdout.wait_for(rf"change@/devices/jailhouse/cells/1 .*EVENT={event} ")
+    assert json.loads(follower.stdout.wait_for(r"(?m)^(.*gave_up.*)\n")[1])["value"] == 1
+    udev.kill()
+    follower.kill()
+    assert kinds(shell, "mo\x1btor") == [
+        *("started", "fault", "failed", "restarted", "fault", "failed", "gave_up")
+    ]
+    assert re.search(r"mo\\x1btor: fault: CPU 3 .* write to 0x3f000000", shell.output("events"))
+
+
+@pytest.mark.parametrize("mode", ["virtual", "direct"])
+def test_a_standby_gets_the_device_and_its_interrupt(shell, mode):
+    options = f"{RTC} --irq {mode} --restart on-failure --partner"
+    main = run(shell, "main", "rtc", f"{options} spare")
+    main.wait_for("alarm 1")
+    spare = run(shell, "spare", "rtc", f"{options} main")
+    spare.wait_for("active=0")
+    shell.do("cell load main -s end=wild -a 0x1000")
+    shell.do("cell start main")
+    spare.wait_for("takeover: active=1(?s:.*)alarm 1")
+    main.wait_for("run 1: cause=1 data=42 active=0")
+    assert shell.json("cell show main")["status"] == ["stands_by"]
+
+
+def test_a_standby_is_started_when_it_is_needed(shell):
+    run(shell, "main", "", f"{RTC} --partner spare")
+    spare = run(shell, "spare", "rtc", f"{RTC} --partner main")
+    shell.do("cell start spare --standby")
+    assert "no partner that could fail over" in shell.error("cell start main --standby")
+    shell.do("cell load main -s end=panic -a 0x1000")
+    shell.do("cell start main")
+    spare.wait_for("run 0: cause=0 data=42 active=1(?s:.*)alarm 1")
+
+
+@pytest.mark.parametrize("end", ["wild", "hang"])
+def test_gdb_opens_a_dump(shell, end):
+    run(shell, "dead", f"end={end}", "--cpus 2-3 --watchdog 1s --memory 2M")
+    shell.wait_for_state(1, "failed")
+    shell.do("cell dump dead core")
+    commands = "-ex bt -ex 'p data' -ex 'p/x $x23' -ex 'info threads'"
+    said = shell.sh(f"/{backends.GDB} -nx -batch {commands} recovery.elf core").check().stdout
+    assert re.search(r"#0 .*end_run(?s:.*)#1 .* in inmate_main", said), said
+    assert ("$1 = 43" in said, "$2 = 0x1234567890" in said, "spin" in said) == (True,) * 3, said
+
+
+def test_the_lock_holds_until_the_cell_agrees(shell):
+    run(shell, "safe", "unlock=1").wait_for("run 0")
+    assert "DMA is not confined" in shell.sh("jailhouse lock").check().stderr
+    for words in ("cell destroy safe --force", "cell dump safe core2", f"cell run {PROGRAM}"):
+        assert "the system is locked" in shell.error(words)
+    assert 'cell "safe" has not agreed' in shell.error("unlock")
+    shell.do("unlock")
+    assert kinds(shell, "safe") == ["started", "locked", "unlocked"]
+
+
+def test_linux_feeds_its_watchdog_reboots_and_keeps_its_disk(shell):
+    def free():
+        return int(shell.sh("grep MemTotal /proc/meminfo").stdout.split()[1])
+
+    before = free()
+    shell.sh("truncate -s 1M disk.img").check()
+    options = "--memory 128M --disk disk.img --restart on-failure --watchdog 10s/10min"
+    cell = boot_linux(shell, "linux", options)
+    assert free() < before - 20_000
+    count = exits(shell, "linux")["mmio"]
+    assert "SBSA Generic Watchdog" in cell.run("cat /sys/class/watchdog/*/identity").stdout
+    cell.run("echo first >/dev/vda; sync").check()
+    wait_until(lambda: exits(shell, "linux")["mmio"] > count)
+
+    cell.type("reboot -f")
+    cell.wait_for_boot()
+    assert cell.run("head -n 1 /dev/vda").stdout == "first\n"
+    cell.type("echo c >/proc/sysrq-trigger")
+    cell.wait_for_boot()
+    assert kinds(shell, "linux")[1:] == ["reset", "restarted", "fault", "watchdog", "restarted"]
+
+    shell.do("cell shutdown linux")
+    shell.do("cell dump linux core")
+    said = shell.sh(f"/{backends.GDB} -nx -batch -ex 'x/i $pc' -c core; rm core").stdout
+    assert re.search(r"=> 0xffff[0-9a-f]+:\t\w+", said), said
+    assert "Cannot" not in said
+    shell.do("cell destroy linux")
+    assert free() == before
+
+
+@pytest.mark.parametrize("gic", ["", "gic-version=2"])
+def test_cells_restart_after_root_has_panicked(boot, gic):
+    machine = boot(files=programs(), machine=gic, append="panic=0")
+    shell = Shell(machine)
+    shell.do(f"enable {CELLS}/qemu-arm64{'-gicv2' * bool(gic)}.cell")
+    flags = Cell().flags | (0 if gic else 0x100)
+    shell.put("a.cell", Cell(flags=flags, regions=[ram(), COMM]))
+    shell.do("cell create a.cell --restart on-failure --restart-limit 0 --watchdog 1s")
+    shell.do(f"cell load 1 {PROGRAM} -s 'end=hang runs=1000 after-ms=200' -a 0x1000")
+    shell.do("cell start 1")
+    try:
+        machine.start("echo c >/proc/sysrq-trigger")
+        machine.uart.wait_for("Kernel panic")
+        first = int(machine.uart.wait_for(r"run (\d+): cause=2 data=42")[1])
+        machine.uart.wait_for(f"run {first + 1}: cause=2 data=42")
+    finally:
+        machine.close()
