@@ -24,9 +24,14 @@ from . import linux_samples as samples
 from .compiler import INCLUDES, SOURCE
 from .conftest import Outcome
 
-BEYOND_THE_MODEL = {
+BEYOND_THE_MODEL = {"WATCHDOG_ON_DEVICE", "WATCHDOG_NO_KEEPER"} | {
     *("IVSHMEM_ID_TAKEN", "IVSHMEM_TABLE_TAKEN", "UART_ON_DEVICE"),
     *("VIRTIO_ON_DEVICE", "VIRTIO_IRQ_TAKEN", "POOL_MISMATCH"),
+}
+RECOVERY_REFUSALS = {
+    *("RECOVERY_ROOT", "RECOVERY_ACTIONS", "RECOVERY_NO_PARTNER", "SNAPSHOT_UNUSED"),
+    *("SNAPSHOT_RANGE", "SNAPSHOT_ON_REGION", "SNAPSHOT_TAKEN", "WATCHDOG_USELESS"),
+    *("WATCHDOG_ADDRESS", "WATCHDOG_ON_REGION", "PARTNER_NAME", "PARTNER_IRQ", "PARTNER_REGION"),
 }
 SHARING_REFUSALS = {
     *("SHARING_ROOT", "SHARING_KIND", "VIRTIO_SLOTS", "VIRTIO_ADDRESS", "VIRTIO_IRQ"),
@@ -364,11 +369,29 @@ def random_configs(rng):
             cpus = mostly([*cpus, 3], cpus)
         return replace(plain, regions=regions, records=records, cpus=cpus)
 
+    def recovering(plain):
+        """A policy, a snapshot and a watchdog. The first two cells are partners with a device."""
+        regions, irqs, number = list(plain.regions), list(plain.irqs), int(plain.name[-1:] or 0)
+        records = [d.recovery(mostly(d.RESTART, 0, 8), mostly(0, d.FAIL_OVER, d.FAIL_OVER))]
+        if rng.randrange(2):
+            start = mostly(0x74000000 + rng.randrange(12) * PAGE, d.GICD, 8, 2**48, 0x70000000)
+            records.append(d.snapshot(start, mostly(2 * PAGE, 0, 40 * PAGE, 2**64 - PAGE)))
+        if rng.randrange(2):
+            address = mostly(mostly(3 * MIB, 0, 0), 8, 2**48 - PAGE, 4 * PAGE)
+            records.append(d.watchdog(address, rng.randrange(2)))
+        if number < 3:
+            other = mostly(f"cell{3 - number}", "", "cell3", plain.name)
+            records.append(d.partner(other, mostly(0, 60, 61, 61)))
+            flags = d.READ | mostly(d.IO, 0, d.IO | d.ROOTSHARED)
+            regions.append(Region(0x9010000, 128 * PAGE, mostly(PAGE, 2 * PAGE, 2**30), flags))
+            irqs.append(60)
+        return replace(plain, regions=regions, irqs=irqs, records=[*plain.records, *records])
+
     def cell(number):
         regions = [region() for _ in range(rng.randrange(2, 4))]
         irqs = [rng.randrange(30, 45), 1019 + mostly(1, 0)]
         uart = d.emulated_uart(mostly(MIB, 0, 8, 2**48), mostly(0, 31, *irqs))
-        records = [mostly(uart, d.Record(9), d.Record(9, flags=1), d.Record(1, bytes(13)))]
+        records = [mostly(uart, d.Record(99), d.Record(99, flags=1), d.Record(1, bytes(13)))]
         return Cell(
             name=mostly(f"cell{number}", ""),
             flags=mostly(0, d.AARCH32, 0x4000, d.NO_FORCE),
@@ -395,13 +418,17 @@ def random_configs(rng):
         cells = list(map(sharing, cells))
         if rng.randrange(40) == 0:
             system = replace(system, root=replace(root, records=[d.spares([3], 1)]))
+    if rng.randrange(3) == 0:
+        cells = list(map(recovering, cells))
+        if rng.randrange(40) == 0:
+            system = replace(system, root=replace(root, records=[d.watchdog(0, 1)]))
     return [rng.choice([system, d.on_gicv2(system)]), *cells]
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_it_agrees_with_the_firmware(first_refusal, seed):
     rng, seen = random.Random(seed), Counter()
-    for _ in range(5000):
+    for _ in range(7000):
         configs = random_configs(rng)
         errors = [
             (found.config, found.rule, found.item)
@@ -415,7 +442,7 @@ def test_it_agrees_with_the_firmware(first_refusal, seed):
         else:
             assert errors == [], configs
     assert seen[None] > 250 and len(seen) >= 46, seen
-    assert seen.keys() >= TIMING_REFUSALS | SHARING_REFUSALS, seen
+    assert seen.keys() >= TIMING_REFUSALS | SHARING_REFUSALS | RECOVERY_REFUSALS, seen
 
 
 def test_damaged_bytes_give_findings_or_a_parser_error():

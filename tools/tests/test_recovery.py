@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The options for restarts and watchdogs, and the core file."""
+
+import io
+import random
+import struct
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from ci import descriptors as d
+from pyjailhouse import abi
+from pyjailhouse.cli import quantities
+from pyjailhouse.cli.bringup import recovery
+from pyjailhouse.cli.commands import RESTART, RESTART_LIMIT, WATCHDOG
+from pyjailhouse.cli.dump import translation
+from pyjailhouse.cli.dump.core_file import CoreFile
+from pyjailhouse.cli.failure import Failure
+from pyjailhouse.descriptor import CellConfig
+from pyjailhouse.driver import Registers
+
+KERNEL = 0xFFFF_FF80_0000_0000
+
+
+def amended(records, *options, default=""):
+    config = CellConfig(bytes(d.Cell(records=records)))
+    return recovery.from_options(options).applied_to(config, default).data
+
+
+def test_an_option_goes_before_the_config_and_that_before_the_default():
+    own = [d.recovery(on_fault=d.STOP)]
+    on_reset = d.recovery(on_reset=d.RESTART, limit=5, backoff_ms=100)
+    assert amended(None, default="on-reset") == bytes(d.Cell(records=[on_reset]))
+    assert amended(own, default="on-reset") == bytes(d.Cell(records=own))
+    assert amended(own, (RESTART, "On\N{EN DASH}Reset")) == bytes(d.Cell(records=[on_reset]))
+
+
+def test_never_leaves_a_plain_config():
+    records = [d.recovery(on_reset=d.RESTART), d.snapshot(0x71000000, d.MIB)]
+    assert amended(records, (RESTART, "never")) == bytes(d.Cell())
+
+
+def test_a_watchdog_keeps_the_configs_address():
+    expected = bytes(d.Cell(records=[d.watchdog(0x10000000, 2000, 90000)]))
+    assert amended([d.watchdog(0x10000000, 1)], (WATCHDOG, "2 s/1.5min")) == expected
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "words"),
+    [
+        (RESTART, "yes", "choose from: never, on-reset"),
+        (RESTART_LIMIT, "3", "add --restart"),
+        (WATCHDOG, "50", "with its unit"),
+        (WATCHDOG, "0", "from 1ms"),
+        (WATCHDOG, "0.5ms", "whole milliseconds"),
+        (WATCHDOG, "999999999s", "to a day"),
+        (WATCHDOG, "1s/", "with its unit"),
+        (WATCHDOG, "guest", "needs an address"),
+    ],
+)
+def test_a_mistake_is_named(option, text, words):
+    with pytest.raises(Failure, match=words):
+        amended(None, (option, text))
+
+
+@pytest.mark.parametrize("text", ["3000ms", "3s", "3 S", "3sec", "3 seconds", "0.05min", "\uff13s"])
+def test_times(text):
+    assert quantities.milliseconds("--watchdog", text, 1) == 3000
+
+
+def registers(**values):
+    cpu = Registers(abi.Registers.pack(2, 1, struct.pack("<31Q", *range(100, 131))))
+    vars(cpu).update(values)
+    return cpu
+
+
+@pytest.mark.parametrize(("is_aarch32", "machine"), [(False, "EM_AARCH64"), (True, "EM_ARM")])
+def test_a_core_has_the_memory_and_the_registers(tmp_path, is_aarch32, machine):
+    with (tmp_path / "core").open("w+b") as file:
+        core = CoreFile(file, is_aarch32)
+        for address, data in ((0, b"a" * 4096), (4096, bytes(4096)), (0x10000, b"b" * 4096)):
+            core.add_memory(address, data)
+        core.finish(core.memory, [registers(pc=0x1234, pstate=0x13)], [2])
+    elf = ELFFile(io.BytesIO((tmp_path / "core").read_bytes()))
+    assert (elf["e_type"], elf["e_machine"]) == ("ET_CORE", machine)
+    loads = {each["p_vaddr"]: each.data() for each in elf.iter_segments("PT_LOAD")}
+    assert loads == {0: b"a" * 4096 + bytes(4096), 0x10000: b"b" * 4096}
+    (note,) = next(elf.iter_segments("PT_NOTE")).iter_notes()
+    if is_aarch32:
+        assert struct.unpack_from("<5I", note["n_descdata"], 120) == (112, 119, 118, 0x1234, 0x13)
+    else:
+        assert struct.unpack_from("<4Q", note["n_descdata"], 352) == (130, 0, 0x1234, 0x13)
+
+
+def test_the_guests_tables_are_followed():
+    tables = {
+        0x1000: {1: 0x2003},
+        0x2000: {0: 0x3003, 2: 0x4000_0401},
+        0x3000: {0: 0x7003, 1: 0x8003, 2: 0x9001, 5: 0x7003},
+    }
+
+    def read(address, size):
+        return b"".join(tables[address].get(n, 0).to_bytes(8, "little") for n in range(size // 8))
+
+    cpu = registers(sctlr=1, tcr=2 << 30 | 25 << 16 | 0x80, ttbr1=5 << 48 | 0x1000)
+    base = KERNEL + (1 << 30)
+    assert list(translation.mappings(cpu, read)) == [
+        (base, 0x7000, 0x2000),
+        (base + 0x5000, 0x7000, 0x1000),
+        (base + 0x400000, 0x4000_0000, 0x200000),
+    ]
+
+
+def test_any_tables_end(monkeypatch):
+    monkeypatch.setattr(translation, "MAX_TABLES", 8)
+    rng = random.Random(1)
+    for _ in range(60):
+        cpu = registers(sctlr=1, tcr=rng.getrandbits(32))
+        for address, _, size in translation.mappings(cpu, lambda _, size: rng.randbytes(size)):
+            assert 0 <= address < address + size <= 1 << 64
