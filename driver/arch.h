@@ -23,6 +23,10 @@ const char *jh_arch_firmware_name(void);
 int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *boot,
 		  struct jailhouse_diag *why);
 
+/* Gets ready what else the firmware takes over. The second follows once Linux is native again. */
+int jh_arch_prepare(struct jailhouse_boot *boot);
+void jh_arch_finish(void);
+
 /* Makes Linux and a firmware that runs with caches off agree on this memory, code included. */
 void jh_arch_sync_memory(void *start, size_t size);
 

@@ -41,7 +41,7 @@ static int create(struct jailhouse_cell_desc *descriptor, size_t size, u32 flags
 	struct jailhouse_request dry_run = request;
 	struct jailhouse_cell_info cell;
 	DECLARE_BITMAP(cpus, JAILHOUSE_MAX_CPUS) = {};
-	int err;
+	int err, result;
 
 	dry_run.flags |= JAILHOUSE_REQ_DRY_RUN;
 	err = jh_request(&dry_run, descriptor, why);
@@ -50,13 +50,16 @@ static int create(struct jailhouse_cell_desc *descriptor, size_t size, u32 flags
 
 	/* The firmware has just vouched for the set: it is all there, and root's or spare. */
 	memcpy(cpus, descriptor + 1, min_t(size_t, descriptor->cpu_set_size, sizeof(cpus)));
-	err = jh_cpus_borrow(cpus, why) ?: jh_request(&request, descriptor, why);
+	err = jh_pci_borrow(descriptor, why) ?: jh_cpus_borrow(cpus, why);
+	err = err ?: jh_request(&request, descriptor, why);
 	err = err ?: add_devices(request.cell, flags, why);
 	if (!err && !jh_cell_info(request.cell, &cell, NULL))
 		jh_events_note(&cell, JAILHOUSE_EV_CREATED);
 	if (!err)
 		*id = request.cell;
-	return follow_firmware(err, why);
+	result = follow_firmware(err, why);
+	jh_pci_settle(!err, request.cell);
+	return result;
 }
 
 int jh_cell_create(const void __user *source, u64 size, u32 flags, s32 *id,
@@ -105,11 +108,14 @@ int jh_cell_destroy(u32 id, u32 flags, struct jailhouse_diag *why)
 	jh_virtio_remove(id);
 	jh_events_collect();
 	err = manage(JAILHOUSE_REQ_DESTROY, id, flags, why);
-	if (!err) {
-		jh_snapshot_reclaim(id);
-		jh_events_note(&cell, JAILHOUSE_EV_DESTROYED);
-	}
-	return follow_firmware(err, why);
+	if (err)
+		return follow_firmware(err, why);
+	jh_snapshot_reclaim(id);
+	jh_events_note(&cell, JAILHOUSE_EV_DESTROYED);
+	/* First the CPUs, by which a driver chooses its number of queues. */
+	err = follow_firmware(0, why);
+	jh_pci_return(id);
+	return err;
 }
 
 int jh_cell_seal(u32 id, u32 op, struct jailhouse_diag *why)

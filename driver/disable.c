@@ -68,6 +68,7 @@ int jh_disable(u32 flags, struct jailhouse_diag *why)
 		return err;
 	}
 
+	jh_arch_finish();
 	jh_sysfs_update_cells();
 	jh_firmware_remove();
 	jh_taken_return(NULL);

@@ -64,16 +64,17 @@ static int take_over(const struct file *file, const struct jh_sysconfig *config,
 	err = jh_pci_prepare(config->header, why);
 	if (err)
 		return err;
-	err = jh_firmware_install(config, boot, why);
-	if (err)
-		return err;
-	err = jh_firmware_setup(&entry, why);
-	if (err) {
-		jh_firmware_remove();
-		return err;
+	err = jh_arch_prepare(boot) ?: jh_firmware_install(config, boot, why);
+	if (!err) {
+		err = jh_firmware_setup(&entry, why);
+		if (err)
+			jh_firmware_remove();
 	}
-	jh_join(entry);
-	return 0;
+	if (err)
+		jh_arch_finish();
+	else
+		jh_join(entry);
+	return err;
 }
 
 int jh_check_disabled(struct jailhouse_diag *why)

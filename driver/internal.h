@@ -124,6 +124,7 @@ int jh_sysconfig_fetch(struct jh_sysconfig *config, const void __user *source, u
 /* From enable to disable, the fetched config is kept for JAILHOUSE_CMD_SYSTEM_CONFIG. */
 void jh_sysconfig_keep(const struct jh_sysconfig *config);
 void jh_sysconfig_drop(void);
+bool jh_sysconfig_has_iommu(void);
 int jh_sysconfig_answer(struct jailhouse_command *command);
 
 /* pages.c */
@@ -193,7 +194,7 @@ int jh_cpus_settle(struct jailhouse_diag *why);
 bool jh_cpu_borrowed(unsigned int cpu);
 int jh_cpu_bring_online(unsigned int cpu, struct jailhouse_diag *why);
 
-/* pci.c; all need jh_management_lock */
+/* pci.c, pci-loans.c; all need jh_management_lock */
 
 #if IS_ENABLED(CONFIG_PCI)
 /* Notes root's ivshmem devices, which the next two add and remove while the hypervisor runs. */
@@ -201,7 +202,18 @@ int jh_pci_prepare(const struct jailhouse_system *config, struct jailhouse_diag 
 void jh_pci_add(void);
 void jh_pci_remove(void);
 void jh_pci_exit(void);
+
+const struct jailhouse_pci_device *jh_pci_devices_of(const struct jailhouse_cell_desc *cell);
+
+/* For a descriptor that the firmware has checked. The second must follow in any case. */
+int jh_pci_borrow(const struct jailhouse_cell_desc *cell, struct jailhouse_diag *why);
+void jh_pci_settle(bool is_created, u32 id);
+/* After that cell has gone. */
+void jh_pci_return(u32 id);
 #else
+#define jh_pci_borrow(cell, why) 0
+#define jh_pci_settle(is_created, id)
+#define jh_pci_return(id)
 #define jh_pci_prepare(config, why) 0
 #define jh_pci_add()
 #define jh_pci_remove()

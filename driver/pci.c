@@ -32,7 +32,7 @@ static struct {
 	unsigned int irqs[NUM_PINS];
 } host;
 
-static const struct jailhouse_pci_device *devices_of(const struct jailhouse_cell_desc *cell)
+const struct jailhouse_pci_device *jh_pci_devices_of(const struct jailhouse_cell_desc *cell)
 {
 	struct jailhouse_cell_desc before = *cell;
 
@@ -47,7 +47,7 @@ static struct pci_dev *find_device(unsigned int domain, u16 bdf)
 
 int jh_pci_prepare(const struct jailhouse_system *config, struct jailhouse_diag *why)
 {
-	const struct jailhouse_pci_device *device = devices_of(&config->root_cell);
+	const struct jailhouse_pci_device *device = jh_pci_devices_of(&config->root_cell);
 	u32 count = config->platform_info.pci_mmconfig_base ? config->root_cell.num_pci_devices : 0;
 
 	jh_pci_exit();

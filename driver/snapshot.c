@@ -2,6 +2,9 @@
 /*
  * Pages that Linux donates for the copy of a cell's images. The first of each piece stays Linux's,
  * as a guard; pages.c says why.
+ *
+ * Behind an IOMMU a piece is made of whole blocks of its tables. Splitting a block would make
+ * Linux's devices fail for a moment on the rest of it.
  */
 #include <linux/io.h>
 #include <linux/mm.h>
@@ -16,15 +19,35 @@ struct piece {
 	struct piece *next;
 	void *start;
 	size_t size;
+	bool is_of_blocks;
 };
 
 static struct piece *donations[JAILHOUSE_MAX_CELLS];
 
 static void free_piece(struct piece *piece)
 {
-	jh_pages_reveal(PHYS_PFN(virt_to_phys(piece->start)), piece->size / PAGE_SIZE);
-	free_pages_exact(piece->start, piece->size);
+	if (piece->is_of_blocks) {
+		jh_pages_return(virt_to_phys(piece->start) + PAGE_SIZE, piece->size - PAGE_SIZE);
+	} else {
+		jh_pages_reveal(PHYS_PFN(virt_to_phys(piece->start)), piece->size / PAGE_SIZE);
+		free_pages_exact(piece->start, piece->size);
+	}
 	kfree(piece);
+}
+
+static struct piece *new_blocks(u64 wanted)
+{
+	struct piece *piece = kzalloc(sizeof(*piece), GFP_KERNEL);
+	u64 size = ALIGN(wanted, JAILHOUSE_RAM_ALIGNMENT), start;
+
+	for (; piece && size; size = ALIGN_DOWN(size / 2, JAILHOUSE_RAM_ALIGNMENT)) {
+		if (!jh_pages_take(size, &start)) {
+			*piece = (struct piece){ NULL, phys_to_virt(start - PAGE_SIZE), size + PAGE_SIZE, true };
+			return piece;
+		}
+	}
+	kfree(piece);
+	return NULL;
 }
 
 /* Nobody is killed for this. */
@@ -54,7 +77,7 @@ int jh_snapshot_donate(u32 id, struct jailhouse_diag *why)
 		return -ENOMEM;
 	while (*has < needed) {
 		struct jailhouse_request request = { .op = JAILHOUSE_REQ_DONATE, .cell = id };
-		struct piece *piece = new_piece(needed - *has);
+		struct piece *piece = (jh_sysconfig_has_iommu() ? new_blocks : new_piece)(needed - *has);
 		int err;
 
 		if (!piece)

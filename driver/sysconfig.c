@@ -132,6 +132,16 @@ void jh_sysconfig_drop(void)
 	kept = (struct jh_sysconfig){};
 }
 
+bool jh_sysconfig_has_iommu(void)
+{
+	const struct jailhouse_iommu *units = kept.header->platform_info.iommu_units;
+
+	for (u32 i = 0; i < JAILHOUSE_MAX_IOMMU_UNITS && units[i].base; i++)
+		if (units[i].type == JAILHOUSE_IOMMU_SMMUV3)
+			return true;
+	return false;
+}
+
 int jh_sysconfig_answer(struct jailhouse_command *command)
 {
 	size_t size = min_t(u64, command->size, kept.size);

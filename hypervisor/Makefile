@@ -15,8 +15,8 @@ generators := $(PORT)/offsets.c $(PORT)/firmware.lds.S
 # Set one of these to y to leave that out.
 OPTIONS := CONFIG_NO_IVSHMEM CONFIG_NO_EMULATED_UART CONFIG_NO_OTHER_UARTS CONFIG_NO_LEARN \
 	CONFIG_NO_GICV2 CONFIG_NO_AARCH32 CONFIG_NO_DIRECT_IRQ CONFIG_NO_BUDGET CONFIG_NO_VIRTIO \
-	CONFIG_NO_ELASTIC CONFIG_NO_RECOVERY
-CONFIG_NO_IVSHMEM-files := devices/ivshmem.c devices/pci.c
+	CONFIG_NO_ELASTIC CONFIG_NO_RECOVERY CONFIG_NO_IOMMU CONFIG_NO_PCI_DEVICES CONFIG_NO_ITS
+CONFIG_NO_IVSHMEM-files := devices/ivshmem.c
 CONFIG_NO_EMULATED_UART-files := devices/pl011.c
 CONFIG_NO_LEARN-files := core/learn.c
 CONFIG_NO_GICV2-files := $(wildcard $(PORT)/gicv2-*)
@@ -27,6 +27,9 @@ CONFIG_NO_VIRTIO-files := devices/virtio.c
 CONFIG_NO_ELASTIC-files := core/frames.c core/spares.c
 CONFIG_NO_RECOVERY-files := core/partner.c core/seal.c core/snapshot.c core/watchdog.c \
 	devices/watchdog.c
+CONFIG_NO_IOMMU-files := core/dma.c $(PORT)/smmu.c
+CONFIG_NO_PCI_DEVICES-files := devices/pci-function.c devices/pci-hardware.c
+CONFIG_NO_ITS-files := $(wildcard $(PORT)/its*.c)
 chosen := $(foreach option,$(OPTIONS),$(if $(filter y,$($(option))),$(option)))
 
 sources := $(filter-out $(generators) $(foreach option,$(chosen),$($(option)-files)), \

@@ -100,6 +100,16 @@ void arch_irq_raise(u32 irq);
 /* Takes that back, unless a CPU has it by now. */
 void arch_irq_lower(u32 irq);
 
+/* Messages from a cell's PCI devices, which raise the interrupts of its JAILHOUSE_MSI(). */
+
+struct msi_route;
+
+/* These need hypervisor.lock. Partners may prepare the same device, and only one connects it. */
+struct msi_route *arch_msi_prepare(struct cell *cell, u32 device_id, struct jailhouse_diag *why);
+void arch_msi_connect(struct msi_route *route, bool is_connected);
+void arch_msi_free(struct msi_route *route);
+u64 arch_msi_address(void);
+
 /* The rest are called while all CPUs concerned are suspended. */
 
 /* Where its guest was when it last came to cpu_handle_events(). */

@@ -85,6 +85,11 @@ void cell_log_warnings(struct cell *cell)
 		    !(region->flags & MEM_WIDTHS))
 			log_event(cell, "warning: sub-page mem_regions[%u] has no access width", i);
 	}
+	for_each_function(device, &cell->config)
+		if (!config_has_stream(&cell->config,
+				       config_function(&cell->config, device).stream_id))
+			log_event(cell, "warning: the DMA of pci_devices[%u] is not confined",
+				  (u32)(device - cell->config.pci_devices));
 }
 
 void cell_withdraw(struct cell *cell)
@@ -125,8 +130,7 @@ void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault)
 	lock_give(&cell->fault_lock);
 	event_add_fault(cell, fault);
 
-	/* A cell can make any number of these, and may not be allowed to write to the log. */
-	if (fault->cause == JAILHOUSE_FAULT_OWN)
+	if (fault->cause == JAILHOUSE_FAULT_OWN || fault->cause == JAILHOUSE_FAULT_DMA)
 		return;
 	if (fault->cause == JAILHOUSE_FAULT_NO_REPLY)
 		log_event(cell, "fault: no reply to a message");

@@ -4,6 +4,7 @@
 #define CORE_CELL_H
 
 #include "core/device.h"
+#include "core/dma.h"
 #include "core/events.h"
 #include "core/log.h"
 #include "core/mmio.h"
@@ -41,6 +42,7 @@ struct cell {
 	struct jailhouse_virtio_fifo *fifo; /* a page that root has too */
 	struct frame_pool *frame_pool;
 	struct cell_snapshot *snapshot;
+	struct function_end *functions; /* one for each physical PCI device; or NULL */
 	u64 (*take_input)(struct cell *cell, const u8 *bytes, u64 size); /* or NULL */
 
 	/* These change only while all its CPUs are held. */
@@ -76,6 +78,7 @@ struct cell {
 	struct recovery recovery;
 	struct watchdog watchdog;
 	struct events events;
+	struct dma dma;
 
 	struct lock sibling_lock;
 
@@ -106,7 +109,7 @@ void cell_log_warnings(struct cell *cell);
 /* Whether no device writes to the memory of a stopped cell any more. */
 bool cell_devices_are_quiet(const struct cell *cell);
 
-/* Keeps the record and logs it. */
+/* Keeps the record, and logs it unless a cell or its devices can make any number of them. */
 void cell_record_fault(struct cell *cell, const struct jailhouse_fault *fault);
 
 static inline bool cell_is_root(const struct cell *cell)
@@ -141,7 +144,7 @@ static inline struct jailhouse_comm_window cell_window(const struct cell *cell)
 static inline struct view cell_view(const struct cell *cell, const struct ledger *ledger)
 {
 	return (struct view){ ledger, &cell->config, cell->id,
-			      arch_virt_to_phys(cell->comm_region) };
+			      arch_virt_to_phys(cell->comm_region), false };
 }
 
 #endif

@@ -113,10 +113,10 @@ void change_commit(struct change *change)
 		struct view view = cell_view(cell, after);
 
 		paging_edit(cell, &view, change->spans[i], &change->reserve);
-		arch_flush_tlb(cell);
+		paging_flush(cell);
 	}
 	log_follow_ledger(after);
-	if (!move_cpus_and_irqs(before, after))
+	if (!move_cpus_and_irqs(before, after) && !change->moves_devices)
 		return;
 	for (u32 i = 0; i < change->num_parties; i++) {
 		arch_cell_update(change->parties[i]);

@@ -22,6 +22,7 @@ struct change {
 	struct cell *parties[2]; /* the one that loses comes first */
 	struct span spans[2];	 /* where their views may differ */
 	u32 num_parties;
+	bool moves_devices; /* which is taken for granted if CPUs or interrupts move */
 };
 
 void change_begin(struct change *change);

@@ -56,6 +56,10 @@ void comm_reset(struct cell *cell)
 		.takeover_irq = config->partner_record ? config->partner_record->irq : 0,
 		.is_active = !cell->stands_by,
 	};
+	if (HAS_PCI_DEVICES && config->msi)
+		*(struct jailhouse_comm_msi *)((u8 *)region + JAILHOUSE_COMM_MSI_OFFSET) =
+			(struct jailhouse_comm_msi){ arch_msi_address(), config->msi->first_irq,
+						     config->msi->num_irqs };
 	arch_cell_describe(cell, region);
 	arch_flush_cache(region, PAGE_SIZE);
 

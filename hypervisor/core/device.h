@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the core asks of each kind of emulated device. devices/ has them. */
+/* What the core asks of each kind of device that a cell can have. devices/ has them. */
 #ifndef CORE_DEVICE_H
 #define CORE_DEVICE_H
 
@@ -16,6 +16,8 @@ struct device_kind {
 	void (*reset)(struct cell *cell);
 	/* After a reset: whether it has stopped writing to the cell's memory. Must come true. */
 	bool (*is_quiet)(const struct cell *cell);
+	/* Right before each run. */
+	void (*start)(struct cell *cell);
 };
 
 /* Ends with NULL. */
@@ -29,6 +31,9 @@ extern const struct device_kind *const device_kinds[];
 
 /* A short cut past mmio_access() for a 32-bit store. Returns false if it is to no doorbell. */
 bool ivshmem_doorbell(const struct cell *cell, gpa_t address, u32 value);
+
+/* Whether its PCI devices are through with their resets. Must come true. */
+bool functions_are_ready(const struct cell *cell);
 
 #define for_each_device_kind(kind) \
 	for (const struct device_kind *const *at = device_kinds, *kind; (kind = *at); at++)

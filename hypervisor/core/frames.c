@@ -146,7 +146,7 @@ void frames_refill(struct cell *cell)
 	if (was_full)
 		return;
 	remap(cell, 0, maximum(cell));
-	arch_flush_tlb(cell);
+	paging_flush(cell);
 }
 
 bool frames_set_target(struct cell *cell, u64 size, struct jailhouse_diag *why)
@@ -182,7 +182,7 @@ void frames_take(struct cell *cell, const u64 *addresses, u64 count)
 	}
 	/* Only after this can the cell write to them no more. */
 	if (num_taken)
-		arch_flush_tlb(cell);
+		paging_flush(cell);
 	while (num_taken--) {
 		memory_sweep_page(frame_address(cell->config.pooled, taken[num_taken]), true);
 		give_back(cell, taken[num_taken]);

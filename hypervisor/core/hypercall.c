@@ -10,6 +10,14 @@
 
 #define STAT_MASK 0x7fffffff
 
+/* Not inlined, as dispatch() is not. */
+static __attribute__((noinline)) long count_events(void)
+{
+	if (HAS_IOMMU)
+		dma_collect_faults();
+	return load_acquire(hypervisor.num_events);
+}
+
 static long hypervisor_info(const struct cpu *self, u64 what)
 {
 	switch (what) {
@@ -24,8 +32,7 @@ static long hypervisor_info(const struct cpu *self, u64 what)
 	case JAILHOUSE_INFO_REMAP_POOL_USED:
 		return hypervisor.num_cpus;
 	case JAILHOUSE_INFO_NUM_EVENTS:
-		return cell_is_root(self->cell) ? (long)load_acquire(hypervisor.num_events)
-						: -ERR_EPERM;
+		return cell_is_root(self->cell) ? count_events() : -ERR_EPERM;
 	default:
 		return -ERR_EINVAL;
 	}
@@ -56,6 +63,8 @@ static long disable(struct cpu *self)
 		for_each_cpu(cpu, self->cell)
 			if (load_acquire(cpu->power) != CPU_ON)
 				return -ERR_EBUSY;
+		if (cell_has_dma(self->cell))
+			dma_stop();
 	}
 	hypervisor.leaving = true;
 	arch_cpu_leave(self);

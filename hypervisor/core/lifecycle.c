@@ -4,6 +4,7 @@
 #include "core/frames.h"
 #include "core/lifecycle.h"
 #include "core/memory.h"
+#include "core/paging.h"
 #include "core/partner.h"
 #include "core/seal.h"
 #include "core/snapshot.h"
@@ -265,6 +266,8 @@ bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse
 	}
 	if (flags & JAILHOUSE_REQ_STOP_ONLY)
 		return true;
+	if (HAS_PCI_DEVICES && !functions_are_ready(cell))
+		return REFUSE(why, AGAIN, .values = { REPLY_POLL_US });
 	if (!restore(cell, why))
 		return false;
 	/* The cell starts with its caches off: neither root's lines nor its own may linger. */
@@ -315,8 +318,12 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 		cell->scrub = true;
 		cell_rewind(cell);
 	}
+	if (HAS_PCI_DEVICES && !functions_are_ready(cell))
+		return REFUSE(why, AGAIN, .values = { REPLY_POLL_US });
 	if (!memory_sweep(cell, cell->scrub))
 		return REFUSE(why, AGAIN);
+	if (HAS_IOMMU)
+		dma_collect_faults();
 
 	change_begin(&change);
 	if (cell_has_partner(cell))
@@ -333,7 +340,7 @@ bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhou
 	if (HAS_RECOVERY)
 		watchdog_patrol(self);
 
-	arch_flush_tlb(cell);
+	paging_flush(cell);
 	cell_free(cell);
 	comm_announce_reconfiguration();
 	return true;

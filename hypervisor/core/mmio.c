@@ -22,6 +22,8 @@ inline const struct mmio_device *mmio_device_at(const struct cell *cell, gpa_t a
 	return NULL;
 }
 
+#define EXTENT_FOREIGN_FUNCTION BIT(63)
+
 /*
  * Finds what the cell has at an unmapped address. This takes no lock, so that management never
  * holds up a cell: a ledger that was replaced meanwhile is noticed afterwards.
@@ -33,6 +35,9 @@ static int look_up(const struct cell *cell, gpa_t address, u64 needed, struct ex
 	struct extent page = view_page(&view, GPA(address.raw - page_offset(address.raw)));
 
 	*extent = view_at(&view, address);
+	if (HAS_PCI_DEVICES && cell_is_root(cell) &&
+	    (ledger_find(view.ledger, address.raw)->marks & MARK_FUNCTION))
+		extent->flags |= EXTENT_FOREIGN_FUNCTION;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	/* A page that should be mapped and is not: its table is being changed. */
 	if (load_acquire(hypervisor.generation) != generation || extent_has(page, 0) ||
@@ -86,6 +91,11 @@ static __attribute__((noinline)) int region_access(struct cpu *self, struct mmio
 	int outcome = look_up(self->cell, access->address,
 			      access->is_write ? JAILHOUSE_MEM_WRITE : JAILHOUSE_MEM_READ, &extent);
 
+	/* Linux still lists a PCI device that it has given away, and lspci reads it. */
+	if (outcome == JAILHOUSE_FAULT_UNMAPPED && (extent.flags & EXTENT_FOREIGN_FUNCTION)) {
+		access->value = ~0ULL >> (64 - 8 * access->size);
+		return MMIO_DONE;
+	}
 	if (HAS_LEARN && outcome == JAILHOUSE_FAULT_UNMAPPED)
 		return learn_access(self, access->address, access);
 	if (outcome != MMIO_DONE)

@@ -5,8 +5,8 @@
 
 #include "core/arch.h"
 
-/* The interrupt controller, the PCI bus, a UART, virtio, a watchdog; and for each link, three. */
-#define MAX_MMIO_DEVICES (MAX_IRQCHIP_RANGES + 4 + 3 * MAX_IVSHMEM)
+/* The interrupt controller, the PCI bus, a UART, virtio, a watchdog; links and PCI devices. */
+#define MAX_MMIO_DEVICES (MAX_IRQCHIP_RANGES + 4 + 3 * MAX_IVSHMEM + 2 * MAX_FUNCTIONS)
 
 #define MMIO_NOWHERE GPA(BIT(63))
 

@@ -21,12 +21,12 @@ struct table {
 	u32 shift;
 };
 
-static struct table top_table(const struct cell *cell)
+static struct table top_table(const struct cell *cell, bool for_dma)
 {
-	u32 bits = hypervisor.limits.address_bits;
+	u32 bits = for_dma ? hypervisor.limits.dma_bits : hypervisor.limits.address_bits;
 	u32 shift = arch_top_shift(bits);
 
-	return (struct table){ cell->page_table, BIT(bits - shift), 0, shift };
+	return (struct table){ for_dma ? cell->dma.table : cell->page_table, BIT(bits - shift), 0, shift };
 }
 
 static u64 pages_of(struct table table)
@@ -73,6 +73,13 @@ static struct extent extent_at(struct walk *walk, u64 address)
 	return extent;
 }
 
+static u32 largest_leaf(struct extent extent)
+{
+	if (extent.flags & JAILHOUSE_MEM_NO_HUGEPAGES)
+		return PAGE_SHIFT;
+	return extent.flags & EXTENT_DIVIDED ? PAGE_SHIFT + LEVEL_BITS : ARCH_MAX_LEAF_SHIFT;
+}
+
 /* Sets the entry for a slot, or returns false if the slot needs a table below it. */
 static bool leaf_for(struct walk *walk, u64 address, u32 shift, u64 *pte)
 {
@@ -83,8 +90,7 @@ static bool leaf_for(struct walk *walk, u64 address, u32 shift, u64 *pte)
 		return shift == PAGE_SHIFT;
 	if (!(extent.flags & (EXTENT_PRESENT | EXTENT_LATENT)))
 		return true;
-	if (shift > PAGE_SHIFT && (shift > ARCH_MAX_LEAF_SHIFT || extent.pa.raw % BIT(shift) ||
-				   (extent.flags & JAILHOUSE_MEM_NO_HUGEPAGES)))
+	if (shift > PAGE_SHIFT && (shift > largest_leaf(extent) || extent.pa.raw % BIT(shift)))
 		return false;
 	if (extent_has(extent, 0) && !(extent.flags & EXTENT_SUBPAGE))
 		*pte = arch_pte_leaf(extent.pa, extent.flags, shift);
@@ -99,7 +105,11 @@ static void set_entry(struct walk *walk, struct table table, u64 index, u64 pte)
 	if (*slot == pte)
 		return;
 	/* Break before make. A leaf that just goes can wait for the flush at the end. */
-	if (*slot && (pte || former.entries)) {
+	if (*slot && (pte || former.entries) && HAS_IOMMU && walk->view->is_for_dma) {
+		/* Only root's are split or joined while in use, and what stays does not move. */
+		store_release(*slot, hypervisor.limits.dma_needs_no_break ? pte : 0);
+		dma_flush(walk->cell);
+	} else if (*slot && (pte || former.entries)) {
 		store_release(*slot, 0);
 		arch_flush_tlb(walk->cell);
 	}
@@ -136,31 +146,56 @@ static void update_table(struct walk *walk, struct table table, struct span span
 	}
 }
 
+static u64 update(struct cell *cell, struct view view, struct span span, struct reserve *reserve)
+{
+	struct walk walk = { .cell = cell, .view = &view, .reserve = reserve };
+
+	update_table(&walk, top_table(cell, false), span);
+	if (cell_has_dma(cell)) {
+		view.is_for_dma = true;
+		walk.cached.size = 0;
+		update_table(&walk, top_table(cell, true), span);
+	}
+	return walk.new_tables;
+}
+
 u64 paging_count(struct cell *cell, const struct view *view, struct span span)
 {
-	struct walk walk = { .cell = cell, .view = view };
-
-	update_table(&walk, top_table(cell), span);
-	return walk.new_tables;
+	return update(cell, *view, span, NULL);
 }
 
 void paging_edit(struct cell *cell, const struct view *view, struct span span,
 		 struct reserve *reserve)
 {
-	struct walk walk = { .cell = cell, .view = view, .reserve = reserve };
+	update(cell, *view, span, reserve);
+}
 
-	update_table(&walk, top_table(cell), span);
+void paging_flush(const struct cell *cell)
+{
+	arch_flush_tlb(cell);
+	if (cell_has_dma(cell))
+		dma_flush(cell);
+}
+
+static u64 *new_top_table(const struct cell *cell, bool for_dma, struct jailhouse_diag *why)
+{
+	u64 pages = pages_of(top_table(cell, for_dma));
+
+	return pool_alloc(pages, pages, why);
 }
 
 bool paging_init(struct cell *cell, struct jailhouse_diag *why)
 {
-	u64 pages = pages_of(top_table(cell));
+	bool has_streams = cell_is_root(cell) ? HAS_IOMMU && hypervisor.limits.num_streams
+					      : config_num_streams(&cell->config);
 
-	cell->page_table = pool_alloc(pages, pages, why);
-	return cell->page_table;
+	return (cell->page_table = new_top_table(cell, false, why)) &&
+	       (!has_streams || (cell->dma.table = new_top_table(cell, true, why)));
 }
 
 void paging_free(struct cell *cell)
 {
-	free_table(top_table(cell));
+	free_table(top_table(cell, false));
+	if (cell_has_dma(cell))
+		free_table(top_table(cell, true));
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A cell's page tables, which follow from its view.
+ * A cell's page tables, which follow from its view: one set for its CPUs, and one for its streams.
  *
  * Their shape depends only on where the view's extents begin and end, not on whether they are
  * present. So a change that adds no boundary needs no page, and one that removes boundaries frees
@@ -14,7 +14,7 @@
 
 struct cell;
 
-/* Sets cell->page_table to an empty one. */
+/* Gives the cell empty ones. */
 bool paging_init(struct cell *cell, struct jailhouse_diag *why);
 /* No CPU may run the cell any more. */
 void paging_free(struct cell *cell);
@@ -25,9 +25,10 @@ u64 paging_count(struct cell *cell, const struct view *view, struct span span);
 /*
  * Makes the tables agree with the view, which may differ from the last one only within the span.
  * The cell may be running; while a block is split or joined, its accesses fault and are retried.
- * What has gone stays reachable until arch_flush_tlb().
+ * What has gone stays reachable until paging_flush().
  */
 void paging_edit(struct cell *cell, const struct view *view, struct span span,
 		 struct reserve *reserve);
+void paging_flush(const struct cell *cell);
 
 #endif

@@ -52,6 +52,7 @@ bool partner_hand_over(struct cpu *self, struct cell *cell, struct jailhouse_dia
 		return true;
 	change_begin(&change);
 	plan_hand_over(change.next, cell->id, partner->id);
+	change.moves_devices = true;
 	change_prepare_within(&change, cell, paired_addresses(cell), why);
 	change_prepare_within(&change, partner, paired_addresses(partner), why);
 	if (!cpus_hold(self, cell, why) || !cpus_hold(self, partner, why))

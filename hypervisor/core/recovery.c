@@ -91,6 +91,7 @@ void recovery_launch(struct cell *cell, bool is_restart)
 	event_add(cell, is_restart ? JAILHOUSE_EV_RESTARTED : JAILHOUSE_EV_STARTED,
 		  recovery->in_a_row);
 	comm_reset(cell);
+	devices_call(start, cell);
 	store_release(cell->state, JAILHOUSE_CELL_RUNNING);
 	if (cell_has_watchdog(cell))
 		watchdog_start(cell);

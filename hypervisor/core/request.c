@@ -33,7 +33,11 @@ static bool add(struct answer *answer, const void *data, u64 size)
 
 static bool answer_info(struct answer *answer, struct cell *cell)
 {
+	if (HAS_IOMMU)
+		dma_collect_faults();
+
 	struct jailhouse_cell_info info = {
+		.num_blocked_dma = load_acquire(cell->dma.num_blocked),
 		.id = cell->id,
 		.state = comm_state(cell),
 		.instance = cell->instance,
@@ -76,6 +80,7 @@ static struct jailhouse_holding describe(const struct holding *entry, u32 id)
 			 (entry->marks & MARK_LENT ? JAILHOUSE_HOLDING_LENT : 0) |
 			 (entry->marks & MARK_SNAPSHOT ? JAILHOUSE_HOLDING_SNAPSHOT : 0) |
 			 (entry->marks & MARK_PAIRED ? JAILHOUSE_HOLDING_PAIRED : 0) |
+			 (entry->marks & MARK_FUNCTION ? JAILHOUSE_HOLDING_FUNCTION : 0) |
 			 (entry->marks & MARK_SERVED ? JAILHOUSE_HOLDING_SERVED : 0),
 		.first = key_value(entry->key),
 		.last = key_value(holding_last(entry)),

@@ -28,7 +28,15 @@ bool hypervisor_probe(struct jailhouse_boot *boot)
 
 	hypervisor.boot = boot;
 	hypervisor.config = config;
+	platform->ecam.start = config->platform_info.pci_mmconfig_base;
+	if (platform->ecam.start)
+		platform->ecam.size =
+			(config->platform_info.pci_mmconfig_end_bus + 1) * PCI_BUS_SIZE;
+	platform->ecam_is_real = !config->platform_info.pci_is_virtual;
+
 	hypervisor.limits = arch_limits(config);
+	hypervisor.limits.ecam_size = platform->ecam.size;
+	hypervisor.limits.real_ecam = platform->ecam_is_real ? platform->ecam.start : 0;
 	if (!config_parse_system(&root_config, config, boot->config_size, &hypervisor.limits,
 				 &boot->diag))
 		return false;
@@ -36,12 +44,6 @@ bool hypervisor_probe(struct jailhouse_boot *boot)
 		return REFUSE(&boot->diag, NO_LEARN);
 	if (root_config.colors && !check_colors(root_config.colors, &boot->diag))
 		return false;
-
-	platform->ecam.start = config->platform_info.pci_mmconfig_base;
-	if (platform->ecam.start)
-		platform->ecam.size =
-			(config->platform_info.pci_mmconfig_end_bus + 1) * PCI_BUS_SIZE;
-	platform->ecam_is_real = !config->platform_info.pci_is_virtual;
 	return arch_setup(platform, &boot->diag);
 }
 
@@ -86,8 +88,9 @@ static void warn_about_system(struct cell *root)
 	    !uart_is_supported(&config->debug_console))
 		log_event(root, "warning: no driver for debug_console type %u",
 			  config->debug_console.type);
-	if (config->platform_info.iommu_units[0].base)
-		log_event(root, "warning: iommu_units are not used, so DMA is not confined");
+	for (u32 i = 0; i < JAILHOUSE_MAX_IOMMU_UNITS && config->platform_info.iommu_units[i].base; i++)
+		if (!(ledger_find(ledger_now(), config->platform_info.iommu_units[i].base)->marks & MARK_IOMMU))
+			log_event(root, "warning: no driver for iommu_units[%u], so its DMA is not confined", i);
 }
 
 static bool build_root(struct jailhouse_diag *why)
@@ -113,7 +116,7 @@ static bool build_root(struct jailhouse_diag *why)
 	change_commit(&change);
 	cell_log_warnings(root);
 	warn_about_system(root);
-	return true;
+	return !cell_has_dma(root) || dma_start(root, why);
 }
 
 bool hypervisor_setup(struct jailhouse_boot *boot, void *free, u64 free_pages)

@@ -359,4 +359,4 @@ static void release(struct cell *cell)
 	}
 }
 
-const struct device_kind ivshmem_kind = { create, release, update, reset, NULL };
+const struct device_kind ivshmem_kind = { create, release, update, reset, NULL, NULL };

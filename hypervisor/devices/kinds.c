@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The emulated devices of this build. */
+/* The kinds of device of this build. */
 #include "core/hypervisor.h"
 
-extern const struct device_kind ivshmem_kind, pci_bus_kind, pl011_kind, virtio_kind, watchdog_kind;
+extern const struct device_kind dma_kind, function_kind, ivshmem_kind, pci_bus_kind, pl011_kind, virtio_kind, watchdog_kind;
 
 static bool refuse_if_left_out(struct cell *cell, struct jailhouse_diag *why)
 {
@@ -15,6 +15,11 @@ static bool refuse_if_left_out(struct cell *cell, struct jailhouse_diag *why)
 const struct device_kind *const device_kinds[] = {
 #ifndef CONFIG_NO_IVSHMEM
 	&ivshmem_kind,
+#endif
+#ifndef CONFIG_NO_PCI_DEVICES
+	&function_kind,
+#endif
+#if !defined(CONFIG_NO_IVSHMEM) || !defined(CONFIG_NO_PCI_DEVICES)
 	&pci_bus_kind,
 #endif
 #ifndef CONFIG_NO_EMULATED_UART
@@ -25,6 +30,9 @@ const struct device_kind *const device_kinds[] = {
 #endif
 #ifndef CONFIG_NO_RECOVERY
 	&watchdog_kind,
+#endif
+#ifndef CONFIG_NO_IOMMU
+	&dma_kind,
 #endif
 	&(const struct device_kind){ .create = refuse_if_left_out },
 	NULL,

@@ -1,24 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "devices/pci.h"
 
-#define HEADER_SIZE 0x40
-
 /* The header's writable bytes, a bit each: command, cache line to BARs, ROM, interrupt line. */
 #define HEADER_WRITES (0xfULL << 0x04 | 0xfffffffULL << 0x0c | 0xfULL << 0x30 | 1ULL << 0x3c)
 
-static int absent_access(struct cpu *self, struct mmio *access, u64 offset)
+int pci_absent_access(struct mmio *access)
 {
-	(void)self, (void)offset;
 	if (access->size > 4)
 		return JAILHOUSE_FAULT_WIDTH;
 	access->value = BIT(8 * access->size) - 1;
 	return access->is_write ? JAILHOUSE_FAULT_PERMISSION : MMIO_DONE;
 }
 
+bool pci_header_takes(const struct mmio *access, u64 offset)
+{
+	return !((BIT(access->size) - 1) << offset & ~HEADER_WRITES);
+}
+
 int pci_space_access(struct pci_space *space, struct mmio *access, u64 offset)
 {
 	if (offset >= sizeof(space->value) || access->size > 4)
-		return absent_access(NULL, access, offset);
+		return pci_absent_access(access);
 
 	u32 *word = &space->value[offset / 4], shift = offset % 4 * 8;
 	u32 lanes = (BIT(8 * access->size) - 1) << shift;
@@ -27,7 +29,7 @@ int pci_space_access(struct pci_space *space, struct mmio *access, u64 offset)
 		access->value = (*word & lanes) >> shift;
 		return MMIO_DONE;
 	}
-	if (offset < HEADER_SIZE && ((BIT(access->size) - 1) << offset & ~HEADER_WRITES))
+	if (offset < PCI_HEADER_SIZE && !pci_header_takes(access, offset))
 		return JAILHOUSE_FAULT_PERMISSION;
 	lanes &= space->writable[offset / 4];
 	*word = (*word & ~lanes) | (access->value << shift & lanes);
@@ -44,13 +46,20 @@ bool pci_register(struct cell *cell, u16 bdf, mmio_handler_t *handler, void *con
 	return true;
 }
 
-/* Comes after the functions, and answers for the rest. What root has mapped does not trap. */
+static int bus_access(struct cpu *self, struct mmio *access, u64 offset)
+{
+	(void)self, (void)offset;
+	return pci_absent_access(access);
+}
+
+/* Comes after the functions, and answers for the rest. On a real bus, those are root's. */
 static bool create(struct cell *cell, struct jailhouse_diag *why)
 {
 	struct range ecam = hypervisor.platform.ecam;
 
 	(void)why;
-	mmio_register(cell, GPA(ecam.start), ecam.size, absent_access, NULL);
+	if (!cell_is_root(cell) || !hypervisor.platform.ecam_is_real)
+		mmio_register(cell, GPA(ecam.start), ecam.size, bus_access, NULL);
 	return true;
 }
 

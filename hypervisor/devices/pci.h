@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The configuration space of emulated PCI functions. */
+/* PCI configuration space as a cell sees it. */
 #ifndef DEVICES_PCI_H
 #define DEVICES_PCI_H
 
@@ -10,16 +10,22 @@ enum pci_word {
 	PCI_IDS,
 	PCI_COMMAND,
 	PCI_CLASS,
+	PCI_TYPE,
 	PCI_BAR0 = 0x10 / 4,
 	PCI_BAR1,
 	PCI_SUBSYSTEM_IDS = 0x2c / 4,
+	PCI_ROM = 0x30 / 4,
 	PCI_FIRST_CAPABILITY = 0x34 / 4,
 	PCI_INTERRUPT = 0x3c / 4,
 	PCI_WORDS = 0x80 / 4,
 };
 
+#define PCI_HEADER_SIZE 0x40
+#define PCI_NUM_BARS 6
+
 #define PCI_COMMAND_MEMORY   BIT(1)
 #define PCI_COMMAND_MASTER   BIT(2)
+#define PCI_COMMAND_SERR BIT(8)
 #define PCI_COMMAND_NO_INTX  BIT(10)
 #define PCI_HAS_CAPABILITIES BIT(20)
 
@@ -28,6 +34,10 @@ struct pci_space {
 	u32 writable[PCI_WORDS];
 };
 
+int pci_absent_access(struct mmio *access);
+/* Whether a write to the header is allowed. Some of those have no effect. */
+bool pci_header_takes(const struct mmio *access, u64 offset);
+/* For an emulated function. */
 int pci_space_access(struct pci_space *space, struct mmio *access, u64 offset);
 
 /* Returns false if the system's configuration space does not reach that far. */

@@ -165,4 +165,4 @@ static void release(struct cell *cell)
 	pool_free(cell->uart, 1);
 }
 
-const struct device_kind pl011_kind = { create, release, update, reset, NULL };
+const struct device_kind pl011_kind = { create, release, update, reset, NULL, NULL };

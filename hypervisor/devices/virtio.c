@@ -309,4 +309,4 @@ static void release(struct cell *cell)
 	pool_free(cell->virtio, BUS_PAGES);
 }
 
-const struct device_kind virtio_kind = { create, release, update, reset, is_quiet };
+const struct device_kind virtio_kind = { create, release, update, reset, is_quiet, NULL };

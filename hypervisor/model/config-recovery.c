@@ -115,6 +115,7 @@ bool config_pairs_region(const struct config *config, const struct config *partn
 static bool is_raised(const struct config *config, u32 irq)
 {
 	return (config->uart && config->uart->irq == irq) || config->partner_record->irq == irq ||
+	       (config->msi && irq - config->msi->first_irq < config->msi->num_irqs) ||
 	       (config->virtio && irq - config->virtio->first_irq < config->virtio->num_irqs);
 }
 

@@ -209,13 +209,12 @@ static bool parse_smc_record(struct config *config, const struct jailhouse_smc_r
 
 bool config_allows_smc(const struct config *config, u32 function)
 {
-	for (u32 at = 0; at < config->records_size;) {
-		const struct jailhouse_smc_record *record = (const void *)(config->records + at);
+	for_each_record(header, config) {
+		const struct jailhouse_smc_record *record = (const void *)header;
 
-		if (record->header.type == JAILHOUSE_RECORD_SMC && record->first <= function &&
+		if (header->type == JAILHOUSE_RECORD_SMC && record->first <= function &&
 		    function <= record->last)
 			return true;
-		at += sizeof(record->header) + record->header.length;
 	}
 	return false;
 }
@@ -259,6 +258,11 @@ static bool parse_record(struct config *config, const struct jailhouse_record *r
 		return KEEP_RECORD(config->watchdog, record, item, why);
 	if (record->type == JAILHOUSE_RECORD_PARTNER)
 		return KEEP_RECORD(config->partner_record, record, item, why);
+	if (record->type == JAILHOUSE_RECORD_FUNCTION)
+		return config_check_record(NULL, record, sizeof(struct jailhouse_function_record),
+					   item, why);
+	if (record->type == JAILHOUSE_RECORD_MSI)
+		return KEEP_RECORD(config->msi, record, item, why);
 	if (record->type != JAILHOUSE_RECORD_UART)
 		return (record->flags & JAILHOUSE_RECORD_OPTIONAL) ||
 		       REFUSE(why, RECORD_UNKNOWN, .item = item, .values = { record->type });
@@ -336,6 +340,8 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 	config->irqchips = (const void *)(caches + desc->num_cache_regions);
 	const struct jailhouse_pio *ports = (const void *)(config->irqchips + desc->num_irqchips);
 	config->pci_devices = (const void *)(ports + desc->num_pio_regions);
+	config->pci_caps = (const void *)(config->pci_devices + desc->num_pci_devices);
+	config->streams = (const void *)(config->pci_caps + desc->num_pci_caps);
 
 	for (u32 i = 0; i < JAILHOUSE_CELL_NAME_MAXLEN && desc->name[i]; i++)
 		config->name[i] = desc->name[i];
@@ -352,20 +358,14 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 	return config_check_timing(config, is_root, why) &&
 	       config_check_sharing(config, is_root, why) &&
 	       config_check_recovery(config, is_root, why) &&
-	       config_check_devices(config, limits, why);
+	       config_check_devices(config, limits, why) && config_check_dma(config, is_root, why);
 }
 
 bool config_parse_cell(struct config *config, const void *bytes, u64 size,
 		       const struct limits *limits, struct jailhouse_diag *why)
 {
-	if (!check_preamble(bytes, size, false, limits, why) ||
-	    !parse(config, bytes, size, 0, limits, why))
-		return false;
-	for (u32 i = 0; i < config->desc->num_pci_devices; i++)
-		if (config->pci_devices[i].type != JAILHOUSE_PCI_TYPE_IVSHMEM)
-			return REFUSE(why, PCI_DEVICE, .item = i,
-				      .values = { config->pci_devices[i].bdf });
-	return true;
+	return check_preamble(bytes, size, false, limits, why) &&
+	       parse(config, bytes, size, 0, limits, why);
 }
 
 bool config_parse_system(struct config *root, const void *bytes, u64 size,

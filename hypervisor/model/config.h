@@ -13,6 +13,9 @@
 #define MAX_IRQS    1024
 #define MAX_IVSHMEM 16 /* in one cell */
 
+#define MAX_FUNCTIONS 8 /* physical PCI devices */
+#define MAX_STREAMS 64
+
 #define NO_REGION (~0U)
 
 #ifdef CONFIG_NO_VIRTIO
@@ -31,6 +34,18 @@
 #define HAS_RECOVERY false
 #else
 #define HAS_RECOVERY true
+#endif
+
+#ifdef CONFIG_NO_IOMMU
+#define HAS_IOMMU false
+#else
+#define HAS_IOMMU true
+#endif
+
+#ifdef CONFIG_NO_PCI_DEVICES
+#define HAS_PCI_DEVICES false
+#else
+#define HAS_PCI_DEVICES true
 #endif
 
 /* Such a region has only some pages of its physical range. */
@@ -58,6 +73,16 @@ struct limits {
 	u32 num_colors;
 	bool has_direct_irqs;
 	struct stand_in stand_in;
+	struct stand_in doorbell; /* what devices find, where they send their messages */
+	struct stand_in shadow;	  /* what root's CPUs find in place of a table of the hardware's */
+
+	u64 ecam_size;
+	u64 real_ecam; /* 0 if it is virtual */
+
+	/* Known after arch_setup(). Without an IOMMU they are 0, and stream_ids mean nothing. */
+	u32 num_streams;
+	u32 dma_bits;
+	bool dma_needs_no_break; /* before a block is split or joined */
 };
 
 /* A checked descriptor. The pointers lead to the bytes and limits that it was parsed with. */
@@ -67,6 +92,8 @@ struct config {
 	const struct jailhouse_memory *regions;
 	const struct jailhouse_irqchip *irqchips;
 	const struct jailhouse_pci_device *pci_devices;
+	const struct jailhouse_pci_capability *pci_caps;
+	const union jailhouse_stream_id *streams;
 	/* Each of these may be NULL. */
 	const struct jailhouse_uart_record *uart;
 	const struct jailhouse_budget_record *budget;
@@ -77,6 +104,7 @@ struct config {
 	const struct jailhouse_snapshot_record *snapshot;
 	const struct jailhouse_watchdog_record *watchdog;
 	const struct jailhouse_partner_record *partner_record;
+	const struct jailhouse_msi_record *msi;
 	const struct jailhouse_memory *window;
 	const struct jailhouse_memory *pooled;
 	/* For each page of pooled, which page of the pool it is now, from 1; or 0. See frames.h. */
@@ -88,6 +116,7 @@ struct config {
 	bool lists_smcs;
 	bool is_aarch32;
 	u32 num_ivshmem;
+	u32 num_functions; /* 0 for root, which has all that no other cell has */
 	u64 size; /* from desc to the last array or record */
 	char name[JAILHOUSE_CELL_NAME_MAXLEN + 1];
 	u64 cpus[JAILHOUSE_MAX_CPUS / 64];
@@ -110,6 +139,7 @@ bool config_parse_budget(struct config *config, const struct jailhouse_budget_re
 bool config_check_timing(const struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_sharing(struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_recovery(const struct config *config, bool is_root, struct jailhouse_diag *why);
+bool config_check_dma(struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_devices(struct config *config, const struct limits *limits,
 			  struct jailhouse_diag *why);
 
@@ -117,6 +147,33 @@ bool config_check_devices(struct config *config, const struct limits *limits,
 	for (const struct jailhouse_pci_device *device = (config)->pci_devices;          \
 	     device < (config)->pci_devices + (config)->desc->num_pci_devices; device++) \
 		if (device->type == JAILHOUSE_PCI_TYPE_IVSHMEM)
+
+#define for_each_function(device, config) \
+	for (const struct jailhouse_pci_device *device = (config)->pci_devices; \
+	     HAS_PCI_DEVICES && (config)->num_functions && \
+	     device < (config)->pci_devices + (config)->desc->num_pci_devices; device++) \
+		if (device->type == JAILHOUSE_PCI_TYPE_DEVICE)
+
+#define for_each_record(record, config) \
+	for (const struct jailhouse_record *record = (const void *)(config)->records; \
+	     (const u8 *)record < (config)->records + (config)->records_size; \
+	     record = (const void *)((const u8 *)(record + 1) + record->length))
+
+/* Its record, or what stands for a missing one. */
+struct jailhouse_function_record config_function(const struct config *config,
+						 const struct jailhouse_pci_device *device);
+bool config_has_function_at(const struct config *config, u64 config_address);
+bool config_has_stream(const struct config *config, u32 stream);
+
+static inline u32 config_num_streams(const struct config *config)
+{
+	return HAS_IOMMU && config->limits->num_streams ? config->desc->num_stream_ids : 0;
+}
+
+static inline bool function_has_table(const struct jailhouse_pci_device *device)
+{
+	return device->msix_address && device->msix_region_size;
+}
 
 /* The first region that the cell sees in that range, or NO_REGION. */
 u32 config_region_over(const struct config *config, u64 address, u64 size);

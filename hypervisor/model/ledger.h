@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The ledger: who owns, and who shares, every address, CPU and interrupt.
+ * The ledger: who owns, and who shares, every address, CPU, interrupt and DMA stream.
  *
  * All kinds of resource lie in one space of keys. The entries are sorted and cover it without gaps:
  * each reaches up to the key of the next, and a sentinel ends the list.
@@ -30,6 +30,8 @@
 #define MARK_LEARNED	  BIT(5) /* not in root's config, but treated so since root has used it */
 #define MARK_COLORED	  BIT(6) /* nobody owns it, and each sharer has the pages of its colours */
 #define MARK_POOLED	  BIT(7) /* nobody owns it, and each sharer has some of its pages */
+#define MARK_IOMMU BIT(15)
+#define MARK_SHADOWED BIT(16) /* root's CPUs find limits.shadow here */
 /* How the owner uses it. These go when it changes hands. */
 #define MARK_CACHED   BIT(8) /* as memory, so it is cleaned out of the caches between runs */
 #define MARK_SCRUB    BIT(9) /* and may write to it, so it is zeroed at the end */
@@ -38,16 +40,17 @@
 #define MARK_SERVED   BIT(12) /* root has access, for virtio */
 #define MARK_SNAPSHOT BIT(13) /* kept for it, and in none of its regions */
 #define MARK_PAIRED   BIT(14) /* its partner lists it too */
+#define MARK_FUNCTION BIT(17) /* the configuration space or the stream of a PCI device */
 #define MARKS_OF_OWNER                                                                        \
 	(MARK_CACHED | MARK_SCRUB | MARK_LOADABLE | MARK_LENT | MARK_SERVED | MARK_SNAPSHOT | \
-	 MARK_PAIRED)
+	 MARK_PAIRED | MARK_FUNCTION)
 
 struct holding {
 	u64 key;
 	u64 sharers;	/* one bit per cell ID */
 	u32 root_flags; /* JAILHOUSE_MEM_* of root's region here */
-	u16 marks;
-	u8 owner;
+	u32 marks : 24;
+	u32 owner : 8;
 };
 
 struct ledger {
@@ -88,6 +91,11 @@ static inline struct span span_of_space(enum jailhouse_space space)
 static inline u64 holding_last(const struct holding *holding)
 {
 	return holding[1].key - 1;
+}
+
+static inline bool is_nonroot_cell(u32 owner)
+{
+	return owner != OWNER_ROOT && owner < JAILHOUSE_MAX_CELLS;
 }
 
 static inline bool holding_is_open_to(const struct holding *holding, u32 cell)

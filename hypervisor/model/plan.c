@@ -96,7 +96,7 @@ static void expose_virtual_pci(struct ledger *next, const struct config *root,
 		unlist(next, platform->ecam.start, size);
 }
 
-static void keep_for_hypervisor(struct ledger *next, u64 start, u64 size, u16 marks)
+static void keep_for_hypervisor(struct ledger *next, u64 start, u64 size, u32 marks)
 {
 	ledger_edit_each(entry, next, memory_span(start, size))
 		*entry = (struct holding){ .key = entry->key,
@@ -134,11 +134,6 @@ static bool check_root_ram(const struct ledger *next, struct jailhouse_diag *why
 static bool is_addressable(u64 start, u64 size, u32 address_bits)
 {
 	return size && start < BIT(address_bits) && size <= BIT(address_bits) - start;
-}
-
-static bool is_nonroot_cell(u32 owner)
-{
-	return owner != OWNER_ROOT && owner < JAILHOUSE_MAX_CELLS;
 }
 
 static bool check_cpus(const struct ledger *ledger, const struct config *config,
@@ -195,6 +190,8 @@ static bool check_colors(const struct ledger *ledger, u64 sharers, u64 colors,
 static bool check_holding(const struct ledger *ledger, const struct holding *entry, u64 flags,
 			  u64 colors, struct jailhouse_diag *why)
 {
+	if (entry->marks & MARK_IOMMU)
+		return REFUSE(why, MEM_IOMMU);
 	if (entry->owner == OWNER_HYPERVISOR)
 		return entry->marks & MARK_IRQCHIP ? REFUSE(why, MEM_IRQCHIP)
 						   : REFUSE(why, MEM_HYPERVISOR);
@@ -333,6 +330,20 @@ static bool share_state_tables(struct ledger *next, const struct config *root,
 	return true;
 }
 
+static void protect_tables(struct ledger *next, const struct platform *platform,
+			   const struct stand_in *shadow)
+{
+	for (u32 i = 0; i < platform->num_tables; i++) {
+		ledger_edit_each(entry, next,
+				 memory_span(platform->tables[i].start, platform->tables[i].size)) {
+			entry->marks |= MARK_LINUX;
+			entry->root_flags &= ~JAILHOUSE_MEM_WRITE;
+		}
+	}
+	if (shadow->size)
+		plan_move(next, memory_span(shadow->at.raw, shadow->size), OWNER_ROOT, MARK_SHADOWED);
+}
+
 bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
 	       const struct platform *platform, struct jailhouse_diag *why)
 {
@@ -366,12 +377,18 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 	for (u32 i = 0; i < MAX_IRQCHIP_RANGES && platform->irqchips[i].size; i++)
 		keep_for_hypervisor(next, platform->irqchips[i].start, platform->irqchips[i].size,
 				    MARK_IRQCHIP);
+	for (u32 i = 0; i < JAILHOUSE_MAX_IOMMU_UNITS && platform->iommus[i].size; i++)
+		keep_for_hypervisor(next, platform->iommus[i].start, platform->iommus[i].size,
+				    MARK_IOMMU);
+	plan_boot_dma(next, root);
 
-	return share_state_tables(next, root, why) && finish(next, why) &&
-	       check_root_ram(next, why);
+	if (!share_state_tables(next, root, why) || !finish(next, why) || !check_root_ram(next, why))
+		return false;
+	protect_tables(next, platform, &root->limits->shadow);
+	return finish(next, why);
 }
 
-static void pair(struct ledger *next, struct span span)
+void plan_pair(struct ledger *next, struct span span)
 {
 	ledger_edit_each(entry, next, span)
 		entry->marks |= MARK_PAIRED;
@@ -383,8 +400,8 @@ bool plan_create(struct ledger *next, const struct config *config, u32 id,
 	const struct jailhouse_snapshot_record *snapshot = HAS_RECOVERY ? config->snapshot : NULL;
 
 	/* All checks come first, since a cell's regions may overlap each other. */
-	if (!check_cpus(next, config, why) || !check_regions(next, config, partner, why) ||
-	    !check_irqs(next, config, partner, why) ||
+	if (!check_cpus(next, config, why) || !plan_check_dma(next, config, partner, why) ||
+	    !check_regions(next, config, partner, why) || !check_irqs(next, config, partner, why) ||
 	    (snapshot && !check_snapshot(next, snapshot, why)))
 		return false;
 
@@ -392,17 +409,18 @@ bool plan_create(struct ledger *next, const struct config *config, u32 id,
 		const struct jailhouse_memory *region = &config->regions[i];
 
 		if (is_paired_region(config, partner, i))
-			pair(next, span_of_region(config, region));
+			plan_pair(next, span_of_region(config, region));
 		else if (region_is_physical(region))
 			take_region(next, config, region, id);
 	}
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
 		if (is_paired_irq(config, partner, irq))
-			pair(next, span_of(JAILHOUSE_SPACE_IRQ, irq, 1));
+			plan_pair(next, span_of(JAILHOUSE_SPACE_IRQ, irq, 1));
 	if (snapshot)
 		plan_move(next, memory_span(snapshot->phys_start, snapshot->size), id,
 			  SNAPSHOT_MARKS);
 	move_cpus_and_irqs(next, config, id, 0);
+	plan_take_dma(next, config, id, partner);
 	next->colors[id] = config->colors;
 	return finish(next, why);
 }
@@ -416,7 +434,7 @@ bool plan_donate(struct ledger *next, u32 id, pa_t start, u64 size, const struct
 	if (is_linuxs)
 		ledger_for_each(entry, next, memory_span(start.raw, size))
 			is_linuxs &= entry->owner == OWNER_ROOT && (entry->marks & MARK_LINUX) &&
-				     !entry->sharers;
+				     (entry->root_flags & JAILHOUSE_MEM_WRITE) && !entry->sharers;
 	if (!is_linuxs)
 		return REFUSE(why, DONATION, .values = { start.raw, size });
 	plan_move(next, memory_span(start.raw, size), id, SNAPSHOT_MARKS);
@@ -475,6 +493,14 @@ void plan_unpair(struct ledger *next, u32 survivor)
 			entry->marks &= ~MARK_PAIRED;
 }
 
+/* Any device but a PCI one may still be running, and its stream would lead it into root's RAM. */
+static bool returns_to_root(const struct holding *entry)
+{
+	return (entry->marks & MARK_ROOT_LISTED) ||
+	       (entry->key >> KEY_SPACE_SHIFT == JAILHOUSE_SPACE_STREAM &&
+		(entry->marks & MARK_FUNCTION));
+}
+
 void plan_destroy(struct ledger *next, u32 id)
 {
 	for (struct holding *entry = next->entries; entry < &next->entries[next->count]; entry++) {
@@ -488,7 +514,7 @@ void plan_destroy(struct ledger *next, u32 id)
 		    !(was_last && ((entry->marks & divided) || entry->owner == OWNER_SPARE)))
 			continue;
 		entry->marks &= ~(divided | MARK_SERVED);
-		hand_over(entry, entry->marks & MARK_ROOT_LISTED ? OWNER_ROOT : OWNER_NOBODY, 0);
+		hand_over(entry, returns_to_root(entry) ? OWNER_ROOT : OWNER_NOBODY, 0);
 	}
 	next->colors[id] = 0;
 	ledger_merge(next);

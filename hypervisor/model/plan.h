@@ -24,6 +24,10 @@ struct platform {
 	struct range irqchips[MAX_IRQCHIP_RANGES]; /* the hypervisor's own */
 	struct range ecam; /* PCI configuration space, the same in every cell */
 	bool ecam_is_real; /* then it is root's, though its config does not list it */
+	struct range iommus[JAILHOUSE_MAX_IOMMU_UNITS];
+	/* Linux's RAM by which the hardware directs interrupts. From now on, root only reads it. */
+	const struct range *tables;
+	u32 num_tables;
 };
 
 /* The first ledger. The hypervisor's memory and devices are carved out of root's regions. */
@@ -33,6 +37,13 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 /* partner is the config of the cell that keeps what both list, or NULL. */
 bool plan_create(struct ledger *next, const struct config *config, u32 id,
 		 const struct config *partner, struct jailhouse_diag *why);
+
+/* The steps of those two for PCI devices and streams. */
+void plan_boot_dma(struct ledger *next, const struct config *root);
+bool plan_check_dma(const struct ledger *ledger, const struct config *config,
+		    const struct config *partner, struct jailhouse_diag *why);
+void plan_take_dma(struct ledger *next, const struct config *config, u32 id,
+		   const struct config *partner);
 
 /* Takes RAM from running Linux for a cell's snapshot. */
 bool plan_donate(struct ledger *next, u32 id, pa_t start, u64 size, const struct limits *limits,
@@ -51,6 +62,9 @@ bool plan_share_fifo(struct ledger *next, u32 id, pa_t page, struct jailhouse_di
 
 /* Gives a span to any owner, which uses it as marks says. May overflow the ledger. */
 void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks);
+
+/* Has a span go to its owner's partner in a failover. May overflow the ledger. */
+void plan_pair(struct ledger *next, struct span span);
 
 /* These add no entry, so they cannot fail, and the page tables that follow need no page. */
 void plan_lend(struct ledger *next, u32 id, bool lent);

@@ -14,25 +14,36 @@ static u64 left_in(const struct holding *entry, u64 address)
 }
 
 /* The keys are compared for a reader without the lock, whose ledger may be half written. */
-static bool root_goes_on(const struct holding *entry)
+static bool root_goes_on(const struct holding *entry, u32 cuts)
 {
 	return entry->owner == OWNER_ROOT && entry[1].owner == OWNER_ROOT &&
 	       entry[1].root_flags == entry->root_flags &&
-	       !((entry[1].marks ^ entry->marks) & MARK_ROOT_SUBPAGE) && entry[1].key > entry->key;
+	       !((entry[1].marks ^ entry->marks) & cuts) && entry[1].key > entry->key;
 }
 
-/* Root is identity-mapped, and the ledger has all that matters of its regions. */
-static struct extent root_at(const struct ledger *ledger, u64 address)
+/*
+ * Root is identity-mapped, and the ledger has all that matters of its regions. A device cannot
+ * retry an access, so Linux's RAM shares no block with what may change hands.
+ */
+static struct extent root_at(const struct view *view, u64 address)
 {
-	const struct holding *entry = ledger_find(ledger, address);
+	const struct holding *entry = ledger_find(view->ledger, address);
+	u32 cuts = MARK_ROOT_SUBPAGE | MARK_SHADOWED | (view->is_for_dma ? MARK_LINUX : 0);
 
 	/* Another cell's share cuts the ledger, but takes nothing away. */
-	while (root_goes_on(entry))
+	while (root_goes_on(entry, cuts))
 		entry++;
 
 	struct extent extent = { PA(address), left_in(entry, address), entry->root_flags, 0 };
 
-	if (entry->marks & (MARK_LENT | MARK_SERVED)) {
+	if (view->is_for_dma && !(extent.flags & JAILHOUSE_MEM_IO))
+		extent.flags |= EXTENT_DIVIDED;
+	if (!view->is_for_dma && (entry->marks & MARK_SHADOWED)) {
+		const struct stand_in *shadow = &view->config->limits->shadow;
+
+		extent.pa.raw += shadow->pa.raw - shadow->at.raw;
+		extent.flags |= EXTENT_PRESENT | JAILHOUSE_MEM_WRITE;
+	} else if (!view->is_for_dma && (entry->marks & (MARK_LENT | MARK_SERVED))) {
 		/* Root's config may call it IO, but the driver copies into it as into any RAM. */
 		extent.flags &= ~(u64)JAILHOUSE_MEM_IO;
 		extent.flags |= EXTENT_PRESENT | JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE;
@@ -92,6 +103,8 @@ static struct extent cell_at(const struct view *view, u64 address)
 	u64 offset = address - region->virt_start;
 	u64 flags = region->flags | EXTENT_PRESENT;
 
+	if ((region->flags & JAILHOUSE_MEM_COMM_REGION) && view->is_for_dma)
+		return nothing(size);
 	if (region->flags & JAILHOUSE_MEM_COMM_REGION)
 		return (struct extent){ PA(view->comm_page.raw + offset), size,
 					flags & ~(u64)JAILHOUSE_MEM_IO, region->virt_start };
@@ -142,12 +155,14 @@ struct extent view_at(const struct view *view, gpa_t address)
 	if (address.raw >= ADDRESS_END)
 		return nothing(1);
 
-	struct extent extent = view->id == OWNER_ROOT ? root_at(view->ledger, address.raw)
-						      : cell_at(view, address.raw);
+	const struct limits *limits = view->config->limits;
+	struct extent extent =
+		view->id == OWNER_ROOT ? root_at(view, address.raw) : cell_at(view, address.raw);
 
-	return extent.flags & (EXTENT_PRESENT | JAILHOUSE_MEM_POOLED)
-		       ? extent
-		       : fill_gap(extent, &view->config->limits->stand_in, address.raw);
+	if (extent.flags & (EXTENT_PRESENT | JAILHOUSE_MEM_POOLED))
+		return extent;
+	return fill_gap(extent, view->is_for_dma ? &limits->doorbell : &limits->stand_in,
+			address.raw);
 }
 
 struct extent view_page(const struct view *view, gpa_t page)

@@ -10,12 +10,14 @@
 #define EXTENT_PRESENT BIT(32)
 #define EXTENT_SUBPAGE BIT(33) /* never mapped: each access traps and is checked */
 #define EXTENT_LATENT  BIT(34) /* absent, but must be able to come without allocation */
+#define EXTENT_DIVIDED BIT(35) /* in the smallest blocks, so that each can go on its own */
 
 struct view {
 	const struct ledger *ledger;
 	const struct config *config;
 	u32 id;
 	pa_t comm_page;
+	bool is_for_dma; /* of the cell's devices, not of its CPUs */
 };
 
 /* A run of addresses with the same flags and, if present, contiguous backing. */

@@ -37,10 +37,17 @@ bool mmu_bootstrap(u64 exit);
 void *mmu_map_device(pa_t start, u64 size, struct jailhouse_diag *why);
 /* Ends the growth of the EL2 tables, and returns what is left of hypervisor_memory. */
 void *mmu_free_memory(u64 *pages);
+/* For the config's addresses. It survives a wrong one. */
+bool mmu_try_read(u64 address, u32 *value);
 bool mmu_fix_window(void);
 /* NULL unless the page has an entry to itself. */
 u64 *mmu_stage2_entry(const struct cell *cell, gpa_t page);
+/* The low 19 bits of VTCR_EL2, which an SMMU takes too. */
+u64 mmu_stage2_format(u32 address_bits);
 void mmu_load_stage2(const struct cell *cell);
+
+/* smmu.c. For an entry of iommu_units. */
+bool smmu_setup(struct platform *platform, u32 item, struct jailhouse_diag *why);
 
 /* tlb.c */
 /* A trapped TLBI. Returns false if the guest has to try again. */

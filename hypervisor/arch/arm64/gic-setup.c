@@ -7,8 +7,6 @@
 #define GICD_CTLR_ARE	      BIT(4)
 #define GICD_TYPER_ESPI	      BIT(8)
 #define GICD_TYPER_NMI	      BIT(9)
-#define GICD_TYPER_MBIS	      BIT(16)
-#define GICR_CTLR_ENABLE_LPIS BIT(0)
 #define GICR_TYPER_VLPIS      BIT(1)
 #define GICR_TYPER_LAST	      BIT(4)
 
@@ -19,20 +17,12 @@
 
 struct gic gic;
 
-bool gic_try_read(u64 address, u32 *value)
-{
-	if (address >> hypervisor.limits.address_bits)
-		return false;
-	*value = io_read32(arch_window_open(PA(address), true));
-	return arch_window_close();
-}
-
 static bool is_gic_frame(u64 address)
 {
 	u32 id;
 
 	/* ArchRev: a GICv4 is a GICv3 with more. */
-	return address % FRAME_SIZE == 0 && gic_try_read(address + GIC_PIDR2, &id) &&
+	return address % FRAME_SIZE == 0 && mmu_try_read(address + GIC_PIDR2, &id) &&
 	       (bits(id, 7, 4) == 3 || bits(id, 7, 4) == 4);
 }
 
@@ -42,7 +32,7 @@ static bool is_distributor(u64 address)
 	const u32 running = GICD_CTLR_ARE | GICD_CTLR_ENABLE_GRP1;
 	u32 control;
 
-	return is_gic_frame(address) && gic_try_read(address + GICD_CTLR, &control) &&
+	return is_gic_frame(address) && mmu_try_read(address + GICD_CTLR, &control) &&
 	       (control & running) == running;
 }
 
@@ -59,7 +49,7 @@ static u64 measure_redistributors(u64 base)
 	u32 typer = 0;
 
 	for (u32 n = 0; n < MAX_REDISTRIBUTORS && !(typer & GICR_TYPER_LAST); n++) {
-		if (!is_gic_frame(base + size) || !gic_try_read(base + size + GICR_TYPER, &typer))
+		if (!is_gic_frame(base + size) || !mmu_try_read(base + size + GICR_TYPER, &typer))
 			break;
 		gic.stride = typer & GICR_TYPER_VLPIS ? 4 * FRAME_SIZE : 2 * FRAME_SIZE;
 		size += gic.stride;
@@ -130,10 +120,10 @@ static bool gicv3_setup(struct platform *platform, struct jailhouse_diag *why)
 		platform->irqchips[0].size += FRAME_SIZE;
 	if (HAS_DIRECT_IRQ)
 		direct_setup();
-	return true;
+	return !HAS_ITS || !boot_info.its.address || its_setup(platform, why);
 }
 
-bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
+bool gic_setup(struct platform *platform, struct jailhouse_diag *why)
 {
 	u32 version = hypervisor.config->platform_info.arm.gic_version;
 
@@ -179,7 +169,7 @@ bool arch_cpu_setup(struct cpu *cpu, u64 mpidr, struct jailhouse_diag *why)
 		return REFUSE(
 			why, GIC_REDISTRIBUTOR,
 			.values = { hypervisor.config->platform_info.arm.gicr_base, cpu->id });
-	if (io_read32(cpu->arch.redistributor + GICR_CTLR) & GICR_CTLR_ENABLE_LPIS)
+	if (!has_its() && (io_read32(cpu->arch.redistributor + GICR_CTLR) & GICR_CTLR_ENABLE_LPIS))
 		return REFUSE(why, GIC_LPIS, .values = { cpu->id });
 	cpu->arch.private_frame = cpu->arch.redistributor + GICR_SGI_FRAME;
 	return true;
@@ -214,6 +204,8 @@ void gic_join(struct cpu *self)
 {
 	struct irq_bank bank = bank_of(self, 0);
 
+	if (has_its() && self == self->cell->first_cpu)
+		its_join();
 	store_release(gic.in_charge, true);
 	vgic_empty_interface(0);
 	vgic_reset_interface();
@@ -269,6 +261,8 @@ void gic_leave(struct cpu *self)
 
 	arch_cpu_suspend(self);
 	gic_let_go(self);
+	if (has_its())
+		its_leave();
 
 	if (gic.in_charge)
 		restore_priorities(self, FIRST_SPI, gic.num_irqs);

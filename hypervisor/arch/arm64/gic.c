@@ -186,6 +186,8 @@ void gic_set_edge(struct cpu *cpu, u32 irq, bool edge)
 
 void gic_let_go(struct cpu *cpu)
 {
+	if (has_its())
+		vgic_pass_on_lpis(cpu);
 	for (u32 index = 0; cpu->arch.queued && index < MAX_IRQS / 32; index++) {
 		vgic_withdraw(cpu, index, ~0U, RETURN_PENDING);
 		vgic_withdraw(cpu, index, ~0U, DROP_ACTIVE);
@@ -379,6 +381,8 @@ void arch_cell_update(struct cell *cell)
 	for (u32 irq = FIRST_SPI; gic.in_charge && irq < gic.num_irqs; irq++)
 		if (cell_has_spi(cell, irq) && route_leaves(cell, route_of(irq)))
 			route_near(irq, cell, route_of(irq));
+	if (has_its() && gic.in_charge && cell_is_root(cell))
+		its_follow_root(cell);
 	dsb(sy);
 }
 

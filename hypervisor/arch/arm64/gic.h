@@ -7,6 +7,7 @@
  *   vgic.c      a CPU's list registers, and the queue behind them
  *   vgic-mmio.c the distributor and the redistributors as a cell sees them
  *   gicv2*      what only a GICv2 needs
+ *   its*        messages from devices
  *   direct*     cells that bypass the list registers, to which the following does not apply
  *
  * The hardware keeps whether a PPI or SPI is enabled, its trigger and its route. Once the
@@ -21,6 +22,7 @@
 #include "direct.h"
 #include "drivers/io.h"
 #include "gicv2.h"
+#include "its.h"
 
 #define FIRST_SPI     32
 #define SGI_BITS      0xffffU
@@ -33,11 +35,13 @@
 #define GICD_CTLR_DS	 BIT(6)
 #define GICD_CTLR_RWP	 BIT(31)
 #define GICD_TYPER	 0x0004
+#define GICD_TYPER_MBIS BIT(16)
 #define GICD_IIDR	 0x0008
 #define GICD_IROUTER	 0x6000
 #define GICD_IROUTER_IRM BIT(31)
 
 #define GICR_CTLR      0x0000
+#define GICR_CTLR_ENABLE_LPIS BIT(0)
 #define GICR_IIDR      0x0004
 #define GICR_TYPER     0x0008
 #define GICR_WAKER     0x0014
@@ -203,8 +207,7 @@ static inline int show(struct mmio *access, u32 value)
 }
 
 /* gic-setup.c */
-/* For the config's addresses. It survives a wrong one. */
-bool gic_try_read(u64 address, u32 *value);
+bool gic_setup(struct platform *platform, struct jailhouse_diag *why);
 void gic_join(struct cpu *self);
 void gic_leave(struct cpu *self);
 
@@ -272,5 +275,7 @@ void vgic_mark_outdated(struct cpu *cpu);
 /* Both leave the hardware alone. They drop what the cell no longer owns, and SGIs and PPIs. */
 void vgic_forget_foreign(struct cpu *cpu);
 void vgic_forget_private(struct cpu *cpu);
+/* Leaves its LPIs to another CPU. */
+void vgic_pass_on_lpis(struct cpu *cpu);
 
 #endif

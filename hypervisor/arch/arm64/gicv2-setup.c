@@ -31,7 +31,7 @@ static bool reads_as(u64 page, u32 offset, u32 mask, u32 expected)
 {
 	u32 value;
 
-	return !page_offset(page) && gic_try_read(page + offset, &value) &&
+	return !page_offset(page) && mmu_try_read(page + offset, &value) &&
 	       (value & mask) == expected;
 }
 

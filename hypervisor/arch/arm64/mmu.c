@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The hypervisor's own address space, and cache and TLB maintenance. */
 #include "arm64.h"
+#include "drivers/io.h"
 
 #define ATTR_DEVICE  (1ULL << 2) /* index into MAIR_EL2 */
 #define AP_RES1	     BIT(6)
@@ -88,10 +89,8 @@ static void map_firmware(u64 from, u64 to, u64 attributes)
 }
 
 /* The PS field of TCR_EL2 and VTCR_EL2. */
-static u64 physical_size(void)
+static u64 physical_size(u32 width)
 {
-	u32 width = boot_info.address_bits;
-
 	return (u64)((width >= 36) + (width >= 40) + (width >= 42) + (width >= 44) + (width >= 48))
 	       << 16;
 }
@@ -121,7 +120,7 @@ bool mmu_bootstrap(u64 exit)
 	map_firmware(read_only_size, own_memory_size(), MAP_DATA);
 
 	el2_translation.ttbr = own_memory_address(top_table).raw;
-	el2_translation.tcr = TCR_RES1 | physical_size() | TCR_COHERENT_WALKS | (64 - VA_BITS);
+	el2_translation.tcr = TCR_RES1 | physical_size(boot_info.address_bits) | TCR_COHERENT_WALKS | (64 - VA_BITS);
 	el2_translation.exit = exit;
 
 	own_memory_move_in(first_free);
@@ -202,6 +201,14 @@ bool arch_window_close(void)
 	write_sysreg(elr_el2, window->elr);
 	write_sysreg(spsr_el2, window->spsr);
 	return false;
+}
+
+bool mmu_try_read(u64 address, u32 *value)
+{
+	if (address >> hypervisor.limits.address_bits)
+		return false;
+	*value = io_read32(arch_window_open(PA(address), true));
+	return arch_window_close();
 }
 
 /* After a data abort: points an open window at a page of no use, where the access can complete. */
@@ -287,13 +294,16 @@ u64 *mmu_stage2_entry(const struct cell *cell, gpa_t page)
 	return entry;
 }
 
-void mmu_load_stage2(const struct cell *cell)
+u64 mmu_stage2_format(u32 width)
 {
-	u32 width = boot_info.address_bits;
 	u64 start_level = arch_top_shift(width) == 39 ? 2 : 1; /* SL0 counts up from level 2 */
 
-	write_sysreg(vtcr_el2, VTCR_RES1 | physical_size() | TCR_COHERENT_WALKS | start_level << 6 |
-				       (64 - width));
+	return physical_size(width) | TCR_COHERENT_WALKS | start_level << 6 | (64 - width);
+}
+
+void mmu_load_stage2(const struct cell *cell)
+{
+	write_sysreg(vtcr_el2, VTCR_RES1 | mmu_stage2_format(boot_info.address_bits));
 	write_sysreg(vttbr_el2, vttbr_of(cell));
 	isb();
 	tlbi(alle1);

@@ -70,7 +70,7 @@ struct arch_cpu {
 	struct cpu *sgi_slots[NUM_SGI_SLOTS];
 
 	/* List register values that do not fit into the hardware; while suspended, all of them. */
-	u64 queue[FIRST_SPECIAL_INTID];
+	u64 queue[FIRST_SPECIAL_INTID + MAX_QUEUED_LPIS + NUM_LRS];
 
 	/* The cell's view of its redistributor. */
 	u32 sgis_enabled;
@@ -100,6 +100,7 @@ struct arch_cell {
 	u32 spis[MAX_IRQS / 32]; /* by INTID: those that it owns and the GIC has */
 	bool gic_busy;		 /* one of its CPUs reads or changes the state of interrupts */
 	u32 own_ppis;		 /* a mask of those that the hypervisor keeps */
+	u32 gicd_typer;
 	u32 recalls;		 /* see direct_recall() */
 
 	/* GICv2 */

@@ -17,6 +17,44 @@ struct limits arch_limits(const struct jailhouse_system *config)
 	};
 }
 
+bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
+{
+	const struct jailhouse_iommu *units = hypervisor.config->platform_info.iommu_units;
+
+	if (!gic_setup(platform, why))
+		return false;
+	for (u32 i = 0; i < JAILHOUSE_MAX_IOMMU_UNITS && units[i].base; i++)
+		if (units[i].type == JAILHOUSE_IOMMU_SMMUV3 &&
+		    !(HAS_IOMMU ? smmu_setup(platform, i, why) : REFUSE(why, NO_IOMMU)))
+			return false;
+	return true;
+}
+
+struct msi_route *arch_msi_prepare(struct cell *cell, u32 device_id, struct jailhouse_diag *why)
+{
+	if (has_its() && its.first_own_lpi)
+		return its_prepare(cell, device_id, why);
+	REFUSE(why, MSI_NO_ITS);
+	return NULL;
+}
+
+void arch_msi_connect(struct msi_route *route, bool is_connected)
+{
+	if (HAS_ITS)
+		its_connect(route, is_connected);
+}
+
+void arch_msi_free(struct msi_route *route)
+{
+	if (HAS_ITS)
+		its_free(route);
+}
+
+u64 arch_msi_address(void)
+{
+	return boot_info.its.address + GITS_TRANSLATER;
+}
+
 bool arch_cell_init(struct cell *cell, struct jailhouse_diag *why)
 {
 	gic_cell_init(cell);

@@ -386,7 +386,7 @@ static __attribute__((noinline)) int route_access(struct cpu *self, struct mmio 
 static int distributor_access(struct cpu *self, struct mmio *access, u64 offset)
 {
 	if (offset == GICD_TYPER)
-		return show(access, gic.typer);
+		return show(access, self->cell->arch.gicd_typer);
 	if (offset >= GIC_IGROUPR && offset < GICD_IROUTER)
 		return irq_access(self, access, offset, NULL);
 	if (offset - GICD_IROUTER < MAX_IRQS * 8)
@@ -426,6 +426,8 @@ static int redistributor_access(struct cpu *self, struct mmio *access, u64 offse
 			continue;
 		if (reg == GICR_WAKER)
 			return waker_access(cpu, access);
+		if (has_its() && cell_is_root(self->cell) && reg < GICR_SGI_FRAME)
+			return its_redistributor_access(frame, access, reg);
 		if (reg >= GICR_SGI_FRAME)
 			return irq_access(self, access, reg - GICR_SGI_FRAME, cpu);
 	}
@@ -435,10 +437,13 @@ static int redistributor_access(struct cpu *self, struct mmio *access, u64 offse
 void gic_cell_init(struct cell *cell)
 {
 	cell->arch.own_ppis = gic.own_ppis;
+	cell->arch.gicd_typer = gic.typer | (cell->config.msi ? GICD_TYPER_MBIS : 0);
 	if (gic_is_v2())
 		return gicv2_cell_init(cell);
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicd_base), GICD_SIZE,
 		      distributor_access, NULL);
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicr_base),
 		      gic.redistributors_size, redistributor_access, NULL);
+	if (has_its() && cell_is_root(cell))
+		mmio_register(cell, GPA(boot_info.its.address), boot_info.its.size, its_access, NULL);
 }

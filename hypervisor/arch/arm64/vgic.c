@@ -9,6 +9,9 @@
  *
  * On a GICv2 an SGI is pending once for each source, but may still be in only one list register.
  * The other sources wait in the mailbox, and LR_EOI has us called when it is their turn.
+ *
+ * An LPI is over for the hardware once we have taken it. Its end is not counted if it is in no list
+ * register, so it counts as active only while it is in one.
  */
 #include "arm64.h"
 #include "gic-interface.h"
@@ -67,7 +70,7 @@ void vgic_update_irq(struct cpu *cpu, u32 irq)
 	__atomic_store_n(slot, open ? lr : 0, __ATOMIC_RELAXED);
 }
 
-/* An interrupt is in the queue once at most, so there is always room. */
+/* An interrupt is in the queue once at most, and LPIs only while it is short. So there is room. */
 static void enqueue(struct arch_cpu *arch, u64 lr)
 {
 	for (u64 *entry = arch->queue; entry < &arch->queue[arch->queued]; entry++) {
@@ -182,7 +185,7 @@ void vgic_forget_foreign(struct cpu *cpu)
 	for (u32 i = cpu->arch.queued; i--;) {
 		u32 irq = lr_irq(cpu->arch.queue[i]);
 
-		if (irq >= FIRST_SPI && !cell_has_spi(cpu->cell, irq))
+		if (irq >= FIRST_SPI && irq < FIRST_LPI && !cell_has_spi(cpu->cell, irq))
 			dequeue(&cpu->arch, &cpu->arch.queue[i]);
 	}
 }
@@ -192,6 +195,37 @@ void vgic_forget_private(struct cpu *cpu)
 	for (u32 i = cpu->arch.queued; i--;)
 		if (lr_irq(cpu->arch.queue[i]) < FIRST_SPI)
 			dequeue(&cpu->arch, &cpu->arch.queue[i]);
+}
+
+static void forget_active_lpis(struct arch_cpu *arch)
+{
+	for (u32 i = arch->queued; i--;)
+		if (lr_irq(arch->queue[i]) >= FIRST_LPI && !((arch->queue[i] &= ~LR_ACTIVE) & LR_PENDING))
+			dequeue(arch, &arch->queue[i]);
+}
+
+void vgic_pass_on_lpis(struct cpu *cpu)
+{
+	for (u32 i = cpu->arch.queued; i--;)
+		if (lr_irq(cpu->arch.queue[i]) >= FIRST_LPI)
+			its_put_aside(lr_irq(dequeue(&cpu->arch, &cpu->arch.queue[i])));
+	its_call_for_help(cpu);
+}
+
+static u64 lr_for_lpi(u32 lpi)
+{
+	return LR_PENDING | LR_GROUP1 | (u64)its.priority << LR_PRIORITY_SHIFT | lpi;
+}
+
+static bool takes_lpis(const struct cpu *self)
+{
+	return cell_is_root(self->cell) && self->power == CPU_ON && self->arch.queued < MAX_QUEUED_LPIS;
+}
+
+static __attribute__((noinline)) void collect_lpis(struct cpu *self)
+{
+	for (u32 lpi; takes_lpis(self) && (lpi = its_take_aside());)
+		enqueue(&self->arch, lr_for_lpi(lpi));
 }
 
 static void write_lrs(const u64 *lrs)
@@ -238,6 +272,8 @@ static void end_unlisted(struct cpu *self, u32 count)
 
 	if (guest_splits_eoi())
 		return;
+	if (has_its())
+		forget_active_lpis(&self->arch);
 	while (count-- && (entry = most_urgent(&self->arch, LR_ACTIVE, LR_ACTIVE)))
 		deactivate(self, lr_irq(*entry));
 }
@@ -256,6 +292,8 @@ void arch_cpu_suspend(struct cpu *self)
 	for (u32 n = 0; n < NUM_LRS; n++)
 		if (lrs[n] & LR_STATE)
 			enqueue(&self->arch, lrs[n]);
+	if (has_its())
+		forget_active_lpis(&self->arch);
 	write_lrs((const u64[NUM_LRS]){ 0 });
 	write_hcr(0, gic_is_v2());
 	isb();
@@ -338,7 +376,7 @@ static void choose(struct arch_cpu *arch, u64 *lrs)
 static u64 leave_out(struct arch_cpu *arch, u64 lr)
 {
 	arch->fast_limit = 0;
-	bitmap_set(arch->left_out.irqs, lr_irq(lr));
+	bitmap_set(arch->left_out.irqs, lr_irq(lr) % MAX_IRQS);
 	/* TC stands in for TDIR, which the first cores lack. */
 	if (lr & LR_ACTIVE)
 		return ICH_HCR_LRENPIE | ICH_HCR_TC;
@@ -364,6 +402,8 @@ void arch_cpu_resume(struct cpu *self)
 	if (cpu_is_direct(self))
 		return direct_forget_wake(self);
 	collect_mail(arch);
+	if (its_has_aside())
+		collect_lpis(self);
 	if (!queue_fits(arch))
 		choose(arch, lrs);
 	else
@@ -394,7 +434,7 @@ BY_VERSION bool admit(struct cpu *self, u64 lr, bool v2)
 	u64 control = read_hcr(v2), lrs[NUM_LRS], loser = 0, loser_rank = 0;
 	u32 place = 0;
 
-	if (eoi_count(control) || bitmap_test(arch->left_out.irqs, lr_irq(lr)))
+	if (eoi_count(control) || bitmap_test(arch->left_out.irqs, lr_irq(lr) % MAX_IRQS))
 		return false;
 	/* A list register that is calling us for LR_EOI only looks free. */
 	if (v2 && gicv2_read(GICH_EISR))
@@ -521,9 +561,26 @@ static void dismiss(struct cpu *self, u32 iar)
 		tlb_catch_up(self);
 }
 
+static void take_lpi(struct cpu *self, u32 lpi)
+{
+	if (its_is_of_cell(lpi)) {
+		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
+		return its_forward(self, lpi);
+	}
+	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_VIRQ]++;
+	if (takes_lpis(self))
+		return deliver(self, lr_for_lpi(lpi));
+	its_put_aside(lpi);
+	/* A queue that is full has us called again. */
+	if (!cell_is_root(self->cell) || self->power != CPU_ON)
+		its_call_for_help(self);
+}
+
 /* Not inlined: its stack frame would slow down the guest's interrupts. */
 static __attribute__((noinline)) void own_interrupt(struct cpu *self, u32 iar)
 {
+	if (HAS_ITS && !gic_is_v2() && iar >= FIRST_LPI)
+		return take_lpi(self, iar);
 	/* This also lowers the maintenance interrupt's line. */
 	arch_cpu_suspend(self);
 
@@ -570,6 +627,8 @@ void arch_cpu_idle(struct cpu *self)
 
 	if (is_special(iar))
 		return;
+	if (HAS_ITS && !gic_is_v2() && iar >= FIRST_LPI)
+		return take_lpi(self, iar);
 
 	u64 lr = claim_for_guest(self, iar);
 

@@ -20,7 +20,7 @@
 #define JAILHOUSE_BOOT_H
 
 #define JAILHOUSE_IMAGE_SIGNATURE "Cellblck"
-#define JAILHOUSE_IMAGE_REVISION  2
+#define JAILHOUSE_IMAGE_REVISION  3
 
 #define JAILHOUSE_ENTRY_SETUP 0
 #define JAILHOUSE_ENTRY_JOIN  1
@@ -72,6 +72,19 @@ struct jailhouse_ram {
 #define JAILHOUSE_BOOT_MTE	  0x4 /* and memory tagging */
 #define JAILHOUSE_BOOT_PSEUDO_NMI 0x8 /* Linux masks interrupts by priority */
 
+#define JAILHOUSE_LPI_BITS 16
+
+/*
+ * The ITS that Linux drives, if there is just one. The driver has filled the first level of its
+ * device table. What Linux writes to the command queue goes to the shadow, which is as large. After
+ * the end, the shadow is a bitmap of the LPIs that the hypervisor has taken and Linux has not seen.
+ */
+struct jailhouse_boot_its {
+	__u64 address; /* or 0 */
+	__u64 size;
+	__u64 shadow;
+};
+
 struct jailhouse_boot {
 	__u64 memory_start;
 	__u64 memory_size;
@@ -82,6 +95,7 @@ struct jailhouse_boot {
 	__u32 num_colors; /* of the cache that the CPUs share; 1 if it cannot be coloured */
 	__u32 reserved;
 	__u64 colors; /* hypervisor_memory's, as a pattern of <jailhouse/colors.h>; or 0 */
+	struct jailhouse_boot_its its;
 	struct jailhouse_diag diag;
 	__u64 online_cpus[JAILHOUSE_MAX_CPUS / 64];
 	__u64 cpu_ids[JAILHOUSE_MAX_CPUS]; /* arm64: the affinity fields of MPIDR_EL1 */

@@ -178,6 +178,7 @@ static inline __u32 ivshmem_bar_size(const struct jailhouse_pci_device *device)
 
 #define JAILHOUSE_PCI_EXT_CAP	0x8000
 #define JAILHOUSE_PCICAPS_WRITE 0x0001
+#define JAILHOUSE_PCICAPS_IGNORE 0x0100 /* a write is dropped, and is no fault */
 
 struct jailhouse_pci_capability {
 	__u16 id;
@@ -217,6 +218,8 @@ struct jailhouse_record {
 #define JAILHOUSE_RECORD_SNAPSHOT 9
 #define JAILHOUSE_RECORD_WATCHDOG 10
 #define JAILHOUSE_RECORD_PARTNER  11
+#define JAILHOUSE_RECORD_FUNCTION 12
+#define JAILHOUSE_RECORD_MSI 13
 
 /* An emulated PL011, which "jailhouse cell console" reads and writes. */
 struct jailhouse_uart_record {
@@ -397,6 +400,37 @@ struct jailhouse_partner_record {
 	{ .header = { .type = JAILHOUSE_RECORD_PARTNER, .length = 36 }, \
 	  .name = cell,                                                 \
 	  .irq = (intid) }
+
+/*
+ * Where a JAILHOUSE_PCI_TYPE_DEVICE really is. Without this it is where the cell sees it, at a real
+ * pci_mmconfig_base, and both of its IDs are its bdf.
+ */
+struct jailhouse_function_record {
+	struct jailhouse_record header;
+	__u16 bdf;	      /* of its entry in pci_devices */
+	__u16 real_bdf;	      /* in that entry's domain */
+	__u32 irq;	      /* of its INTx, for the Interrupt Line register; or 0 */
+	__u64 config_address; /* of its page of ECAM */
+	__u32 stream_id;      /* at the IOMMU; stream_ids has to list it too */
+	__u32 device_id;      /* at the ITS */
+} __attribute__((packed));
+
+#define JAILHOUSE_FUNCTION(...) \
+	{ .header = { .type = JAILHOUSE_RECORD_FUNCTION, .length = 24 }, __VA_ARGS__ }
+
+#define JAILHOUSE_MAX_MSIS 64
+
+/* Unused SPIs of its irqchips. A PCI device of the cell raises one by sending its INTID. */
+struct jailhouse_msi_record {
+	struct jailhouse_record header;
+	__u32 first_irq;
+	__u32 num_irqs;
+} __attribute__((packed));
+
+#define JAILHOUSE_MSI(first_intid, count)                          \
+	{ .header = { .type = JAILHOUSE_RECORD_MSI, .length = 8 }, \
+	  .first_irq = (first_intid),                              \
+	  .num_irqs = (count) }
 
 #define JAILHOUSE_MAX_IOMMU_UNITS 8
 

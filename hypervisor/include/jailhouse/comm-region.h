@@ -60,6 +60,15 @@ struct jailhouse_comm_region {
 	};
 } __attribute__((packed, aligned(4)));
 
+/* This lies in the same page. All is 0 unless the cell's PCI devices can send messages. */
+#define JAILHOUSE_COMM_MSI_OFFSET 0x160
+
+struct jailhouse_comm_msi {
+	__u64 address;
+	__u32 first_irq; /* the data of a message is one of these */
+	__u32 num_irqs;
+};
+
 static inline void jailhouse_send_reply_from_cell(struct jailhouse_comm_region *region, __u32 reply)
 {
 	region->msg_to_cell = JAILHOUSE_MSG_NONE;

@@ -5,7 +5,8 @@
  * The firmware, the driver, the command and the manual all read this table. Numbers are ABI: add
  * to a block, never reuse one. In the texts, {item} and {cell} stand for the item and other_name
  * of struct jailhouse_diag, and {0} to {3} for its values: in decimal, in hexadecimal as {0:#x},
- * as the name of an architecture as {0:arch}, or as the text of an errno as {0:errno}.
+ * as the name of an architecture as {0:arch}, as the text of an errno as {0:errno}, or as a PCI
+ * device, from its domain << 16 | bdf, as {0:pci}.
  */
 /* clang-format off */
 
@@ -68,8 +69,8 @@ JAILHOUSE_DIAG(19, IRQ_PIN_BASE, EINVAL,
 	"irqchips[{item}] has pin_base {0}",
 	"use a multiple of 32, up to {1}")
 JAILHOUSE_DIAG(20, PCI_DEVICE, EINVAL,
-	"pci_devices[{item}] (bdf {0:#x}) is a physical device, which only the root cell can have",
-	"remove it")
+	"pci_devices[{item}] (bdf {0:#x}) is neither an endpoint nor an ivshmem device",
+	"remove it: bridges stay with the root cell")
 JAILHOUSE_DIAG(21, CPU_LIMIT, EINVAL,
 	"CPU {0} does not exist: the hypervisor handles {1} CPUs",
 	"clear its bit in .cpus")
@@ -247,7 +248,7 @@ JAILHOUSE_DIAG(106, GIC_REDISTRIBUTOR, ENODEV,
 	"there is no redistributor for CPU {1} at gicr_base {0:#x}",
 	"take the address from the second reg entry of the device tree's interrupt controller")
 JAILHOUSE_DIAG(107, GIC_LPIS, ENODEV,
-	"Linux has enabled LPIs (a GIC ITS) on CPU {0}, which this hypervisor cannot partition",
+	"Linux has enabled LPIs on CPU {0}, and they do not come from one ITS that this firmware can partition",
 	"boot with irqchip.gicv3_nolpi=1")
 JAILHOUSE_DIAG(108, GIC_MAINTENANCE, EINVAL,
 	"maintenance_irq is {0}, which is not a free PPI",
@@ -590,3 +591,93 @@ JAILHOUSE_DIAG(264, SEAL_KEPT, EPERM,
 JAILHOUSE_DIAG(265, SEAL_FAILED, EPERM,
 	"cell \"{cell}\" has failed, so it cannot agree to be unlocked",
 	"reboot")
+JAILHOUSE_DIAG(270, NO_PCI_DEVICES, EINVAL,
+	"the cell has a physical PCI device, and the firmware was built without support for those",
+	"build it without CONFIG_NO_PCI_DEVICES, or remove the device")
+JAILHOUSE_DIAG(271, FUNCTIONS_TOO_MANY, E2BIG,
+	"the cell has more than {0} physical PCI devices",
+	"divide them among several cells")
+JAILHOUSE_DIAG(272, FUNCTION_UNSEEN, EINVAL,
+	"pci_devices[{item}] (bdf {0:#x}) is beyond the system's pci_mmconfig, so the cell would not find it",
+	"enlarge that, or give it another bdf and a JAILHOUSE_FUNCTION() record")
+JAILHOUSE_DIAG(273, FUNCTION_NOWHERE, EINVAL,
+	"pci_devices[{item}] (bdf {0:#x}) is a physical device, and the system's pci_mmconfig is virtual",
+	"say where it is with a JAILHOUSE_FUNCTION() record")
+JAILHOUSE_DIAG(274, FUNCTION_RECORD, EINVAL,
+	"record {item} is for bdf {0:#x}, which is no physical device of pci_devices or has a record already",
+	"correct or remove it")
+JAILHOUSE_DIAG(275, FUNCTION_ADDRESS, EINVAL,
+	"the configuration space of pci_devices[{item}] at {0:#x} does not begin a page, or lies beyond {1}-bit addresses",
+	"correct config_address: it is the host bridge's ECAM plus 0x1000 times the real bdf")
+JAILHOUSE_DIAG(276, FUNCTION_TWICE, EINVAL,
+	"pci_devices[{item}] has the bdf or the configuration space of pci_devices[{0}]",
+	"list each device once, with a bdf of its own")
+JAILHOUSE_DIAG(277, FUNCTION_CAPS, EINVAL,
+	"pci_devices[{item}] names pci_caps[{0}] to [{1}], and there are {2}",
+	"correct caps_start or num_caps")
+JAILHOUSE_DIAG(278, FUNCTION_MSIX, EINVAL,
+	"the MSI-X table of pci_devices[{item}], {1:#x} bytes at {0:#x}, is not aligned to 8 bytes or lies beyond {2}-bit addresses",
+	"correct msix_address, or set it to 0 and map the whole BAR")
+JAILHOUSE_DIAG(279, FUNCTION_TAKEN, EBUSY,
+	"pci_devices[{item}] (at {0:#x}) belongs to cell \"{cell}\"",
+	"choose another device, or destroy that cell")
+JAILHOUSE_DIAG(280, FUNCTION_MISPLACED, EINVAL,
+	"pci_devices[{item}] is said to have registers at {0:#x}, where there is RAM or something of the hypervisor or of other cells",
+	"correct its config_address or msix_address")
+JAILHOUSE_DIAG(281, FUNCTION_ABSENT, ENODEV,
+	"no PCI endpoint answers for pci_devices[{item}] at {0:#x}",
+	"compare its bdf with lspci; a bridge cannot be given to a cell")
+JAILHOUSE_DIAG(282, FUNCTION_UNKNOWN, ENODEV,
+	"Linux has no PCI endpoint {0:pci}",
+	"compare domain and bdf with lspci -D; a bridge cannot be given to a cell")
+JAILHOUSE_DIAG(283, FUNCTION_BUSY, EBUSY,
+	"Linux does not let go of PCI device {0:pci}",
+	"clear its driver_override and its sriov_numvfs in /sys/bus/pci/devices")
+JAILHOUSE_DIAG(284, FUNCTION_TRANSLATED, EBUSY,
+	"Linux's IOMMU driver translates the DMA of PCI device {0:pci}",
+	"boot with initcall_blacklist=arm_smmu_driver_init deferred_probe_timeout=0, and list an SMMUv3 in iommu_units")
+JAILHOUSE_DIAG(285, MSI_IRQS, EINVAL,
+	"the cell has {1} interrupts for messages from {0} on, which must be 1 to {2} of its irqchips that this machine has",
+	"choose SPIs that no device uses, and add them to .irqchips")
+JAILHOUSE_DIAG(286, MSI_USELESS, EINVAL,
+	"JAILHOUSE_MSI() is for a non-root cell that has a physical PCI device and no direct interrupts",
+	"remove it; a direct cell can use INTx")
+JAILHOUSE_DIAG(287, MSI_NO_ITS, ENODEV,
+	"the cell's PCI devices are to send messages, and Linux drives no ITS that has room for them",
+	"boot without irqchip.gicv3_nolpi=1, or remove JAILHOUSE_MSI() and use INTx")
+JAILHOUSE_DIAG(288, MSI_DEVICE_ID, EINVAL,
+	"the ITS has no device ID {0:#x}, or another device of a cell has that too",
+	"correct device_id: the host bridge's msi-map has it")
+JAILHOUSE_DIAG(289, MSI_ON_REGION, EINVAL,
+	"mem_regions[{item}] hides the address {0:#x} that messages go to",
+	"move it")
+JAILHOUSE_DIAG(290, STREAM_TAKEN, EBUSY,
+	"stream_ids[{item}] ({0:#x}) belongs to cell \"{cell}\"",
+	"choose another device, or destroy that cell")
+JAILHOUSE_DIAG(291, STREAM_RANGE, EINVAL,
+	"stream_ids[{item}] is {0:#x}, and the IOMMU's last stream is {1:#x}",
+	"correct it: the device tree has it in iommus or iommu-map")
+JAILHOUSE_DIAG(292, STREAMS_TOO_MANY, E2BIG,
+	"the cell has more than {0} stream_ids",
+	"divide the devices among several cells")
+JAILHOUSE_DIAG(293, MEM_IOMMU, EBUSY,
+	"mem_regions[{item}] {0:#x}-{1:#x} covers the IOMMU's registers, which the hypervisor keeps",
+	"move it clear of {2:#x}-{3:#x}, and list the devices in stream_ids")
+JAILHOUSE_DIAG(294, IOMMU_ABSENT, ENODEV,
+	"there is no SMMUv3 at {0:#x}, where iommu_units[{item}] has one",
+	"correct its base: the device tree's arm,smmu-v3 node has it")
+JAILHOUSE_DIAG(295, IOMMU_IN_USE, EBUSY,
+	"Linux drives the SMMUv3 at {0:#x}",
+	"boot with initcall_blacklist=arm_smmu_driver_init deferred_probe_timeout=0")
+JAILHOUSE_DIAG(296, IOMMU_UNFIT, ENODEV,
+	"the SMMUv3 at {0:#x} lacks stage 2, coherent table walks, 4 KiB pages or movable tables (IDR0 {1:#x}, IDR1 {2:#x}, IDR5 {3:#x})",
+	"remove it from iommu_units; DMA is then not confined")
+JAILHOUSE_DIAG(297, IOMMU_SILENT, EIO,
+	"the SMMUv3 at {0:#x} does not respond",
+	"boot with clk_ignore_unused pd_ignore_unused, since it has no driver that keeps it on")
+JAILHOUSE_DIAG(298, NO_IOMMU, EINVAL,
+	"iommu_units has an SMMUv3, and the firmware was built without a driver for it",
+	"build it without CONFIG_NO_IOMMU, or remove the unit")
+JAILHOUSE_DIAG(299, ITS_TABLES, ENODEV,
+	"the tables of the ITS at {0:#x} are not as Linux sets them up, or lie in more than {1} pieces",
+	"boot with irqchip.gicv3_nolpi=1")

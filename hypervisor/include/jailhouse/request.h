@@ -136,6 +136,7 @@ enum jailhouse_fault_cause {
 	JAILHOUSE_FAULT_OWN,	     /* the cell's word, with JAILHOUSE_HC_NOTE_FAULT */
 	JAILHOUSE_FAULT_UNSPLIT_EOI, /* a direct interrupt was acknowledged in EOImode 0 */
 	JAILHOUSE_FAULT_WATCHDOG,    /* it was not fed in time; the PC is where it was stopped */
+	JAILHOUSE_FAULT_DMA, /* a device was blocked; no CPU or PC, and the syndrome is its stream */
 };
 
 enum jailhouse_access {
@@ -173,6 +174,7 @@ struct jailhouse_cell_info {
 	__u64 log_dropped; /* of those, overwritten before anyone had read them */
 	__u64 num_restarts;
 	__u64 status; /* JAILHOUSE_STATUS_* */
+	__u64 num_blocked_dma; /* accesses; in a storm, only some are counted */
 };
 
 /* What the cell's config does not ask for is 0. */
@@ -188,6 +190,7 @@ enum jailhouse_space {
 	JAILHOUSE_SPACE_MEMORY,
 	JAILHOUSE_SPACE_CPU,
 	JAILHOUSE_SPACE_IRQ,
+	JAILHOUSE_SPACE_STREAM,
 };
 
 #define JAILHOUSE_HOLDING_SHARED   0x1	/* another cell has access too */
@@ -197,8 +200,9 @@ enum jailhouse_space {
 #define JAILHOUSE_HOLDING_SERVED   0x10 /* root has access, for virtio */
 #define JAILHOUSE_HOLDING_SNAPSHOT 0x20 /* kept for it, and out of its reach */
 #define JAILHOUSE_HOLDING_PAIRED   0x40 /* goes to its partner in a failover */
+#define JAILHOUSE_HOLDING_FUNCTION 0x80 /* the configuration space of a PCI device */
 
-/* A run of physical addresses, CPUs or interrupts that a cell owns or shares now. */
+/* A run of physical addresses, CPUs, interrupts or streams that a cell owns or shares now. */
 struct jailhouse_holding {
 	__u32 space;
 	__u32 flags;
