@@ -167,7 +167,8 @@ static int table_access(struct cpu *self, struct mmio *access, u64 offset)
 
 static void show_as_new(struct function_end *end)
 {
-	memcpy(end->bars, end->function->hardware.bars, sizeof(end->bars));
+	for (u32 n = 0; n < PCI_NUM_BARS; n++)
+		end->bars[n] = end->config->bar_mask[n] ? end->function->hardware.bars[n] : 0;
 	end->line = end->wired_line;
 	end->is_used = false;
 }

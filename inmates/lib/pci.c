@@ -81,3 +81,12 @@ int pci_find_cap(u16 bdf, u16 cap)
 	}
 	return -1;
 }
+
+void *pci_bar_address(u16 bdf, unsigned int index)
+{
+	unsigned int at = PCI_CFG_BAR + index * 4;
+	u64 low = pci_read_config(bdf, at, 4);
+	u64 high = low & PCI_BAR_64BIT ? pci_read_config(bdf, at + 4, 4) : 0;
+
+	return (void *)(unsigned long)(high << 32 | (low & ~0xfULL));
+}

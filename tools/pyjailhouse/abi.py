@@ -100,6 +100,7 @@ FAULT_NO_REPLY = 8
 FAULT_OWN = 9
 FAULT_UNSPLIT_EOI = 10
 FAULT_WATCHDOG = 11
+FAULT_DMA = 12
 
 ACCESS_NONE = 0
 ACCESS_READ = 1
@@ -109,6 +110,7 @@ ACCESS_EXECUTE = 3
 SPACE_MEMORY = 0
 SPACE_CPU = 1
 SPACE_IRQ = 2
+SPACE_STREAM = 3
 
 HOLDING_SHARED = 0x1
 HOLDING_LENT = 0x2
@@ -117,6 +119,7 @@ HOLDING_POOLED = 0x8
 HOLDING_SERVED = 0x10
 HOLDING_SNAPSHOT = 0x20
 HOLDING_PAIRED = 0x40
+HOLDING_FUNCTION = 0x80
 
 STATUS_RESTARTING = 0x1
 STATUS_STANDS_BY = 0x2
@@ -130,7 +133,7 @@ Diag = Layout(
 CellInfo = Layout(
     "jailhouse_cell_info",
     "id:I state:I instance:Q name:32s cpus:32s failed_cpus:32s num_faults:Q last_fault:40s "
-    "log_written:Q log_dropped:Q num_restarts:Q status:Q",
+    "log_written:Q log_dropped:Q num_restarts:Q status:Q num_blocked_dma:Q",
 )
 Fault = Layout("jailhouse_fault", "cause:I cpu:I access:I size:I pc:Q address:Q syndrome:Q")
 Holding = Layout("jailhouse_holding", "space:I flags:I first:Q last:Q")
@@ -220,7 +223,14 @@ MEM_IO_16 = 0x20000
 MEM_IO_32 = 0x40000
 MEM_IO_64 = 0x80000
 
+PCI_TYPE_DEVICE = 1
 PCI_TYPE_IVSHMEM = 3
+PCICAPS_WRITE = 0x1
+PCICAPS_IGNORE = 0x100
+MAX_MSIS = 64
+IOMMU_SMMUV3 = 3
+MAX_IOMMU_UNITS = 8
+
 RECORD_OPTIONAL = 0x1
 RECORD_UART = 1
 RECORD_SMC = 2
@@ -233,6 +243,8 @@ RECORD_RECOVERY = 8
 RECORD_SNAPSHOT = 9
 RECORD_WATCHDOG = 10
 RECORD_PARTNER = 11
+RECORD_FUNCTION = 12
+RECORD_MSI = 13
 
 DO_STOP = 0x1
 DO_RESTART = 0x2

@@ -26,8 +26,9 @@ IRQCHIP = Layout("jailhouse_irqchip", "address:Q id:I pin_base:I pin_bitmap:16s"
 PIO = Layout("jailhouse_pio", "base:H length:H")
 PCI_DEVICE = Layout(
     "jailhouse_pci_device",
-    "type:B 1x domain:H bdf:H bar_mask:24s 6x num_msix_vectors:H 10x shmem_regions_start:I "
-    "shmem_dev_id:B shmem_peers:B shmem_protocol:H",
+    "type:B 1x domain:H bdf:H bar_mask:24s caps_start:H num_caps:H num_msi_vectors:B 1x "
+    "num_msix_vectors:H msix_region_size:H msix_address:Q shmem_regions_start:I shmem_dev_id:B "
+    "shmem_peers:B shmem_protocol:H",
 )
 CONSOLE = Layout("jailhouse_console", "address:Q size:I type:H flags:H 16x")
 RECORD = Layout("jailhouse_record", "type:H flags:H length:I")
@@ -48,6 +49,11 @@ RECOVERY_RECORD = Layout(
 SNAPSHOT_RECORD = Layout("jailhouse_snapshot_record", "header:8s phys_start:Q size:Q")
 WATCHDOG_RECORD = Layout("jailhouse_watchdog_record", "header:8s address:Q timeout_ms:I first_ms:I")
 PARTNER_RECORD = Layout("jailhouse_partner_record", "header:8s name:32s irq:I")
+FUNCTION_RECORD = Layout(
+    "jailhouse_function_record",
+    "header:8s bdf:H real_bdf:H irq:I config_address:Q stream_id:I device_id:I",
+)
+MSI_RECORD = Layout("jailhouse_msi_record", "header:8s first_irq:I num_irqs:I")
 SINGLE_RECORDS = {
     abi.RECORD_COLORS: COLORS_RECORD,
     abi.RECORD_BUDGET: BUDGET_RECORD,
@@ -58,8 +64,10 @@ SINGLE_RECORDS = {
     abi.RECORD_SNAPSHOT: SNAPSHOT_RECORD,
     abi.RECORD_WATCHDOG: WATCHDOG_RECORD,
     abi.RECORD_PARTNER: PARTNER_RECORD,
+    abi.RECORD_MSI: MSI_RECORD,
 }
-PCI_CAPABILITY = Layout("jailhouse_pci_capability", "8x")
+LAYOUTS = {abi.RECORD_UART: UART_RECORD, abi.RECORD_FUNCTION: FUNCTION_RECORD, **SINGLE_RECORDS}
+PCI_CAPABILITY = Layout("jailhouse_pci_capability", "id:H start:H len:H flags:H")
 IOMMU_UNIT = Layout("jailhouse_iommu", "type:I base:Q size:I tipvu:12s")
 
 STREAM_ID_SIZE = 4
@@ -142,10 +150,12 @@ class PIORegion:
 
 class PciDevice:
     def __init__(self, data: bytes) -> None:
-        fields: tuple[int, int, int, bytes, int, int, int, int, int] = PCI_DEVICE.unpack_from(data)
-        self.type, self.domain, self.bdf, masks, self.num_msix_vectors = fields[:5]
-        self.shmem_regions_start, self.shmem_dev_id, self.shmem_peers = fields[5:8]
-        self.shmem_protocol = fields[8]
+        *head, masks = PCI_DEVICE.unpack_from(data)[:4]
+        fields: tuple[int, ...] = (*head, *PCI_DEVICE.unpack_from(data)[4:])
+        self.type, self.domain, self.bdf, self.caps_start, self.num_caps = fields[:5]
+        self.num_msi_vectors, self.num_msix_vectors, self.msix_region_size = fields[5:8]
+        self.msix_address, self.shmem_regions_start, self.shmem_dev_id = fields[8:11]
+        self.shmem_peers, self.shmem_protocol = fields[11:]
         self.bar_mask: tuple[int, ...] = struct.unpack("<6I", masks)
 
 
@@ -244,6 +254,19 @@ class Partner:
         self.name, self.irq = abi.c_string(fields[1]).decode(errors="surrogateescape"), fields[2]
 
 
+class FunctionPlace:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[int, ...] = FUNCTION_RECORD.unpack_from(record)[1:]
+        self.bdf, self.real_bdf, self.irq, self.config_address = fields[:4]
+        self.stream_id, self.device_id = fields[4:]
+
+
+class Messages:
+    def __init__(self, record: bytes) -> None:
+        fields: tuple[bytes, int, int] = MSI_RECORD.unpack_from(record)
+        _, self.first_irq, self.num_irqs = fields
+
+
 class IOMMU:
     def __init__(self, data: bytes) -> None:
         fields: tuple[int, int, int, bytes] = IOMMU_UNIT.unpack_from(data)
@@ -278,7 +301,7 @@ class CellConfig:
             self.cpu_reset_address,
             self.msg_reply_timeout,
         ) = numbers
-        cpu_set, memory, _, irqchips, pio, pci, _, _, rest = self.arrays()
+        cpu_set, memory, _, irqchips, pio, pci, caps, streams, rest = self.arrays()
         self.cpus = abi.set_bits(cpu_set)
         self.memory_regions = [MemRegion(entry) for entry in abi.split(memory, MEMORY.size)]
         self.irqchips = [Irqchip(entry) for entry in abi.split(irqchips, IRQCHIP.size)]
@@ -287,6 +310,12 @@ class CellConfig:
         self.ivshmem_devices = [
             device for device in self.pci_devices if device.type == abi.PCI_TYPE_IVSHMEM
         ]
+        self.functions = [
+            device for device in self.pci_devices if device.type == abi.PCI_TYPE_DEVICE and not root_cell
+        ]
+        """Root has all that no other cell has, whatever it lists."""
+        self.pci_caps: list[tuple[int, ...]] = list(PCI_CAPABILITY.iter_unpack(caps))
+        self.stream_ids = [int.from_bytes(id, "little") for id in abi.split(streams, STREAM_ID_SIZE)]
         self.console = Console(console)
         self.records = _records(rest) if self.flags & abi.CELL_RECORDS else []
         uarts = [record.data for record in self.records if record.type == abi.RECORD_UART]
@@ -310,6 +339,11 @@ class CellConfig:
         self.watchdog = Watchdog(data) if data else None
         data = self._record(abi.RECORD_PARTNER)
         self.partner = Partner(data) if data else None
+        data = self._record(abi.RECORD_MSI)
+        self.msi = Messages(data) if data else None
+        whole = (abi.RECORD_FUNCTION, FUNCTION_RECORD.size)
+        places = [FunctionPlace(r.data) for r in self.records if (r.type, len(r.data)) == whole]
+        self.places = {place.bdf: place for place in reversed(places)}
         self.own_cpus = [cpu for cpu in self.cpus if not (self.spares and cpu in self.spares.cpus)]
         served = (region for region in self.memory_regions if region.is_served())
         self.window = next((r for r in served if not r.flags & abi.MEM_LOADABLE), None)
@@ -321,6 +355,12 @@ class CellConfig:
         size = SINGLE_RECORDS[kind].size
         whole = (r.data for r in self.records if (r.type, len(r.data)) == (kind, size))
         return next(whole, b"")
+
+    def place_of(self, device: PciDevice, ecam: int = 0) -> FunctionPlace:
+        """Its record, or what stands for a missing one where the real bus is at `ecam`."""
+        bdf, address = device.bdf, (ecam + (device.bdf << 12)) % (1 << 64)
+        usual = pack_record(abi.RECORD_FUNCTION, bdf, bdf, 0, address, bdf, bdf)
+        return self.places.get(bdf) or FunctionPlace(usual)
 
     def with_records(self, records: dict[int, bytes]) -> "CellConfig":
         """A copy in which those take the place of any of their types. An empty one removes."""
@@ -378,6 +418,7 @@ class SystemConfig:
             if unit.base == 0:
                 break
             self.iommus.append(unit)
+        self.smmus = [unit for unit in self.iommus if unit.type == abi.IOMMU_SMMUV3]
         if self.arch == "x86":
             x86: tuple[int, ...] = struct.unpack_from("<HBx3I", platform)
             self.x86_pm_timer_address, self.x86_apic_mode = x86[:2]
@@ -392,7 +433,7 @@ class SystemConfig:
 
 
 def pack_record(kind: int, *values: int | bytes) -> bytes:
-    layout = UART_RECORD if kind == abi.RECORD_UART else SINGLE_RECORDS[kind]
+    layout = LAYOUTS[kind]
     return layout.pack(RECORD.pack(kind, 0, layout.size - RECORD.size), *values)
 
 

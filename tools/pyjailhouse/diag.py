@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from . import abi
+from .numbering import pci_name
 
 TABLE = os.path.join(os.path.dirname(__file__), "include/jailhouse/diag-codes.h")
 
@@ -33,7 +34,7 @@ def read_table() -> list[Entry]:
 
 
 class _Value:
-    """A number that also knows the table's formats `arch` and `errno`."""
+    """A number that also knows the table's formats `arch`, `errno` and `pci`."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -41,6 +42,8 @@ class _Value:
     def __format__(self, spec: str) -> str:
         if spec == "arch":
             return abi.architectures.get(self.number, f"unknown ({self.number})")
+        if spec == "pci":
+            return pci_name(self.number >> 16, self.number & 0xFFFF)
         if spec == "errno":
             magnitude = min(self.number, -self.number % (1 << 64))
             return os.strerror(magnitude) if magnitude < 4096 else f"error {self.number}"

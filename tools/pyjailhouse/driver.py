@@ -25,10 +25,11 @@ class Fault:
 
 class CellInfo:
     def __init__(self, data: bytes) -> None:
-        fields: tuple[int, int, int, bytes, bytes, bytes, int, bytes, int, int, int, int]
+        fields: tuple[int, int, int, bytes, bytes, bytes, int, bytes, int, int, int, int, int]
         fields = abi.CellInfo.unpack_from(data)
         self.id, self.state, self.instance, name, cpus, failed, self.num_faults, fault = fields[:8]
-        self.log_written, self.log_dropped, self.num_restarts, self.status = fields[8:]
+        self.log_written, self.log_dropped, self.num_restarts, self.status = fields[8:12]
+        self.num_blocked_dma = fields[12]
         self.name = abi.c_string(name)
         self.cpus = abi.set_bits(cpus)
         self.failed_cpus = abi.set_bits(failed)

@@ -13,3 +13,7 @@ def number_list(numbers: Iterable[int]) -> str:
         else:
             runs.append([number, number])
     return ",".join(f"{first}-{last}" if last > first else str(first) for first, last in runs)
+
+
+def pci_name(domain: int, bdf: int) -> str:
+    return f"{domain:04x}:{bdf >> 8:02x}:{bdf >> 3 & 31:02x}.{bdf & 7}"

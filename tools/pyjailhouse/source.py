@@ -10,9 +10,10 @@ from . import abi
 from .descriptor import (
     BUDGET_RECORD,
     COLORS_RECORD,
+    LAYOUTS,
+    MSI_RECORD,
     PARTNER_RECORD,
     POOL_RECORD,
-    SINGLE_RECORDS,
     SMC_RECORD,
     SNAPSHOT_RECORD,
     SYSTEM,
@@ -132,6 +133,7 @@ POLICY = Struct(
     "limit backoff_ms stable_ms",
     **dict.fromkeys(CAUSES, _bits("DO_", abi.flags("DO_"))),
 )
+PLACE = Struct("bdf:H real_bdf:H irq:I config_address:Q stream_id:I device_id:I", "irq")
 EVENTS = {number: f"JAILHOUSE_EVENT_{name}" for name, number in abi.flags("EVENT_").items()}
 MACROS: dict[int, tuple[abi.Layout, str, tuple[Format, ...]]] = {
     abi.RECORD_UART: (UART_RECORD, "UART", (hex, str)),
@@ -141,8 +143,11 @@ MACROS: dict[int, tuple[abi.Layout, str, tuple[Format, ...]]] = {
     abi.RECORD_POOL: (POOL_RECORD, "POOL", (hex, hex)),
     abi.RECORD_SNAPSHOT: (SNAPSHOT_RECORD, "SNAPSHOT", (hex, hex)),
     abi.RECORD_WATCHDOG: (WATCHDOG_RECORD, "WATCHDOG", (hex, str, str)),
+    abi.RECORD_MSI: (MSI_RECORD, "MSI", (str, str)),
 }
 """The records that have an initializer, and how its arguments are written."""
+DESIGNATED = {abi.RECORD_RECOVERY: ("RECOVERY", POLICY), abi.RECORD_FUNCTION: ("FUNCTION", PLACE)}
+"""Those whose initializer names its members."""
 
 
 class Array(NamedTuple):
@@ -167,7 +172,7 @@ ARRAYS = (
         "pci_caps",
         "num_pci_caps",
         "struct jailhouse_pci_capability",
-        Struct("id:H start:H len:H flags:H", "len"),
+        Struct("id:H start:H len:H flags:H", "len", flags=_bits("PCICAPS_", abi.flags("PCICAPS_"))),
     ),
     Array("stream_ids", "num_stream_ids", "union jailhouse_stream_id", Struct("id:I")),
 )
@@ -325,9 +330,10 @@ def _partial_macro(record: Record) -> str:
         spares = Spares(record.data)
         if max(spares.cpus, default=0) < 64:
             return f"SPARE_CPUS({sum(1 << cpu for cpu in spares.cpus):#x}, {spares.limit})"
-    elif record.type == abi.RECORD_RECOVERY:
-        fields = [f".{name} = {value}" for name, value in POLICY.fields(record.payload).items()]
-        return "RECOVERY({})".format(",\n\t\t".join(fields))
+    elif record.type in DESIGNATED:
+        macro, members = DESIGNATED[record.type]
+        fields = [f".{name} = {value}" for name, value in members.fields(record.payload).items()]
+        return "{}({})".format(macro, ",\n\t\t".join(fields))
     elif record.type == abi.RECORD_PARTNER:
         _, name, irq = PARTNER_RECORD.unpack_from(record.data)
         if not name[-1]:
@@ -344,7 +350,7 @@ def _records(records: Sequence[Record]) -> list[Member]:
             words = ", ".join(spell(value) for spell, value in values)
             members.append((f"struct {layout.c_type}", f"record{n}", f"JAILHOUSE_{macro}({words})"))
             continue
-        layout = SINGLE_RECORDS.get(record.type)
+        layout = LAYOUTS.get(record.type)
         is_plain = layout and not record.flags and len(record.data) == layout.size
         if layout and is_plain and (macro := _partial_macro(record)):
             members.append((f"struct {layout.c_type}", f"record{n}", f"JAILHOUSE_{macro}"))

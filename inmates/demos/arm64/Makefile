@@ -3,7 +3,8 @@
 INMATES_LIB ?= ../../lib
 include $(INMATES_LIB)/Makefile.lib
 
-INMATES := hello.bin gic-demo.bin ivshmem-demo.bin virtio-demo.bin gdb-demo.bin watchdog-demo.bin
+INMATES := hello.bin gic-demo.bin ivshmem-demo.bin virtio-demo.bin gdb-demo.bin watchdog-demo.bin \
+	dma-demo.bin
 
 hello-y    := ../hello.o
 gic-demo-y := gic-demo.o ../latency-stats.o
@@ -11,5 +12,6 @@ ivshmem-demo-y := ../ivshmem-demo.o
 virtio-demo-y := ../virtio-demo.o
 gdb-demo-y := ../gdb-demo.o
 watchdog-demo-y := ../watchdog-demo.o
+dma-demo-y := ../dma-demo.o
 
 $(eval $(call DECLARE_TARGETS,$(INMATES)))

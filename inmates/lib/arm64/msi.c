@@ -1,33 +1,65 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* A cell has no ITS. Only ivshmem has messages, whose data is the INTID of one of the cell's SPIs.
- */
+/* The data of a message is the INTID of one of the cell's SPIs. */
 #include <gic.h>
 
-#define MSIX_CONTROL	   2
+#define MESSAGE_CONTROL 2
+
+#define MSI_ADDRESS 4
+#define MSI_ENABLE  0x0001
+#define MSI_64_BIT  0x0080
+#define MSI_MASKABLE 0x0100
+
 #define MSIX_TABLE	   4
 #define MSIX_BAR_INDEX	   7U
 #define MSIX_ENTRY_SIZE	   16
 #define MSIX_ENTRY_DATA	   8
 #define MSIX_ENTRY_CONTROL 12
 
+const struct jailhouse_comm_msi *pci_messages(void)
+{
+	return (void *)((u8 *)comm_region + JAILHOUSE_COMM_MSI_OFFSET);
+}
+
+static int find_capability(u16 bdf, u16 id, const char *name)
+{
+	int capability = pci_find_cap(bdf, id);
+
+	if (capability < 0)
+		panic("PCI: function 0x%04x has no %s\n", bdf, name);
+	return capability;
+}
+
 void pci_msi_set_vector(u16 bdf, unsigned int vector)
 {
-	panic("PCI: function 0x%04x cannot send MSI %u on arm64; use INTx\n", bdf, vector);
+	const struct jailhouse_comm_msi *messages = pci_messages();
+
+	if (vector - messages->first_irq >= messages->num_irqs)
+		panic("PCI: function 0x%04x cannot send MSI %u; give the cell a JAILHOUSE_MSI() with that, or use INTx\n", bdf, vector);
+
+	int capability = find_capability(bdf, PCI_CAP_MSI, "MSI");
+	u16 control = pci_read_config(bdf, capability + MESSAGE_CONTROL, 2);
+	unsigned int data = capability + MSI_ADDRESS + (control & MSI_64_BIT ? 8 : 4);
+
+	pci_write_config(bdf, capability + MSI_ADDRESS, messages->address, 4);
+	if (control & MSI_64_BIT)
+		pci_write_config(bdf, capability + MSI_ADDRESS + 4, messages->address >> 32, 4);
+	pci_write_config(bdf, data, vector, 2);
+	if (control & MSI_MASKABLE)
+		pci_write_config(bdf, data + 4, 0, 4);
+	pci_write_config(bdf, capability + MESSAGE_CONTROL, MSI_ENABLE, 2);
 }
 
 void pci_msix_set_vector(u16 bdf, unsigned int vector, u32 index)
 {
-	int capability = pci_find_cap(bdf, PCI_CAP_MSIX);
-
-	if (capability < 0)
-		panic("PCI: function 0x%04x has no MSI-X\n", bdf);
-
+	int capability = find_capability(bdf, PCI_CAP_MSIX, "MSI-X");
 	u32 table = pci_read_config(bdf, capability + MSIX_TABLE, 4);
-	unsigned long bar = pci_read_config(bdf, PCI_CFG_BAR + (table & MSIX_BAR_INDEX) * 4, 4);
-	u8 *entry = (u8 *)(bar & ~0xfUL) + (table & ~MSIX_BAR_INDEX) + index * MSIX_ENTRY_SIZE;
+	u8 *entry = (u8 *)pci_bar_address(bdf, table & MSIX_BAR_INDEX) + (table & ~MSIX_BAR_INDEX) +
+		    index * MSIX_ENTRY_SIZE;
 
 	map_range(entry, MSIX_ENTRY_SIZE, MAP_UNCACHED);
+	mmio_write32(entry, pci_messages()->address);
+	mmio_write32(entry + 4, pci_messages()->address >> 32);
 	mmio_write32(entry + MSIX_ENTRY_DATA, vector);
 	mmio_write32(entry + MSIX_ENTRY_CONTROL, 0);
-	pci_write_config(bdf, capability + MSIX_CONTROL, MSIX_CTRL_ENABLE, 2);
+	pci_write_config(bdf, capability + MESSAGE_CONTROL, MSIX_CTRL_ENABLE, 2);
 }

@@ -3,6 +3,7 @@
 #ifndef INMATE_PCI_H
 #define INMATE_PCI_H
 
+#include <jailhouse/comm-region.h>
 #include <jailhouse/types.h>
 
 #define PCI_CFG_VENDOR_ID 0x00
@@ -11,6 +12,7 @@
 #define PCI_CFG_STATUS	  0x06
 #define PCI_CFG_BAR	  0x10
 #define PCI_CFG_CAP_PTR	  0x34
+#define PCI_CFG_INT_LINE 0x3c /* a physical device's INTx, or 0xff */
 
 #define PCI_CMD_IO	 0x0001
 #define PCI_CMD_MEM	 0x0002
@@ -41,9 +43,15 @@ void pci_write_config(u16 bdf, unsigned int address, u32 value, unsigned int siz
 int pci_find_device(u16 vendor, u16 device, u16 start_bdf);
 int pci_find_cap(u16 bdf, u16 cap);
 
+/* Of a memory BAR, with its upper half if it has one. It has yet to be mapped. */
+void *pci_bar_address(u16 bdf, unsigned int index);
+
+/* The vectors that physical devices can have; none without a JAILHOUSE_MSI() record. */
+const struct jailhouse_comm_msi *pci_messages(void);
+
 /*
- * Aim a message-signalled interrupt at the calling CPU. On arm64 the first panics, and the second
- * is for ivshmem alone: the vector is an SPI's INTID, which goes where irq_route() sends it.
+ * Aim a message-signalled interrupt at the calling CPU. On arm64 the vector is an SPI's INTID,
+ * which goes where irq_route() sends it.
  */
 void pci_msi_set_vector(u16 bdf, unsigned int vector);
 void pci_msix_set_vector(u16 bdf, unsigned int vector, u32 index);

@@ -4,16 +4,16 @@
 from collections.abc import Sequence
 
 from ..descriptor import CellConfig, SystemConfig
-from . import advice, cache, capacity, form, hardware, links, ownership, recovery, sharing, timing
+from . import advice, cache, capacity, dma, form, hardware, links, ownership, recovery, sharing, timing
 from .findings import Finding, Subject
 
 __all__ = ["Finding", "check"]
 
 OWN_RULES = (
-    *(*form.RULES, *timing.RULES, *sharing.RULES, *recovery.RULES),
+    *(*form.RULES, *timing.RULES, *sharing.RULES, *recovery.RULES, *dma.RULES),
     *(*advice.RULES, cache.own_ram, cache.devices),
 )
-JOINT_RULES = (*ownership.RULES, *sharing.JOINT_RULES, *recovery.JOINT_RULES, *links.RULES)
+JOINT_RULES = (*ownership.RULES, *sharing.JOINT_RULES, *recovery.JOINT_RULES, *dma.JOINT_RULES, *links.RULES)
 
 
 def check(
@@ -33,6 +33,7 @@ def check(
     recovery.mutual(subjects)
     capacity.ledger(subjects)
     cache.neighbours(subjects)
+    dma.protection(subjects, board.devices if board else None)
     if board:
         for board_rule in hardware.RULES:
             board_rule(board, subjects)

@@ -24,7 +24,8 @@ def overlaps(cell: Subject) -> None:
 
 def covered(cell: Subject) -> None:
     """No region covers what the hypervisor keeps or emulates, or an IOMMU."""
-    things = [("an IOMMU", Span(unit.base, unit.base + unit.size)) for unit in cell.system.iommus]
+    units = [u for u in cell.system.iommus if cell.is_root or u not in cell.system.smmus]
+    things = [("an IOMMU", Span(unit.base, unit.base + unit.size)) for unit in units]
     if cell.is_root:  # for others, these are errors
         things += [("hypervisor_memory", cell.hypervisor), *(("the GIC", s) for s in cell.gic)]
     if cell.system.pci_is_virtual or not cell.is_root:

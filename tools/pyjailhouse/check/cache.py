@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from .. import abi, colors
 from ..descriptor import CellConfig, Colors
 from ..numbering import number_list
+from .dma import device_regions
 from .findings import Subject
 
 DMA_HAZARD = (
@@ -27,14 +28,9 @@ def own_ram(cell: Subject) -> None:
 
 
 def has_dma_hazard(config: CellConfig) -> bool:
-    """Whether it has coloured RAM, and a device besides its console."""
-    regions, console = config.memory_regions, config.console.address
-    return any(region.is_colored() for region in regions) and any(
-        region.size
-        and region.flags & (abi.MEM_IO | abi.MEM_ROOTSHARED) == abi.MEM_IO
-        and not (config.console.type and 0 <= console - region.virt_start < region.size)
-        for region in regions
-    )
+    """Whether it has coloured RAM, a device besides its console, and no stream for that."""
+    is_colored = any(region.is_colored() for region in config.memory_regions)
+    return is_colored and bool(device_regions(config)) and not config.stream_ids
 
 
 def devices(cell: Subject) -> None:

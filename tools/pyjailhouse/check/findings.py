@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import abi
-from ..descriptor import CellConfig, MemRegion, PciDevice, SystemConfig
+from ..descriptor import CellConfig, FunctionPlace, MemRegion, PciDevice, SystemConfig
 from ..diag import Entry, Refusal, read_table
 from .spans import Span, Spans
 
@@ -14,6 +14,7 @@ PAGE = 0x1000
 FIRST_SPI, LAST_SPI = 32, 1019
 GICD_SIZE, GICR_SIZE = 0x10000, 0x20000
 PCI_BUS_SIZE = 0x100000
+SMMU_SIZE = 0x20000
 MAX_PAIRED_SIZE = (1 << 30) - PAGE
 
 
@@ -116,7 +117,40 @@ class Subject:
             and span != self.pool
             and span[:2] not in paired
         ]
+        own += [span for span in self.function_spans if span[:2] not in paired]
         return Spans([*own, self.snapshot] if self.snapshot and not self.is_root else own)
+
+    @functools.cached_property
+    def functions(self) -> dict[int, FunctionPlace]:
+        """Where each physical PCI device is."""
+        config, ecam = self.config, 0 if self.system.pci_is_virtual else self.ecam.start
+        return {
+            item: config.place_of(device, ecam)
+            for item, device in enumerate(config.pci_devices)
+            if device in config.functions
+        }
+
+    def config_page(self, item: int) -> Span:
+        return Span(start := self.functions[item].config_address, start + PAGE, item)
+
+    def msix_table(self, item: int) -> Span | None:
+        device = self.config.pci_devices[item]
+        start, size = device.msix_address, device.msix_region_size
+        return Span(start, start + size, item) if start and size else None
+
+    @property
+    def function_spans(self) -> list[Span]:
+        """What it owns of those beside its regions."""
+        pairs = ((self.config_page(item), self.msix_table(item)) for item in self.functions)
+        return [span for pair in pairs for span in pair if span]
+
+    @property
+    def streams(self) -> list[int]:
+        return self.config.stream_ids if self.system.smmus and not self.is_root else []
+
+    @property
+    def smmus(self) -> list[Span]:
+        return [Span(unit.base, unit.base + SMMU_SIZE) for unit in self.system.smmus]
 
     @property
     def snapshot(self) -> Span | None:
@@ -148,6 +182,8 @@ class Subject:
         raised |= {
             irq for irq in self.irqs if slots and 0 <= irq - slots.first_irq < slots.num_irqs
         }
+        if msi := config.msi:
+            raised |= {irq for irq in self.irqs if 0 <= irq - msi.first_irq < msi.num_irqs}
         return self.irqs.keys() - raised
 
     @functools.cached_property

@@ -2,7 +2,7 @@
 """What the firmware refuses in a descriptor on its own, as hypervisor/model/config*.c does."""
 
 from .. import abi
-from ..descriptor import RECORD, SINGLE_RECORDS, SMC_RECORD, UART_RECORD
+from ..descriptor import LAYOUTS, RECORD, SINGLE_RECORDS, SMC_RECORD, UART_RECORD
 from .findings import PAGE, Subject, is_physical, is_subpage
 from .spans import Span
 
@@ -102,9 +102,9 @@ def irqchips(cell: Subject) -> None:
 
 
 def pci_devices(cell: Subject) -> None:
-    """A cell has only ivshmem devices, each with a bdf of its own and all its regions."""
+    """A cell has no bridges, and each ivshmem device has a bdf of its own and all its regions."""
     for item, device in enumerate(cell.config.pci_devices):
-        if not cell.is_root and item not in cell.links:
+        if not cell.is_root and item not in cell.links and item not in cell.functions:
             cell.refuse("PCI_DEVICE", device.bdf, item=item)
     if len(cell.links) > MAX_LINKS:
         cell.refuse("IVSHMEM_TOO_MANY", MAX_LINKS)
@@ -142,7 +142,7 @@ def _smc_record(cell: Subject, item: int, data: bytes) -> None:
 
 
 def records(cell: Subject) -> None:
-    """Only those for SMCs are repeated, and allow only vendors'. Unknown ones may be skipped."""
+    """Few kinds are repeated, those for SMCs allow only vendors', and unknown ones are optional."""
     expected, uarts, seen = UART_RECORD.size - RECORD.size, 0, set[int]()
     for item, record in enumerate(cell.config.records):
         if record.type == abi.RECORD_UART:
@@ -151,8 +151,8 @@ def records(cell: Subject) -> None:
                 cell.refuse("UART_RECORD", len(record.payload), expected, item=item)
         elif record.type == abi.RECORD_SMC:
             _smc_record(cell, item, record.data)
-        elif layout := SINGLE_RECORDS.get(record.type):
-            if record.type in seen or len(record.data) != layout.size:
+        elif layout := LAYOUTS.get(record.type):
+            if record.type in seen & SINGLE_RECORDS.keys() or len(record.data) != layout.size:
                 values = (record.type, len(record.payload), layout.size - RECORD.size)
                 cell.refuse("RECORD_FORM", *values, item=item)
             seen.add(record.type)

@@ -25,6 +25,9 @@ class Device(NamedTuple):
     irqs: list[int]
     has_gated_clock: bool
     has_power_domain: bool
+    does_dma: bool = False
+    streams: Sequence[int] = ()
+    """At an SMMUv3."""
 
 
 class Gic(NamedTuple):
@@ -102,7 +105,7 @@ def roots_devices(hardware: Hardware, cells: Sequence[Subject]) -> None:
     """Root lists the registers and interrupts of every device that Linux may drive."""
     root = cells[0]
     bus = [] if root.system.pci_is_virtual else [root.ecam]
-    listed = Spans(merged([*root.physical.values(), *bus]))
+    listed = Spans(merged([*root.physical.values(), *bus, *root.smmus]))
     fix = "or disable the device in root's tree"
     for device in hardware.devices:
         if not device.enabled:

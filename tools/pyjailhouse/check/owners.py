@@ -42,12 +42,15 @@ class Owners:
         self.interrupts = _numbered([s.irqs.keys() - lent.get(s, ()) for s in subjects])
 
         bus = [] if system.pci_is_virtual else [root.ecam]
-        kept = [root.hypervisor, *root.gic]
+        kept = [root.hypervisor, *root.gic, *root.smmus]
         spans = [*bus, *kept, *(span for each in subjects for span in each.physical.values())]
         spans += filter(None, (cell.snapshot for cell in others))
+        spans += (span for cell in others for span in cell.function_spans)
         owned = [Spans([*bus, *root.physical.values()]), *(c.owned for c in others), Spans(kept)]
         for cell, first in firsts.items():
-            owned[cell.index] = cell.owned_without(cell.pairable & first.pairable)
+            owned[cell.index] = cell.owned_without(
+                cell.pairable & first.pairable | {span[:2] for span in first.function_spans}
+            )
         shared = [Spans([]), *(c.shared for c in others), Spans([])]
         pools = [Spans([cell.pool] if cell.pool else []) for cell in others]
         self.memory = _rows(spans, owned, shared, pools, others)

@@ -53,6 +53,8 @@ def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
             refuse("MEM_HYPERVISOR", span, cell.hypervisor)
         for part in filter(span.overlaps, cell.gic):
             refuse("MEM_IRQCHIP", span, part)
+        for unit in filter(span.overlaps, cell.smmus):
+            refuse("MEM_IOMMU", span, unit)
         pattern = cell.pattern if cell.is_colored(item) else colors.ALL
         for other in earlier:
             if pattern & other.pattern and (spread := other.colored.find(span)):

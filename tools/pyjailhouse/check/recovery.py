@@ -72,7 +72,7 @@ def free_snapshot(cell: Subject, earlier: Sequence[Subject]) -> None:
     """Nobody but root has any of it."""
     if cell.is_root or not (span := cell.snapshot) or not span.size:
         return
-    taken = [cell.hypervisor, *cell.gic]
+    taken = [cell.hypervisor, *cell.gic, *cell.smmus]
     for other in earlier:
         found = (each.find(span) for each in (other.owned, other.shared, other.colored))
         taken += filter(None, (*found, other.pool))

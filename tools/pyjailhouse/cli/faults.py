@@ -26,6 +26,7 @@ CAUSES = {
     abi.FAULT_NO_REPLY: ("no_reply", "the cell did not answer a message in time"),
     abi.FAULT_OWN: ("own", "the program called panic()"),
     abi.FAULT_WATCHDOG: ("watchdog", "it had not fed its watchdog in time"),
+    abi.FAULT_DMA: ("dma", "the IOMMU blocked it, since the cell has no such access there"),
     abi.FAULT_UNSPLIT_EOI: (
         "unsplit_eoi",
         "it took a direct interrupt without splitting priority drop from deactivation; have it "
@@ -54,7 +55,7 @@ UNKNOWN_ACCESS = ("unknown", "access to")
 def locate(cell: CellInfo, elf: str | None = None) -> Frames:
     """Where the last fault was, in that program or else in those that were loaded."""
     fault = cell.last_fault
-    if fault.cause in (abi.FAULT_NONE, abi.FAULT_NO_REPLY):
+    if fault.cause in (abi.FAULT_NONE, abi.FAULT_NO_REPLY, abi.FAULT_DMA):
         return []
     from . import symbols
 
@@ -72,17 +73,18 @@ def describe(fault: Fault, frames: Frames = ()) -> str:
     reason = _cause(fault)[1]
     if fault.cause == abi.FAULT_NO_REPLY:
         return reason
-    place = f"CPU {fault.cpu} at PC {fault.pc:#x}"
+    is_dma = fault.cause == abi.FAULT_DMA
+    place = f"DMA of stream {fault.syndrome:#x}" if is_dma else f"CPU {fault.cpu} at PC {fault.pc:#x}"
     if frames:
         place += f" in {', inlined in '.join(map(str, frames))}"
     if fault.access != abi.ACCESS_NONE:
         width = f"{fault.size}-byte " if fault.size else ""
         place += f", {width}{ACCESSES.get(fault.access, UNKNOWN_ACCESS)[1]} {fault.address:#x}"
-    return f"{place}: {reason}" + (f" (syndrome {fault.syndrome:#x})" if fault.syndrome else "")
+    return f"{place}: {reason}" + f" (syndrome {fault.syndrome:#x})" * bool(fault.syndrome and not is_dma)
 
 
 def to_json(fault: Fault, frames: Frames = ()) -> dict[str, object]:
-    on_cpu = fault.cause != abi.FAULT_NO_REPLY
+    on_cpu = fault.cause not in (abi.FAULT_NO_REPLY, abi.FAULT_DMA)
     accessed = fault.access != abi.ACCESS_NONE
     return {
         "cause": _cause(fault)[0],
@@ -92,6 +94,7 @@ def to_json(fault: Fault, frames: Frames = ()) -> dict[str, object]:
         "address": fault.address if accessed else None,
         "size": fault.size or None,
         "syndrome": fault.syndrome if on_cpu else None,
+        "stream": fault.syndrome if fault.cause == abi.FAULT_DMA else None,
         "frames": [
             {"function": function, "file": file or None, "line": line or None}
             for function, file, line in frames

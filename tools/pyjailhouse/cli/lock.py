@@ -5,12 +5,14 @@ from .. import abi, sysfs
 from ..driver import Driver
 from . import terminal
 from .grammar import Arguments
+from .show_dma import has_iommu
 
 
 def lock(_: Arguments) -> None:
     with Driver() as driver:
         driver.lock()
-    terminal.warn("DMA is not confined, so root can still reach the cells through a device")
+        if not has_iommu(driver):
+            terminal.warn("DMA is not confined, so root can still reach the cells through a device")
 
 
 def unlock(_: Arguments) -> None:

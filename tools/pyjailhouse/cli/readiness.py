@@ -15,7 +15,7 @@ from . import quantities, terminal
 from .bringup import machine, ram
 from .bringup.linux_state import CMDLINE, ENABLED, ONLINE, LinuxState, read_file
 from .commands import JSON
-from .devicetree import gic
+from .devicetree import dma
 from .devicetree.board import RUNNING_CPUS, RUNNING_TREE
 from .failure import Failure
 from .grammar import Arguments
@@ -198,9 +198,19 @@ def _maintenance(_: Survey, board: machine.Machine) -> Verdict:
 
 
 def _lpis(survey: Survey, board: machine.Machine) -> Verdict:
-    if survey.enabled or not gic.has_its(board.board) or survey.is_set("irqchip.gicv3_nolpi"):
+    if survey.enabled or len(dma.its_nodes(board.board)) < 2 or survey.is_set("irqchip.gicv3_nolpi"):
         return Verdict()
     return Verdict(MISSING, describe(refusal("GIC_LPIS", 0)))
+
+
+def _dma(_: Survey, board: machine.Machine) -> Verdict:
+    if not (units := dma.smmus(board.board)):
+        return Verdict(
+            OPTIONAL, "the board has no coherent SMMUv3; give devices with DMA only to cells that you trust"
+        )
+    if board.drives_smmu():
+        return Verdict(OPTIONAL, describe(refusal("IOMMU_IN_USE", board.board.spans(units[0])[0].start)))
+    return Verdict()
 
 
 def _ram(_: Survey, board: machine.Machine) -> Verdict:
@@ -240,11 +250,10 @@ def verdicts() -> Iterator[tuple[str, Verdict]]:
     yield "PSCI", _by_tree(survey, lambda _, board: _required(board.require_psci))
     yield "GIC with virtualization", _by_tree(survey, _gic)
     yield "GIC maintenance interrupt", _by_tree(survey, _maintenance)
-    yield "GIC without LPIs", _by_tree(survey, _lpis)
+    yield "GIC with one ITS at most", _by_tree(survey, _lpis)
     yield "GIC without pseudo-NMIs", _pseudo_nmi(survey)
     yield "RAM set aside", _by_tree(survey, _ram)
-    advice = "this hypervisor drives no IOMMU; give devices with DMA only to cells that you trust"
-    yield "DMA isolation", Verdict(OPTIONAL, advice)
+    yield "DMA isolation", _by_tree(survey, _dma)
 
 
 def check(arguments: Arguments) -> None:

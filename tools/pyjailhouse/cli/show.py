@@ -7,6 +7,7 @@ from ..driver import CellKey, Driver, Holding
 from . import faults, show_recovery, terminal
 from .commands import ELF, JSON
 from .grammar import Arguments
+from .show_dma import Dma
 from .wording import (
     budget_text,
     byte_size,
@@ -19,8 +20,8 @@ from .wording import (
     table,
 )
 
-SPACES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "cpu", abi.SPACE_IRQ: "irq"}
-SPACE_TITLES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "CPUs", abi.SPACE_IRQ: "interrupts"}
+SPACES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "cpu", abi.SPACE_IRQ: "irq", abi.SPACE_STREAM: "stream"}
+SPACE_TITLES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "CPUs", abi.SPACE_IRQ: "interrupts", abi.SPACE_STREAM: "streams"}
 HOLDING_NOTES = {
     abi.HOLDING_SHARED: "shared",
     abi.HOLDING_LENT: "lent to root for loading",
@@ -29,6 +30,7 @@ HOLDING_NOTES = {
     abi.HOLDING_SERVED: "root has access, for virtio",
     abi.HOLDING_SNAPSHOT: "the copy of its images, out of its reach",
     abi.HOLDING_PAIRED: "goes to its partner in a failover",
+    abi.HOLDING_FUNCTION: "of a PCI device",
 }
 
 
@@ -51,6 +53,7 @@ class Snapshot:
             from .show_sharing import Sharing
 
             self.sharing = Sharing(self.info, self.config, elastic)
+        self.dma = Dma(driver, self.info, self.config)
         fault = self.info.last_fault
         self.fault = None if fault.cause == abi.FAULT_NONE else fault
         self.frames = faults.locate(self.info, elf)
@@ -111,6 +114,7 @@ def to_json(cell: Snapshot) -> dict[str, object]:
         ],
         **dict.fromkeys(("virtio", "memory", "spare_cpus")),
         **(cell.sharing.to_json() if cell.sharing else {}),
+        **cell.dma.to_json(),
         **show_recovery.to_json(info, config),
         "log": {"written": info.log_written, "dropped": info.log_dropped},
         "num_faults": info.num_faults,
@@ -137,6 +141,7 @@ def to_lines(cell: Snapshot) -> list[str]:
         "Emulated UART": _uart(config),
         "ivshmem": ", ".join(map(_link, config.ivshmem_devices)),
         **(cell.sharing.facts() if cell.sharing else {}),
+        **cell.dma.facts(),
         **show_recovery.facts(info, config),
         "Log": f"{info.log_written} bytes written, {info.log_dropped} dropped unread",
         "Faults": str(info.num_faults),
@@ -191,6 +196,8 @@ def _holding(holding: Holding) -> tuple[str, str, str]:
     first, last = holding.first, holding.last
     if holding.space == abi.SPACE_MEMORY:
         extent = f"{first:#x}-{last:#x}"
+    elif holding.space == abi.SPACE_STREAM:
+        extent = f"{first:#x}-{last:#x}" if last > first else hex(first)
     else:
         extent = f"{first}-{last}" if last > first else str(first)
     notes = ", ".join(note for bit, note in HOLDING_NOTES.items() if holding.flags & bit)

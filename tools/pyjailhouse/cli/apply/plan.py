@@ -77,7 +77,7 @@ def draft(
     for job in wishing:
         wish, about = job.wanted.wish, job.wanted.entry.about
         with about("devices"):
-            job.nodes = [devices.find_device(board.board, name) for name in wish.devices]
+            job.nodes = [devices.find_device(board.board, name) for name in wish.nodes]
             bindings.refuse_if_in_use(job.nodes)
         with about():
             job.config = draft_cell(board, system, stock, wish).config()

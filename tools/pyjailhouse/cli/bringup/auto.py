@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """`jailhouse enable --auto`."""
 
+from collections.abc import Callable
+
 from ... import sysfs
 from ...check.spans import Span
 from ...diag import Refusal, refusal
 from ...driver import Driver
-from .. import quantities
+from .. import quantities, terminal
 from ..commands import LEARN, POOL, SAVE
+from ..devicetree.dma import FREE_SMMU
 from ..grammar import Arguments
 from . import boot, machine, output, ram
 from .draft import SystemDraft
@@ -24,19 +27,33 @@ def enable_auto(arguments: Arguments) -> None:
     wanted = quantities.size("--memory", options[POOL], BLOCK) if POOL in options else 0
     timing = from_options(arguments.sequence, for_system=True)
     with Driver() as driver:
-        system = derive(driver, wanted, timing)
-        if SAVE in options:
-            output.save(options[SAVE], system.root.name, system)
-        if LEARN in options:
-            from .. import learn
+        draft = prepare(driver, wanted, timing)
+        try:
+            _enable(driver, arguments, draft(True))
+        except Refusal as error:
+            # Only the SMMU itself tells what it can do.
+            if error.name != "IOMMU_UNFIT":
+                raise
+            terminal.warn(f"DMA is not confined: {error.message}")
+            _enable(driver, arguments, draft(False))
 
-            learn.enable(driver, system.config().data)
-        else:
-            driver.enable(system.config().data)
+
+def _enable(driver: Driver, arguments: Arguments, system: SystemDraft) -> None:
+    if SAVE in arguments.options:
+        output.save(arguments.options[SAVE], system.root.name, system)
+    if LEARN in arguments.options:
+        from .. import learn
+
+        learn.enable(driver, system.config().data)
+    else:
+        driver.enable(system.config().data)
 
 
-def derive(driver: Driver, wanted: int, timing: Timing) -> SystemDraft:
-    """RAM that this takes from Linux goes back when `driver` closes, unless that has enabled."""
+def prepare(driver: Driver, wanted: int, timing: Timing) -> Callable[[bool], SystemDraft]:
+    """Return what drafts the system, with the SMMU or without.
+
+    RAM that this takes from Linux goes back when `driver` closes, unless that has enabled.
+    """
     if cells := sysfs.cells():
         raise refusal("ALREADY_ENABLED", cell=cells[0].name)
     board = machine.running()
@@ -49,10 +66,16 @@ def derive(driver: Driver, wanted: int, timing: Timing) -> SystemDraft:
         taken = _take(driver, board, own, wanted)
         stock.ram = sorted([*stock.ram, taken])
     hypervisor = stock.take_ram(own, "the hypervisor", from_top=True)
-    system = draft_system(board, timing, hypervisor, stock.ram)
-    system.root.heading = f"The system config for {board.model}.\n\n"
-    system.root.heading += boot.instructions(board, taken, []).rstrip()
-    return system
+    if is_linuxs := board.drives_smmu():
+        terminal.warn(f"DMA is not confined, since Linux drives the SMMU; boot with {' '.join(FREE_SMMU)}")
+
+    def draft(confines_dma: bool) -> SystemDraft:
+        system = draft_system(board, timing, hypervisor, stock.ram, (), confines_dma and not is_linuxs)
+        system.root.heading = f"The system config for {board.model}.\n\n"
+        system.root.heading += boot.instructions(board, taken, []).rstrip()
+        return system
+
+    return draft
 
 
 def _take(driver: Driver, board: Machine, own: int, wanted: int) -> Span:

@@ -64,6 +64,12 @@ def refuse_if_in_use(nodes: Sequence[Node]) -> None:
                 raise Failure(f"{part.path} {use}")
 
 
+def refuse_if_function_is_in_use(name: str) -> None:
+    """The driver unbinds a PCI device itself."""
+    if use := next(_uses(os.path.realpath(f"{SYS}/bus/pci/devices/{name}"), ()), None):
+        raise Failure(f"{name} {use}")
+
+
 def unbind(
     nodes: Sequence[Node], undo: ExitStack, is_back: Callable[[], bool] = lambda: True
 ) -> None:

@@ -4,7 +4,7 @@
 from collections.abc import Sequence
 
 from ...check.spans import Span, without
-from ..devicetree import gic
+from ..devicetree import dma
 from ..devicetree.survey import survey
 from ..devicetree.tree import Node
 from ..failure import Failure
@@ -41,7 +41,8 @@ def instructions(machine: Machine, reserve: Span | None, devices: Sequence[Node]
     theirs = [device for device in survey(machine.board).devices if device.path in paths]
     parameters = [
         *FREE_EL2,
-        *["irqchip.gicv3_nolpi=1"] * gic.has_its(machine.board),
+        *["irqchip.gicv3_nolpi=1"] * (len(dma.its_nodes(machine.board)) > 1),
+        *dma.FREE_SMMU * bool(dma.smmus(machine.board)),
         *["clk_ignore_unused"] * any(device.has_gated_clock for device in theirs),
         *["pd_ignore_unused"] * any(device.has_power_domain for device in theirs),
     ]

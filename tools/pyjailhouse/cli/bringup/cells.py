@@ -10,13 +10,14 @@ from ...descriptor import SystemConfig, pack_record
 from ...source import CONSOLE_FLAGS, UARTS
 from .. import quantities, terminal
 from ..commands import CPUS, DEVICE, FOR_LINUX, MEMORY
+from ..devicetree import dma
 from ..failure import About, Failure
 from ..grammar import Option
 from ..timing_advice import require_trusted_eoi
 from ..virtio.window import usual_size
 from ..virtio.wishes import POLLED, Service
 from ..wording import byte_size, number_list
-from . import devices, links, recovery, sharing, timing, uarts
+from . import devices, functions, links, pci, recovery, sharing, timing, uarts
 from .draft import RAM, READ_WRITE, CellDraft, Console, Region, Slots
 from .machine import Machine
 from .stock import BLOCK, PAGE, Stock, alignment
@@ -68,6 +69,16 @@ class Wish:
     @property
     def size(self) -> int:
         return self.memory or (LINUX_MEMORY if self.is_linux else PROGRAM_MEMORY)
+
+    @property
+    def nodes(self) -> list[str]:
+        """Those of its devices that the board's tree has."""
+        return [name for name in self.devices if not pci.parse(name)]
+
+    @property
+    def functions(self) -> list[tuple[int, int]]:
+        """The domain and bdf of each of the others."""
+        return list(dict.fromkeys(filter(None, map(pci.parse, self.devices))))
 
     @property
     def named_cpus(self) -> list[int]:
@@ -146,11 +157,15 @@ def draft_cell(
     cell.flags = abi.CELL_PASSIVE_COMMREG | abi.CELL_VIRTUAL_CONSOLE_PERMITTED
     cell.flags |= abi.CELL_AARCH32 if wish.is_aarch32 else 0
     cell.timing, cell.spares = wish.timing_on(machine), wish.sharing.spares
-    nodes = list(dict.fromkeys(devices.find_device(machine.board, name) for name in wish.devices))
+    nodes = list(dict.fromkeys(devices.find_device(machine.board, name) for name in wish.nodes))
     cell.regions += devices.regions(machine, nodes)
     for node in nodes:
         cell.irqs |= devices.interrupts(machine, node, nodes)
         devices.warn_of_rivals(machine.board, node, nodes)
+        cell.streams += [s for part in node.walk() for s in dma.streams(machine.board, part) if system.smmus]
+    if wish.functions:
+        with About(title):
+            functions.add_functions(cell, machine, system, wish.functions, [link.number << 3 for link in ends])
 
     # Of a PCI bus, keep the window for BARs free too.
     ecam = Subject(0, system.root_cell, system, []).ecam
@@ -183,10 +198,25 @@ def draft_cell(
         _add_slots(cell, view, stock, wish, title)
     with About(title):
         _add_recovery(cell, view, stock, wish)
+    functions.add_messages(cell, stock)
+    if wish.is_linux:
+        _require_reach(cell)
     # On most boards Linux would lack a real UART's clocks.
     real = [] if wish.is_linux else [uarts.console(machine.board, node) for node in nodes]
     cell.console = next(filter(None, real), PL011._replace(address=cell.uart[0]))
     return cell
+
+
+def _require_reach(cell: CellDraft) -> None:
+    """Linux gives its devices the addresses that it sees."""
+    ram = cell.regions[0]
+    is_translated = ram.seen_at != ram.span.start or cell.timing.pattern or cell.pool
+    for function in cell.functions if is_translated else ():
+        if function.stream not in cell.streams:
+            raise Failure(
+                f"no IOMMU would lead the DMA of {function.name} to the RAM of this cell; "
+                "do without --colors, --min-memory and --private"
+            )
 
 
 def _take_memory(cell: CellDraft, stock: Stock, wish: Wish, title: str) -> Span:

@@ -199,7 +199,7 @@ def _question(board: Machine, wishes: Sequence[Wish]) -> None:
                 f'cell "{wish.name}" has {byte_size(wish.size)}, in which only a very small '
                 "kernel boots; raise --memory"
             )
-        for name in wish.devices:
+        for name in wish.nodes:
             node = find_device(board.board, name)
             if (owner := owners.setdefault(node.path, wish)) is not wish:
                 raise Failure(
@@ -233,8 +233,6 @@ def generate(
     if (console := arguments.options.get(commands.CONSOLE)) is not None:
         node = None if console == "none" else find_device(board.board, console)
         root.console = system.named_console(board, node) if node else Console()
-    if placed:
-        root.pci_bus = system.place_pci_bus(board, root, [link.span for link in placed])
     for link in placed:
         if root.root.name in link.peers:
             links.add_end(root.root, link, link.start)
@@ -253,5 +251,5 @@ def generate(
             raise Failure(text)
         if finding.rule not in SAID_OTHERWISE:
             terminal.warn(text)
-    devices = [find_device(board.board, name) for wish in wishes for name in wish.devices]
+    devices = [find_device(board.board, name) for wish in wishes for name in wish.nodes]
     return root, cells, boot.instructions(board, reserve, devices)

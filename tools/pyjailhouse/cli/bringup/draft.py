@@ -11,6 +11,7 @@ from ...check.hardware import Gic
 from ...check.spans import Span
 from ...check.timing import trusted
 from ...descriptor import CellConfig, SystemConfig, pack_record
+from ...numbering import pci_name
 from ..devicetree import gic
 from ..devicetree.board import FIRST_SPI
 from ..wording import budget_text, byte_size, colors_text, number_list
@@ -52,6 +53,39 @@ class LinkEnd(NamedTuple):
     note: str
 
 
+class Function(NamedTuple):
+    """A physical PCI device."""
+
+    bar_masks: list[int]
+    caps: Sequence[tuple[int, ...]]
+    msi_vectors: int
+    msix_vectors: int
+    irq: int
+    domain: int = 0
+    real_bdf: int = 0
+    bdf: int = 0
+    config_address: int = 0
+    stream: int = 0
+    device_id: int = 0
+
+    @property
+    def vectors(self) -> int:
+        return self.msix_vectors or self.msi_vectors
+
+    @property
+    def name(self) -> str:
+        return pci_name(self.domain, self.real_bdf)
+
+    def entry(self, caps_start: int) -> bytes:
+        head = (abi.PCI_TYPE_DEVICE, self.domain, self.bdf, struct.pack("<6I", *self.bar_masks))
+        counts = (caps_start, len(self.caps), self.msi_vectors, self.msix_vectors)
+        return descriptor.PCI_DEVICE.pack(*head, *counts, *[0] * 6)
+
+    def record(self) -> bytes:
+        place = (self.bdf, self.real_bdf, self.irq, self.config_address)
+        return pack_record(abi.RECORD_FUNCTION, *place, self.stream, self.device_id)
+
+
 class Slots(NamedTuple):
     address: int
     num_slots: int
@@ -70,6 +104,10 @@ class CellDraft:
         self.irqs: dict[int, str] = {}
         """Each with what it is for, if that is worth saying."""
         self.links: list[LinkEnd] = []
+        self.functions: list[Function] = []
+        self.streams: list[int] = []
+        self.msi: tuple[int, int] | None = None
+        """The first interrupt for messages, and how many there are."""
         self.first_link_irq = FIRST_SPI
         self.console = Console()
         self.uart: tuple[int, int] | None = None
@@ -106,6 +144,10 @@ class CellDraft:
             values = (_bitmap(self.spares, MAX_CPUS // 8), len(self.spares))
             record = pack_record(abi.RECORD_SPARES, *values)
             found.append((record, f"The spares among its CPUs: {number_list(self.spares)}"))
+        found += [(function.record(), f"Where {function.name} is") for function in self.functions]
+        if self.msi:
+            note = "The interrupts that its PCI devices raise by message"
+            found.append((pack_record(abi.RECORD_MSI, *self.msi), note))
         return found + self.recovery
 
     def config(self) -> CellConfig:
@@ -116,11 +158,13 @@ class CellDraft:
         cpus, chips = _bitmap(listed, (max(listed) // 64 + 1) * 8), by_irqchip(self.irqs)
         records = b"".join(record for record, _ in self._records())
         flags = self.flags | self.timing.flags | (abi.CELL_RECORDS if records else 0)
+        caps, streams = [cap for each in self.functions for cap in each.caps], sorted({*self.streams})
         parts = [
             descriptor.CELL_DESC.pack(
                 *(signature, architecture, revision, self.name.encode(errors="surrogateescape")),
                 *(0, flags, len(cpus)),
-                *(len(self.regions), 0, len(chips), 0, len(self.links), 0, 0),
+                *(len(self.regions), 0, len(chips), 0),
+                *(len(self.links) + len(self.functions), len(caps), len(streams)),
                 *(self.first_link_irq - FIRST_SPI, self.reset_address, 0),
                 descriptor.CONSOLE.pack(*self.console[:4]),
             ),
@@ -131,8 +175,12 @@ class CellDraft:
         for base, irqs in chips.items():
             parts.append(irqchip(self.gicd_base, base, irqs))
         for bdf, first, peer, peers, _ in self.links:
-            fields = (abi.PCI_TYPE_IVSHMEM, 0, bdf, BAR_MASKS, 0, first, peer, peers, 0)
+            fields = (abi.PCI_TYPE_IVSHMEM, 0, bdf, BAR_MASKS, *[0] * 6, first, peer, peers, 0)
             parts.append(descriptor.PCI_DEVICE.pack(*fields))
+        for n, function in enumerate(self.functions):
+            parts.append(function.entry(sum(len(each.caps) for each in self.functions[:n])))
+        parts += [descriptor.PCI_CAPABILITY.pack(*cap) for cap in caps]
+        parts += [stream.to_bytes(descriptor.STREAM_ID_SIZE, "little") for stream in streams]
         if records:
             parts += [len(records).to_bytes(4, "little"), records]
         return b"".join(parts)
@@ -150,7 +198,8 @@ class CellDraft:
             notes[""] += f"\n\nThe cell is trusted {'; '.join(trust.values())}."
         notes |= {f"record{n}": note for n, (_, note) in enumerate(self._records())}
         notes |= {f"mem_regions[{n}]": region.note for n, region in enumerate(self.regions)}
-        notes |= {f"pci_devices[{n}]": link.note for n, link in enumerate(self.links)}
+        devices = [*(link.note for link in self.links), *(each.name for each in self.functions)]
+        notes |= {f"pci_devices[{n}]": note for n, note in enumerate(devices)}
         for n, irqs in enumerate(by_irqchip(self.irqs).values()):
             uses = [f"{irq}: {self.irqs[irq]}" for irq in irqs if self.irqs[irq]]
             others = [f"Interrupts {number_list(irqs)}"] * (len(uses) < len(irqs))
@@ -163,7 +212,8 @@ class SystemDraft:
         self.root, self.gic, self.hypervisor = root, controller, hypervisor
         self.console = Console()
         self.pci_bus = 0
-        """The address of the virtual one, if there are links."""
+        """The address of the virtual one, if there are links or PCI devices."""
+        self.smmus: list[Span] = []
 
     def config(self) -> SystemConfig:
         bases = gic.bases(self.gic)
@@ -176,7 +226,8 @@ class SystemDraft:
             descriptor.MEMORY.pack(self.hypervisor.start, 0, self.hypervisor.size, flags),
             descriptor.CONSOLE.pack(*self.console[:4]),
             *((self.pci_bus, 0, 1, ANY_DOMAIN) if self.pci_bus else (0, 0, 0, 0)),
-            *(b"", struct.pack("<BB2x5Q", min(maintenance, 0xFF), self.gic.version, *addresses)),
+            b"".join(descriptor.IOMMU_UNIT.pack(abi.IOMMU_SMMUV3, *(s.start, s.size), b"") for s in self.smmus),
+            struct.pack("<BB2x5Q", min(maintenance, 0xFF), self.gic.version, *addresses),
             root,
         )
         return SystemConfig(header + root[descriptor.CELL_DESC.size :])
@@ -184,7 +235,7 @@ class SystemDraft:
     def notes(self) -> dict[str, str]:
         notes = self.root.notes() | {
             "debug_console": self.console.note,
-            "pci_mmconfig_base": "The links' virtual PCI bus, where the board has nothing",
+            "pci_mmconfig_base": "The cells' virtual PCI bus, where the board has nothing",
             "pci_domain": "Any that is free",
         }
         if self.root.timing.colors:

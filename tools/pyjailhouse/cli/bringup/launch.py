@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from ... import abi
 from ...check import check
+from ...check.dma import UNPROTECTED
 from ...descriptor import CellConfig
 from ...driver import CellInfo, Driver
 from .. import faults, formats, load, quantities, serving, terminal
@@ -135,7 +136,7 @@ def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
     if not wish.devices:
         return
     hardware = survey(live.machine.board)._replace(parameters=live.machine.parameters)
-    paths = {find_device(live.machine.board, name).path for name in wish.devices}
+    paths = {find_device(live.machine.board, name).path for name in wish.nodes}
     for device in hardware.devices:
         is_gated = device.has_gated_clock or device.has_power_domain
         if device.path in paths and device.enabled and is_gated:
@@ -144,7 +145,7 @@ def _warn_about_devices(live: Live, wish: Wish, config: CellConfig) -> None:
                 "disable it in root's tree, and have the boot loader switch it on"
             )
     for finding in check(live.system, [config], hardware):
-        if finding.rule == "SWITCHED_OFF":
+        if finding.rule in ("SWITCHED_OFF", UNPROTECTED):
             terminal.warn(finding.text)
 
 

@@ -11,6 +11,7 @@ from ...check.findings import FIRST_SPI, Subject
 from ...check.spans import Span, without
 from ...descriptor import CellConfig, SystemConfig
 from ...driver import CellInfo, Driver
+from ...numbering import pci_name
 from .. import terminal
 from ..console import current
 from ..devicetree import gic
@@ -120,8 +121,10 @@ class Live:
         return draft_cell(self.machine, self.system, stock, wish)
 
     def create(self, wish: Wish, config: CellConfig, undo: ExitStack, force: int = 0) -> CellInfo:
-        nodes = [devices.find_device(self.machine.board, name) for name in wish.devices]
+        nodes = [devices.find_device(self.machine.board, name) for name in wish.nodes]
         bindings.refuse_if_in_use(nodes)
+        for address in wish.functions:
+            bindings.refuse_if_function_is_in_use(pci_name(*address))
         with uninterrupted(), About(f'cell "{wish.name}"'):
             bindings.unbind(nodes, undo, lambda: not self._exists(wish.recovery.partner))
             cell = self.driver.info(self.driver.create(config.data, force))

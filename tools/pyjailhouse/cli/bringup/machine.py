@@ -3,11 +3,12 @@
 
 import os
 from collections.abc import Sequence
+from glob import glob
 
 from ...check.hardware import Gic, Hardware
 from ...check.spans import Span
 from .. import pmu, quantities
-from ..devicetree import caches, gic
+from ..devicetree import caches, dma, gic
 from ..devicetree.board import RUNNING_TREE, Board
 from ..devicetree.fdt import MOST_PADDED, read_tree
 from ..devicetree.survey import survey
@@ -16,6 +17,8 @@ from ..files import Source, open_source
 from .linux_state import CMDLINE, ONLINE, LinuxState
 
 ACPI = "/sys/firmware/acpi"
+LINUXS_SMMUS = "/sys/class/iommu/smmu3.*"
+NO_LPIS = [f"irqchip.gicv3_nolpi={word}" for word in ("1", "y", "Y", "on", "true")]
 PSCI_CPU_ON = 0xC4000003
 
 
@@ -23,7 +26,7 @@ class Machine:
     """`label` names where this is from. `memory_map` replaces the tree's memory nodes."""
 
     def __init__(self, label: str, tree: Source, linux: LinuxState, running: bool = False) -> None:
-        self.label, self.linux, self._running = label, linux, running
+        self.label, self.linux, self.is_running = label, linux, running
         self.memory_map: Sequence[Span] = ()
         with About(label):
             self.board = Board(read_tree(tree), running, "the hypervisor needs a GICv2 or later")
@@ -43,7 +46,14 @@ class Machine:
         return self.linux.num_colors() or caches.num_colors(self.board)
 
     def absent_events(self) -> set[int]:
-        return pmu.absent_events() if self._running else set()
+        return pmu.absent_events() if self.is_running else set()
+
+    def drives_one_its(self) -> bool:
+        is_off = any(word in NO_LPIS for word in self.parameters)
+        return len(dma.its_nodes(self.board)) == 1 and not is_off
+
+    def drives_smmu(self) -> bool:
+        return self.is_running and bool(glob(LINUXS_SMMUS))
 
     def survey(self) -> Hardware:
         known = survey(self.board)

@@ -104,10 +104,11 @@ class Stock:
         """How many there are in a row."""
         return max((row.size for row in merged(Span(n, n + 1) for n in self.spis)), default=0)
 
-    def take_spis(self, count: int, purpose: str) -> int:
+    def take_spis(self, count: int, purpose: str, alignment: int = 1) -> int:
         """Return the first of so many in a row."""
         for first in self.spis:
-            if (wanted := set(range(first, first + count))) <= set(self.spis):
+            wanted = set(range(first, first + count))
+            if first % alignment == 0 and wanted <= set(self.spis):
                 self.spis = [irq for irq in self.spis if irq not in wanted]
                 return first
         raise Failure(

@@ -4,9 +4,10 @@
 from collections.abc import Iterator, Sequence
 
 from ... import abi, colors
+from ...check.findings import SMMU_SIZE
 from ...check.form import ADDRESS_BITS
 from ...check.spans import Span, without
-from ..devicetree import gic
+from ..devicetree import dma, gic
 from ..devicetree.board import FIRST_SPI
 from ..devicetree.tree import Node
 from ..failure import Failure
@@ -50,6 +51,7 @@ def draft_system(
     hypervisor: Span,
     for_cells: Sequence[Span],
     shared: Sequence[Span] = (),
+    confines_dma: bool = True,
 ) -> SystemDraft:
     """Root gets `shared` only as a link's end, if at all."""
     root = CellDraft(root_name(machine), machine.cpus(), gic.bases(machine.gic)["gicd_base"])
@@ -63,6 +65,9 @@ def draft_system(
     parts += [(span.widened(PAGE), RAM, name) for span, name in ram.reservations(machine)]
     parts += [(span.widened(PAGE), RAM, "The firmware's") for span in machine.linux.unmapped_ram()]
     kept = [hypervisor, *shared, *occupied_by_gic(machine), Span(1 << ADDRESS_BITS, 1 << 65)]
+    units = dma.smmus(machine.board)[: abi.MAX_IOMMU_UNITS] if confines_dma else []
+    smmus = [Span(at := machine.board.spans(unit)[0].start, at + SMMU_SIZE) for unit in units]
+    kept += smmus
     devices = _devices(machine)
     for layer in (
         *([part] for part in parts),
@@ -74,13 +79,16 @@ def draft_system(
     root.regions.sort()
 
     system = SystemDraft(root, machine.gic, hypervisor)
-    system.console = default_console(machine)
+    system.console, system.smmus = default_console(machine), smmus
+    if shared or dma.has_ecam_host(machine.board):
+        system.pci_bus = _place_pci_bus(machine, system, shared)
     return system
 
 
 def occupied_by_gic(machine: Machine) -> list[Span]:
     """Trees often give only the first of a CPU interface's two pages."""
-    spans = machine.board.spans(machine.board.gic)
+    board = machine.board
+    spans = [span for node in (board.gic, *dma.its_nodes(board)) for span in board.spans(node)]
     for name, base in gic.bases(machine.gic).items():
         spans.append(Span(base, base + (PAGE if name == "gicd_base" else 2 * PAGE)))
     return [span.widened(PAGE) for span in spans]
@@ -126,17 +134,20 @@ def named_console(machine: Machine, node: Node) -> Console:
     return console
 
 
-def place_pci_bus(machine: Machine, system: SystemDraft, shared: Sequence[Span]) -> int:
+def _place_pci_bus(machine: Machine, system: SystemDraft, shared: Sequence[Span]) -> int:
     """The bus and its window are emulated, so any 32-bit addresses do that nothing else has."""
     taken = [
         system.hypervisor,
         *shared,
+        *system.smmus,
         *occupied_by_gic(machine),
         *(r.span for r in system.root.regions),
     ]
     holes = [hole.narrowed(BLOCK) for hole in without([Span(BLOCK, 1 << 32)], taken)]
     # Inmates have their comm region at 2 GiB.
     holes = [hole for hole in holes if hole.size > 0 and hole.end - BLOCK != 1 << 31]
+    if not holes and not shared:
+        return 0
     if not holes:
         raise Failure(
             "the board has no free 2 MiB below 4 GiB for the links' bus; do without --link"

@@ -115,12 +115,16 @@ class Board:
 
     def pci_windows(self, node: Node) -> list[tuple[Span, bool]]:
         """Those of a PCI host, each with whether it is prefetchable."""
+        return [(span, is_prefetchable) for span, is_prefetchable, _ in self.pci_ranges(node)]
+
+    def pci_ranges(self, node: Node) -> list[tuple[Span, bool, int]]:
+        """The same, each also with its address on the bus."""
         if not node.parent or node.bus_cells[0] != 3 or not _is_mapped(node.parent):
             return []
         rows = node.rows("ranges", 1, 2, node.parent.bus_cells[0], node.bus_cells[1])
         return [
-            (Span(start, start + size), bool(kind >> 30 & 1))
-            for kind, _, address, size in rows
+            (Span(start, start + size), bool(kind >> 30 & 1), on_bus)
+            for kind, on_bus, address, size in rows
             if size and (start := _translate(node.parent, address)) is not None
         ]
 
@@ -152,16 +156,15 @@ class Board:
 
     def interrupts(self, node: Node) -> list[Reference]:
         """Each with the controller that it arrives at."""
-        found = []
-        for parent, cells in self._stated_interrupts(node):
-            address = node.cells("reg")
-            for _ in range(MOST_NEXUSES):
-                if not (route := self._route(parent, address, cells)):
-                    break
-                address, (parent, cells) = route
-            is_gic = parent.is_compatible(*WAKEUP_CONTROLLERS)
-            found.append(Reference(self.gic if is_gic else parent, cells))
-        return found
+        stated = self._stated_interrupts(node)
+        return [self.follow_interrupt(parent, node.cells("reg"), cells) for parent, cells in stated]
+
+    def follow_interrupt(self, parent: Node, address: list[int], cells: list[int]) -> Reference:
+        for _ in range(MOST_NEXUSES):
+            if not (route := self._route(parent, address, cells)):
+                break
+            address, (parent, cells) = route
+        return Reference(self.gic if parent.is_compatible(*WAKEUP_CONTROLLERS) else parent, cells)
 
     def spis(self, node: Node) -> list[int]:
         """The INTIDs of those that go straight to the GIC."""

@@ -52,10 +52,6 @@ def bases(gic: Gic) -> dict[str, int]:
     }
 
 
-def has_its(board: Board) -> bool:
-    return any(n.is_compatible("arm,gic-v3-its") and n.is_enabled() for n in board.gic.children)
-
-
 def msi_frames(board: Board) -> list[Node]:
     return [node for node in board.gic.children if node.is_compatible("arm,gic-v2m-frame")]
 

@@ -3,7 +3,7 @@
 
 from ...check.hardware import Device, Hardware
 from ...check.spans import without
-from . import caches, gic
+from . import caches, dma, gic
 from .board import FIXED_CLOCKS, Board
 from .tree import Node
 
@@ -42,4 +42,6 @@ def _device(board: Board, node: Node) -> Device:
         irqs=board.spis(node),
         has_gated_clock=any(not clock.is_compatible(*FIXED_CLOCKS) for clock, _ in clocks),
         has_power_domain=any("power-domains" in each.properties for each in node.lineage()),
+        does_dma=dma.does_dma(node) and not board.pci_windows(node),
+        streams=dma.streams(board, node),
     )

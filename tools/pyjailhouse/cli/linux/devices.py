@@ -116,6 +116,8 @@ class Devices:
                 fnmatchcase(name, pattern) for pattern in ROOTS_BUSINESS
             ):
                 node.properties.pop(name, None)
+            elif name == "iommus" and self._config.stream_ids:
+                del node.properties[name]
             elif supplier := self._missing_supplier(original, name):
                 del node.properties[name]
                 node.properties.pop(f"{name.removesuffix('s')}-names", None)

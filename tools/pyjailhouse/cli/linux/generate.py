@@ -9,7 +9,7 @@ from ..devicetree import gic
 from ..devicetree.board import PPI, Board, Range
 from ..devicetree.tree import Node, Tree, wide
 from ..failure import Failure
-from . import emulated
+from . import emulated, pci
 from .devices import Devices, as_seen, io_region
 from .layout import PAGE
 
@@ -21,7 +21,7 @@ UART_NAMES = ("serial", "uart", "pl011")
 
 
 def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> Tree:
-    """`system` is needed if the cell has ivshmem devices."""
+    """`system` is needed if the cell has PCI devices."""
     phandles = (number for number in count(1) if number not in board.by_phandle)
     gic_phandle = board.gic.cell("phandle") or next(phandles)
     gic_registers = _gic_registers(board, system)
@@ -39,7 +39,7 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
     root.add(Node("hypervisor", {"compatible": "jailhouse,cell"}))
     root.add(Node("psci", {"compatible": "arm,psci-1.0\0arm,psci-0.2", "method": "smc"}))
     root.add(_cpus(config, board))
-    root.add(_gic(board, gic_phandle, gic_registers))
+    root.add(_gic(board, gic_phandle, gic_registers)).update(pci.message_properties(config, board))
     root.add(_per_cpu_device(board, board.timer, "timer"))
     # A budget takes the PMU from the cell.
     if not config.budget and (pmu := _pmu(board)):
@@ -48,7 +48,7 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
     _add_devices(root, config, board, next(phandles))
     if watchdog := config.watchdog if config.watchdog and config.watchdog.address else None:
         root.add(emulated.watchdog_node(watchdog))
-    if config.ivshmem_devices:
+    if config.pci_devices:
         assert system
         taken = [Range(region.virt_start, region.size) for region in config.memory_regions]
         taken += [*gic_registers, *([Range(config.uart.address, PAGE)] if config.uart else [])]
@@ -56,7 +56,10 @@ def generate(config: CellConfig, board: Board, system: SystemConfig | None) -> T
             taken.append(Range(slots.address, slots.address_of(slots.num_slots) - slots.address))
         taken += [Range(watchdog.address, 2 * PAGE)] if watchdog else []
         taken = [part for part in taken if part.size]
-        root.add(emulated.pci_node(config, system, gic_phandle, taken))
+        root.add(pci.host_node(config, system, board, gic_phandle, taken))
+    if config.functions:
+        # The real BARs do not move.
+        (root.child("chosen") or root.add(Node("chosen"))).update({"linux,pci-probe-only": 1})
 
     tree = Tree(root)
     tree.boot_cpu = _mpidr(board.cpu(config.own_cpus[0])) & 0xFFFFFFFF

@@ -105,7 +105,7 @@ def tree(arguments: Arguments, config: CellConfig, label: str, system: SystemCon
         )
     # A GICv2's CPU interface is where the system config says.
     is_gicv2 = not description.gic.is_compatible(board.GICV3)
-    needed = config.ivshmem_devices or SYSTEM in options or (is_gicv2 and running)
+    needed = config.pci_devices or SYSTEM in options or (is_gicv2 and running)
     system = (system or _system_config(arguments)) if needed else None
     with About(label):
         return generate(config, description, system)
