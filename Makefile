@@ -35,7 +35,8 @@ Variables
   O                where outputs go (default: beside the sources)
   CONFIG_NO_IVSHMEM=y, CONFIG_NO_EMULATED_UART=y, CONFIG_NO_OTHER_UARTS=y, CONFIG_NO_LEARN=y,
   CONFIG_NO_GICV2=y, CONFIG_NO_AARCH32=y, CONFIG_NO_DIRECT_IRQ=y, CONFIG_NO_BUDGET=y,
-  CONFIG_NO_VIRTIO=y, CONFIG_NO_ELASTIC=y, CONFIG_NO_RECOVERY=y
+  CONFIG_NO_VIRTIO=y, CONFIG_NO_ELASTIC=y, CONFIG_NO_RECOVERY=y, CONFIG_NO_IOMMU=y,
+  CONFIG_NO_PCI_DEVICES=y, CONFIG_NO_ITS=y
                    leave that out of the firmware
   WITH_DEVICE      y or n: whether all and install have jailhouse-device (default: if CC has a libc)
   CC, EXTRA_CFLAGS, PYTHON3, V=1
@@ -141,7 +142,7 @@ size:
 		CONFIG_NO_IVSHMEM=y CONFIG_NO_EMULATED_UART=y CONFIG_NO_OTHER_UARTS=y \
 		CONFIG_NO_LEARN=y CONFIG_NO_GICV2=y CONFIG_NO_AARCH32=y CONFIG_NO_DIRECT_IRQ=y \
 		CONFIG_NO_BUDGET=y CONFIG_NO_VIRTIO=y CONFIG_NO_ELASTIC=y CONFIG_NO_RECOVERY=y \
-		LABEL='without the options'
+		CONFIG_NO_IOMMU=y CONFIG_NO_PCI_DEVICES=y CONFIG_NO_ITS=y LABEL='without the options'
 	$(Q)$(MAKE) -s -C hypervisor $(settings) size LABEL='with every option'
 
 include tools/build/install.mk

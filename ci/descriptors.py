@@ -66,10 +66,12 @@ RECORD_OPTIONAL = 0x1
 RECORD_UART, RECORD_SMC, RECORD_COLORS, RECORD_BUDGET = range(1, 5)
 RECORD_VIRTIO, RECORD_POOL, RECORD_SPARES = range(5, 8)
 RECORD_RECOVERY, RECORD_SNAPSHOT, RECORD_WATCHDOG, RECORD_PARTNER = range(8, 12)
+RECORD_FUNCTION, RECORD_MSI = 12, 13
 STOP, RESTART, FAIL_OVER = 1, 2, 4
 INST_RETIRED, CPU_CYCLES = 0x08, 0x11
 IVSHMEM = 3
 SMMUV3 = 3
+CAP_WRITE, CAP_IGNORE = 0x1, 0x100
 
 CELL_RAM = 0x70000000
 HYPERVISOR_RAM = 0x7FC00000
@@ -77,6 +79,7 @@ GICD = 0x08000000
 GICR = 0x080A0000
 GICC, GICV2M, GICH, GICV = 0x08010000, 0x08020000, 0x08030000, 0x08040000
 ECAM = 0x0D000000
+REAL_ECAM, SMMU, ITS = 0x4010000000, 0x09050000, 0x08080000
 
 
 @dataclass(frozen=True)
@@ -169,11 +172,16 @@ class PciDevice:
     id: int = 0
     peers: int = 0
     protocol: int = 0
+    caps: range = range(0)
+    msix_address: int = 0
+    msix_size: int = 0
 
     def __bytes__(self) -> bytes:
-        head = struct.pack("<BxHH2I22x", self.type, self.domain, self.bdf, *self.bar_mask)
+        head = struct.pack("<BxHH2I16x", self.type, self.domain, self.bdf, *self.bar_mask)
+        head += struct.pack("<HH2x", self.caps.start, len(self.caps))
+        msix = struct.pack("<HHQ", self.num_msix_vectors, self.msix_size, self.msix_address)
         shmem = (self.regions_start, self.id, self.peers, self.protocol)
-        return head + struct.pack("<H10xIBBH", self.num_msix_vectors, *shmem)
+        return head + msix + struct.pack("<IBBH", *shmem)
 
 
 @dataclass(frozen=True)
@@ -263,6 +271,16 @@ def partner(name: str, irq: int = 0) -> Record:
     return Record(RECORD_PARTNER, struct.pack("<32sI", name.encode(), irq))
 
 
+def function(bdf: int, real_bdf: int, irq: int = 0, address: int | None = None) -> Record:
+    address = REAL_ECAM + real_bdf * PAGE if address is None else address
+    numbers = (bdf, real_bdf, irq, address, real_bdf, real_bdf)
+    return Record(RECORD_FUNCTION, struct.pack("<HHIQII", *numbers))
+
+
+def msi(first_irq: int, count: int) -> Record:
+    return Record(RECORD_MSI, struct.pack("<II", first_irq, count))
+
+
 def emulated_uart(address: int = PL011.address, irq: int = 0) -> Record:
     return Record(RECORD_UART, struct.pack("<QI", address, irq))
 
@@ -278,6 +296,9 @@ class Cell:
     """INTIDs. Their entries come before `irqchips`."""
     irqchips: Sequence[Irqchip] = ()
     pci_devices: Sequence[PciDevice] = ()
+    pci_caps: Sequence[tuple[int, int, int, int]] = ()
+    """ID, start, length and flags."""
+    streams: Sequence[int] = ()
     records: Sequence[Record] | None = None
     """Anything but None also sets the flag RECORDS."""
     reply_timeout: int = 0
@@ -307,8 +328,8 @@ class Cell:
             "num_irqchips": len(irqchips),
             "num_pio_regions": 0,
             "num_pci_devices": len(self.pci_devices),
-            "num_pci_caps": 0,
-            "num_stream_ids": 0,
+            "num_pci_caps": len(self.pci_caps),
+            "num_stream_ids": len(self.streams),
             "records_size": len(records),
         }
         if unknown := self.counts.keys() - counts.keys():
@@ -327,6 +348,8 @@ class Cell:
             *map(bytes, self.regions),
             *map(bytes, irqchips),
             *map(bytes, self.pci_devices),
+            *(struct.pack("<4H", *cap) for cap in self.pci_caps),
+            *(struct.pack("<I", stream) for stream in self.streams),
             b"" if self.records is None else records,
         ]
         return b"".join(parts)

@@ -32,14 +32,14 @@ MOUNT_POINTS = ("dev", "proc", "sys", "tmp", "run", "root", "mnt/share")
 
 ROOT_MODULES = (
     *("virtio_mmio", "virtio_console", "9pnet_virtio", "9p", "uio_pci_generic"),
-    *("tun", "vhost_net", "vhost_vsock"),
+    *("tun", "vhost_net", "vhost_vsock", "nvme", "e1000e"),
 )
 CELL_MODULES = ("virtio_mmio", "virtio_pci", "virtio_console", "virtio_blk", "virtio_net", "uio")
 SERVED_MODULES = (
     *("9pnet_virtio", "9p", "virtiofs", "vmw_vsock_virtio_transport", "virtio_balloon"),
-    *("virtio_rng", "sbsa_gwdt"),
+    *("virtio_rng", "sbsa_gwdt", "nvme", "e1000e"),
 )
-"""For a cell that has virtio devices or a watchdog."""
+"""For a cell that has virtio devices, PCI devices or a watchdog."""
 OWN_MODULES = {"jailhouse": "", "uio_ivshmem": "uio"}
 """With what each depends on. They follow in the product's archive."""
 CELL_INIT = Path(__file__).with_name("guest") / "cell-init"

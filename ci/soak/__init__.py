@@ -37,7 +37,7 @@ class Plan:
         return 20_000 if self.counted else 2_000
 
 
-def _descriptors() -> dict[str, bytes]:
+def descriptors_by_name() -> dict[str, bytes]:
     ticker = Cell(
         name="ticker",
         flags=descriptors.VIRTUAL_CONSOLE_ACTIVE,
@@ -60,7 +60,7 @@ def _descriptors() -> dict[str, bytes]:
     return files | {"greedy": bytes(greedy)}
 
 
-def _follow(machine: Machine, command: str, rounds: int, on_round: OnRound) -> Totals:
+def follow(machine: Machine, command: str, rounds: int, on_round: OnRound) -> Totals:
     """Return the totals, or raise an error that says what went wrong first."""
     guest = machine.start(f"modprobe uio_ivshmem && cd /tmp && {command}")
     totals: Totals = {}
@@ -87,11 +87,11 @@ def soak(plan: Plan, on_round: OnRound) -> Totals:
         "modes": len(MODES),
     }
     with Machine(icount=plan.counted, timeout=HANG_SECONDS * (plan.enables + 1)) as machine:
-        for name, data in _descriptors().items():
+        for name, data in descriptors_by_name().items():
             machine.put(f"/tmp/{name}.cell", data)
         machine.put("/tmp/settings.json", json.dumps(settings).encode())
         machine.put("/tmp/soak.py", (HERE / "guest.py").read_bytes())
-        return _follow(machine, "python3 soak.py", plan.enables, on_round)
+        return follow(machine, "python3 soak.py", plan.enables, on_round)
 
 
 def exchange(messages: int, restarts: int, seed: int, on_round: OnRound) -> Totals:
@@ -99,4 +99,4 @@ def exchange(messages: int, restarts: int, seed: int, on_round: OnRound) -> Tota
     with Machine(timeout=HANG_SECONDS * (restarts + 2)) as machine:
         machine.put("/tmp/messages.py", (HERE / "messages_guest.py").read_bytes())
         command = f"python3 messages.py {messages // 2} {restarts} {seed}"
-        return _follow(machine, command, restarts + 1, on_round)
+        return follow(machine, command, restarts + 1, on_round)

@@ -9,6 +9,7 @@ from ci.descriptors import MODES
 from ci.harness import CELLS, HarnessError, Machine, progress, run_main
 
 from . import Plan, Totals, exchange, soak
+from .faults import vandalize
 from .storm import storm
 
 MESSAGES_PER_RESTART = 5000
@@ -54,6 +55,13 @@ def run_storms(interrupts: int) -> None:
                 raise HarnessError(f"{guest} has had exits: {outcome.exits}")
 
 
+def run_faults(faults: int, seed: int) -> None:
+    def report(totals: Totals) -> None:
+        progress(f"faults: {totals['wild_access']} of {faults} of each kind")
+
+    show(f"faults, seed {seed}", time.monotonic(), vandalize(faults, seed, report))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m ci.soak", description="Soak the hypervisor.")
     parser.add_argument("--enables", type=int, default=200, help="with CPUs in parallel")
@@ -61,6 +69,7 @@ def main() -> int:
     parser.add_argument("--lives-per-enable", type=int, default=10)
     parser.add_argument("--messages", type=int, default=1_000_000, help="over ivshmem")
     parser.add_argument("--interrupts", type=int, default=1_000_000, help="in each direct guest")
+    parser.add_argument("--faults", type=int, default=10_000, help="of each kind")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
@@ -71,7 +80,9 @@ def main() -> int:
         run_messages(options.messages, options.seed)
     if options.interrupts > 1:
         run_storms(options.interrupts)
-    print("No hang, leak, lost CPU, missed tick, wrong message or exit for a direct interrupt.")
+    if options.faults > 0:
+        run_faults(options.faults, options.seed)
+    print("No hang, leak, escape, lost CPU or tick, wrong message, or exit for a direct interrupt.")
     return 0
 
 

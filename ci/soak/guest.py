@@ -130,7 +130,7 @@ class Soak:
     def management_exits(self) -> int:
         return sysfs.cells()[1].counters(TICKER_CPU)["vmexits_management"]
 
-    def check_ticker(self) -> None:
+    def check_ticker(self) -> dict[str, int]:
         self.driver.load(b"ticker", [])
         log = self.log(b"ticker")
         report = {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", log)}
@@ -144,6 +144,7 @@ class Soak:
         self.totals["latest_tick_us"] = max(
             self.totals["latest_tick_us"], report["worst_ns"] // 1000
         )
+        return report
 
     def round(self) -> None:
         self.driver.enable(cell_file(f"system{self.some_mode()}"))

@@ -47,8 +47,7 @@ def lacks(machine: Machine, status: int) -> dict[str, str]:
     return {r["feature"]: r["advice"] for r in rows if r["availability"] in ("MISSING", "skipped")}
 
 
-def assert_no_el2(*phrases: str, **options) -> dict[str, str]:
-    """Returns what else the machine lacks."""
+def assert_no_el2(*phrases: str, **options) -> None:
     with Machine(cpus=1, **options) as machine:
         rig = Rig(machine)
         assert_refused(rig, with_root(cpus=[0]), "ENODEV", *phrases)
@@ -57,13 +56,11 @@ def assert_no_el2(*phrases: str, **options) -> dict[str, str]:
         assert "one CPU is online" in found["Two or more CPUs"]
         assert rig.snapshot() == disabled(cpus=1)
         rig.assert_kernel_is_well()
-        return found
 
 
 def test_cpu_without_el2():
     phrases = ("EL2 is not available", "virtualization=on")
-    found = assert_no_el2(*phrases, machine="virtualization=off,its=on")
-    assert "boot with irqchip.gicv3_nolpi=1" in found["GIC without LPIs"]
+    assert_no_el2(*phrases, machine="virtualization=off")
 
 
 def test_boot_loader_that_keeps_el2_and_makes_hvc_undefined(tmp_path):

@@ -84,7 +84,7 @@ def test_people_and_udev_learn_of_it(shell):
     run(shell, "'mo\x1btor'", "end=wild runs=9", "--restart on-failure --restart-limit 1")
     for event in ("fault", "failed", "restarted", "gave_up"):
         udev.stdout.wait_for(rf"change@/devices/jailhouse/cells/1 .*EVENT={event} ")
-    assert json.loads(follower.stdout.wait_for(r"(?m)^(.*gave_up.*)\n")[1])["value"] == 1
+    assert json.loads(follower.stdout.wait_for(r"(?m)^(?=.*tor)(.*gave_up.*)\n")[1])["value"] == 1
     udev.kill()
     follower.kill()
     assert kinds(shell, "mo\x1btor") == [

@@ -2,6 +2,7 @@
 """A taste of `make soak`."""
 
 from ci.soak import Plan, exchange, soak
+from ci.soak.faults import vandalize
 
 
 def test_short_soak():
@@ -14,3 +15,8 @@ def test_messages_across_restarts():
     totals = exchange(messages=16_000, restarts=15, seed=1, on_round=lambda totals: None)
     assert totals["messages_to_root"] == totals["messages_to_the_cell"] == 8000
     assert totals.keys() >= {"cell_restarts", "cell_recreations", "root_reopenings"}
+
+
+def test_faults_of_every_kind():
+    totals = vandalize(faults=200, seed=3, on_round=lambda totals: None)
+    assert totals["wild_access"] == totals["access_stopped"] == totals["pci_write"] == 200

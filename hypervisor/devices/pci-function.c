@@ -23,6 +23,7 @@ struct function_end {
 	const struct jailhouse_pci_device *config;
 	struct msi_route *route; /* or NULL */
 	u8 wired_line;
+	bool lacks_line; /* which others may share */
 
 	/* Under the function's lock. */
 	bool is_owner;
@@ -84,6 +85,8 @@ static int header_access(struct function_end *end, struct mmio *access, u64 offs
 	}
 	/* A system error may stop the machine. */
 	withhold(access, offset, PCI_COMMAND * 4, PCI_COMMAND_SERR);
+	if (end->lacks_line && offset / 4 == PCI_COMMAND)
+		access->value |= (lanes_of(access, offset) & PCI_COMMAND_NO_INTX) >> offset % 4 * 8;
 
 	int outcome = forward(end, access, offset);
 
@@ -256,6 +259,7 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 		end->function->num_ends++;
 		end->config = device;
 		end->wired_line = place.irq ? MIN(place.irq, NO_LINE) : NO_LINE;
+		end->lacks_line = place.header.type && !config_has_irq(config, place.irq);
 		if (config->msi && !(end->route = arch_msi_prepare(cell, place.device_id, why)))
 			return false;
 		pci_register(cell, device->bdf, config_access, end);

@@ -120,6 +120,41 @@ static u32 owner_of(enum jailhouse_space space, u64 value)
 	return ledger_find(ledger_now(), key_of(space, value))->owner;
 }
 
+/* A device reaches what its cell's CPUs do, less what root is only lent. */
+static void audit_dma_leaf(const struct fake_leaf *leaf, void *context)
+{
+	const struct cell *cell = context;
+
+	if (leaf->pa == FAKE_DOORBELL && leaf->size == PAGE_SIZE)
+		return;
+	audit_leaf(leaf, context);
+	ledger_for_each(entry, ledger_now(), span_of(JAILHOUSE_SPACE_MEMORY, leaf->pa, leaf->size))
+		EXPECT(entry->owner != OWNER_HYPERVISOR && holding_is_open_to(entry, cell->id));
+}
+
+static void audit_streams(void)
+{
+	for (u32 stream = 0; stream < hypervisor.limits.num_streams; stream++) {
+		u32 owner = owner_of(JAILHOUSE_SPACE_STREAM, stream);
+		u32 state = owner < JAILHOUSE_MAX_CELLS ? hypervisor.cells[owner]->state
+							: JAILHOUSE_CELL_SHUT_DOWN;
+
+		if (state == JAILHOUSE_CELL_RUNNING || fake_stream_owner(stream) != OWNER_NOBODY)
+			EXPECT_EQ(fake_stream_owner(stream), owner);
+	}
+}
+
+/* Each takes a page, which counts for its owner. */
+static u64 function_pages(const struct cell *cell)
+{
+	u64 pages = !!cell->config.num_functions;
+
+	for_each_function(device, &cell->config)
+		pages += owner_of(JAILHOUSE_SPACE_MEMORY,
+				  config_function(&cell->config, device).config_address) == cell->id;
+	return pages;
+}
+
 static bool is_free(const struct lock *lock)
 {
 	return lock->next == lock->serving;
@@ -189,6 +224,7 @@ void audit(void)
 		pages += pages_for(sizeof(*cell)) + 1 + cell->descriptor_pages;
 		pages += link_pages(cell, bdfs_seen) + !!cell->config.uart + sharing_pages(cell) +
 			 !!cell->snapshot;
+		pages += fake_walk_dma(cell, audit_dma_leaf, cell) + function_pages(cell);
 		num_cpus += audit_cpus(cell);
 		num_cells++;
 	}
@@ -201,6 +237,9 @@ void audit(void)
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
 		EXPECT_EQ(fake_irq_owners[irq], owner_of(JAILHOUSE_SPACE_IRQ, irq));
 
+	audit_streams();
+
+	pages += fake_iommu_pages();
 	pages += num_cpus * (ARCH_CPU_STACK_PAGES + pages_for(sizeof(struct cpu)));
 	for (u64 word = 0; word < (pool.size + 63) / 64; word++)
 		taken += __builtin_popcountll(pool.taken[word]);
@@ -234,6 +273,7 @@ struct snapshot snapshot(void)
 	for_each_cell(cell) {
 		u64 pages = fake_walk(cell, mix_leaf, &now.tables);
 
+		pages += fake_walk_dma(cell, mix_leaf, &now.tables);
 		mix(&now.tables, pages);
 		mix(&now.cells, cell->instance << 8 | cell->id);
 		mix(&now.runs, (u64)cell->arch.stops << 16 | cell->phase << 8 | cell->state);
@@ -245,6 +285,8 @@ struct snapshot snapshot(void)
 	}
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
 		mix(&now.irqs, fake_irq_owners[irq]);
+	for (u32 stream = 0; stream < hypervisor.limits.num_streams; stream++)
+		mix(&now.irqs, fake_stream_owner(stream) << 8 | fake_message_owner(stream));
 	return now;
 }
 

@@ -147,7 +147,10 @@ static struct blob with_arrays(const void *header, u64 header_size, const struct
 	append(&blob, spec->irqchips, desc->num_irqchips * 32);
 	append(&blob, NULL, desc->num_pio_regions * 4);
 	append(&blob, spec->pci_devices, desc->num_pci_devices * 56);
-	append(&blob, NULL, desc->num_pci_caps * 8 + desc->num_stream_ids * 4);
+	append(&blob, desc->num_pci_caps <= ARRAY_SIZE(spec->caps) ? spec->caps : NULL,
+	       desc->num_pci_caps * 8);
+	append(&blob, desc->num_stream_ids <= ARRAY_SIZE(spec->streams) ? spec->streams : NULL,
+	       desc->num_stream_ids * 4);
 	if (desc->flags & JAILHOUSE_CELL_RECORDS) {
 		append(&blob, &spec->records_size, sizeof(spec->records_size));
 		append(&blob, spec->records, spec->records_size);

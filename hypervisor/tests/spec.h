@@ -25,8 +25,10 @@ struct spec {
 	u64 cpus[8];
 	struct jailhouse_irqchip irqchips[8];
 	struct jailhouse_pci_device pci_devices[MAX_IVSHMEM + 1];
+	struct jailhouse_pci_capability caps[4];
+	u32 streams[MAX_STREAMS + 1];
 	u32 records_size;
-	u8 records[192];
+	u8 records[256];
 	u64 colors; /* as in the record */
 	u32 num_colors;
 	struct jailhouse_memory regions[SPEC_MAX_REGIONS];

@@ -351,7 +351,7 @@ TEST(pci_devices)
 	begin();
 	add_link(&spec, 0, HIGH_RAM, 0, 1);
 	spec.desc.num_pci_devices = 2;
-	spec.pci_devices[1] = (struct jailhouse_pci_device){ .type = 1, .bdf = 0x310 };
+	spec.pci_devices[1] = (struct jailhouse_pci_device){ .type = 2, .bdf = 0x310 };
 	EXPECT_REFUSED(create(&spec, 0), EINVAL, PCI_DEVICE, .item = 1, .values = { 0x310 });
 	spec.desc.num_pci_devices = 1;
 	must_create(&spec);

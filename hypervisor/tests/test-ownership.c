@@ -131,8 +131,8 @@ TEST(interrupts)
 TEST(as_many_cells_as_there_are_ids)
 {
 	board_set_cpus(JAILHOUSE_MAX_CPUS);
-	board.boot.memory_start = HYPERVISOR - 4 * MIB;
-	board.boot.memory_size = 8 * MIB;
+	board.boot.memory_start = HYPERVISOR - 8 * MIB;
+	board.boot.memory_size = 12 * MIB;
 	enable();
 	before = snapshot();
 

@@ -23,6 +23,13 @@ bool model_enable(const struct jailhouse_system *system, u64 size, struct jailho
 				  .last_irq = 1019,
 				  .num_colors = JAILHOUSE_MAX_COLORS,
 				  .has_direct_irqs = system->platform_info.arm.gic_version == 3 };
+	const struct jailhouse_iommu *smmu = system->platform_info.iommu_units;
+	struct range ecam = { system->platform_info.pci_mmconfig_base, 0 };
+
+	if (ecam.start)
+		ecam.size = (system->platform_info.pci_mmconfig_end_bus + 1) << 20;
+	limits.ecam_size = ecam.size;
+	limits.real_ecam = system->platform_info.pci_is_virtual ? 0 : ecam.start;
 	if (!config_parse_system(&root, system, size, &limits, why))
 		return false;
 
@@ -46,6 +53,12 @@ bool model_enable(const struct jailhouse_system *system, u64 size, struct jailho
 				      { system->platform_info.arm.gicv_base, 0x2000 } }
 		};
 
+	platform.ecam = ecam;
+	platform.ecam_is_real = limits.real_ecam;
+	if (smmu->type == JAILHOUSE_IOMMU_SMMUV3) {
+		platform.iommus[0] = (struct range){ smmu->base, smmu->size };
+		limits.num_streams = 1 << 24;
+	}
 	num_cells = 1;
 	return plan_boot(&ledger, &root, &boot, &platform, why);
 }

@@ -33,6 +33,12 @@ RECOVERY_REFUSALS = {
     *("SNAPSHOT_RANGE", "SNAPSHOT_ON_REGION", "SNAPSHOT_TAKEN", "WATCHDOG_USELESS"),
     *("WATCHDOG_ADDRESS", "WATCHDOG_ON_REGION", "PARTNER_NAME", "PARTNER_IRQ", "PARTNER_REGION"),
 }
+DMA_REFUSALS = {
+    *("FUNCTIONS_TOO_MANY", "FUNCTION_UNSEEN", "FUNCTION_NOWHERE", "FUNCTION_RECORD"),
+    *("FUNCTION_ADDRESS", "FUNCTION_TWICE", "FUNCTION_CAPS", "FUNCTION_MSIX", "FUNCTION_TAKEN"),
+    *("FUNCTION_MISPLACED", "MSI_IRQS", "MSI_USELESS", "STREAM_TAKEN", "STREAM_RANGE"),
+    *("STREAMS_TOO_MANY", "MEM_IOMMU", "PCI_DEVICE"),
+}
 SHARING_REFUSALS = {
     *("SHARING_ROOT", "SHARING_KIND", "VIRTIO_SLOTS", "VIRTIO_ADDRESS", "VIRTIO_IRQ"),
     *("VIRTIO_ROOT_IRQ", "VIRTIO_ON_REGION", "VIRTIO_WITHOUT_SLOTS", "POOLED_FORM", "POOL_SIZES"),
@@ -141,12 +147,11 @@ def test_what_the_firmware_accepts_gets_warnings(configs, expected):
     assert rules(*configs) == [(False, rule) for rule in expected.split()]
 
 
-SMMU = 0x9050000
 IRREGULARITIES = {
     "regions overlap": ([with_root_region(d.device(0x9000000))], "OVERLAP"),
     "root covers the GICD": ([with_root_region(d.device(d.GICD))], "COVERS"),
     "root covers a GICv2": ([d.on_gicv2(with_root_region(d.device(d.GICC)))], "COVERS"),
-    "root covers the SMMU": ([d.System(smmu=SMMU)], "COVERS"),
+    "root covers the SMMU": ([d.System(smmu=d.SMMU)], "COVERS"),
     "root covers the hypervisor": ([with_root_region(d.root_ram(d.HYPERVISOR_RAM, MIB))], "COVERS"),
     "no width": ([with_root_region(d.device(0x1000, 0x10))], "NO_WIDTH"),
     "ID beyond the peers": ([LINKED_SYSTEM, peer(peers=1)], "LINK_PEERS LINK_ID"),
@@ -194,6 +199,17 @@ def test_a_gicv2_aarch32_and_allowed_smcs_are_no_findings():
 )
 def test_refusals_from_outside_the_model(configs, expected):
     assert [rule for is_error, rule in rules(*configs) if is_error] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("smmu", "streams", "expected"),
+    [(d.SMMU, [16], []), (d.SMMU, [], ["list its stream"]), (0, [16], ["list an SMMUv3"])],
+)
+def test_a_device_with_no_iommu_in_front_is_unprotected(smmu, streams, expected):
+    cell = Cell(pci_devices=[d.PciDevice(8)], records=[d.function(8, 16)], streams=streams)
+    found = [each for each in findings(replace(LINKED_SYSTEM, smmu=smmu), cell) if each.config]
+    assert [each.text.partition("; ")[2][: len(fix)] for each, fix in zip(found, expected, strict=True)] == expected
+    assert all("PCI device 0000:00:02.0 is unprotected" in each.text for each in found)
 
 
 UART1, I2C = 0xA001000, 0xA004000
@@ -303,7 +319,7 @@ def random_configs(rng):
     def link(count):
         start, vectors = mostly(0, count - 2, count - 1), mostly(0, 16, 17)
         return d.PciDevice(
-            rng.randrange(9), mostly(3, 1), 0, (0, 0), vectors, start, mostly(1, 11, 12)
+            rng.randrange(9), mostly(3, 2), 0, (0, 0), vectors, start, mostly(1, 11, 12)
         )
 
     def smcs():
@@ -387,6 +403,31 @@ def random_configs(rng):
             irqs.append(60)
         return replace(plain, regions=regions, irqs=irqs, records=[*plain.records, *records])
 
+    def with_devices(plain):
+        """PCI devices, their messages, and streams."""
+        devices, records, irqs = list(plain.pci_devices), list(plain.records), list(plain.irqs)
+        for n in range(mostly(rng.randrange(1, 3), 9, 9)):
+            bdf, real = mostly(32 + n, 32, 0x100), rng.randrange(12)
+            table = mostly(rng.choice([0, 0x10000000 + real * PAGE]), 4, 2**48 - 8, d.GICD)
+            caps = range(mostly(1, 2))
+            devices.append(d.PciDevice(bdf, caps=caps, msix_address=table, msix_size=64))
+            address = mostly(None, 8, 2**48, d.HYPERVISOR_RAM, d.SMMU)
+            records += [d.function(bdf, real, address=address)] * mostly(1, 0, 2)
+        if rng.randrange(2):
+            irqs.append(irq := 70 + plain.cpus[0] if plain.cpus else 70)
+            records.append(d.msi(irq, mostly(1, 0, 2, 65)))
+        streams = [mostly(rng.randrange(30), 1 << 24) for _ in range(rng.randrange(3))]
+        return replace(
+            plain,
+            flags=mostly(plain.flags, d.DIRECT_IRQ, d.DIRECT_IRQ),
+            regions=[*plain.regions, *mostly([], [d.device(d.SMMU)])],
+            irqs=irqs,
+            pci_devices=devices,
+            pci_caps=[(5, 0x40, 12, d.CAP_WRITE)],
+            streams=mostly(streams, range(65)),
+            records=records,
+        )
+
     def cell(number):
         regions = [region() for _ in range(rng.randrange(2, 4))]
         irqs = [rng.randrange(30, 45), 1019 + mostly(1, 0)]
@@ -422,13 +463,16 @@ def random_configs(rng):
         cells = list(map(recovering, cells))
         if rng.randrange(40) == 0:
             system = replace(system, root=replace(root, records=[d.watchdog(0, 1)]))
+    if rng.randrange(4) == 0:
+        cells = list(map(with_devices, cells))
+        system = replace(system, smmu=rng.choice([0, d.SMMU, d.SMMU]))
     return [rng.choice([system, d.on_gicv2(system)]), *cells]
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_it_agrees_with_the_firmware(first_refusal, seed):
     rng, seen = random.Random(seed), Counter()
-    for _ in range(7000):
+    for _ in range(9000):
         configs = random_configs(rng)
         errors = [
             (found.config, found.rule, found.item)
@@ -443,6 +487,7 @@ def test_it_agrees_with_the_firmware(first_refusal, seed):
             assert errors == [], configs
     assert seen[None] > 250 and len(seen) >= 46, seen
     assert seen.keys() >= TIMING_REFUSALS | SHARING_REFUSALS | RECOVERY_REFUSALS, seen
+    assert seen.keys() >= DMA_REFUSALS, DMA_REFUSALS - seen.keys()
 
 
 def test_damaged_bytes_give_findings_or_a_parser_error():

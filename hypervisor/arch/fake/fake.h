@@ -101,6 +101,28 @@ u64 fake_walk(const struct cell *cell, fake_visitor_t *visitor, void *context);
 /* No TLB may hold what the tables no longer say. Then each loads all that it could. */
 void fake_tlb_check(void);
 
+/* The IOMMU. The machine has it, and a doorbell for messages, if the config lists an SMMUv3. */
+
+#define FAKE_NUM_STREAMS 256
+#define FAKE_DOORBELL	 0x08090000
+#define FAKE_BLOCKED	 (~0ULL)
+
+extern bool fake_iommu_is_on;
+
+/* As their namesakes above. */
+bool fake_translate_dma(const struct cell *cell, u64 address, struct fake_leaf *leaf);
+u64 fake_walk_dma(const struct cell *cell, fake_visitor_t *visitor, void *context);
+void fake_flush_dma(u32 id);
+
+/* Where a device's access ends up. */
+u64 fake_dma(u32 stream, u64 address, bool is_write);
+/* Whose memory it leads to; OWNER_NOBODY if it is blocked. */
+u32 fake_stream_owner(u32 stream);
+bool fake_has_streams(u32 id);
+u32 fake_message_owner(u32 device_id);
+/* Taken from the pool. */
+u64 fake_iommu_pages(void);
+
 /* CPUs. They take turns in an order that chance decides, while the test waits in fake_step(). */
 
 /* What a guest does, up to and including one exit. Is called until it returns true. */

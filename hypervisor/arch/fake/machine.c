@@ -27,6 +27,18 @@ bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 	if (hypervisor.limits.irqchip != FAKE_IRQCHIP)
 		return REFUSE(why, GIC_DISTRIBUTOR, .values = { hypervisor.limits.irqchip });
 	platform->irqchips[0] = (struct range){ FAKE_IRQCHIP, FAKE_IRQCHIP_SIZE };
+
+	const struct jailhouse_iommu *unit = hypervisor.config->platform_info.iommu_units;
+
+	if (unit->type != JAILHOUSE_IOMMU_SMMUV3)
+		return true;
+	platform->iommus[0] = (struct range){ unit->base, unit->size };
+	platform->irqchips[1] = (struct range){ FAKE_DOORBELL, PAGE_SIZE };
+	hypervisor.limits.num_streams = FAKE_NUM_STREAMS;
+	hypervisor.limits.dma_bits = 39;
+	hypervisor.limits.dma_needs_no_break = one_in(2);
+	hypervisor.limits.doorbell =
+		(struct stand_in){ GPA(FAKE_DOORBELL), PA(FAKE_DOORBELL), PAGE_SIZE };
 	return true;
 }
 

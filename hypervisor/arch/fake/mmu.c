@@ -26,7 +26,9 @@ struct cached_table {
 u32 fake_max_leaf_shift = 30;
 
 /* By cell ID, as hardware tags entries: what one cell leaves, the next with its ID would use. */
-static struct cached_table *tlbs[JAILHOUSE_MAX_CELLS];
+static struct cached_table *tlbs[2 * JAILHOUSE_MAX_CELLS];
+
+#define DMA_TAG(id) (JAILHOUSE_MAX_CELLS + (id))
 
 static bool is_allocated(const void *page)
 {
@@ -35,10 +37,10 @@ static bool is_allocated(const void *page)
 	return index < pool.size && bitmap_test(pool.taken, index);
 }
 
-static struct table top_of(const struct cell *cell)
+static struct table top_at(const u64 *entries, u32 bits)
 {
-	u32 bits = hypervisor.limits.address_bits, shift = arch_top_shift(bits);
-	struct table top = { cell->page_table, BIT(bits - shift), 0, shift };
+	u32 shift = arch_top_shift(bits);
+	struct table top = { entries, BIT(bits - shift), 0, shift };
 
 	EXPECT(arch_virt_to_phys(top.entries).raw % (top.count * sizeof(u64)) == 0);
 	/* The hardware goes by physical addresses. */
@@ -46,6 +48,16 @@ static struct table top_of(const struct cell *cell)
 		EXPECT(arch_virt_to_phys(top.entries + i).raw ==
 		       arch_virt_to_phys(top.entries).raw + i * sizeof(u64));
 	return top;
+}
+
+static struct table top_of(const struct cell *cell)
+{
+	return top_at(cell->page_table, hypervisor.limits.address_bits);
+}
+
+static struct table dma_top_of(const struct cell *cell)
+{
+	return top_at(cell->dma.table, hypervisor.limits.dma_bits);
 }
 
 static struct table below(struct table table, u64 index)
@@ -69,9 +81,9 @@ static struct fake_leaf leaf_of(struct table table, u64 index)
 	return leaf;
 }
 
-bool fake_translate(const struct cell *cell, u64 address, struct fake_leaf *leaf)
+static bool translate(struct table table, u64 address, struct fake_leaf *leaf)
 {
-	for (struct table table = top_of(cell);;) {
+	for (;;) {
 		u64 index = (address - table.base) >> table.shift;
 
 		if (index >= table.count || !table.entries[index])
@@ -82,6 +94,16 @@ bool fake_translate(const struct cell *cell, u64 address, struct fake_leaf *leaf
 		}
 		table = below(table, index);
 	}
+}
+
+bool fake_translate(const struct cell *cell, u64 address, struct fake_leaf *leaf)
+{
+	return translate(top_of(cell), address, leaf);
+}
+
+bool fake_translate_dma(const struct cell *cell, u64 address, struct fake_leaf *leaf)
+{
+	return translate(dma_top_of(cell), address, leaf);
 }
 
 static u64 walk(struct table table, fake_visitor_t *visitor, void *context)
@@ -103,6 +125,11 @@ static u64 walk(struct table table, fake_visitor_t *visitor, void *context)
 u64 fake_walk(const struct cell *cell, fake_visitor_t *visitor, void *context)
 {
 	return walk(top_of(cell), visitor, context);
+}
+
+u64 fake_walk_dma(const struct cell *cell, fake_visitor_t *visitor, void *context)
+{
+	return cell->dma.table ? walk(dma_top_of(cell), visitor, context) : 0;
 }
 
 static void load(u32 id, struct table table)
@@ -128,8 +155,9 @@ static void compare(u32 id, const struct cached_table *cached, bool flushing)
 		return;
 	for (u64 i = 0; i < table->count; i++) {
 		u64 before = cached->copy[i], now = table->entries[i];
+		bool needs_break = id < DMA_TAG(0) || !hypervisor.limits.dma_needs_no_break;
 
-		if (before && now != before && (now || !flushing))
+		if (before && now != before && ((now && needs_break) || !flushing))
 			FAIL("cell %u: %s at %#llx", id, now ? "no break before make" : "no flush",
 			     table->base + (i << table->shift));
 	}
@@ -144,8 +172,15 @@ static void reload(u32 id, const struct cell *cell, bool flushing)
 		tlbs[id] = cached->next;
 		free(cached);
 	}
-	if (cell && cell->first_cpu)
+	if (cell && id < DMA_TAG(0) && cell->first_cpu)
 		load(id, top_of(cell));
+	if (cell && id >= DMA_TAG(0) && fake_has_streams(cell->id))
+		load(id, dma_top_of(cell));
+}
+
+void fake_flush_dma(u32 id)
+{
+	reload(DMA_TAG(id), hypervisor.cells[id], true);
 }
 
 void arch_flush_tlb(const struct cell *cell)
@@ -156,6 +191,8 @@ void arch_flush_tlb(const struct cell *cell)
 
 void fake_tlb_check(void)
 {
-	for (u32 id = 0; id < JAILHOUSE_MAX_CELLS; id++)
+	for (u32 id = 0; id < JAILHOUSE_MAX_CELLS; id++) {
 		reload(id, hypervisor.cells[id], false);
+		reload(DMA_TAG(id), hypervisor.cells[id], false);
+	}
 }

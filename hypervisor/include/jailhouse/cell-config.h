@@ -409,7 +409,7 @@ struct jailhouse_function_record {
 	struct jailhouse_record header;
 	__u16 bdf;	      /* of its entry in pci_devices */
 	__u16 real_bdf;	      /* in that entry's domain */
-	__u32 irq;	      /* of its INTx, for the Interrupt Line register; or 0 */
+	__u32 irq;	      /* of its INTx, which stays disabled unless irqchips has that */
 	__u64 config_address; /* of its page of ECAM */
 	__u32 stream_id;      /* at the IOMMU; stream_ids has to list it too */
 	__u32 device_id;      /* at the ITS */

@@ -5,6 +5,7 @@
  * were lost. It reports when asked to shut down.
  *
  *   period-us=N  spi=N
+ *   sums         check a page of its memory after each tick
  */
 #include <gic.h>
 
@@ -14,6 +15,23 @@
 
 static u64 period, spi;
 static volatile u64 deadline, ticks, sgis, spis, overruns, worst;
+
+static volatile u64 pages[128][PAGE_SIZE / sizeof(u64)];
+static u64 sums, damaged;
+static bool is_summing;
+
+static u64 pattern(unsigned int page, unsigned int word)
+{
+	return (page << 16 | word) * 0x9e3779b97f4a7c15;
+}
+
+static void check_page(void)
+{
+	unsigned int page = sums++ % ARRAY_SIZE(pages);
+
+	for (unsigned int word = 0; word < ARRAY_SIZE(pages[0]); word++)
+		damaged += pages[page][word] != pattern(page, word);
+}
 
 static void tick(void)
 {
@@ -64,6 +82,8 @@ static u64 await_request(void)
 		} else if (message != JAILHOUSE_MSG_NONE) {
 			comm_answer_message(false);
 		}
+		if (is_summing)
+			check_page();
 		halt();
 	}
 }
@@ -72,6 +92,11 @@ void inmate_main(void)
 {
 	period = timer_ns_to_ticks(cmdline_parse_int("period-us", 0) * NS_PER_USEC);
 	spi = cmdline_parse_int("spi", 0);
+
+	is_summing = cmdline_parse_bool("sums", false);
+	for (unsigned int page = 0; is_summing && page < ARRAY_SIZE(pages); page++)
+		for (unsigned int word = 0; word < ARRAY_SIZE(pages[0]); word++)
+			pages[page][word] = pattern(page, word);
 
 	irq_init(handle_irq);
 	irq_set_edge_triggered(spi, true);
@@ -87,6 +112,9 @@ void inmate_main(void)
 
 	u64 end = await_request();
 
+	for (unsigned int page = 0; is_summing && page < ARRAY_SIZE(pages); page++)
+		check_page();
+	printk("sums=%llu damaged=%llu\n", sums, damaged);
 	printk("due=%llu ticks=%llu sgis=%llu spis=%llu overruns=%llu worst_ns=%llu\n",
 	       (end - start) / period, ticks, sgis, spis, overruns, timer_ticks_to_ns(worst));
 	comm_answer_message(true);

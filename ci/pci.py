@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""QEMU's virt board with an SMMUv3, an ITS and PCI devices, for demos, tests and the soak."""
+
+from dataclasses import replace
+from typing import Any
+
+from ci import descriptors as d
+from ci.harness import Machine
+
+EDU, DISK, ROOTS_DISK, CARD, ROOTS_CARD, OTHER_EDU = (
+    f"0000:00:{slot:02x}.0" for slot in (2, 3, 4, 5, 7, 8)
+)
+DEVICES = "/sys/bus/pci/devices"
+FREE_SMMU = "initcall_blacklist=arm_smmu_driver_init deferred_probe_timeout=0"
+SYSTEM = replace(d.LINKED_SYSTEM, smmu=d.SMMU)
+
+SEEN_AS = 0x10
+"""The bdf of an edu device in a cell."""
+NUM_MESSAGES = 4
+
+
+def edu(name: str) -> str:
+    return f"-device edu,addr={name[-4:]},dma_mask={2**48 - 1}"
+
+
+def _disk(name: str, label: str) -> str:
+    """What is written to it lasts as long as the machine."""
+    drive = f"-drive if=none,id={label},driver=null-co,read-zeroes=on,size=16M,snapshot=on"
+    return f"{drive} -device nvme,addr={name[-4:]},drive={label},serial={label}"
+
+
+def _card(name: str, label: str) -> str:
+    """A cable joins the two cards, and leads nowhere else."""
+    cable = f"-netdev hubport,id={label},hubid=0"
+    return f"{cable} -device e1000e,addr={name[-4:]},netdev={label},romfile="
+
+
+OPTIONS: dict[str, Any] = {
+    "machine": "its=on,iommu=smmuv3",
+    "append": FREE_SMMU,
+    "qemu": f"{edu(EDU)} {edu(OTHER_EDU)} {_disk(DISK, 'lent')} {_disk(ROOTS_DISK, 'kept')} "
+    f"{_card(CARD, 'near')} {_card(ROOTS_CARD, 'far')}",
+}
+
+
+def bdf(name: str) -> int:
+    return int(name[-4:-2], 16) << 3
+
+
+def bar(machine: Machine, name: str) -> int:
+    return int(machine.run(f"cat {DEVICES}/{name}/resource").check().stdout.split()[0], 16)
+
+
+def block_device(machine: Machine, name: str) -> str:
+    """Waits until Linux's driver has found it."""
+    command = f"until cd {DEVICES}/{name}/nvme/*/nvme*n1; do sleep 0.1; done 2>/dev/null; pwd"
+    return "/dev/" + machine.run(command).check().stdout.strip().rpartition("/")[2]
+
+
+def interface(machine: Machine, name: str) -> str:
+    return machine.run(f"ls {DEVICES}/{name}/net").check().stdout.strip()
+
+
+def edu_fields(name: str, first_irq: int, *records: d.Record) -> dict[str, Any]:
+    """Those of a Cell that has this edu device. It also needs a region for the BAR."""
+    return {
+        "irqs": range(first_irq, first_irq + NUM_MESSAGES),
+        "pci_devices": [d.PciDevice(SEEN_AS, bar_mask=(0xFFF00000, 0), caps=range(1))],
+        "pci_caps": [(5, 0x40, 16, d.CAP_WRITE)],
+        "streams": [bdf(name)],
+        "records": [d.function(SEEN_AS, bdf(name)), d.msi(first_irq, NUM_MESSAGES), *records],
+    }

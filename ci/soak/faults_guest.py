@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Root's part in faults.py. Prints its totals as one line of JSON after each round."""
+
+import hashlib
+import json
+import mmap
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+from pyjailhouse.descriptor import CellConfig
+from pyjailhouse.driver import Driver
+
+from .guest import (
+    LOAD,
+    SETTINGS,
+    Soak,
+    await_true,
+    cell_file,
+    check_root,
+    expect,
+    kernel_holdings,
+    read,
+    snapshot,
+)
+
+MIB = 1 << 20
+PATIENCE_SECONDS = 240
+
+
+class Witness:
+    """Root's memory that the vandal aims at, and a disk that needs its DMA and its messages."""
+
+    def __init__(self) -> None:
+        with open("/dev/mem", "r+b", buffering=0) as memory:
+            mapping = mmap.mmap(memory.fileno(), MIB, offset=SETTINGS["roots_ram"])
+        self._words = memoryview(mapping).cast("Q")
+        self._data = os.urandom(MIB)
+        for index, word in enumerate(memoryview(self._data).cast("Q")):
+            self._words[index] = word
+        Path(SETTINGS["disk"]).write_bytes(self._data)
+        os.sync()
+        self._disk = os.open(SETTINGS["disk"], os.O_RDONLY | os.O_DIRECT)
+        self._buffer = mmap.mmap(-1, MIB)
+        self._sum = hashlib.md5(self._data).digest()
+
+    def check(self) -> None:
+        expect(hashlib.md5(self._words).digest() == self._sum, "root's memory has changed")
+        self._buffer[:] = bytes(MIB)
+        os.preadv(self._disk, [self._buffer], 0)
+        expect(hashlib.md5(self._buffer).digest() == self._sum, "root's disk reads wrongly")
+
+
+def vandalize(soak: Soak, witness: Witness, seed: int) -> None:
+    driver, ticker = soak.driver, CellConfig(cell_file("ticker")).memory_regions[0].phys_start
+    victims = f"cell={ticker} root={SETTINGS['roots_ram']} spi={SETTINGS['ticker_spi']}"
+    driver.create(cell_file("vandal"))
+    soak.launch(b"vandal", "soak-vandal", f"faults={SETTINGS['faults']} {seed=} {victims}")
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while "finished" not in (log := soak.log(b"vandal")):
+        expect(time.monotonic() < deadline, f"the vandal hangs: {log[-1000:]}")
+        witness.check()
+        soak.totals["root_checksums"] += 1
+
+    counts = {name: int(count) for name, count in re.findall(r"count (\w+)=(\d+)", log)}
+    expect(not counts.pop("escapes"), f"with seed {seed}, something was not stopped: {counts}")
+    info = driver.info(b"vandal")
+    stopped = sum(count for name, count in counts.items() if name.endswith("_stopped"))
+    expect(info.num_restarts == stopped, f"{info.num_restarts} restarts for {stopped} faults")
+    soak.totals.update(counts, dma_reported_as_blocked=info.num_blocked_dma, restarts=stopped)
+    driver.destroy(b"vandal")
+
+
+def run_round(soak: Soak, witness: Witness, seed: int) -> None:
+    soak.launch(b"ticker", "soak-ticker", f"period-us=2000 spi={SETTINGS['ticker_spi']} sums")
+    await_true(lambda: soak.log(b"ticker").endswith("ticking\n"), "the ticker")
+    before, exits = snapshot(), soak.management_exits()
+    vandalize(soak, witness, seed)
+    witness.check()
+    expect(snapshot() == before, f"after the vandal: {snapshot()}, before it: {before}")
+    expect(soak.management_exits() == exits, "the vandal's faults have interrupted the ticker")
+    expect(not soak.driver.info(0).num_faults, "root faulted")
+    report = soak.check_ticker()
+    expect(not report["damaged"], "the ticker's memory has changed")
+    soak.totals["pages_that_the_cell_checked"] += report["sums"]
+
+
+def main() -> None:
+    Path("load.txt").touch()
+    load = subprocess.Popen(["sh", "-c", LOAD])
+    try:
+        with Driver() as driver:
+            soak, witness = Soak(driver), Witness()
+            soak.totals.clear()
+            driver.enable(cell_file("system"))
+            driver.create(cell_file("ticker"))
+            cpus, holdings = read("/sys/devices/system/cpu/online"), kernel_holdings()
+            for number in range(SETTINGS["rounds"]):
+                run_round(soak, witness, SETTINGS["seed"] << 16 | number)
+                soak.totals["load_results"] = check_root(cpus, holdings)
+                del soak.totals["ticks_a_period_late"], soak.totals["latest_tick_us"]
+                print(json.dumps(soak.totals), flush=True)
+            never = [name for name, count in soak.totals.items() if not count]
+            expect(not never, f"these have never happened: {never}")
+            driver.disable()
+    finally:
+        load.kill()
+
+
+if __name__ == "__main__":
+    main()
