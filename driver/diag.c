@@ -82,7 +82,8 @@ static void append_value(struct text *text, u64 value, const char *style)
 	else if (strstarts(style, ":arch") && value < ARRAY_SIZE(architectures))
 		append(text, "%s", architectures[value]);
 	else if (strstarts(style, ":pci"))
-		append(text, "%04llx:%02x:%02x.%x", value >> 16, (u8)(value >> 8), (u8)value / 8, (u8)value % 8);
+		append(text, "%04llx:%02x:%02x.%x", value >> 16, (u8)(value >> 8), (u8)value / 8,
+		       (u8)value % 8);
 	else if (strstarts(style, ":errno") && value && value <= MAX_ERRNO)
 		append(text, "%pe", ERR_PTR(-value));
 	else

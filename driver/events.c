@@ -78,6 +78,11 @@ static void keep(const struct jailhouse_cell_event *entry)
 	announce(entry);
 }
 
+static bool is_own_fault(const struct jailhouse_event *event)
+{
+	return event->kind == JAILHOUSE_EV_FAULT && event->fault.cause == JAILHOUSE_FAULT_OWN;
+}
+
 /* Returns how many it has put into the batch. */
 static size_t fetch(const struct jailhouse_cell_info *cell, struct jailhouse_event *buffer,
 		    struct jailhouse_cell_event *batch)
@@ -105,8 +110,13 @@ static size_t fetch(const struct jailhouse_cell_info *cell, struct jailhouse_eve
 				.value = min_t(u64, request.address - cursor->position, U32_MAX),
 			});
 	cursor->position = request.address;
-	for (size_t n = 0; n < request.size / sizeof(*buffer); n++, cursor->position++)
+	for (size_t n = 0; n < request.size / sizeof(*buffer); n++, cursor->position++) {
+		/* A cell can note faults without end, which would drive others out of the history.
+		 */
+		if (count && is_own_fault(&batch[count - 1].event) && is_own_fault(&buffer[n]))
+			count--;
 		batch[count++] = about(cell, buffer[n]);
+	}
 	return count;
 }
 

@@ -11,7 +11,7 @@ struct loan {
 	struct list_head list;
 	struct pci_dev *device;
 	bool had_driver;
-	u64 cells; /* a bit for each ID, since partners list the same device */
+	u64 cells;	/* a bit for each ID, since partners list the same device */
 	bool is_wanted; /* by the cell that is being created */
 };
 
@@ -52,6 +52,8 @@ static u32 find_obstacle(struct pci_dev *device)
 
 	if (!device || device->hdr_type != PCI_HEADER_TYPE_NORMAL)
 		return JAILHOUSE_DIAG_FUNCTION_UNKNOWN;
+	if (device->dma_alias_mask)
+		return JAILHOUSE_DIAG_FUNCTION_ALIASED;
 	domain = iommu_get_domain_for_dev(&device->dev);
 	if (domain && domain->type != IOMMU_DOMAIN_IDENTITY)
 		return JAILHOUSE_DIAG_FUNCTION_TRANSLATED;
@@ -65,7 +67,8 @@ static void give_back(struct loan *loan)
 
 	if (device->driver == &stub) {
 		pci_restore_state(device);
-		pci_reset_function(device);
+		if (pci_reset_function(device))
+			pci_warn(device, "cannot be reset, and keeps what its cell has told it\n");
 		device_release_driver(&device->dev);
 	}
 	list_del(&loan->list);
@@ -101,11 +104,14 @@ static int borrow(struct pci_dev *device)
 		kfree(loan);
 		return -ENOMEM;
 	}
-	*loan = (struct loan){ .device = pci_dev_get(device), .had_driver = device->driver, .is_wanted = true };
+	*loan = (struct loan){ .device = pci_dev_get(device),
+			       .had_driver = device->driver,
+			       .is_wanted = true };
 	list_add(&loan->list, &loans);
 	if (!bind_stub(device))
 		return -EBUSY;
 	pci_set_power_state(device, PCI_D0);
+	pci_clear_master(device);
 	pci_reset_function(device);
 	pci_save_state(device);
 	return 0;

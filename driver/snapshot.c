@@ -42,7 +42,8 @@ static struct piece *new_blocks(u64 wanted)
 
 	for (; piece && size; size = ALIGN_DOWN(size / 2, JAILHOUSE_RAM_ALIGNMENT)) {
 		if (!jh_pages_take(size, &start)) {
-			*piece = (struct piece){ NULL, phys_to_virt(start - PAGE_SIZE), size + PAGE_SIZE, true };
+			*piece = (struct piece){ NULL, phys_to_virt(start - PAGE_SIZE),
+						 size + PAGE_SIZE, true };
 			return piece;
 		}
 	}
@@ -77,7 +78,8 @@ int jh_snapshot_donate(u32 id, struct jailhouse_diag *why)
 		return -ENOMEM;
 	while (*has < needed) {
 		struct jailhouse_request request = { .op = JAILHOUSE_REQ_DONATE, .cell = id };
-		struct piece *piece = (jh_sysconfig_has_iommu() ? new_blocks : new_piece)(needed - *has);
+		struct piece *piece =
+			(jh_sysconfig_has_iommu() ? new_blocks : new_piece)(needed - *has);
 		int err;
 
 		if (!piece)

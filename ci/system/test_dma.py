@@ -33,7 +33,9 @@ class DmaStage(Stage):
 
     def command_its(self, *commands):
         words = ",".join(str(word) for each in commands for word in (*each, 0, 0, 0)[:4])
-        self.machine.run(f"insmod /tmp/its.ko address={d.ITS} {words=!s} && rmmod its_module").check()
+        self.machine.run(
+            f"insmod /tmp/its.ko address={d.ITS} {words=!s} && rmmod its_module"
+        ).check()
 
 
 class Edu:
@@ -41,7 +43,9 @@ class Edu:
 
     def __init__(self, stage, name, cpu, device, irq):
         self.bar, self.irq = pci.bar(stage.machine, device), irq
-        self.cell = stage.start(name, [cpu], [d.device(self.bar, MIB)], **pci.edu_fields(device, irq))
+        self.cell = stage.start(
+            name, [cpu], [d.device(self.bar, MIB)], **pci.edu_fields(device, irq)
+        )
         self.cpu, self.id = self.cell[cpu], pci.bdf(device)
         for page in CONFIG, self.bar, d.GICD:
             self.cpu.call("map_page", page)
@@ -55,7 +59,12 @@ class Edu:
         self.cpu.call("store32", self.bar + RAISE, 1)
 
     def copy(self, source, destination, command):
-        for register, value in (SOURCE, source), (DESTINATION, destination), (COUNT, 8), (COMMAND, command):
+        for register, value in (
+            (SOURCE, source),
+            (DESTINATION, destination),
+            (COUNT, 8),
+            (COMMAND, command),
+        ):
             self.cpu.call("store64", self.bar + register, value)
         wait_until(lambda: not self.cpu.call("load64", self.bar + COMMAND) & 1)
 
@@ -116,7 +125,12 @@ def test_it_reads_nothing_of_others_and_that_is_on_record(stage, first):
     first.copy(BUFFER, 0xF0000, TO_MEMORY)
     assert first.cpu.call("load64", 0xF0000) != MARK
     fault = first.cell.show()["last_fault"]
-    assert [fault[key] for key in ("cause", "access", "address", "stream")] == ["dma", "read", SPARE, first.id]
+    assert [fault[key] for key in ("cause", "access", "address", "stream")] == [
+        "dma",
+        "read",
+        SPARE,
+        first.id,
+    ]
 
 
 def test_roots_device_loses_the_memory_that_a_cell_gets(stage):

@@ -47,7 +47,9 @@ def test_roots_disk_works_all_along_and_loses_no_interrupt(idle):
     idle.sh(f"rm -f stop sums; head -c 262144 /dev/urandom >data; cat data >{disk}; sync").check()
     reader = f"until [ -e stop ]; do dd if={disk} bs=4k count=64 iflag=direct | md5sum; done >>sums"
     readers = [idle.machine.start(f"cd /tmp/cli; {reader} 2>/dev/null") for _ in range(3)]
-    hotplug = "echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online"
+    hotplug = (
+        "echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online"
+    )
 
     def rounds():
         return int(idle.sh("cat sums | wc -l").stdout)
@@ -125,7 +127,9 @@ def test_with_no_iommu_and_no_its_it_is_unprotected_and_has_intx(boot):
     linux = "jailhouse cell linux /boot/vmlinuz -i /boot/initrd-cell -c cma=0 --memory 160M"
     warning = shell.sh(f"{linux} --detach --name linux --device {pci.DISK}").check().stderr
     assert f"PCI device {pci.DISK} is unprotected" in warning
-    assert f"unprotected: PCI device {pci.DISK} can reach all memory" in shell.output("cell show linux")
+    assert f"unprotected: PCI device {pci.DISK} can reach all memory" in shell.output(
+        "cell show linux"
+    )
     cell = CellShell.attach(machine, "linux")
     cell.wait_for_boot()
     cell.run("until [ -e /dev/nvme0n1 ]; do sleep 0.1; done; head -c 1 /dev/nvme0n1 | wc").check()

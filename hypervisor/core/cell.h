@@ -143,8 +143,8 @@ static inline struct jailhouse_comm_window cell_window(const struct cell *cell)
 
 static inline struct view cell_view(const struct cell *cell, const struct ledger *ledger)
 {
-	return (struct view){ ledger, &cell->config, cell->id,
-			      arch_virt_to_phys(cell->comm_region), false };
+	return (struct view){ ledger, &cell->config, cell->id, arch_virt_to_phys(cell->comm_region),
+			      false };
 }
 
 #endif

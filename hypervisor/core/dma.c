@@ -9,15 +9,14 @@
 /* Guards the IOMMU, and every struct dma. */
 static struct lock lock;
 
-#define for_each_owned(item, cell) \
+#define for_each_owned(item, cell)                                                             \
 	for (u64 left = (cell)->dma.owned, item; left && (item = __builtin_ctzll(left), true); \
 	     left &= left - 1)
 
 static void attach_all(const struct cell *cell)
 {
-	for_each_owned(item, cell)
-		iommu_attach(cell->config.streams[item].id,
-			     cell->dma.is_open ? &cell->dma.domain : NULL);
+	for_each_owned(item, cell) iommu_attach(cell->config.streams[item].id,
+						cell->dma.is_open ? &cell->dma.domain : NULL);
 }
 
 bool dma_start(struct cell *root, struct jailhouse_diag *why)
@@ -42,9 +41,7 @@ void dma_flush(const struct cell *cell)
 static struct cell *owner_of(u32 stream)
 {
 	for_each_cell(cell)
-		for_each_owned(item, cell)
-			if (cell->config.streams[item].id == stream)
-				return cell;
+		for_each_owned(item, cell) if (cell->config.streams[item].id == stream) return cell;
 	return root_cell();
 }
 
@@ -89,8 +86,8 @@ static bool collect_one(void)
 								   .syndrome = fault.stream });
 	/* A line takes a UART long, so there is one for each run. */
 	if (is_logged)
-		log_event(cell, "fault: DMA of stream %#llx at %#llx was blocked", (u64)fault.stream,
-			  fault.address);
+		log_event(cell, "fault: DMA of stream %#llx at %#llx was blocked",
+			  (u64)fault.stream, fault.address);
 	return cell;
 }
 
@@ -126,7 +123,8 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 
 	if (!cell_has_dma(cell))
 		return true;
-	cell->dma.domain = (struct iommu_domain){ cell->id, arch_virt_to_phys(cell->dma.table), false };
+	cell->dma.domain =
+		(struct iommu_domain){ cell->id, arch_virt_to_phys(cell->dma.table), false };
 	lock_take(&lock);
 	for (u32 i = 0; is_prepared && i < num_streams(cell); i++)
 		is_prepared = iommu_prepare(cell->config.streams[i].id, why);
@@ -148,9 +146,8 @@ static void release(struct cell *cell)
 	if (!cell_has_dma(cell))
 		return;
 	lock_take(&lock);
-	for_each_owned(item, cell)
-		if (ledgers_owner(cell->config.streams[item].id) == OWNER_ROOT)
-			iommu_attach(cell->config.streams[item].id, &root_cell()->dma.domain);
+	for_each_owned(item, cell) if (ledgers_owner(cell->config.streams[item].id) == OWNER_ROOT)
+		iommu_attach(cell->config.streams[item].id, &root_cell()->dma.domain);
 	for (u32 i = 0; i < num_streams(cell); i++)
 		iommu_tidy(cell->config.streams[i].id, is_listed);
 	lock_give(&lock);

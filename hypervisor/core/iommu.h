@@ -32,7 +32,8 @@ bool iommu_prepare(u32 stream, struct jailhouse_diag *why);
 /* Frees that, as far as the streams that share it are root's and none of them is listed. */
 void iommu_tidy(u32 stream, bool (*is_listed)(u32 first, u32 count));
 
-/* NULL blocks the stream. Accesses that the former domain has let through are complete afterwards. */
+/* NULL blocks the stream. Accesses that the former domain has let through are complete afterwards.
+ */
 void iommu_attach(u32 stream, const struct iommu_domain *domain);
 /* As arch_flush_tlb(). */
 void iommu_flush(const struct iommu_domain *domain);

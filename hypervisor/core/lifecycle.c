@@ -270,8 +270,8 @@ bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse
 		return REFUSE(why, AGAIN, .values = { REPLY_POLL_US });
 	if (!restore(cell, why))
 		return false;
-	/* The cell starts with its caches off: neither root's lines nor its own may linger. */
-	if (!memory_sweep(cell, false) || (cell_has_snapshot(cell) && !snapshot_take(cell)))
+	/* The cell starts with its caches off: no line of root's, its own or ours may linger. */
+	if ((cell_has_snapshot(cell) && !snapshot_take(cell)) || !memory_sweep(cell, false))
 		return REFUSE(why, AGAIN);
 
 	/* Its partner may have failed over meanwhile. */
@@ -287,7 +287,7 @@ bool cell_erase(struct cpu *self, struct cell *cell)
 {
 	struct jailhouse_diag why;
 
-	if (!stop(self, cell, &why))
+	if (!stop(self, cell, &why) && why.code != JAILHOUSE_DIAG_CPU_STUCK)
 		return false;
 	enter_phase(cell, CELL_DYING);
 	while (!memory_sweep(cell, true))

@@ -115,9 +115,10 @@ bool memory_read_cell(const struct cell *cell, gpa_t to, gpa_t from, u64 *size,
 
 	const void *theirs = arch_window_open(extent.pa, false);
 
-	/* The cell may have written with its caches off. */
+	/* The cell may have written with its caches off, and may go on so. */
 	arch_flush_cache(theirs, *size);
 	memcpy(bounce, theirs, *size);
+	arch_flush_cache(theirs, *size);
 	if (!arch_window_close())
 		*size = 0;
 	return memory_write_root(to, bounce, *size, why);

@@ -26,7 +26,8 @@ static struct table top_table(const struct cell *cell, bool for_dma)
 	u32 bits = for_dma ? hypervisor.limits.dma_bits : hypervisor.limits.address_bits;
 	u32 shift = arch_top_shift(bits);
 
-	return (struct table){ for_dma ? cell->dma.table : cell->page_table, BIT(bits - shift), 0, shift };
+	return (struct table){ for_dma ? cell->dma.table : cell->page_table, BIT(bits - shift), 0,
+			       shift };
 }
 
 static u64 pages_of(struct table table)

@@ -117,7 +117,11 @@ static bool schedule_restart(struct cell *cell)
 	const struct jailhouse_recovery_record *policy = cell->config.recovery;
 	struct recovery *recovery = &cell->recovery;
 
-	if (deadline_passed(recovery->stable_at))
+	/* The time for which it has hung does not count. */
+	u64 well_at =
+		recovery->cause == JAILHOUSE_EV_WATCHDOG ? cell->watchdog.fed_at : arch_ticks();
+
+	if (well_at > recovery->stable_at.ticks)
 		recovery->in_a_row = 0;
 
 	u32 count = recovery->in_a_row;

@@ -51,9 +51,10 @@ static bool ask(struct cell *cell, struct jailhouse_diag *why)
 	if (cell->phase == CELL_READY)
 		return !cell->partner || !cell->partner->is_sealed ||
 		       REFUSE(why, SEALED, .other_cell = cell->partner->id);
-	if (state == JAILHOUSE_CELL_SHUT_DOWN)
+	/* A reset may be how it has crashed. */
+	if (state == JAILHOUSE_CELL_SHUT_DOWN && cell->recovery.cause != JAILHOUSE_EV_RESET)
 		return true;
-	if (state == JAILHOUSE_CELL_FAILED)
+	if (state == JAILHOUSE_CELL_SHUT_DOWN || state == JAILHOUSE_CELL_FAILED)
 		return REFUSE(why, SEAL_FAILED, .other_cell = cell->id);
 	switch (comm_ask(cell, JAILHOUSE_MSG_UNLOCK_REQUEST, &reply)) {
 	case CONSENT_GIVEN:

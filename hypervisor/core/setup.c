@@ -88,9 +88,14 @@ static void warn_about_system(struct cell *root)
 	    !uart_is_supported(&config->debug_console))
 		log_event(root, "warning: no driver for debug_console type %u",
 			  config->debug_console.type);
-	for (u32 i = 0; i < JAILHOUSE_MAX_IOMMU_UNITS && config->platform_info.iommu_units[i].base; i++)
-		if (!(ledger_find(ledger_now(), config->platform_info.iommu_units[i].base)->marks & MARK_IOMMU))
-			log_event(root, "warning: no driver for iommu_units[%u], so its DMA is not confined", i);
+	for (u32 i = 0; i < JAILHOUSE_MAX_IOMMU_UNITS && config->platform_info.iommu_units[i].base;
+	     i++)
+		if (!(ledger_find(ledger_now(), config->platform_info.iommu_units[i].base)->marks &
+		      MARK_IOMMU))
+			log_event(
+				root,
+				"warning: no driver for iommu_units[%u], so its DMA is not confined",
+				i);
 }
 
 static bool build_root(struct jailhouse_diag *why)

@@ -4,8 +4,8 @@
  * runs, so every holder finishes in bounded time.
  *
  * Lock order: hypervisor.lock, cell->sibling_lock, cell->recovery.lock, cell->fault_lock,
- * cpu->lock, a device's, the IOMMU's, then those of the events, the log and the port. The first two are only
- * ever tried, because their holders wait for other CPUs.
+ * cpu->lock, a device's, the IOMMU's, then those of the events, the log and the port. The first two
+ * are only ever tried, because their holders wait for other CPUs.
  */
 #ifndef CORE_SYNC_H
 #define CORE_SYNC_H

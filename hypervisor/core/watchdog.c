@@ -31,6 +31,7 @@ void watchdog_start(struct cell *cell)
 	cell->watchdog = (struct watchdog){
 		.is_armed = record->timeout_ms,
 		.period = required_period(cell),
+		.asked = required_period(cell),
 		.deadline = deadline_in_ms(MAX(record->first_ms, record->timeout_ms)),
 		.keeper = cell->first_cpu,
 	};
@@ -41,7 +42,8 @@ void watchdog_feed(struct cpu *self)
 {
 	struct watchdog *watchdog = &self->cell->watchdog;
 
-	watchdog->deadline.ticks = arch_ticks() + watchdog->period;
+	watchdog->fed_at = arch_ticks();
+	watchdog->deadline.ticks = watchdog->fed_at + watchdog->period;
 	watchdog->keeper = self;
 	if (!is_direct(self->cell))
 		arch_cpu_set_alarm(self, watchdog->is_armed ? watchdog->deadline.ticks : 0);
@@ -52,6 +54,7 @@ void watchdog_set(struct cpu *self, bool is_armed, u64 period)
 	u64 required = required_period(self->cell);
 
 	self->cell->watchdog.is_armed = is_armed || required;
+	self->cell->watchdog.asked = period;
 	self->cell->watchdog.period = required ? MIN(period, required) : period;
 	watchdog_feed(self);
 }

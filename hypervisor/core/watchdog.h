@@ -12,6 +12,8 @@
 struct watchdog {
 	bool is_armed;
 	u64 period; /* in ticks */
+	u64 asked;  /* the period, before the config's has limited it */
+	u64 fed_at;
 	deadline_t deadline;
 	struct cpu *keeper;
 };

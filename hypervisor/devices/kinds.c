@@ -2,7 +2,8 @@
 /* The kinds of device of this build. */
 #include "core/hypervisor.h"
 
-extern const struct device_kind dma_kind, function_kind, ivshmem_kind, pci_bus_kind, pl011_kind, virtio_kind, watchdog_kind;
+extern const struct device_kind dma_kind, function_kind, ivshmem_kind, pci_bus_kind, pl011_kind,
+	virtio_kind, watchdog_kind;
 
 static bool refuse_if_left_out(struct cell *cell, struct jailhouse_diag *why)
 {

@@ -34,9 +34,10 @@ struct function_end {
 
 _Static_assert(MAX_FUNCTIONS * sizeof(struct function_end) <= PAGE_SIZE, "the ends take one page");
 
-#define for_each_end(end, cell) \
-	for (struct function_end *end = (cell)->functions; \
-	     end && end < (cell)->functions + (cell)->config.num_functions && end->function; end++)
+#define for_each_end(end, cell)                                                              \
+	for (struct function_end *end = (cell)->functions;                                   \
+	     end && end < (cell)->functions + (cell)->config.num_functions && end->function; \
+	     end++)
 
 static u32 lanes_of(const struct mmio *access, u64 offset)
 {
@@ -114,14 +115,15 @@ static int capability_write(const struct cell *cell, struct function_end *end, s
 			    u64 offset)
 {
 	struct pci_hardware *hardware = &end->function->hardware;
-	u32 flags = flags_at(cell, end, access, offset), control = hardware->express + EXPRESS_CONTROL;
+	u32 flags = flags_at(cell, end, access, offset),
+	    control = hardware->express + EXPRESS_CONTROL;
 
 	if (!(flags & JAILHOUSE_PCICAPS_WRITE))
 		return flags & JAILHOUSE_PCICAPS_IGNORE ? MMIO_DONE : JAILHOUSE_FAULT_PERMISSION;
 	if (!hardware->express)
 		return forward(end, access, offset);
 	/* Phantom functions are the requester IDs of its neighbours. */
-	withhold(access, offset, control, EXPRESS_CONTROL_PHANTOM);
+	withhold(access, offset, control, EXPRESS_CONTROL_ERRORS | EXPRESS_CONTROL_PHANTOM);
 	if (!withhold(access, offset, control, EXPRESS_CONTROL_FLR))
 		return forward(end, access, offset);
 	/* The real BARs have to be put back after it. */
@@ -219,8 +221,9 @@ static void set_owner(struct function_end *end, bool is_owner)
 static void update(struct cell *cell)
 {
 	for_each_end(end, cell)
-		set_owner(end, ledger_find(ledger_now(), end->function->hardware.config.raw)->owner ==
-				       cell->id);
+		set_owner(end,
+			  ledger_find(ledger_now(), end->function->hardware.config.raw)->owner ==
+				  cell->id);
 }
 
 static struct function *find_or_make(pa_t config, u32 item, struct jailhouse_diag *why)
@@ -250,17 +253,20 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 
 	struct function_end *end = cell->functions;
 
-	for_each_function(device, config) {
+	for_each_function(device, config)
+	{
 		struct jailhouse_function_record place = config_function(config, device);
 
-		end->function = find_or_make(PA(place.config_address), device - config->pci_devices, why);
+		end->function =
+			find_or_make(PA(place.config_address), device - config->pci_devices, why);
 		if (!end->function)
 			return false;
 		end->function->num_ends++;
 		end->config = device;
 		end->wired_line = place.irq ? MIN(place.irq, NO_LINE) : NO_LINE;
 		end->lacks_line = place.header.type && !config_has_irq(config, place.irq);
-		if (config->msi && !(end->route = arch_msi_prepare(cell, place.device_id, why)))
+		if (config->msi && place.device_id != JAILHOUSE_NO_DEVICE_ID &&
+		    !(end->route = arch_msi_prepare(cell, place.device_id, why)))
 			return false;
 		pci_register(cell, device->bdf, config_access, end);
 		if (function_has_table(device))

@@ -10,12 +10,18 @@
 #define MSI_ENABLE	BIT(0)
 #define MSIX_ENABLE	BIT(15)
 
-#define EXPRESS_CAPABILITIES 0x04
-#define EXPRESS_HAS_FLR	     BIT(28)
+#define EXPRESS_CAPABILITIES  0x04
+#define EXPRESS_HAS_FLR	      BIT(28)
 #define ADVANCED_CAPABILITIES 0x03
-#define ADVANCED_HAS_FLR     BIT(1)
-#define ADVANCED_CONTROL     0x04
-#define ADVANCED_CONTROL_FLR BIT(0)
+#define ADVANCED_HAS_FLR      BIT(1)
+#define ADVANCED_CONTROL      0x04
+#define ADVANCED_CONTROL_FLR  BIT(0)
+
+#define FIRST_EXTENDED	  0x100
+#define MAX_EXTENDED	  480
+#define ACS_CONTROL	  0x04 /* in the upper half */
+#define RESIZABLE_CONTROL 0x08
+#define RESIZABLE_STRIDE  8
 
 #define RESET_MS	  100
 #define RESET_PATIENCE_MS 1000
@@ -63,6 +69,47 @@ static u8 find_capability(pa_t config, u8 id)
 	return 0;
 }
 
+static u32 find_extended(pa_t config, u16 id)
+{
+	u32 at = FIRST_EXTENDED;
+
+	for (u32 n = 0; n < MAX_EXTENDED && at >= FIRST_EXTENDED; n++) {
+		u32 header = get(config, at, 4);
+
+		if ((u16)header == id)
+			return at;
+		at = header == ~0U ? 0 : header >> 20 & ~3;
+	}
+	return 0;
+}
+
+static void save_word(struct pci_hardware *hardware, u32 offset)
+{
+	if (offset >= PAGE_SIZE || hardware->num_extended == ARRAY_SIZE(hardware->extended))
+		return;
+	hardware->extended[hardware->num_extended].offset = offset;
+	hardware->extended[hardware->num_extended++].value = get(hardware->config, offset, 4);
+}
+
+/* Error messages would go to root's driver, which may then reset or cut off a whole bus. */
+static void adopt_express(struct pci_hardware *hardware)
+{
+	pa_t config = hardware->config;
+	u32 acs = find_extended(config, PCI_EXT_CAP_ID_ACS);
+	u32 sizes = find_extended(config, PCI_EXT_CAP_ID_REBAR) + RESIZABLE_CONTROL;
+
+	hardware->express_control =
+		get(config, hardware->express + EXPRESS_CONTROL, 2) &
+		~(EXPRESS_CONTROL_ERRORS | EXPRESS_CONTROL_PHANTOM | EXPRESS_CONTROL_FLR);
+	set(config, hardware->express + EXPRESS_CONTROL, 2, hardware->express_control);
+	if (acs)
+		save_word(hardware, acs + ACS_CONTROL);
+	if (sizes < FIRST_EXTENDED || sizes >= PAGE_SIZE)
+		return;
+	for (u32 n = get(config, sizes, 1) >> 5; n--;)
+		save_word(hardware, sizes + n * RESIZABLE_STRIDE);
+}
+
 static void disable_messages(pa_t config, u8 capability, u16 enable)
 {
 	if (capability)
@@ -90,8 +137,7 @@ void pci_adopt(struct pci_hardware *hardware)
 	for (u32 n = 0; n < PCI_NUM_BARS; n++)
 		hardware->bars[n] = get(config, (PCI_BAR0 + n) * 4, 4);
 	if (hardware->express)
-		hardware->express_control = get(config, hardware->express + EXPRESS_CONTROL, 2) &
-					    ~(EXPRESS_CONTROL_PHANTOM | EXPRESS_CONTROL_FLR);
+		adopt_express(hardware);
 	stop(hardware);
 }
 
@@ -131,6 +177,8 @@ bool pci_is_ready(struct pci_hardware *hardware)
 	if (arch_ticks() < hardware->ready_at.ticks ||
 	    (!answers(config) && !deadline_passed(hardware->given_up_at)))
 		return false;
+	for (u32 n = 0; n < hardware->num_extended; n++)
+		set(config, hardware->extended[n].offset, 4, hardware->extended[n].value);
 	for (u32 n = 0; n < PCI_NUM_BARS; n++)
 		set(config, (PCI_BAR0 + n) * 4, 4, hardware->bars[n]);
 	if (hardware->express)

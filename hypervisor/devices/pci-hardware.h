@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Stopping and resetting a physical PCI function (PCI Express Base Specification, 6.6.2 and 7.5). */
+/* Stopping and resetting a physical PCI function (PCI Express Base Specification, 6.6.2 and 7.5).
+ */
 #ifndef DEVICES_PCI_HARDWARE_H
 #define DEVICES_PCI_HARDWARE_H
 
 #include "devices/pci.h"
 
 #define EXPRESS_CONTROL		0x08
+#define EXPRESS_CONTROL_ERRORS	0xf
 #define EXPRESS_CONTROL_PHANTOM BIT(9)
 #define EXPRESS_CONTROL_FLR	BIT(15)
 
@@ -18,6 +20,11 @@ struct pci_hardware {
 	/* As Linux has set them. A reset clears them. */
 	u32 bars[PCI_NUM_BARS];
 	u16 express_control;
+	struct {
+		u32 offset;
+		u32 value;
+	} extended[1 + PCI_NUM_BARS]; /* its access control, and the sizes of its BARs */
+	u32 num_extended;
 
 	bool is_resetting;
 	deadline_t ready_at;

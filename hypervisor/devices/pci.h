@@ -21,11 +21,11 @@ enum pci_word {
 };
 
 #define PCI_HEADER_SIZE 0x40
-#define PCI_NUM_BARS 6
+#define PCI_NUM_BARS	6
 
 #define PCI_COMMAND_MEMORY   BIT(1)
 #define PCI_COMMAND_MASTER   BIT(2)
-#define PCI_COMMAND_SERR BIT(8)
+#define PCI_COMMAND_SERR     BIT(8)
 #define PCI_COMMAND_NO_INTX  BIT(10)
 #define PCI_HAS_CAPABILITIES BIT(20)
 

@@ -42,7 +42,7 @@ static void write_pair(struct cpu *self, u64 offset, u64 value)
 	const struct watchdog *watchdog = &self->cell->watchdog;
 
 	if (offset == WCS)
-		watchdog_set(self, value & WCS_EN, watchdog->period);
+		watchdog_set(self, value & WCS_EN, watchdog->asked);
 	else if (offset == WOR)
 		watchdog_set(self, watchdog->is_armed, (value & OFFSET_MASK) * 2);
 	else if (offset == WRR)
@@ -59,7 +59,9 @@ static int register_access(struct cpu *self, struct mmio *access, u64 offset)
 		return JAILHOUSE_FAULT_WIDTH;
 	lock_take(&cell->recovery.lock);
 
-	u64 value = read_pair(&cell->watchdog, pair);
+	/* One half of a new offset, with the other of the old, may be beyond the limit. */
+	u64 value = access->is_write && pair == WOR ? cell->watchdog.asked / 2
+						    : read_pair(&cell->watchdog, pair);
 
 	if (access->is_write)
 		write_pair(self, pair, (value & ~lanes) | access->value << shift);

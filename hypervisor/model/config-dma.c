@@ -4,7 +4,8 @@
 
 static const struct jailhouse_function_record *record_for(const struct config *config, u16 bdf)
 {
-	for_each_record(header, config) {
+	for_each_record(header, config)
+	{
 		const struct jailhouse_function_record *record = (const void *)header;
 
 		if (header->type == JAILHOUSE_RECORD_FUNCTION && record->bdf == bdf)
@@ -29,9 +30,8 @@ struct jailhouse_function_record config_function(const struct config *config,
 
 bool config_has_function_at(const struct config *config, u64 config_address)
 {
-	for_each_function(device, config)
-		if (config_function(config, device).config_address == config_address)
-			return true;
+	for_each_function(device, config) if (config_function(config, device).config_address ==
+					      config_address) return true;
 	return false;
 }
 
@@ -64,14 +64,16 @@ static bool check_records(const struct config *config, struct jailhouse_diag *wh
 {
 	u32 item = 0;
 
-	for_each_record(header, config) {
+	for_each_record(header, config)
+	{
 		const struct jailhouse_function_record *record = (const void *)header;
 		bool is_used = header->type != JAILHOUSE_RECORD_FUNCTION;
 
-		for_each_function(device, config)
-			is_used = is_used || record_for(config, device->bdf) == record;
+		for_each_function(device, config) is_used =
+			is_used || record_for(config, device->bdf) == record;
 		if (!is_used)
-			return REFUSE(why, FUNCTION_RECORD, .item = item, .values = { record->bdf });
+			return REFUSE(why, FUNCTION_RECORD, .item = item,
+				      .values = { record->bdf });
 		item++;
 	}
 	return true;
@@ -108,10 +110,11 @@ static bool check_function(const struct config *config, u32 item, struct jailhou
 	if (page_offset(address) || address >> bits)
 		return REFUSE(why, FUNCTION_ADDRESS, .item = item, .values = { address, bits });
 	if (device->num_caps && end > config->desc->num_pci_caps)
-		return REFUSE(why, FUNCTION_CAPS, .item = item,
-			      .values = { device->caps_start, end - 1, config->desc->num_pci_caps });
-	if (function_has_table(device) &&
-	    ((table | device->msix_region_size) % 8 || table > BIT(bits) - device->msix_region_size))
+		return REFUSE(
+			why, FUNCTION_CAPS, .item = item,
+			.values = { device->caps_start, end - 1, config->desc->num_pci_caps });
+	if (function_has_table(device) && ((table | device->msix_region_size) % 8 ||
+					   table > BIT(bits) - device->msix_region_size))
 		return REFUSE(why, FUNCTION_MSIX, .item = item,
 			      .values = { table, device->msix_region_size, bits });
 	return check_unique(config, item, why);
@@ -146,8 +149,7 @@ bool config_check_dma(struct config *config, bool is_root, struct jailhouse_diag
 {
 	if ((!is_root && !count_functions(config, why)) || !check_records(config, why))
 		return false;
-	for_each_function(device, config)
-		if (!check_function(config, device - config->pci_devices, why))
-			return false;
+	for_each_function(device, config) if (!check_function(config, device - config->pci_devices,
+							      why)) return false;
 	return (!config->msi || check_msi(config, why)) && (is_root || check_streams(config, why));
 }

@@ -209,7 +209,8 @@ static bool parse_smc_record(struct config *config, const struct jailhouse_smc_r
 
 bool config_allows_smc(const struct config *config, u32 function)
 {
-	for_each_record(header, config) {
+	for_each_record(header, config)
+	{
 		const struct jailhouse_smc_record *record = (const void *)header;
 
 		if (header->type == JAILHOUSE_RECORD_SMC && record->first <= function &&

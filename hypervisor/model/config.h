@@ -14,7 +14,7 @@
 #define MAX_IVSHMEM 16 /* in one cell */
 
 #define MAX_FUNCTIONS 8 /* physical PCI devices */
-#define MAX_STREAMS 64
+#define MAX_STREAMS   64
 
 #define NO_REGION (~0U)
 
@@ -117,7 +117,7 @@ struct config {
 	bool is_aarch32;
 	u32 num_ivshmem;
 	u32 num_functions; /* 0 for root, which has all that no other cell has */
-	u64 size; /* from desc to the last array or record */
+	u64 size;	   /* from desc to the last array or record */
 	char name[JAILHOUSE_CELL_NAME_MAXLEN + 1];
 	u64 cpus[JAILHOUSE_MAX_CPUS / 64];
 	u64 irqs[MAX_IRQS / 64];
@@ -148,15 +148,16 @@ bool config_check_devices(struct config *config, const struct limits *limits,
 	     device < (config)->pci_devices + (config)->desc->num_pci_devices; device++) \
 		if (device->type == JAILHOUSE_PCI_TYPE_IVSHMEM)
 
-#define for_each_function(device, config) \
+#define for_each_function(device, config)                                       \
 	for (const struct jailhouse_pci_device *device = (config)->pci_devices; \
-	     HAS_PCI_DEVICES && (config)->num_functions && \
-	     device < (config)->pci_devices + (config)->desc->num_pci_devices; device++) \
+	     HAS_PCI_DEVICES && (config)->num_functions &&                      \
+	     device < (config)->pci_devices + (config)->desc->num_pci_devices;  \
+	     device++)                                                          \
 		if (device->type == JAILHOUSE_PCI_TYPE_DEVICE)
 
-#define for_each_record(record, config) \
+#define for_each_record(record, config)                                               \
 	for (const struct jailhouse_record *record = (const void *)(config)->records; \
-	     (const u8 *)record < (config)->records + (config)->records_size; \
+	     (const u8 *)record < (config)->records + (config)->records_size;         \
 	     record = (const void *)((const u8 *)(record + 1) + record->length))
 
 /* Its record, or what stands for a missing one. */

@@ -30,8 +30,8 @@
 #define MARK_LEARNED	  BIT(5) /* not in root's config, but treated so since root has used it */
 #define MARK_COLORED	  BIT(6) /* nobody owns it, and each sharer has the pages of its colours */
 #define MARK_POOLED	  BIT(7) /* nobody owns it, and each sharer has some of its pages */
-#define MARK_IOMMU BIT(15)
-#define MARK_SHADOWED BIT(16) /* root's CPUs find limits.shadow here */
+#define MARK_IOMMU	  BIT(15)
+#define MARK_SHADOWED	  BIT(16) /* root's CPUs find limits.shadow here */
 /* How the owner uses it. These go when it changes hands. */
 #define MARK_CACHED   BIT(8) /* as memory, so it is cleaned out of the caches between runs */
 #define MARK_SCRUB    BIT(9) /* and may write to it, so it is zeroed at the end */

@@ -50,10 +50,9 @@ static bool pairs_stream(const struct config *partner, u32 stream)
 /* A partner's MSI-X table may be one of its regions, which does not move with the device. */
 static bool pairs_table(const struct config *partner, const struct jailhouse_pci_device *device)
 {
-	for_each_function(other, partner)
-		if (other->msix_address == device->msix_address &&
-		    other->msix_region_size == device->msix_region_size)
-			return true;
+	for_each_function(other, partner) if (other->msix_address == device->msix_address &&
+					      other->msix_region_size ==
+						      device->msix_region_size) return true;
 	return false;
 }
 
@@ -66,7 +65,8 @@ static bool check_registers(const struct ledger *ledger, struct span span, u32 i
 				      .values = { span.first });
 		if (entry->owner == OWNER_HYPERVISOR || entry->sharers ||
 		    (entry->marks & (MARK_RAM | MARK_LINUX)))
-			return REFUSE(why, FUNCTION_MISPLACED, .item = item, .values = { span.first });
+			return REFUSE(why, FUNCTION_MISPLACED, .item = item,
+				      .values = { span.first });
 	}
 	return true;
 }
@@ -74,7 +74,8 @@ static bool check_registers(const struct ledger *ledger, struct span span, u32 i
 bool plan_check_dma(const struct ledger *ledger, const struct config *config,
 		    const struct config *partner, struct jailhouse_diag *why)
 {
-	for_each_function(device, config) {
+	for_each_function(device, config)
+	{
 		bool is_paired = pairs_function(config, partner, device);
 		u32 item = device - config->pci_devices;
 
@@ -105,16 +106,16 @@ static void take(struct ledger *next, struct span span, u32 id, u32 marks, bool 
 
 static bool is_of_function(const struct config *config, u32 stream)
 {
-	for_each_function(device, config)
-		if (config_function(config, device).stream_id == stream)
-			return true;
+	for_each_function(device, config) if (config_function(config, device).stream_id ==
+					      stream) return true;
 	return false;
 }
 
 void plan_take_dma(struct ledger *next, const struct config *config, u32 id,
 		   const struct config *partner)
 {
-	for_each_function(device, config) {
+	for_each_function(device, config)
+	{
 		bool is_paired = pairs_function(config, partner, device);
 
 		take(next, config_span(config, device), id, MARK_FUNCTION, is_paired);

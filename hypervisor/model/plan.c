@@ -341,7 +341,8 @@ static void protect_tables(struct ledger *next, const struct platform *platform,
 		}
 	}
 	if (shadow->size)
-		plan_move(next, memory_span(shadow->at.raw, shadow->size), OWNER_ROOT, MARK_SHADOWED);
+		plan_move(next, memory_span(shadow->at.raw, shadow->size), OWNER_ROOT,
+			  MARK_SHADOWED);
 }
 
 bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
@@ -382,7 +383,8 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 				    MARK_IOMMU);
 	plan_boot_dma(next, root);
 
-	if (!share_state_tables(next, root, why) || !finish(next, why) || !check_root_ram(next, why))
+	if (!share_state_tables(next, root, why) || !finish(next, why) ||
+	    !check_root_ram(next, why))
 		return false;
 	protect_tables(next, platform, &root->limits->shadow);
 	return finish(next, why);

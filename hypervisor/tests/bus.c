@@ -54,13 +54,15 @@ struct jailhouse_pci_device *add_function(struct spec *spec, u32 bdf)
 		ADD_RECORD(spec, msi, JAILHOUSE_MSI(irq, 4));
 	}
 	spec->desc.num_pci_caps = 3;
-	spec->caps[0] = (struct jailhouse_pci_capability){ 5, MSI_CAP, 12, JAILHOUSE_PCICAPS_WRITE };
+	spec->caps[0] =
+		(struct jailhouse_pci_capability){ 5, MSI_CAP, 12, JAILHOUSE_PCICAPS_WRITE };
 	spec->caps[1] =
 		(struct jailhouse_pci_capability){ 16, EXPRESS_CAP, 20, JAILHOUSE_PCICAPS_WRITE };
 	spec->caps[2] = (struct jailhouse_pci_capability){ 0, 0x100, 8, JAILHOUSE_PCICAPS_IGNORE };
-	*device = (struct jailhouse_pci_device){
-		.type = JAILHOUSE_PCI_TYPE_DEVICE, .bdf = bdf, .bar_mask = { -(u32)BAR_SIZE }, .num_caps = 3
-	};
+	*device = (struct jailhouse_pci_device){ .type = JAILHOUSE_PCI_TYPE_DEVICE,
+						 .bdf = bdf,
+						 .bar_mask = { -(u32)BAR_SIZE },
+						 .num_caps = 3 };
 	add_identity(spec, bar_of(bdf), BAR_SIZE, DEVICE);
 	add_stream(spec, bdf);
 	return device;

@@ -47,11 +47,14 @@ TEST(a_stream_leads_into_its_cell_while_that_runs)
 
 	u32 id = must_create(&spec);
 
-	EXPECT(fake_dma(STREAM, 8, true) == FAKE_BLOCKED && fake_dma(STREAM + 1, LINUX_RAM, true) == LINUX_RAM);
+	EXPECT(fake_dma(STREAM, 8, true) == FAKE_BLOCKED &&
+	       fake_dma(STREAM + 1, LINUX_RAM, true) == LINUX_RAM);
 	EXPECT_OK(start(id, 0));
 	EXPECT(fake_dma(STREAM, 8, true) == ram_of(1) + 8 && fake_dma(STREAM, SRAM, false) == SRAM);
 
-	static const u64 beyond[] = { CELL_SIZE, GIB, LINUX_RAM + MIB, HYPERVISOR, SRAM, 1ULL << 39 };
+	static const u64 beyond[] = {
+		CELL_SIZE, GIB, LINUX_RAM + MIB, HYPERVISOR, SRAM, 1ULL << 39
+	};
 
 	for (u32 i = 0; i < ARRAY_SIZE(beyond); i++)
 		EXPECT_EQ(fake_dma(STREAM, beyond[i], true), FAKE_BLOCKED);
@@ -200,7 +203,8 @@ TEST_EACH(devices_follow_their_cells_through_random_lives, 4)
 		pass_time(101 * MS);
 		audit();
 		for (u32 bdf = 8; bdf <= 24; bdf += 8)
-			EXPECT_EQ(fake_message_owner(bdf), ledger_find(ledger_now(), config_of(bdf))->owner);
+			EXPECT_EQ(fake_message_owner(bdf),
+				  ledger_find(ledger_now(), config_of(bdf))->owner);
 		num_open += id && fake_has_streams(id);
 	}
 	for (u32 id = 1; id <= 4; id++)

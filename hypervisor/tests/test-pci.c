@@ -31,7 +31,8 @@ static void write_config(u32 offset, u32 size, u32 value)
 
 static bool is_stopped(void)
 {
-	return (u16)*register_of(BDF, 4) == PCI_COMMAND_NO_INTX && !(*register_of(BDF, MSI_CAP) >> 16);
+	return (u16)*register_of(BDF, 4) == PCI_COMMAND_NO_INTX &&
+	       !(*register_of(BDF, MSI_CAP) >> 16);
 }
 
 /* As the hardware would. */
@@ -76,12 +77,12 @@ TEST(bits_that_reach_beyond_the_function_are_withheld)
 	run_with_function();
 	write_config(4, 2, PCI_COMMAND_SERR | 6);
 	write_config(5, 1, PCI_COMMAND_SERR >> 8);
-	write_config(CONTROL, 4, EXPRESS_CONTROL_PHANTOM | 1);
-	EXPECT((u16)*register_of(BDF, 4) == 6 && *register_of(BDF, CONTROL) == 1);
+	write_config(CONTROL, 4, EXPRESS_CONTROL_PHANTOM | EXPRESS_CONTROL_ERRORS | 0x10);
+	EXPECT((u16)*register_of(BDF, 4) == 6 && *register_of(BDF, CONTROL) == 0x10);
 	write_config(CONTROL + 1, 1, EXPRESS_CONTROL_PHANTOM >> 8);
 	write_config(0x100, 4, 1);
 	write_config(MSI_CAP + 4, 4, 0x1000);
-	EXPECT(*register_of(BDF, CONTROL) == 1 && !*register_of(BDF, 0x100));
+	EXPECT(*register_of(BDF, CONTROL) == 0x10 && !*register_of(BDF, 0x100));
 	EXPECT_EQ(*register_of(BDF, MSI_CAP + 4), 0x1000);
 }
 
@@ -104,22 +105,32 @@ TEST_EACH(other_writes_fault, 5)
 
 	run_with_function();
 
-	u32 before = *register_of(BDF + offsets[variant] / PAGE_SIZE, page_offset(offsets[variant]));
+	u32 before =
+		*register_of(BDF + offsets[variant] / PAGE_SIZE, page_offset(offsets[variant]));
 
-	EXPECT_EQ(fake_store(1, CONFIG + offsets[variant], 4, 7).outcome, JAILHOUSE_FAULT_PERMISSION);
-	EXPECT_EQ(*register_of(BDF + offsets[variant] / PAGE_SIZE, page_offset(offsets[variant])), before);
+	EXPECT_EQ(fake_store(1, CONFIG + offsets[variant], 4, 7).outcome,
+		  JAILHOUSE_FAULT_PERMISSION);
+	EXPECT_EQ(*register_of(BDF + offsets[variant] / PAGE_SIZE, page_offset(offsets[variant])),
+		  before);
 }
 
-TEST(after_a_cells_own_reset_the_bars_are_back)
+TEST(after_a_cells_own_reset_the_bars_and_the_access_control_are_back)
 {
+	enable_with_bus();
+	*register_of(BDF, 0x100) = PCI_EXT_CAP_ID_ACS | 0x200 << 20;
+	*register_of(BDF, 0x104) = 0x000c000c;
+	*register_of(BDF, 0x200) = PCI_EXT_CAP_ID_REBAR;
+	*register_of(BDF, 0x208) = 0x320;
 	run_with_function();
 	write_config(CONTROL, 2, EXPRESS_CONTROL_FLR);
 	EXPECT(finish_reset());
+	*register_of(BDF, 0x104) = *register_of(BDF, 0x208) = 0;
 
 	u64 began = fake_clock;
 
 	read_config(1, 0);
 	EXPECT(fake_clock >= began + 99 * MS && *register_of(BDF, 0x10) == bar_of(BDF));
+	EXPECT(*register_of(BDF, 0x104) == 0x000c000c && *register_of(BDF, 0x208) == 0x320);
 }
 
 TEST(a_restart_waits_for_the_reset)
@@ -189,7 +200,8 @@ TEST(functions_that_cannot_be_had)
 	for (u32 i = 0; i < ARRAY_SIZE(elsewhere); i++) {
 		device->msix_address = elsewhere[i];
 		device->msix_region_size = PAGE_SIZE;
-		EXPECT_REFUSED(create(&spec, 0), EINVAL, FUNCTION_MISPLACED, .values = { elsewhere[i] });
+		EXPECT_REFUSED(create(&spec, 0), EINVAL, FUNCTION_MISPLACED,
+			       .values = { elsewhere[i] });
 	}
 	expect_unchanged(&before);
 }

@@ -105,11 +105,14 @@ TEST_EACH(only_its_own_yes_unlocks_it, 3)
 	EXPECT_OK(destroy(id, 0));
 }
 
-TEST_EACH(to_power_off_is_to_agree_and_to_fail_is_not, 2)
+TEST_EACH(to_power_off_is_to_agree_and_to_fail_or_reset_is_not, 3)
 {
-	u32 id = run_locked();
+	describe_failing(&spec, 1);
 
-	end_run(1, variant ? EV(FAILED) : EV(POWER_OFF));
+	u32 id = must_run(&spec);
+
+	EXPECT_OK(ask(JAILHOUSE_REQ_LOCK, 0));
+	end_run(1, (const u32[]){ EV(POWER_OFF), EV(FAILED), EV(RESET) }[variant]);
 	if (variant)
 		EXPECT_REFUSED(ask(JAILHOUSE_REQ_UNLOCK, id), EPERM, SEAL_FAILED, .other_cell = id);
 	else

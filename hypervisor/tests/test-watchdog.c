@@ -154,3 +154,26 @@ TEST(the_device_cannot_put_off_what_the_config_asks_for)
 	EXPECT(fake_load(1, WCS, 4).mmio.value == 1 && fake_load(1, WOR, 8).mmio.value == 25 * MS);
 	expect_expiry_in(id, 50);
 }
+
+TEST(an_offset_can_be_written_in_halves)
+{
+	u32 id = run(10000000, 0, 0);
+
+	fake_store(1, WOR, 4, 4000000000);
+	fake_store(1, WOR + 4, 4, 0);
+	expect_expiry_in(id, 8000000);
+}
+
+TEST(a_cell_that_hangs_at_each_start_uses_up_its_restarts)
+{
+	describe_failing(&spec, 1);
+	add_snapshot(&spec, 1);
+	ADD_RECORD(&spec, watchdog, JAILHOUSE_WATCHDOG(0, 60000, 0));
+	ADD_RECORD(&spec, recovery, JAILHOUSE_RECOVERY(.on_watchdog = RESTART, .limit = 2));
+
+	u32 id = run_loaded(&spec);
+
+	for (u32 n = 0; n < 3; n++)
+		end_run(1, EV(WATCHDOG));
+	EXPECT_EQ(info_of(id).state, JAILHOUSE_CELL_FAILED);
+}

@@ -44,7 +44,8 @@ static inline void edu_start(const struct edu *edu, u64 address, u64 size, u32 f
 {
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	mmio_write64(edu->registers + EDU_SOURCE, flags & EDU_TO_MEMORY ? EDU_BUFFER : address);
-	mmio_write64(edu->registers + EDU_DESTINATION, flags & EDU_TO_MEMORY ? address : EDU_BUFFER);
+	mmio_write64(edu->registers + EDU_DESTINATION,
+		     flags & EDU_TO_MEMORY ? address : EDU_BUFFER);
 	mmio_write64(edu->registers + EDU_COUNT, size);
 	mmio_write64(edu->registers + EDU_COMMAND, EDU_RUN | flags);
 }

@@ -311,11 +311,15 @@ class CellConfig:
             device for device in self.pci_devices if device.type == abi.PCI_TYPE_IVSHMEM
         ]
         self.functions = [
-            device for device in self.pci_devices if device.type == abi.PCI_TYPE_DEVICE and not root_cell
+            device
+            for device in self.pci_devices
+            if device.type == abi.PCI_TYPE_DEVICE and not root_cell
         ]
         """Root has all that no other cell has, whatever it lists."""
         self.pci_caps: list[tuple[int, ...]] = list(PCI_CAPABILITY.iter_unpack(caps))
-        self.stream_ids = [int.from_bytes(id, "little") for id in abi.split(streams, STREAM_ID_SIZE)]
+        self.stream_ids = [
+            int.from_bytes(id, "little") for id in abi.split(streams, STREAM_ID_SIZE)
+        ]
         self.console = Console(console)
         self.records = _records(rest) if self.flags & abi.CELL_RECORDS else []
         uarts = [record.data for record in self.records if record.type == abi.RECORD_UART]

@@ -208,7 +208,9 @@ def test_refusals_from_outside_the_model(configs, expected):
 def test_a_device_with_no_iommu_in_front_is_unprotected(smmu, streams, expected):
     cell = Cell(pci_devices=[d.PciDevice(8)], records=[d.function(8, 16)], streams=streams)
     found = [each for each in findings(replace(LINKED_SYSTEM, smmu=smmu), cell) if each.config]
-    assert [each.text.partition("; ")[2][: len(fix)] for each, fix in zip(found, expected, strict=True)] == expected
+    assert [
+        each.text.partition("; ")[2][: len(fix)] for each, fix in zip(found, expected, strict=True)
+    ] == expected
     assert all("PCI device 0000:00:02.0 is unprotected" in each.text for each in found)
 
 

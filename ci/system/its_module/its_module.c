@@ -30,8 +30,9 @@ static int send(void *argument)
 	u64 start = readq(its + GITS_CWRITER), *queue = phys_to_virt(GITS_CBASER_ADDRESS(base));
 
 	for (u64 n = 0; n < size / sizeof(u64); n++)
-		queue[(start + n * sizeof(u64)) % size / sizeof(u64)] =
-			n < count ? words[n] : n % 4 ? 0 : GITS_CMD_SYNC;
+		queue[(start + n * sizeof(u64)) % size / sizeof(u64)] = n < count ? words[n]
+									: n % 4	  ? 0
+										  : GITS_CMD_SYNC;
 	advance(its, (start + size - COMMAND_SIZE) % size);
 	advance(its, start);
 	return 0;

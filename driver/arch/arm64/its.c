@@ -51,8 +51,9 @@ static void search_acpi(struct search *search)
 	     (void *)(entry + 1) <= (void *)madt + madt->length && entry->header.length;
 	     entry = (void *)entry + entry->header.length)
 		if (entry->header.type == ACPI_MADT_TYPE_GENERIC_TRANSLATOR)
-			consider(search, &(struct resource){ .start = entry->base_address,
-							     .end = entry->base_address + SZ_128K - 1 });
+			consider(search,
+				 &(struct resource){ .start = entry->base_address,
+						     .end = entry->base_address + SZ_128K - 1 });
 	acpi_put_table(madt);
 #endif
 }
@@ -62,9 +63,10 @@ static void search_device_tree(struct search *search)
 	struct device_node *node;
 	struct resource range;
 
-	for_each_compatible_node(node, NULL, "arm,gic-v3-its")
-		if (of_device_is_available(node) && !of_address_to_resource(node, 0, &range))
-			consider(search, &range);
+	for_each_compatible_node(node, NULL,
+				 "arm,gic-v3-its") if (of_device_is_available(node) &&
+						       !of_address_to_resource(node, 0, &range))
+		consider(search, &range);
 }
 
 /* Few large pieces keep the firmware's ledger small. Linux never frees these pages either. */
@@ -72,8 +74,9 @@ static int fill_first_level(u64 baser, u32 device_bits)
 {
 	size_t page = SZ_4K << 2 * min_t(u64, FIELD_GET(GITS_BASER_PAGE_SIZE_MASK, baser), 2);
 	u64 *links = phys_to_virt(baser & GENMASK_ULL(47, 0) & -page);
-	size_t count = min_t(u64, GITS_BASER_NR_PAGES(baser) * page / sizeof(*links),
-			     DIV_ROUND_UP(BIT_ULL(device_bits), page / GITS_BASER_ENTRY_SIZE(baser)));
+	size_t count =
+		min_t(u64, GITS_BASER_NR_PAGES(baser) * page / sizeof(*links),
+		      DIV_ROUND_UP(BIT_ULL(device_bits), page / GITS_BASER_ENTRY_SIZE(baser)));
 	size_t missing = 0, left = 0;
 	void *next = NULL;
 
@@ -83,7 +86,7 @@ static int fill_first_level(u64 baser, u32 device_bits)
 		if (READ_ONCE(links[i]))
 			continue;
 		if (!left) {
-			left = clamp_t(size_t, missing * page, page, CHUNK_SIZE);
+			left = clamp_t(size_t, missing *page, page, CHUNK_SIZE);
 			next = alloc_pages_exact(left, GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN);
 			if (!next)
 				return -ENOMEM;
@@ -105,8 +108,8 @@ static int prepare(void __iomem *registers)
 	for (unsigned int n = 0; n < GITS_BASER_NR_REGS; n++) {
 		u64 baser = readq(registers + GITS_BASER + n * sizeof(baser));
 
-		if (GITS_BASER_TYPE(baser) == GITS_BASER_TYPE_DEVICE && (baser & GITS_BASER_VALID) &&
-		    (baser & GITS_BASER_INDIRECT) &&
+		if (GITS_BASER_TYPE(baser) == GITS_BASER_TYPE_DEVICE &&
+		    (baser & GITS_BASER_VALID) && (baser & GITS_BASER_INDIRECT) &&
 		    fill_first_level(baser, min_t(u32, device_bits, MAX_DEVICE_BITS)))
 			return -ENOMEM;
 	}
@@ -132,7 +135,8 @@ int jh_arch_prepare(struct jailhouse_boot *boot)
 	err = prepare(registers);
 	iounmap(registers);
 	if (!err)
-		boot->its = (struct jailhouse_boot_its){ search.range.start, resource_size(&search.range),
+		boot->its = (struct jailhouse_boot_its){ search.range.start,
+							 resource_size(&search.range),
 							 virt_to_phys(shadow) };
 	return err;
 }
@@ -165,8 +169,7 @@ void jh_arch_finish(void)
 	if (!shadow)
 		return;
 	if (shadow_size >= BIT(JAILHOUSE_LPI_BITS) / 8)
-		for_each_set_bit_from(lpi, shadow, BIT(JAILHOUSE_LPI_BITS))
-			raise_again(lpi);
+		for_each_set_bit_from(lpi, shadow, BIT(JAILHOUSE_LPI_BITS)) raise_again(lpi);
 	free_pages_exact(shadow, shadow_size);
 	shadow = NULL;
 }

@@ -35,17 +35,17 @@
 #define GICD_CTLR_DS	 BIT(6)
 #define GICD_CTLR_RWP	 BIT(31)
 #define GICD_TYPER	 0x0004
-#define GICD_TYPER_MBIS BIT(16)
+#define GICD_TYPER_MBIS	 BIT(16)
 #define GICD_IIDR	 0x0008
 #define GICD_IROUTER	 0x6000
 #define GICD_IROUTER_IRM BIT(31)
 
-#define GICR_CTLR      0x0000
+#define GICR_CTLR	      0x0000
 #define GICR_CTLR_ENABLE_LPIS BIT(0)
-#define GICR_IIDR      0x0004
-#define GICR_TYPER     0x0008
-#define GICR_WAKER     0x0014
-#define GICR_SGI_FRAME 0x10000
+#define GICR_IIDR	      0x0004
+#define GICR_TYPER	      0x0008
+#define GICR_WAKER	      0x0014
+#define GICR_SGI_FRAME	      0x10000
 
 /* In the distributor for SPIs, and in a redistributor's SGI frame for the rest. */
 #define GIC_IGROUPR    0x0080

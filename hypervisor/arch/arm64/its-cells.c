@@ -22,7 +22,8 @@ struct msi_route {
 
 static struct msi_route routes[NUM_ROUTES];
 
-#define for_each_route(route) for (struct msi_route *route = routes; route < routes + NUM_ROUTES; route++)
+#define for_each_route(route) \
+	for (struct msi_route *route = routes; route < routes + NUM_ROUTES; route++)
 
 static u32 event_bits(const struct cell *cell)
 {
@@ -39,9 +40,11 @@ static bool check_cell(const struct cell *cell, struct jailhouse_diag *why)
 	const struct jailhouse_msi_record *record = cell->config.msi;
 	u32 item = config_region_over(&cell->config, hypervisor.limits.doorbell.at.raw, PAGE_SIZE);
 
-	if (record->first_irq + record->num_irqs > gic.num_irqs || event_bits(cell) > its.event_bits)
-		return REFUSE(why, MSI_IRQS,
-			      .values = { record->first_irq, record->num_irqs, JAILHOUSE_MAX_MSIS });
+	if (record->first_irq + record->num_irqs > gic.num_irqs ||
+	    event_bits(cell) > its.event_bits)
+		return REFUSE(
+			why, MSI_IRQS,
+			.values = { record->first_irq, record->num_irqs, JAILHOUSE_MAX_MSIS });
 	return item == NO_REGION ||
 	       REFUSE(why, MSI_ON_REGION, .item = item, .values = { arch_msi_address() });
 }
@@ -50,9 +53,8 @@ static bool check_device(const struct cell *cell, u32 device, struct jailhouse_d
 {
 	bool is_free = device < its.num_devices;
 
-	for_each_route(route)
-		if (route->cell && route->device == device)
-			is_free &= configs_are_partners(&cell->config, &route->cell->config);
+	for_each_route(route) if (route->cell && route->device == device) is_free &=
+		configs_are_partners(&cell->config, &route->cell->config);
 	return is_free || REFUSE(why, MSI_DEVICE_ID, .values = { device });
 }
 
@@ -69,7 +71,8 @@ struct msi_route *its_prepare(struct cell *cell, u32 device, struct jailhouse_di
 {
 	if (!check_cell(cell, why) || !check_device(cell, device, why))
 		return NULL;
-	for_each_route(route) {
+	for_each_route(route)
+	{
 		if (route->cell)
 			continue;
 		route->table = pool_alloc(table_pages(cell), MIN(table_pages(cell), 2), why);
@@ -103,11 +106,12 @@ static void send_for_each_event(const struct msi_route *route, u8 opcode, u64 th
 	const struct jailhouse_msi_record *record = route->cell->config.msi;
 
 	for (u32 n = 0; n < record->num_irqs; n++)
-		its_send((struct its_command){ .opcode = opcode,
-					       .device = route->device,
-					       .event = record->first_irq + n,
-					       .lpi = opcode == ITS_MAPTI ? first_lpi(route) + n : 0,
-					       .third = third });
+		its_send(
+			(struct its_command){ .opcode = opcode,
+					      .device = route->device,
+					      .event = record->first_irq + n,
+					      .lpi = opcode == ITS_MAPTI ? first_lpi(route) + n : 0,
+					      .third = third });
 }
 
 void its_connect(struct msi_route *route, bool is_connected)
@@ -125,11 +129,13 @@ void its_connect(struct msi_route *route, bool is_connected)
 		memset(route->table, 0, table_size);
 		arch_flush_cache(route->table, table_size);
 		its_send((struct its_command){ .opcode = ITS_MAPC,
-					       .third = ITS_VALID | its_target(route->cpu) | collection });
+					       .third = ITS_VALID | its_target(route->cpu) |
+							collection });
 		its_send((struct its_command){ .opcode = ITS_MAPD,
 					       .device = route->device,
 					       .event = event_bits(route->cell) - 1,
-					       .third = ITS_VALID | arch_virt_to_phys(route->table).raw });
+					       .third = ITS_VALID |
+							arch_virt_to_phys(route->table).raw });
 		send_for_each_event(route, ITS_MAPTI, collection);
 	}
 	its_send((struct its_command){ .opcode = ITS_INVALL, .third = collection });
@@ -147,9 +153,8 @@ void its_free(struct msi_route *route)
 
 bool its_device_is_taken(u32 device)
 {
-	for_each_route(route)
-		if (route->cell && route->is_connected && route->device == device)
-			return true;
+	for_each_route(route) if (route->cell && route->is_connected &&
+				  route->device == device) return true;
 	return false;
 }
 

@@ -90,7 +90,8 @@ static void pass_on_next(struct cpu *self)
 			redirected[(u16)command.third] = own_cpu(command.third);
 	} else if (command.opcode != ITS_SYNC && !has_warned) {
 		has_warned = true;
-		log_event(self->cell, "warning: ITS command %#llx reaches beyond the cell, and is dropped",
+		log_event(self->cell,
+			  "warning: ITS command %#llx reaches beyond the cell, and is dropped",
 			  (u64)command.opcode);
 	}
 }
@@ -131,7 +132,8 @@ int its_redistributor_access(u8 *frame, struct mmio *access, u32 offset)
 {
 	if (offset == GICR_SYNCR)
 		return show(access, io_read32(frame + offset));
-	if ((offset == GICR_INVLPIR || offset == GICR_INVALLR) && access->is_write && access->size >= 4)
+	if ((offset == GICR_INVLPIR || offset == GICR_INVALLR) && access->is_write &&
+	    access->size >= 4)
 		io_write(frame + offset, access->size, (u32)access->value);
 	return MMIO_DONE;
 }
@@ -150,7 +152,8 @@ void its_follow_root(struct cell *root)
 		if (!cpu || cpu->cell == root)
 			continue;
 		redirected[id] = heir;
-		its_send((struct its_command){ .opcode = ITS_MAPC, .third = ITS_VALID | its_target(heir) | id });
+		its_send((struct its_command){ .opcode = ITS_MAPC,
+					       .third = ITS_VALID | its_target(heir) | id });
 		its_complete(cpu);
 		its_send((struct its_command){ .opcode = ITS_MOVALL,
 					       .third = its_target(cpu),
@@ -190,7 +193,8 @@ u32 its_take_aside(void)
 /* Not by the ring, which may be changing; and not on the way out, when an SGI would be Linux's. */
 void its_call_for_help(const struct cpu *cpu)
 {
-	for (u32 id = 0; its_has_aside() && !hypervisor.leaving && id < its.first_own_collection; id++) {
+	for (u32 id = 0; its_has_aside() && !hypervisor.leaving && id < its.first_own_collection;
+	     id++) {
 		struct cpu *helper = hypervisor.cpus[id];
 
 		if (helper && helper != cpu && load_acquire(helper->cell) == root_cell() &&

@@ -21,9 +21,9 @@
 #define GICR_PROPBASER 0x70
 #define GICR_PENDBASER 0x78
 
-#define ADDRESS	       (BIT(52) - PAGE_SIZE)
-#define MAX_TABLES     (JAILHOUSE_MAX_CPUS + 128)
-#define TIMEOUT_MS     100
+#define ADDRESS	   (BIT(52) - PAGE_SIZE)
+#define MAX_TABLES (JAILHOUSE_MAX_CPUS + 128)
+#define TIMEOUT_MS 100
 
 struct its its;
 
@@ -39,7 +39,8 @@ static void add_table(u64 start, u64 size)
 {
 	for (u32 i = 0; i < MIN(num_tables, MAX_TABLES); i++) {
 		if (start == tables[i].start + tables[i].size || start + size == tables[i].start) {
-			tables[i] = (struct range){ MIN(start, tables[i].start), tables[i].size + size };
+			tables[i] = (struct range){ MIN(start, tables[i].start),
+						    tables[i].size + size };
 			return;
 		}
 	}
@@ -67,7 +68,8 @@ static u64 read_memory(u64 address)
  */
 static u64 survey(u64 baser, u64 num_ids)
 {
-	u64 page = PAGE_SIZE << 2 * MIN(bits(baser, 9, 8), 2), size = (bits(baser, 7, 0) + 1) * page;
+	u64 page = PAGE_SIZE << 2 * MIN(bits(baser, 9, 8), 2),
+	    size = (bits(baser, 7, 0) + 1) * page;
 	u64 start = baser & (BIT(48) - page), per_page = page / (bits(baser, 52, 48) + 1);
 	u64 count = MIN(size / sizeof(u64), (num_ids + per_page - 1) / per_page), unbroken = 0;
 
@@ -141,7 +143,8 @@ static void divide(u32 lpi_bits, u64 num_collections)
 	for (u32 id = 0; id < JAILHOUSE_MAX_CPUS; id++)
 		if (bitmap_test(boot_info.online_cpus, id))
 			its.first_own_collection = id + 1;
-	if (its.lpi_end < FIRST_LPI + 2 * NUM_OWN_LPIS || num_collections < 2 * its.first_own_collection)
+	if (its.lpi_end < FIRST_LPI + 2 * NUM_OWN_LPIS ||
+	    num_collections < 2 * its.first_own_collection)
 		return;
 	its.first_own_lpi = its.lpi_end - NUM_OWN_LPIS;
 	add_table(its.properties + its.first_own_lpi - FIRST_LPI, NUM_OWN_LPIS);
@@ -169,15 +172,16 @@ bool its_setup(struct platform *platform, struct jailhouse_diag *why)
 	divide(lpi_bits, survey_its(typer));
 	if (lpi_bits)
 		its.priority = read_memory(its.properties) & PRIORITY_MASK;
-	if (num_tables > MAX_TABLES || BIT(lpi_bits) <= FIRST_LPI || lpi_bits > JAILHOUSE_LPI_BITS ||
-	    its.queue_size < BIT(JAILHOUSE_LPI_BITS) / 8 || !(queue & ITS_VALID) ||
-	    !(io_read32(its.registers + GITS_CTLR) & GITS_CTLR_ENABLED))
+	if (num_tables > MAX_TABLES || BIT(lpi_bits) <= FIRST_LPI ||
+	    lpi_bits > JAILHOUSE_LPI_BITS || its.queue_size < BIT(JAILHOUSE_LPI_BITS) / 8 ||
+	    !(queue & ITS_VALID) || !(io_read32(its.registers + GITS_CTLR) & GITS_CTLR_ENABLED))
 		return REFUSE(why, ITS_TABLES, .values = { given->address, MAX_TABLES });
 
 	platform->irqchips[2] = (struct range){ given->address, given->size };
 	platform->tables = tables;
 	platform->num_tables = num_tables;
-	hypervisor.limits.shadow = (struct stand_in){ GPA(its.queue), PA(given->shadow), its.queue_size };
+	hypervisor.limits.shadow =
+		(struct stand_in){ GPA(its.queue), PA(given->shadow), its.queue_size };
 	hypervisor.limits.doorbell = (struct stand_in){ GPA(doorbell), PA(doorbell), PAGE_SIZE };
 	return true;
 }
@@ -185,7 +189,8 @@ bool its_setup(struct platform *platform, struct jailhouse_diag *why)
 /* Linux writes a command and announces it with its interrupts off, so it is not between the two. */
 void its_join(void)
 {
-	its.next = its.roots_next = get(GITS_CWRITER) % its.queue_size & -sizeof(struct its_command);
+	its.next = its.roots_next =
+		get(GITS_CWRITER) % its.queue_size & -sizeof(struct its_command);
 }
 
 u64 its_target(const struct cpu *cpu)
@@ -193,7 +198,8 @@ u64 its_target(const struct cpu *cpu)
 	u8 *frame = cpu->arch.redistributor;
 
 	if (its.targets_by_address)
-		return hypervisor.config->platform_info.arm.gicr_base + (frame - gic.redistributors);
+		return hypervisor.config->platform_info.arm.gicr_base +
+		       (frame - gic.redistributors);
 	return bits(io_read32(frame + GICR_TYPER), 23, 8) << 16;
 }
 
@@ -212,7 +218,8 @@ static struct its_command sync_with(const struct cpu *cpu)
 	return (struct its_command){ .opcode = ITS_SYNC, .third = its_target(cpu) };
 }
 
-/* Some stall at a command that is wrong, such as one of root's for an event that it never mapped. */
+/* Some stall at a command that is wrong, such as one of root's for an event that it never mapped.
+ */
 static void drain(void)
 {
 	deadline_t deadline = deadline_in_ms(TIMEOUT_MS);

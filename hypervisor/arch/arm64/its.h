@@ -24,10 +24,10 @@
 #define HAS_ITS true
 #endif
 
-#define GITS_CWRITER	0x88
-#define GITS_CREADR	0x90
+#define GITS_CWRITER	  0x88
+#define GITS_CREADR	  0x90
 #define GITS_CONTROL_SIZE 0x10000
-#define GITS_TRANSLATER 0x10040
+#define GITS_TRANSLATER	  0x10040
 
 #define NUM_OWN_LPIS PAGE_SIZE
 

@@ -21,8 +21,8 @@
 #define NUM_SGIS	    16
 #define FIRST_SPECIAL_INTID 1020
 #define INTID_SPURIOUS	    1023
-#define FIRST_LPI 8192
-#define MAX_QUEUED_LPIS 28
+#define FIRST_LPI	    8192
+#define MAX_QUEUED_LPIS	    28
 
 /* The physical SGIs are the hypervisor's. A cell's travel by mail, unless it is direct. */
 #define SGI_MAIL 0

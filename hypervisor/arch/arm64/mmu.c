@@ -120,7 +120,8 @@ bool mmu_bootstrap(u64 exit)
 	map_firmware(read_only_size, own_memory_size(), MAP_DATA);
 
 	el2_translation.ttbr = own_memory_address(top_table).raw;
-	el2_translation.tcr = TCR_RES1 | physical_size(boot_info.address_bits) | TCR_COHERENT_WALKS | (64 - VA_BITS);
+	el2_translation.tcr = TCR_RES1 | physical_size(boot_info.address_bits) |
+			      TCR_COHERENT_WALKS | (64 - VA_BITS);
 	el2_translation.exit = exit;
 
 	own_memory_move_in(first_free);

@@ -101,7 +101,7 @@ struct arch_cell {
 	bool gic_busy;		 /* one of its CPUs reads or changes the state of interrupts */
 	u32 own_ppis;		 /* a mask of those that the hypervisor keeps */
 	u32 gicd_typer;
-	u32 recalls;		 /* see direct_recall() */
+	u32 recalls; /* see direct_recall() */
 
 	/* GICv2 */
 	u8 interfaces;	 /* of its CPUs */

@@ -20,6 +20,7 @@
 #define CR0ACK		0x24
 #define CR1		0x28
 #define CR2		0x2c
+#define GBPA		0x44
 #define IRQ_CTRL	0x50
 #define GERROR		0x60
 #define GERRORN		0x64
@@ -36,12 +37,16 @@
 #define IDR0_S1P	 BIT(1)
 #define IDR0_TTF_AARCH64 BIT(3)
 #define IDR0_COHACC	 BIT(4)
+#define IDR0_ATS	 BIT(10)
 #define IDR1_PRESET	 (BIT(29) | BIT(30))
 #define IDR5_GRAN4K	 BIT(4)
 
 #define CR0_SMMUEN	 BIT(0)
 #define CR0_EVENTQEN	 BIT(2)
 #define CR0_CMDQEN	 BIT(3)
+#define CR0_ATSCHK	 BIT(4) /* a device cannot claim that it has translated an address */
+#define GBPA_ABORT	 BIT(20)
+#define GBPA_UPDATE	 BIT(31)
 #define CR1_COHERENT	 0xd75 /* queues and tables are inner shareable and write-back */
 #define CR2_RECINVSID	 BIT(1)
 #define CR2_PTM		 BIT(2) /* the CPUs' invalidations do not reach it */
@@ -70,7 +75,7 @@
 #define EVENT_BITS	7
 #define SMALLEST_SPLIT	6
 #define MAX_STREAM_BITS 24
-#define TIMEOUT_MS	100
+#define TIMEOUT_MS	1000
 
 _Static_assert(BIT(EVENT_BITS) == IOMMU_MAX_FAULTS, "the core empties the queue in one look");
 
@@ -119,8 +124,10 @@ static bool await(const struct smmu *unit, u32 reg, u32 mask, u32 value)
 
 static bool switch_to(const struct smmu *unit, u32 control)
 {
+	if (control && (get(unit, IDR0) & IDR0_ATS))
+		control |= CR0_ATSCHK;
 	set(unit, CR0, control);
-	return await(unit, CR0ACK, CR0_SMMUEN | CR0_EVENTQEN | CR0_CMDQEN, control);
+	return await(unit, CR0ACK, CR0_ATSCHK | CR0_SMMUEN | CR0_EVENTQEN | CR0_CMDQEN, control);
 }
 
 /* An index of a queue has one more bit, which tells full from empty. */
@@ -156,9 +163,15 @@ static void command(struct smmu *unit, u8 opcode, u32 operand, u64 second)
 {
 	if (!unit->is_on || try_command(unit, opcode | (u64)operand << 32, second))
 		return;
+	/* It would go on with tables that are about to be freed. */
 	unit->is_on = false;
-	log_event(root_cell(), "error: the SMMUv3 at %#llx has stopped (GERROR %#llx), and keeps what it has cached",
-		  unit->address, (u64)get(unit, GERROR));
+	set(unit, GBPA, GBPA_UPDATE | GBPA_ABORT);
+	await(unit, GBPA, GBPA_UPDATE, 0);
+	switch_to(unit, 0);
+	log_event(
+		root_cell(),
+		"error: the SMMUv3 at %#llx has stopped (GERROR %#llx), so its DMA is blocked until a reboot",
+		unit->address, (u64)get(unit, GERROR));
 }
 
 static bool is_smmu(u64 address)
@@ -176,8 +189,9 @@ static bool is_fit(const struct smmu *unit)
 	u32 idr0 = get(unit, IDR0), idr1 = get(unit, IDR1);
 	bool is_big_endian = bits(idr0, 22, 21) == 3, must_stall = bits(idr0, 25, 24) == 2;
 
-	return (idr0 & needed) == needed && !is_big_endian && !must_stall && !(idr1 & IDR1_PRESET) &&
-	       bits(idr1, 25, 21) >= 2 && (get(unit, IDR5) & IDR5_GRAN4K) &&
+	return (idr0 & needed) == needed && !is_big_endian && !must_stall &&
+	       !(idr1 & IDR1_PRESET) && bits(idr1, 25, 21) >= 2 &&
+	       (get(unit, IDR5) & IDR5_GRAN4K) &&
 	       (bits(idr0, 28, 27) || bits(idr1, 5, 0) <= SMALLEST_SPLIT);
 }
 
@@ -191,8 +205,8 @@ static void measure(struct smmu *unit, struct limits *limits)
 	unit->command_bits = MIN(bits(idr1, 25, 21), COMMAND_BITS);
 	unit->event_bits = MIN(bits(idr1, 20, 16), EVENT_BITS);
 
-	limits->dma_needs_no_break = (unit == units || limits->dma_needs_no_break) &&
-				     bits(get(unit, IDR3), 12, 11) == 2;
+	limits->dma_needs_no_break =
+		(unit == units || limits->dma_needs_no_break) && bits(get(unit, IDR3), 12, 11) == 2;
 	limits->num_streams = MAX(limits->num_streams, BIT(count));
 	limits->dma_bits =
 		MIN(limits->dma_bits ?: limits->address_bits, widths[bits(get(unit, IDR5), 2, 0)]);
@@ -213,8 +227,9 @@ bool smmu_setup(struct platform *platform, u32 item, struct jailhouse_diag *why)
 	if (!unit->registers)
 		return false;
 	if (!is_fit(unit))
-		return REFUSE(why, IOMMU_UNFIT,
-			      .values = { address, get(unit, IDR0), get(unit, IDR1), get(unit, IDR5) });
+		return REFUSE(
+			why, IOMMU_UNFIT,
+			.values = { address, get(unit, IDR0), get(unit, IDR1), get(unit, IDR5) });
 	if (get(unit, CR0) & CR0_SMMUEN)
 		return REFUSE(why, IOMMU_IN_USE, .values = { address });
 	measure(unit, &hypervisor.limits);
@@ -255,7 +270,8 @@ static bool build_tables(struct smmu *unit, const struct iommu_domain *root,
 
 	if (!(unit->roots = new_table(second_level_size(unit), why)) ||
 	    (links > 1 && !(unit->first_level = new_table(links * sizeof(u64), why))) ||
-	    !(unit->commands = new_table(PAGE_SIZE, why)) || !(unit->events = new_table(PAGE_SIZE, why)))
+	    !(unit->commands = new_table(PAGE_SIZE, why)) ||
+	    !(unit->events = new_table(PAGE_SIZE, why)))
 		return false;
 	for (u32 i = 0; i < BIT(unit->split); i++)
 		unit->roots[i] = entry_for(root);
@@ -288,7 +304,8 @@ static bool turn_on(struct smmu *unit)
 	set(unit, EVENTQ_PROD, 0);
 	set(unit, EVENTQ_CONS, 0);
 
-	unit->is_on = switch_to(unit, CR0_CMDQEN) && try_command(unit, CMD_CFGI_STE_RANGE, RANGE_ALL) &&
+	unit->is_on = switch_to(unit, CR0_CMDQEN) &&
+		      try_command(unit, CMD_CFGI_STE_RANGE, RANGE_ALL) &&
 		      try_command(unit, CMD_TLBI_NSNH_ALL, 0) &&
 		      switch_to(unit, CR0_CMDQEN | CR0_EVENTQEN) &&
 		      switch_to(unit, CR0_CMDQEN | CR0_EVENTQEN | CR0_SMMUEN);
@@ -297,10 +314,9 @@ static bool turn_on(struct smmu *unit)
 
 bool iommu_start(const struct iommu_domain *root, struct jailhouse_diag *why)
 {
+	for_each_unit(unit) if (!build_tables(unit, root, why)) return false;
 	for_each_unit(unit)
-		if (!build_tables(unit, root, why))
-			return false;
-	for_each_unit(unit) {
+	{
 		if (!turn_on(unit)) {
 			iommu_stop();
 			return REFUSE(why, IOMMU_SILENT, .values = { unit->address });
@@ -312,7 +328,8 @@ bool iommu_start(const struct iommu_domain *root, struct jailhouse_diag *why)
 /* GBPA is as it was before. */
 void iommu_stop(void)
 {
-	for_each_unit(unit) {
+	for_each_unit(unit)
+	{
 		unit->is_on = false;
 		switch_to(unit, get(unit, CR0ACK) & (CR0_CMDQEN | CR0_EVENTQEN));
 		switch_to(unit, 0);
@@ -341,7 +358,10 @@ static void relink(struct smmu *unit, u32 stream, const struct ste *table)
 
 bool iommu_prepare(u32 stream, struct jailhouse_diag *why)
 {
-	for_each_unit(unit) {
+	for_each_unit(unit)
+	{
+		if (!unit->is_on)
+			return REFUSE(why, IOMMU_SILENT, .values = { unit->address });
 		if (!has_stream(unit, stream) || !unit->first_level ||
 		    table_of(unit, stream) != unit->roots)
 			continue;
@@ -357,7 +377,8 @@ bool iommu_prepare(u32 stream, struct jailhouse_diag *why)
 
 void iommu_tidy(u32 stream, bool (*is_listed)(u32 first, u32 count))
 {
-	for_each_unit(unit) {
+	for_each_unit(unit)
+	{
 		struct ste *table = has_stream(unit, stream) ? table_of(unit, stream) : unit->roots;
 
 		if (table == unit->roots || memcmp(table, unit->roots, second_level_size(unit)) ||
@@ -398,15 +419,12 @@ static void attach(struct smmu *unit, u32 stream, const struct iommu_domain *dom
 
 void iommu_attach(u32 stream, const struct iommu_domain *domain)
 {
-	for_each_unit(unit)
-		if (has_stream(unit, stream))
-			attach(unit, stream, domain);
+	for_each_unit(unit) if (has_stream(unit, stream)) attach(unit, stream, domain);
 }
 
 void iommu_flush(const struct iommu_domain *domain)
 {
-	for_each_unit(unit)
-		command(unit, CMD_TLBI_S12_VMALL, domain->id, 0);
+	for_each_unit(unit) command(unit, CMD_TLBI_S12_VMALL, domain->id, 0);
 }
 
 static bool take_event(struct smmu *unit, struct iommu_fault *fault)
@@ -422,7 +440,8 @@ static bool take_event(struct smmu *unit, struct iommu_fault *fault)
 
 	*fault = (struct iommu_fault){ .stream = event[0] >> 32 };
 	if (type >= EVENT_FIRST_OF_ACCESS && type <= EVENT_LAST_OF_ACCESS) {
-		fault->access = event[1] & EVENT_RNW ? JAILHOUSE_ACCESS_READ : JAILHOUSE_ACCESS_WRITE;
+		fault->access =
+			event[1] & EVENT_RNW ? JAILHOUSE_ACCESS_READ : JAILHOUSE_ACCESS_WRITE;
 		fault->address = event[2];
 	}
 	unit->consumed = (unit->consumed + 1) & mask;

@@ -445,5 +445,6 @@ void gic_cell_init(struct cell *cell)
 	mmio_register(cell, GPA(hypervisor.config->platform_info.arm.gicr_base),
 		      gic.redistributors_size, redistributor_access, NULL);
 	if (has_its() && cell_is_root(cell))
-		mmio_register(cell, GPA(boot_info.its.address), boot_info.its.size, its_access, NULL);
+		mmio_register(cell, GPA(boot_info.its.address), boot_info.its.size, its_access,
+			      NULL);
 }

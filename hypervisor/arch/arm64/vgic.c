@@ -200,7 +200,8 @@ void vgic_forget_private(struct cpu *cpu)
 static void forget_active_lpis(struct arch_cpu *arch)
 {
 	for (u32 i = arch->queued; i--;)
-		if (lr_irq(arch->queue[i]) >= FIRST_LPI && !((arch->queue[i] &= ~LR_ACTIVE) & LR_PENDING))
+		if (lr_irq(arch->queue[i]) >= FIRST_LPI &&
+		    !((arch->queue[i] &= ~LR_ACTIVE) & LR_PENDING))
 			dequeue(arch, &arch->queue[i]);
 }
 
@@ -219,7 +220,8 @@ static u64 lr_for_lpi(u32 lpi)
 
 static bool takes_lpis(const struct cpu *self)
 {
-	return cell_is_root(self->cell) && self->power == CPU_ON && self->arch.queued < MAX_QUEUED_LPIS;
+	return cell_is_root(self->cell) && self->power == CPU_ON &&
+	       self->arch.queued < MAX_QUEUED_LPIS;
 }
 
 static __attribute__((noinline)) void collect_lpis(struct cpu *self)

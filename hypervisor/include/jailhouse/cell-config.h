@@ -176,8 +176,8 @@ static inline __u32 ivshmem_bar_size(const struct jailhouse_pci_device *device)
 	return device->bar_mask[0] & -device->bar_mask[0];
 }
 
-#define JAILHOUSE_PCI_EXT_CAP	0x8000
-#define JAILHOUSE_PCICAPS_WRITE 0x0001
+#define JAILHOUSE_PCI_EXT_CAP	 0x8000
+#define JAILHOUSE_PCICAPS_WRITE	 0x0001
 #define JAILHOUSE_PCICAPS_IGNORE 0x0100 /* a write is dropped, and is no fault */
 
 struct jailhouse_pci_capability {
@@ -219,7 +219,7 @@ struct jailhouse_record {
 #define JAILHOUSE_RECORD_WATCHDOG 10
 #define JAILHOUSE_RECORD_PARTNER  11
 #define JAILHOUSE_RECORD_FUNCTION 12
-#define JAILHOUSE_RECORD_MSI 13
+#define JAILHOUSE_RECORD_MSI	  13
 
 /* An emulated PL011, which "jailhouse cell console" reads and writes. */
 struct jailhouse_uart_record {
@@ -412,8 +412,10 @@ struct jailhouse_function_record {
 	__u32 irq;	      /* of its INTx, which stays disabled unless irqchips has that */
 	__u64 config_address; /* of its page of ECAM */
 	__u32 stream_id;      /* at the IOMMU; stream_ids has to list it too */
-	__u32 device_id;      /* at the ITS */
+	__u32 device_id;      /* at the ITS, or JAILHOUSE_NO_DEVICE_ID */
 } __attribute__((packed));
+
+#define JAILHOUSE_NO_DEVICE_ID 0xffffffff
 
 #define JAILHOUSE_FUNCTION(...) \
 	{ .header = { .type = JAILHOUSE_RECORD_FUNCTION, .length = 24 }, __VA_ARGS__ }

@@ -589,7 +589,7 @@ JAILHOUSE_DIAG(264, SEAL_KEPT, EPERM,
 	"cell \"{cell}\" has not agreed to be unlocked (reply {0})",
 	"have it approve JAILHOUSE_MSG_UNLOCK_REQUEST or power itself off, or reboot")
 JAILHOUSE_DIAG(265, SEAL_FAILED, EPERM,
-	"cell \"{cell}\" has failed, so it cannot agree to be unlocked",
+	"cell \"{cell}\" has failed or stopped at a reset, so it cannot agree to be unlocked",
 	"reboot")
 JAILHOUSE_DIAG(270, NO_PCI_DEVICES, EINVAL,
 	"the cell has a physical PCI device, and the firmware was built without support for those",
@@ -681,3 +681,6 @@ JAILHOUSE_DIAG(298, NO_IOMMU, EINVAL,
 JAILHOUSE_DIAG(299, ITS_TABLES, ENODEV,
 	"the tables of the ITS at {0:#x} are not as Linux sets them up, or lie in more than {1} pieces",
 	"boot with irqchip.gicv3_nolpi=1")
+JAILHOUSE_DIAG(300, FUNCTION_ALIASED, EINVAL,
+	"PCI device {0:pci} does DMA under other names than its own, which would stay root's",
+	"leave it to root")

@@ -136,7 +136,8 @@ enum jailhouse_fault_cause {
 	JAILHOUSE_FAULT_OWN,	     /* the cell's word, with JAILHOUSE_HC_NOTE_FAULT */
 	JAILHOUSE_FAULT_UNSPLIT_EOI, /* a direct interrupt was acknowledged in EOImode 0 */
 	JAILHOUSE_FAULT_WATCHDOG,    /* it was not fed in time; the PC is where it was stopped */
-	JAILHOUSE_FAULT_DMA, /* a device was blocked; no CPU or PC, and the syndrome is its stream */
+	JAILHOUSE_FAULT_DMA, /* a device was blocked; no CPU or PC, and the syndrome is its stream
+			      */
 };
 
 enum jailhouse_access {
@@ -173,7 +174,7 @@ struct jailhouse_cell_info {
 	__u64 log_written; /* bytes */
 	__u64 log_dropped; /* of those, overwritten before anyone had read them */
 	__u64 num_restarts;
-	__u64 status; /* JAILHOUSE_STATUS_* */
+	__u64 status;	       /* JAILHOUSE_STATUS_* */
 	__u64 num_blocked_dma; /* accesses; in a storm, only some are counted */
 };
 

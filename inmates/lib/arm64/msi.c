@@ -4,9 +4,9 @@
 
 #define MESSAGE_CONTROL 2
 
-#define MSI_ADDRESS 4
-#define MSI_ENABLE  0x0001
-#define MSI_64_BIT  0x0080
+#define MSI_ADDRESS  4
+#define MSI_ENABLE   0x0001
+#define MSI_64_BIT   0x0080
 #define MSI_MASKABLE 0x0100
 
 #define MSIX_TABLE	   4
@@ -34,7 +34,8 @@ void pci_msi_set_vector(u16 bdf, unsigned int vector)
 	const struct jailhouse_comm_msi *messages = pci_messages();
 
 	if (vector - messages->first_irq >= messages->num_irqs)
-		panic("PCI: function 0x%04x cannot send MSI %u; give the cell a JAILHOUSE_MSI() with that, or use INTx\n", bdf, vector);
+		panic("PCI: function 0x%04x cannot send MSI %u; give the cell a JAILHOUSE_MSI() with that, or use INTx\n",
+		      bdf, vector);
 
 	int capability = find_capability(bdf, PCI_CAP_MSI, "MSI");
 	u16 control = pci_read_config(bdf, capability + MESSAGE_CONTROL, 2);

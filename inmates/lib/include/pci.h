@@ -12,7 +12,7 @@
 #define PCI_CFG_STATUS	  0x06
 #define PCI_CFG_BAR	  0x10
 #define PCI_CFG_CAP_PTR	  0x34
-#define PCI_CFG_INT_LINE 0x3c /* a physical device's INTx, or 0xff */
+#define PCI_CFG_INT_LINE  0x3c /* a physical device's INTx, or 0xff */
 
 #define PCI_CMD_IO	 0x0001
 #define PCI_CMD_MEM	 0x0002

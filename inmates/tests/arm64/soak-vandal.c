@@ -30,16 +30,20 @@
 #define NOT_PERMITTED (-1)
 #define NO_SUCH_CALL  (-38)
 
-#define GUARDS(X)                                                                              \
-	X(access_stopped) X(its_write_stopped) X(foreign_message_dropped) X(foreign_sgi_dropped) \
-	X(own_interrupt_taken) X(hypercall_denied) X(hypercall_unknown) X(hypercall_stopped)   \
-	X(psci_refused) X(gic_write_filtered) X(gic_write_stopped) X(pci_write_filtered)       \
-	X(pci_write_stopped) X(escapes)
+#define GUARDS(X)                                                                               \
+	X(access_stopped)                                                                       \
+	X(its_write_stopped) X(foreign_message_dropped) X(foreign_sgi_dropped)                  \
+		X(own_interrupt_taken) X(hypercall_denied) X(hypercall_unknown)                 \
+			X(hypercall_stopped) X(psci_refused) X(gic_write_filtered)              \
+				X(gic_write_stopped) X(pci_write_filtered) X(pci_write_stopped) \
+					X(escapes)
 
 #define AS_NUMBER(name) name,
 #define AS_TEXT(name)	#name,
 
-enum guard { GUARDS(AS_NUMBER) NUM_GUARDS };
+enum guard {
+	GUARDS(AS_NUMBER) NUM_GUARDS
+};
 
 static volatile struct tally {
 	u64 random;
@@ -70,9 +74,9 @@ static u64 any_value(void)
 
 static u64 foreign_address(void)
 {
-	const u64 ranges[][2] = { { cell_victim, MIB },	    { root_victim, MIB },
-				  { HYPERVISOR, 4 * MIB },  { LINUX_RAM, 768 * MIB },
-				  { SMMU, FRAME_SIZE },	    { 1ULL << 32, 1ULL << 36 } };
+	const u64 ranges[][2] = { { cell_victim, MIB },	   { root_victim, MIB },
+				  { HYPERVISOR, 4 * MIB }, { LINUX_RAM, 768 * MIB },
+				  { SMMU, FRAME_SIZE },	   { 1ULL << 32, 1ULL << 36 } };
 	const u64 *range = ranges[below(ARRAY_SIZE(ranges))];
 
 	return range[0] + (below(range[1]) & -sizeof(u64));
@@ -140,13 +144,14 @@ static void interrupt_storm(void)
 
 static void random_hypercall(void)
 {
-	const u64 numbers[] = { below(JAILHOUSE_HC_DEBUG_CONSOLE_PUTC), JAILHOUSE_HC_REQUEST + below(8),
-				below(~0ULL) };
+	const u64 numbers[] = { below(JAILHOUSE_HC_DEBUG_CONSOLE_PUTC),
+				JAILHOUSE_HC_REQUEST + below(8), below(~0ULL) };
 	u64 number = numbers[below(ARRAY_SIZE(numbers))], cpu = below(NUM_CPUS);
 
 	tally->if_stopped = number == JAILHOUSE_HC_FAIL ? hypercall_stopped + 1 : 0;
 
-	long result = jailhouse_call_arg2(number, below(2) ? any_value() : foreign_address(), any_value());
+	long result = jailhouse_call_arg2(number, below(2) ? any_value() : foreign_address(),
+					  any_value());
 
 	tally->guards[hypercall_denied] += result == NOT_PERMITTED;
 	tally->guards[hypercall_unknown] += result == NO_SUCH_CALL;
@@ -163,8 +168,10 @@ static void gic_write(void)
 	u8 *const places[] = {
 		distributor + arrays[below(ARRAY_SIZE(arrays))] + victims_spi / 32 * 4,
 		distributor + below(0x1000 / 4) * 4,
-		distributor + GICD_IROUTER + (below(2) ? victims_spi : pci_messages()->first_irq) * 8,
-		(u8 *)comm_region->gicr_base + below(2 * NUM_CPUS) * GICR_SGI_BASE + below(0x400 / 4) * 4,
+		distributor + GICD_IROUTER +
+			(below(2) ? victims_spi : pci_messages()->first_irq) * 8,
+		(u8 *)comm_region->gicr_base + below(2 * NUM_CPUS) * GICR_SGI_BASE +
+			below(0x400 / 4) * 4,
 	};
 	void *place = mapped((u64)places[below(ARRAY_SIZE(places))]);
 
@@ -191,8 +198,9 @@ static void pci_write(void)
 	tally->guards[pci_write_filtered]++;
 }
 
-#define KINDS(X) \
-	X(wild_access) X(wild_dma) X(interrupt_storm) X(random_hypercall) X(gic_write) X(its_write) X(pci_write)
+#define KINDS(X)       \
+	X(wild_access) \
+	X(wild_dma) X(interrupt_storm) X(random_hypercall) X(gic_write) X(its_write) X(pci_write)
 
 static void (*const kinds[])(void) = { KINDS(AS_NUMBER) };
 

@@ -4,7 +4,19 @@
 from collections.abc import Sequence
 
 from ..descriptor import CellConfig, SystemConfig
-from . import advice, cache, capacity, dma, form, hardware, links, ownership, recovery, sharing, timing
+from . import (
+    advice,
+    cache,
+    capacity,
+    dma,
+    form,
+    hardware,
+    links,
+    ownership,
+    recovery,
+    sharing,
+    timing,
+)
 from .findings import Finding, Subject
 
 __all__ = ["Finding", "check"]
@@ -13,7 +25,13 @@ OWN_RULES = (
     *(*form.RULES, *timing.RULES, *sharing.RULES, *recovery.RULES, *dma.RULES),
     *(*advice.RULES, cache.own_ram, cache.devices),
 )
-JOINT_RULES = (*ownership.RULES, *sharing.JOINT_RULES, *recovery.JOINT_RULES, *dma.JOINT_RULES, *links.RULES)
+JOINT_RULES = (
+    *ownership.RULES,
+    *sharing.JOINT_RULES,
+    *recovery.JOINT_RULES,
+    *dma.JOINT_RULES,
+    *links.RULES,
+)
 
 
 def check(

@@ -112,7 +112,9 @@ def device_regions(config: CellConfig) -> list[int]:
     ]
 
 
-def unprotected(config: CellConfig, has_iommu: bool, devices: Sequence[Device] | None) -> Iterator[str]:
+def unprotected(
+    config: CellConfig, has_iommu: bool, devices: Sequence[Device] | None
+) -> Iterator[str]:
     """The cell's devices that can reach all memory. `devices` are the board's, if those are known."""
     confined = set(config.stream_ids if has_iommu else ())
     places = [(device, config.place_of(device)) for device in config.functions]

@@ -36,7 +36,9 @@ SAVE = Option("--save", "write what was chosen as configs, in C and compiled", "
 NEW_NAME = Option("--name", "the cell's name (default: after the file)", "NAME")
 CPUS = Option("--cpus", "its CPUs, such as 2-3 (default: the highest that is free)", "LIST")
 MEMORY = Option("--memory", "its RAM, such as 16M", "SIZE")
-DEVICE = Option("--device", "a device, by path or alias in the tree, or as 0000:00:02.0; repeatable", "DEV")
+DEVICE = Option(
+    "--device", "a device, by path or alias in the tree, or as 0000:00:02.0; repeatable", "DEV"
+)
 DETACH = Option("--detach", "leave it running, instead of following its console")
 COLORS = Option("--colors", "its colours of the shared cache, such as 0-7, or 0-7/32", "LIST")
 IRQ = Option("--irq", "its interrupts: virtual (default), direct, trusted or trusted-sgi", "MODE")

@@ -74,13 +74,17 @@ def describe(fault: Fault, frames: Frames = ()) -> str:
     if fault.cause == abi.FAULT_NO_REPLY:
         return reason
     is_dma = fault.cause == abi.FAULT_DMA
-    place = f"DMA of stream {fault.syndrome:#x}" if is_dma else f"CPU {fault.cpu} at PC {fault.pc:#x}"
+    place = (
+        f"DMA of stream {fault.syndrome:#x}" if is_dma else f"CPU {fault.cpu} at PC {fault.pc:#x}"
+    )
     if frames:
         place += f" in {', inlined in '.join(map(str, frames))}"
     if fault.access != abi.ACCESS_NONE:
         width = f"{fault.size}-byte " if fault.size else ""
         place += f", {width}{ACCESSES.get(fault.access, UNKNOWN_ACCESS)[1]} {fault.address:#x}"
-    return f"{place}: {reason}" + f" (syndrome {fault.syndrome:#x})" * bool(fault.syndrome and not is_dma)
+    return f"{place}: {reason}" + f" (syndrome {fault.syndrome:#x})" * bool(
+        fault.syndrome and not is_dma
+    )
 
 
 def to_json(fault: Fault, frames: Frames = ()) -> dict[str, object]:

@@ -198,7 +198,11 @@ def _maintenance(_: Survey, board: machine.Machine) -> Verdict:
 
 
 def _lpis(survey: Survey, board: machine.Machine) -> Verdict:
-    if survey.enabled or len(dma.its_nodes(board.board)) < 2 or survey.is_set("irqchip.gicv3_nolpi"):
+    if (
+        survey.enabled
+        or len(dma.its_nodes(board.board)) < 2
+        or survey.is_set("irqchip.gicv3_nolpi")
+    ):
         return Verdict()
     return Verdict(MISSING, describe(refusal("GIC_LPIS", 0)))
 
@@ -206,10 +210,13 @@ def _lpis(survey: Survey, board: machine.Machine) -> Verdict:
 def _dma(_: Survey, board: machine.Machine) -> Verdict:
     if not (units := dma.smmus(board.board)):
         return Verdict(
-            OPTIONAL, "the board has no coherent SMMUv3; give devices with DMA only to cells that you trust"
+            OPTIONAL,
+            "the board has no coherent SMMUv3; give devices with DMA only to cells that you trust",
         )
     if board.drives_smmu():
-        return Verdict(OPTIONAL, describe(refusal("IOMMU_IN_USE", board.board.spans(units[0])[0].start)))
+        return Verdict(
+            OPTIONAL, describe(refusal("IOMMU_IN_USE", board.board.spans(units[0])[0].start))
+        )
     return Verdict()
 
 

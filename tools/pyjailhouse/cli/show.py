@@ -20,8 +20,18 @@ from .wording import (
     table,
 )
 
-SPACES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "cpu", abi.SPACE_IRQ: "irq", abi.SPACE_STREAM: "stream"}
-SPACE_TITLES = {abi.SPACE_MEMORY: "memory", abi.SPACE_CPU: "CPUs", abi.SPACE_IRQ: "interrupts", abi.SPACE_STREAM: "streams"}
+SPACES = {
+    abi.SPACE_MEMORY: "memory",
+    abi.SPACE_CPU: "cpu",
+    abi.SPACE_IRQ: "irq",
+    abi.SPACE_STREAM: "stream",
+}
+SPACE_TITLES = {
+    abi.SPACE_MEMORY: "memory",
+    abi.SPACE_CPU: "CPUs",
+    abi.SPACE_IRQ: "interrupts",
+    abi.SPACE_STREAM: "streams",
+}
 HOLDING_NOTES = {
     abi.HOLDING_SHARED: "shared",
     abi.HOLDING_LENT: "lent to root for loading",

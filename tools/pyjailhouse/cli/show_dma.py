@@ -44,7 +44,9 @@ class Dma:
             self.unprotected = list(unprotected(config, self.is_confined, devices))
 
     def _names(self) -> list[str]:
-        return [pci_name(d.domain, self._config.place_of(d).real_bdf) for d in self._config.functions]
+        return [
+            pci_name(d.domain, self._config.place_of(d).real_bdf) for d in self._config.functions
+        ]
 
     def facts(self) -> dict[str, str]:
         found, parts = {}, []

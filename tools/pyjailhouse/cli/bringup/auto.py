@@ -67,10 +67,14 @@ def prepare(driver: Driver, wanted: int, timing: Timing) -> Callable[[bool], Sys
         stock.ram = sorted([*stock.ram, taken])
     hypervisor = stock.take_ram(own, "the hypervisor", from_top=True)
     if is_linuxs := board.drives_smmu():
-        terminal.warn(f"DMA is not confined, since Linux drives the SMMU; boot with {' '.join(FREE_SMMU)}")
+        terminal.warn(
+            f"DMA is not confined, since Linux drives the SMMU; boot with {' '.join(FREE_SMMU)}"
+        )
 
     def draft(confines_dma: bool) -> SystemDraft:
-        system = draft_system(board, timing, hypervisor, stock.ram, (), confines_dma and not is_linuxs)
+        system = draft_system(
+            board, timing, hypervisor, stock.ram, (), confines_dma and not is_linuxs
+        )
         system.root.heading = f"The system config for {board.model}.\n\n"
         system.root.heading += boot.instructions(board, taken, []).rstrip()
         return system

@@ -162,10 +162,14 @@ def draft_cell(
     for node in nodes:
         cell.irqs |= devices.interrupts(machine, node, nodes)
         devices.warn_of_rivals(machine.board, node, nodes)
-        cell.streams += [s for part in node.walk() for s in dma.streams(machine.board, part) if system.smmus]
+        cell.streams += [
+            s for part in node.walk() for s in dma.streams(machine.board, part) if system.smmus
+        ]
     if wish.functions:
         with About(title):
-            functions.add_functions(cell, machine, system, wish.functions, [link.number << 3 for link in ends])
+            functions.add_functions(
+                cell, machine, system, wish.functions, [link.number << 3 for link in ends]
+            )
 
     # Of a PCI bus, keep the window for BARs free too.
     ecam = Subject(0, system.root_cell, system, []).ecam

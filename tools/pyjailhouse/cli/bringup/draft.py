@@ -158,7 +158,10 @@ class CellDraft:
         cpus, chips = _bitmap(listed, (max(listed) // 64 + 1) * 8), by_irqchip(self.irqs)
         records = b"".join(record for record, _ in self._records())
         flags = self.flags | self.timing.flags | (abi.CELL_RECORDS if records else 0)
-        caps, streams = [cap for each in self.functions for cap in each.caps], sorted({*self.streams})
+        caps, streams = (
+            [cap for each in self.functions for cap in each.caps],
+            sorted({*self.streams}),
+        )
         parts = [
             descriptor.CELL_DESC.pack(
                 *(signature, architecture, revision, self.name.encode(errors="surrogateescape")),
@@ -226,7 +229,10 @@ class SystemDraft:
             descriptor.MEMORY.pack(self.hypervisor.start, 0, self.hypervisor.size, flags),
             descriptor.CONSOLE.pack(*self.console[:4]),
             *((self.pci_bus, 0, 1, ANY_DOMAIN) if self.pci_bus else (0, 0, 0, 0)),
-            b"".join(descriptor.IOMMU_UNIT.pack(abi.IOMMU_SMMUV3, *(s.start, s.size), b"") for s in self.smmus),
+            b"".join(
+                descriptor.IOMMU_UNIT.pack(abi.IOMMU_SMMUV3, *(s.start, s.size), b"")
+                for s in self.smmus
+            ),
             struct.pack("<BB2x5Q", min(maintenance, 0xFF), self.gic.version, *addresses),
             root,
         )

@@ -18,7 +18,7 @@ from .stock import PAGE, Stock
 
 HEADER_SIZE = 0x40
 MSI_64_BIT, MSI_MASKABLE = 0x80, 0x100
-NO_STREAM = 0xFFFFFFFF
+NO_STREAM = NO_DEVICE_ID = 0xFFFFFFFF
 SPARE_VECTORS = 4
 """A driver gets one for each CPU, and these for its other business."""
 
@@ -59,7 +59,9 @@ def _seat(cell: CellDraft, wanted: int, reserved: Sequence[int]) -> int:
     return next(bdf for bdf in (wanted, *range(0, 256, 8)) if bdf < 256 and bdf not in taken)
 
 
-def _keeps_intx(machine: Machine, device: pci.Device, irq: int, names: Sequence[str], is_needed: bool) -> bool:
+def _keeps_intx(
+    machine: Machine, device: pci.Device, irq: int, names: Sequence[str], is_needed: bool
+) -> bool:
     """A line is shared among devices, and an interrupt has one owner."""
     others = [other for other in pci.wired_to(machine.board, irq) if other.name not in names]
     if not is_needed:
@@ -73,7 +75,11 @@ def _keeps_intx(machine: Machine, device: pci.Device, irq: int, names: Sequence[
 
 
 def add_functions(
-    cell: CellDraft, machine: Machine, system: SystemConfig, wanted: Sequence[tuple[int, int]], reserved: Sequence[int]
+    cell: CellDraft,
+    machine: Machine,
+    system: SystemConfig,
+    wanted: Sequence[tuple[int, int]],
+    reserved: Sequence[int],
 ) -> None:
     """`reserved` are the bdfs of its links."""
     if not machine.is_running:
@@ -90,6 +96,12 @@ def add_functions(
     for device in devices:
         function = _read(device) if device.answers else _recall(device)
         stream, device_id = device.id_at("iommu", dma.SMMUV3), device.id_at("msi", dma.ITS)
+        if stream is not None and (twin := device.twin("iommu", dma.SMMUV3, wanted)):
+            raise Failure(
+                f"the IOMMU cannot tell {device.name} from {twin}; name that with --device too"
+            )
+        if device_id is not None and device.twin("msi", dma.ITS, ()):
+            device_id = None
         if not has_its or device_id is None:
             function = function._replace(msi_vectors=0, msix_vectors=0)
         names, irq = [each.name for each in devices], function.irq
@@ -108,7 +120,7 @@ def add_functions(
                 bdf=_seat(cell, device.bdf, reserved),
                 config_address=device.config_address,
                 stream=NO_STREAM if stream is None else stream,
-                device_id=device_id or 0,
+                device_id=NO_DEVICE_ID if device_id is None else device_id,
             )
         )
 

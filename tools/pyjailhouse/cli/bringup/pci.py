@@ -4,7 +4,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ...check.spans import Span
 from ...discovery.pci import DEVICES, NUM_BARS, PCIBARs, PCIDevice
@@ -80,7 +80,9 @@ class Device:
 
     def require_endpoint(self) -> None:
         if self._config[HEADER_TYPE] & 0x7F:
-            raise Failure(f"{self.name} is a bridge, which stays with root; name a device behind it")
+            raise Failure(
+                f"{self.name} is a bridge, which stays with root; name a device behind it"
+            )
         if len(self._chain) > 1 and not self.capability(PCI_CAP_ID.EXP):
             raise Failure(
                 f"{self.name} is on a conventional PCI bus, where nothing tells its DMA from its "
@@ -89,7 +91,9 @@ class Device:
 
     @property
     def config_address(self) -> int:
-        return self._board.spans(self.host)[0].start + (self.bdf - (self.host.cell("bus-range") << 8) << 12)
+        return self._board.spans(self.host)[0].start + (
+            self.bdf - (self.host.cell("bus-range") << 8) << 12
+        )
 
     def capability(self, kind: PCI_CAP_ID) -> int:
         """Where it is, or 0."""
@@ -102,7 +106,10 @@ class Device:
     def _memory(self) -> list[str]:
         """The lines of `resource`, with those blanked that a cell cannot have: port I/O."""
         flags = [int(line.split()[2], 16) & (IS_MEMORY | IS_UNSET) for line in self._resources]
-        return [line if kind == IS_MEMORY else "0 0 0" for line, kind in zip(self._resources, flags, strict=True)]
+        return [
+            line if kind == IS_MEMORY else "0 0 0"
+            for line, kind in zip(self._resources, flags, strict=True)
+        ]
 
     def bar_masks(self) -> list[int]:
         return PCIBARs(self._memory()).mask
@@ -120,7 +127,9 @@ class Device:
         if not 1 <= (pin := self._config[INTERRUPT_PIN]) <= PINS:
             return 0
         pin = (pin - 1 + sum(bdf >> 3 & 31 for bdf in self._chain[1:])) % PINS + 1
-        controller, cells = self._board.follow_interrupt(self.host, [self._chain[0] << 8, 0, 0], [pin])
+        controller, cells = self._board.follow_interrupt(
+            self.host, [self._chain[0] << 8, 0, 0], [pin]
+        )
         is_spi = controller is self._board.gic and len(cells) > 1 and cells[0] == SPI
         return FIRST_SPI + cells[1] if is_spi else 0
 
@@ -128,6 +137,18 @@ class Device:
         """`kind` is iommu or msi."""
         found = dma.mapped_id(self._board, self.host, kind, self.bdf)
         return found[1] if found and found[0].is_compatible(compatible) else None
+
+    def twin(
+        self, kind: str, compatible: str, apart_from: Container[tuple[int, int]]
+    ) -> str | None:
+        """Another device of its domain with the same ID, as a mask in the map brings about."""
+        mine = self.id_at(kind, compatible)
+        for domain, bdf in filter(None, map(parse, all_names())):
+            if domain == self.domain and bdf != self.bdf and (domain, bdf) not in apart_from:
+                found = dma.mapped_id(self._board, self.host, kind, bdf)
+                if found and found[0].is_compatible(compatible) and found[1] == mine:
+                    return pci_name(domain, bdf)
+        return None
 
 
 def wired_to(board: Board, irq: int) -> Iterator[Device]:

@@ -3,11 +3,12 @@
 
 import struct
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ...driver import Registers
 
-MAX_TABLES = 0x4000
+MAX_TABLES, MAX_LEAVES = 0x4000, 1 << 21
 ADDRESS_MASK = (1 << 48) - 1
 GRANULES = ({0: 12, 1: 16, 2: 14}, {1: 14, 2: 12, 3: 16})
 """The binary logarithm for each value of TG0, and of TG1."""
@@ -53,7 +54,7 @@ def _leaves(cpu: Registers, read: Callable[[int, int], bytes]) -> Iterator[Mappi
 def mappings(cpu: Registers, read: Callable[[int, int], bytes]) -> Iterator[Mapping]:
     """Neighbours are joined. There are none with the MMU off."""
     run = None
-    for leaf in _leaves(cpu, read) if cpu.sctlr & 1 else ():
+    for leaf in islice(_leaves(cpu, read), MAX_LEAVES) if cpu.sctlr & 1 else ():
         if run and (run.address + run.size, run.physical + run.size) == leaf[:2]:
             run = run._replace(size=run.size + leaf.size)
             continue

@@ -66,7 +66,9 @@ def _routes(config: CellConfig, gic: int) -> Iterator[tuple[int, ...]]:
             yield device.bdf << 8, 0, 0, pin + 1, gic, SPI, irq - FIRST_SPI, LEVEL
 
 
-def host_node(config: CellConfig, system: SystemConfig, board: Board, gic: int, taken: list[Range]) -> Node:
+def host_node(
+    config: CellConfig, system: SystemConfig, board: Board, gic: int, taken: list[Range]
+) -> Node:
     """The window for the BARs of ivshmem devices stays clear of `taken`."""
     base = system.pci_mmconfig_base
     if not base:
