@@ -12,7 +12,9 @@ EDU, DISK, ROOTS_DISK, CARD, ROOTS_CARD, OTHER_EDU = (
 )
 DEVICES = "/sys/bus/pci/devices"
 FREE_SMMU = "initcall_blacklist=arm_smmu_driver_init deferred_probe_timeout=0"
-SYSTEM = replace(d.LINKED_SYSTEM, smmu=d.SMMU)
+_REGIONS = [region for region in d.LINKED_SYSTEM.root.regions if region.phys_start != 0x09000000]
+_REGIONS += [d.device(0x09000000, 0x50000), d.device(0x09070000, d.ECAM - 0x09070000)]
+SYSTEM = replace(d.LINKED_SYSTEM, root=replace(d.LINKED_SYSTEM.root, regions=_REGIONS), smmu=d.SMMU)
 
 SEEN_AS = 0x10
 """The bdf of an edu device in a cell."""

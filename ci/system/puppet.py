@@ -69,7 +69,11 @@ class Stage:
 
     def __enter__(self) -> "Stage":
         self.machine.uart.clear()
-        self.enable()
+        try:
+            self.enable()
+        except BaseException:
+            self.machine.close()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -89,7 +93,8 @@ class Stage:
         return output
 
     def do(self, command: str) -> None:
-        assert self.output(command) == ""
+        said = self.output(command)
+        assert said == "", said
 
     def refusal(self, command: str) -> str:
         status, output = self.root.jailhouse(*command.split())

@@ -11,6 +11,8 @@ from ci.bench.measure import build_module
 from ci.descriptors import MIB, PAGE
 from ci.system.puppet import SHARED_BASE, SPARE, Stage, wait_until
 
+from .conftest import DEFAULTS
+
 CONFIG = d.ECAM + pci.SEEN_AS * PAGE
 DOORBELL = d.ITS + 0x10040
 RAISE, SOURCE, DESTINATION, COUNT, COMMAND = 0x60, 0x80, 0x88, 0x90, 0x98
@@ -79,15 +81,13 @@ class Edu:
 
 
 @pytest.fixture(scope="module")
-def machine(boot):
-    machine = boot(**pci.OPTIONS)
-    machine.put("/tmp/its.ko", build_module(machine.arch, Path(__file__).with_name("its_module")))
-    return machine
+def its_module():
+    return build_module(DEFAULTS["arch"], Path(__file__).with_name("its_module"))
 
 
 @pytest.fixture
-def stage(machine):
-    with DmaStage(machine) as stage:
+def stage(boot):
+    with DmaStage(boot(**pci.OPTIONS)) as stage:
         yield stage
 
 
@@ -197,7 +197,8 @@ ATTACKS = {
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
-def test_roots_commands_do_not_reach_a_cell(stage, first, attack):
+def test_roots_commands_do_not_reach_a_cell(stage, first, its_module, attack):
+    stage.machine.put("/tmp/its.ko", its_module)
     first.cpu.call("store64", 0xF0000, 0)
     stage.command_its(*ATTACKS[attack](first))
     first.assert_only_its_own_message_comes()

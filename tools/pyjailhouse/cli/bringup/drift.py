@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from ... import sysfs
 from ...check.findings import Subject
-from ...check.spans import Spans, without
+from ...check.spans import Span, Spans, without
 from ...descriptor import DescriptorError, SystemConfig
 from .. import terminal
+from ..failure import Failure
 from .linux_state import ENABLED, LinuxState
 
 MOST_SHOWN = 12
@@ -31,11 +32,24 @@ def report_drift(path: str, descriptor: bytes, is_learning: bool = False) -> Non
         )
 
 
+def _is_its(span: Span) -> bool:
+    """No config lists it: the driver tells the firmware."""
+    from ..devicetree import dma
+    from . import machine
+
+    try:
+        board = machine.running().board
+    except (Failure, OSError):
+        return False
+    return any(span.overlaps(each) for node in dma.its_nodes(board) for each in board.spans(node))
+
+
 def drift(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
     root = Subject(0, system.root_cell, system, [])
     listed = [*root.physical.values(), *([] if system.pci_is_virtual else [root.ecam])]
     for span in linux.mappings():
-        if (missing := without([span], listed)) and not any(map(span.overlaps, root.gic)):
+        missing = without([span], listed)
+        if missing and not any(map(span.overlaps, root.gic)) and not _is_its(span):
             yield (
                 f"Linux has mapped {missing[0]} for {linux.name_of(span)}, and root has no region "
                 "there, so the next access will fault; add one, or enable with --learn"
