@@ -25,7 +25,7 @@ def edu(name: str) -> str:
     return f"-device edu,addr={name[-4:]},dma_mask={2**48 - 1}"
 
 
-def _disk(name: str, label: str) -> str:
+def disk(name: str, label: str) -> str:
     """What is written to it lasts as long as the machine."""
     drive = f"-drive if=none,id={label},driver=null-co,read-zeroes=on,size=16M,snapshot=on"
     return f"{drive} -device nvme,addr={name[-4:]},drive={label},serial={label}"
@@ -40,7 +40,7 @@ def _card(name: str, label: str) -> str:
 OPTIONS: dict[str, Any] = {
     "machine": "its=on,iommu=smmuv3",
     "append": FREE_SMMU,
-    "qemu": f"{edu(EDU)} {edu(OTHER_EDU)} {_disk(DISK, 'lent')} {_disk(ROOTS_DISK, 'kept')} "
+    "qemu": f"{edu(EDU)} {edu(OTHER_EDU)} {disk(DISK, 'lent')} {disk(ROOTS_DISK, 'kept')} "
     f"{_card(CARD, 'near')} {_card(ROOTS_CARD, 'far')}",
 }
 

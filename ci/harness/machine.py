@@ -68,6 +68,8 @@ class Machine:
     """A cpio archive, which is unpacked over the guest's file system."""
     machine: str = ""
     """Further options of the board, such as "virtualization=off"."""
+    outlives_kernel: bool = False
+    """Whether it runs on after a panic, for the cells' sake."""
     on_uart: Sink | None = None
     """Also gets the UART's output, on the harness's thread."""
 
@@ -314,7 +316,7 @@ class Machine:
         elif now > self._next_scan:
             self._next_scan = now + POLL_SECONDS
             self._log.scan()
-            if self._log.panicked or self._log.halted:
+            if (self._log.panicked or self._log.halted) and not self.outlives_kernel:
                 self._dead_since = now
 
     def _how_it_ended(self) -> Exit:

@@ -16,6 +16,7 @@ from pyjailhouse.driver import Driver
 from .guest import (
     LOAD,
     SETTINGS,
+    SHUT_DOWN,
     Soak,
     await_true,
     cell_file,
@@ -59,11 +60,12 @@ def vandalize(soak: Soak, witness: Witness, seed: int) -> None:
     driver.create(cell_file("vandal"))
     soak.launch(b"vandal", "soak-vandal", f"faults={SETTINGS['faults']} {seed=} {victims}")
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while "finished" not in (log := soak.log(b"vandal")):
-        expect(time.monotonic() < deadline, f"the vandal hangs: {log[-1000:]}")
+    while driver.info(b"vandal").state != SHUT_DOWN:
+        expect(time.monotonic() < deadline, f"the vandal hangs: {driver.info(b'vandal')}")
         witness.check()
         soak.totals["root_checksums"] += 1
 
+    log = soak.log(b"vandal")
     counts = {name: int(count) for name, count in re.findall(r"count (\w+)=(\d+)", log)}
     expect(not counts.pop("escapes"), f"with seed {seed}, something was not stopped: {counts}")
     info = driver.info(b"vandal")

@@ -82,7 +82,10 @@ class Soak:
         return self.random.choice((0, self.random.randrange(1, SETTINGS["modes"])))
 
     def log(self, cell: bytes) -> str:
-        return self.driver.read_log(cell, 0)[1].decode()
+        position, text = 0, b""
+        while (piece := self.driver.read_log(cell, position))[1]:
+            position, text = piece[0] + len(piece[1]), text + piece[1]
+        return text.decode()
 
     def launch(self, cell: bytes, inmate: str, cmdline: str) -> None:
         image = (INMATES / f"{inmate}.bin").read_bytes()

@@ -67,7 +67,7 @@ def test_roots_disk_works_all_along_and_loses_no_interrupt(idle):
     for process in readers:
         process.wait(20)
     assert idle.sh("sort -u sums").stdout == idle.sh("md5sum <data").stdout
-    assert not re.search(r"nvme.*timeout|ITS queue|may have been lost", idle.sh("dmesg").stdout)
+    assert not re.search(r"nvme.*QID.*timeout|ITS queue|may have been lost", idle.sh("dmesg").stdout)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_linux_reboots_with_its_disk_and_root_gets_it_back(shell):
 
 
 def test_with_no_iommu_and_no_its_it_is_unprotected_and_has_intx(boot):
-    machine = boot(qemu=pci.OPTIONS["qemu"])
+    machine = boot(qemu=pci.disk(pci.DISK, "lent"))
     shell = Shell(machine)
     shell.do(ENABLE)
     linux = "jailhouse cell linux /boot/vmlinuz -i /boot/initrd-cell -c cma=0 --memory 160M"

@@ -120,9 +120,9 @@ def test_a_standby_is_started_when_it_is_needed(shell):
 @pytest.mark.parametrize("end", ["wild", "hang"])
 def test_gdb_opens_a_dump(shell, end):
     run(shell, "dead", f"end={end}", "--cpus 2-3 --watchdog 1s --memory 2M")
-    shell.wait_for_state(1, "failed")
+    wait_until(lambda: "watchdog" in kinds(shell, "dead"))
     shell.do("cell dump dead core")
-    commands = "-ex bt -ex 'p data' -ex 'p/x $x23' -ex 'info threads'"
+    commands = "-ex bt -ex 'p data' -ex 'p/x $x23' -ex 'thread apply all bt'"
     said = shell.sh(f"/{backends.GDB} -nx -batch {commands} recovery.elf core").check().stdout
     assert re.search(r"#0 .*end_run(?s:.*)#1 .* in inmate_main", said), said
     assert ("$1 = 43" in said, "$2 = 0x1234567890" in said, "spin" in said) == (True,) * 3, said
@@ -147,10 +147,10 @@ def test_linux_feeds_its_watchdog_reboots_and_keeps_its_disk(shell):
     options = "--memory 128M --disk disk.img --restart on-failure --watchdog 10s/10min"
     cell = boot_linux(shell, "linux", options)
     assert free() < before - 20_000
-    count = exits(shell, "linux")["mmio"]
+    count = exits(shell, "linux")["vmexits_mmio"]
     assert "SBSA Generic Watchdog" in cell.run("cat /sys/class/watchdog/*/identity").stdout
     cell.run("echo first >/dev/vda; sync").check()
-    wait_until(lambda: exits(shell, "linux")["mmio"] > count)
+    wait_until(lambda: exits(shell, "linux")["vmexits_mmio"] > count)
 
     cell.type("reboot -f")
     cell.wait_for_boot()
@@ -161,7 +161,7 @@ def test_linux_feeds_its_watchdog_reboots_and_keeps_its_disk(shell):
 
     shell.do("cell shutdown linux")
     shell.do("cell dump linux core")
-    said = shell.sh(f"/{backends.GDB} -nx -batch -ex 'x/i $pc' -c core; rm core").stdout
+    said = shell.sh(f"/{backends.GDB} -nx -batch -ex 'x/i $pc' -c core 2>&1; rm core").stdout
     assert re.search(r"=> 0xffff[0-9a-f]+:\t\w+", said), said
     assert "Cannot" not in said
     shell.do("cell destroy linux")
@@ -170,7 +170,7 @@ def test_linux_feeds_its_watchdog_reboots_and_keeps_its_disk(shell):
 
 @pytest.mark.parametrize("gic", ["", "gic-version=2"])
 def test_cells_restart_after_root_has_panicked(boot, gic):
-    machine = boot(files=programs(), machine=gic, append="panic=0")
+    machine = boot(machine=gic, append="panic=0", outlives_kernel=True)
     shell = Shell(machine)
     shell.do(f"enable {CELLS}/qemu-arm64{'-gicv2' * bool(gic)}.cell")
     flags = Cell().flags | (0 if gic else 0x100)
@@ -180,7 +180,8 @@ def test_cells_restart_after_root_has_panicked(boot, gic):
     shell.do("cell start 1")
     try:
         machine.start("echo c >/proc/sysrq-trigger")
-        machine.uart.wait_for("Kernel panic")
+        wait_until(lambda: "end Kernel panic" in machine.kernel_log)
+        machine.uart.clear()
         first = int(machine.uart.wait_for(r"run (\d+): cause=2 data=42")[1])
         machine.uart.wait_for(f"run {first + 1}: cause=2 data=42")
     finally:

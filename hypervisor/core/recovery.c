@@ -103,9 +103,13 @@ static void record_hang(struct cell *cell)
 	struct jailhouse_fault fault = { .cause = JAILHOUSE_FAULT_WATCHDOG };
 	const struct cpu *hung = cell->first_cpu;
 
-	for_each_cpu(cpu, cell)
+	for_each_cpu(cpu, cell) {
+		/* That is why, and its record says more. */
+		if (cpu->power == CPU_FAILED)
+			return;
 		if (hung->power != CPU_ON && cpu->power == CPU_ON)
 			hung = cpu;
+	}
 	fault.cpu = hung->id;
 	fault.pc = arch_cpu_pc(hung);
 	cell_record_fault(cell, &fault);

@@ -214,7 +214,6 @@ static void report(void)
 		       (tally->step + ARRAY_SIZE(kinds) - 1 - n) / ARRAY_SIZE(kinds));
 	for (unsigned int n = 0; n < NUM_GUARDS; n++)
 		printk("count %s=%llu\n", guard_names[n], tally->guards[n]);
-	printk("finished\n");
 }
 
 void inmate_main(void)
@@ -241,4 +240,5 @@ void inmate_main(void)
 		tally->if_stopped = 0;
 	}
 	report();
+	psci_system_off();
 }

@@ -49,7 +49,7 @@ def drift(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
     listed = [*root.physical.values(), *([] if system.pci_is_virtual else [root.ecam])]
     for span in linux.mappings():
         missing = without([span], listed)
-        if missing and not any(map(span.overlaps, root.gic)) and not _is_its(span):
+        if missing and not any(map(span.overlaps, [*root.gic, *root.smmus])) and not _is_its(span):
             yield (
                 f"Linux has mapped {missing[0]} for {linux.name_of(span)}, and root has no region "
                 "there, so the next access will fault; add one, or enable with --learn"
