@@ -93,8 +93,8 @@ class CoreFile:
         self, segments: Sequence[Segment], cpus: Sequence[Registers], failed: Sequence[int]
     ) -> None:
         notes = b"".join(self._note(cpu, cpu.cpu in failed) for cpu in cpus)
-        notes += bytes(-len(notes) % 8)
         headers = [self._program_header(PT_NOTE, Segment(0, 0, len(notes), self._end))]
+        notes += bytes(-len(notes) % 8)
         headers += [self._program_header(PT_LOAD, segment) for segment in segments]
         self._file.seek(self._end)
         self._file.write(notes + b"".join(headers))
