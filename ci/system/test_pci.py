@@ -67,7 +67,9 @@ def test_roots_disk_works_all_along_and_loses_no_interrupt(idle):
     for process in readers:
         process.wait(20)
     assert idle.sh("sort -u sums").stdout == idle.sh("md5sum <data").stdout
-    assert not re.search(r"nvme.*QID.*timeout|ITS queue|may have been lost", idle.sh("dmesg").stdout)
+    assert not re.search(
+        r"nvme.*QID.*timeout|ITS queue|may have been lost", idle.sh("dmesg").stdout
+    )
 
 
 @pytest.mark.parametrize(

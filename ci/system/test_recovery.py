@@ -10,7 +10,7 @@ from ci import backends
 from ci.descriptors import COMM, Cell, ram
 from ci.harness import CELLS, INMATES, build
 from ci.system.cli_rig import DIRECTORY, Shell, wait_until
-from ci.system.virtio_rig import boot_linux, enabled, exits, programs
+from ci.system.virtio_rig import boot_linux, enabled, exits
 
 PROGRAM = f"{INMATES}/tests/recovery.bin"
 RTC = "--device /pl031@9010000"

@@ -30,13 +30,13 @@
 #define NOT_PERMITTED (-1)
 #define NO_SUCH_CALL  (-38)
 
-#define GUARDS(X)                                                                               \
-	X(access_stopped)                                                                       \
-	X(its_write_stopped) X(foreign_message_dropped) X(foreign_sgi_dropped)                  \
-		X(own_interrupt_taken) X(hypercall_denied) X(hypercall_unknown)                 \
-			X(hypercall_stopped) X(psci_refused) X(gic_write_filtered)              \
-				X(gic_write_stopped) X(pci_write_filtered) X(pci_write_stopped) \
-					X(escapes)
+#define GUARDS(X)                                                                             \
+	X(access_stopped)                                                                     \
+	X(its_write_stopped)                                                                  \
+	X(foreign_message_dropped) X(foreign_sgi_dropped) X(own_interrupt_taken)              \
+		X(hypercall_denied) X(hypercall_unknown) X(hypercall_stopped) X(psci_refused) \
+			X(gic_write_filtered) X(gic_write_stopped) X(pci_write_filtered)      \
+				X(pci_write_stopped) X(escapes)
 
 #define AS_NUMBER(name) name,
 #define AS_TEXT(name)	#name,
