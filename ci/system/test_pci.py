@@ -62,7 +62,8 @@ def test_roots_disk_works_all_along_and_loses_no_interrupt(idle):
         "jailhouse disable",
     ]:
         idle.sh(step).check()
-        wait_until(lambda goal=rounds() + 3: rounds() > goal)
+        goal = rounds() + 3
+        wait_until(lambda goal=goal: rounds() > goal)
     idle.sh("touch stop")
     for process in readers:
         process.wait(20)

@@ -133,4 +133,4 @@ class FakeKernel:
         failed = cpus if cell.state == 3 else b""
         log = (len(cell.log), max(0, len(cell.log) - cell.log_kept))
         head = (cell_id, cell.state, cell.instance, cell.name)
-        return abi.CellInfo.pack(*head, cpus, failed, *faults, *log), 0
+        return abi.CellInfo.pack(*head, cpus, failed, *faults, *log, 0, 0, 0), 0

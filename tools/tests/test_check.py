@@ -382,6 +382,8 @@ def random_configs(rng):
             regions += [Region(start, 64 * PAGE, 4 * PAGE, flags)] * mostly(1, 2)
             sizes = mostly(8 * PAGE, PAGE, 8 * PAGE + 8, 2**41), mostly(PAGE, 0, 8, 5 * PAGE)
             records += [d.pool(*sizes)] * (mostly(1, 0, 2) if flags & d.POOLED else mostly(0, 1))
+        elif rng.randrange(4) == 0:
+            regions.append(Region(0x73000000, 96 * PAGE, PAGE, d.READ))
         if rng.randrange(2):
             records += [d.spares(mostly([3], cpus, [2], [70]), 1), *mostly([], budget())]
             cpus = mostly([*cpus, 3], cpus)

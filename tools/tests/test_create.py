@@ -90,9 +90,10 @@ def test_a_memory_controller_is_a_device(rig):
     assert regions(rig.system.root_cell)[0x1080000] == (0x1000, REGISTERS)
 
 
-def test_an_its_is_switched_off(rig):
-    change = '&gic { its { compatible = "arm,gic-v3-its"; }; };'
-    assert "irqchip.gicv3_nolpi=1" in rig.create(change=change)
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_second_its_is_switched_off(rig, count):
+    nodes = "".join(f'its{n} {{ compatible = "arm,gic-v3-its"; }};' for n in range(count))
+    assert ("irqchip.gicv3_nolpi=1" in rig.create(change=f"&gic {{ {nodes} }};")) == (count > 1)
 
 
 def test_cells_get_what_is_asked_and_the_rest_is_chosen(rig):

@@ -117,7 +117,10 @@ def test_version(jailhouse):
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
 def test_help_and_manual_cover_each_command(jailhouse, command):
-    pages = (SOURCE / f"Documentation/{page}.md" for page in ("cli", "apply", "virtio", "elastic"))
+    pages = (
+        SOURCE / f"Documentation/{page}.md"
+        for page in ("cli", "apply", "virtio", "elastic", "recovery")
+    )
     manual = "".join(page.read_text(encoding="utf-8") for page in pages)
     overview, details = jailhouse("--help"), jailhouse(*command.words, "-h")
     assert (overview.status, overview.stderr, details.status, details.stderr) == (0, "", 0, "")

@@ -216,7 +216,8 @@ def test_it_creates_loads_and_starts(rig, driver):
     assert rig.run(f"{BOOT} --dump-dtb dump --force") == Outcome(0)
     assert operations(driver) == [(CREATE, 0), (LOAD, 1), (START, 1)]
     assert {request.flags for request in driver.requests} == {abi.CMD_FORCE}
-    assert driver.requests[0].data == bytes(cell())
+    on_reset = recovery(on_reset=RESTART, limit=5, backoff_ms=100)
+    assert driver.requests[0].data == bytes(replace(cell(), records=[*cell().records, on_reset]))
     assert driver.requests[1].data == [
         (0, b"loader"),
         (0x1000, b"kernel=0x90200000 dtb=0x90000000\0"),

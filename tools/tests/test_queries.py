@@ -105,7 +105,9 @@ def test_show(jailhouse, kernel):
         "flags": ["READ", "WRITE", "EXECUTE", "LOADABLE"],
     }
     cpus = {"space": "cpu", "first": 2, "last": 3, "shared": False, "lent": False}
-    assert shown["holdings"][2] == cpus | dict.fromkeys(("colored", "pooled", "served"), False)
+    assert shown["holdings"][2] == cpus | dict.fromkeys(
+        ("colored", "pooled", "served", "paired", "snapshot"), False
+    )
     fault = {"cause": "unmapped", "cpu": 3, "pc": 0x1234, "access": "write", "address": 0x7A000000}
     assert shown["last_fault"].items() >= fault.items()
 

@@ -30,13 +30,16 @@
 #define NOT_PERMITTED (-1)
 #define NO_SUCH_CALL  (-38)
 
-#define GUARDS(X)                                                                             \
-	X(access_stopped)                                                                     \
-	X(its_write_stopped)                                                                  \
-	X(foreign_message_dropped) X(foreign_sgi_dropped) X(own_interrupt_taken)              \
-		X(hypercall_denied) X(hypercall_unknown) X(hypercall_stopped) X(psci_refused) \
-			X(gic_write_filtered) X(gic_write_stopped) X(pci_write_filtered)      \
-				X(pci_write_stopped) X(escapes)
+/* clang-format off */
+#define KINDS(X) \
+	X(wild_access) X(wild_dma) X(interrupt_storm) X(random_hypercall) X(gic_write) \
+	X(its_write) X(pci_write)
+#define GUARDS(X) \
+	X(access_stopped) X(its_write_stopped) X(foreign_message_dropped) X(foreign_sgi_dropped) \
+	X(own_interrupt_taken) X(hypercall_denied) X(hypercall_unknown) X(hypercall_stopped) \
+	X(psci_refused) X(gic_write_filtered) X(gic_write_stopped) X(pci_write_filtered) \
+	X(pci_write_stopped) X(escapes)
+/* clang-format on */
 
 #define AS_NUMBER(name) name,
 #define AS_TEXT(name)	#name,
@@ -197,10 +200,6 @@ static void pci_write(void)
 	pci_write_config(below(4) ? edu.bdf : below(256), offset, any_value(), size);
 	tally->guards[pci_write_filtered]++;
 }
-
-#define KINDS(X)       \
-	X(wild_access) \
-	X(wild_dma) X(interrupt_storm) X(random_hypercall) X(gic_write) X(its_write) X(pci_write)
 
 static void (*const kinds[])(void) = { KINDS(AS_NUMBER) };
 

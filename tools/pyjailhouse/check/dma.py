@@ -115,7 +115,7 @@ def device_regions(config: CellConfig) -> list[int]:
 def unprotected(
     config: CellConfig, has_iommu: bool, devices: Sequence[Device] | None
 ) -> Iterator[str]:
-    """The cell's devices that can reach all memory. `devices` are the board's, if those are known."""
+    """The cell's devices that can reach all memory. `devices` are the board's, if known."""
     confined = set(config.stream_ids if has_iommu else ())
     places = [(device, config.place_of(device)) for device in config.functions]
     for device, place in places:
@@ -130,11 +130,11 @@ def unprotected(
             named.update(master.streams)
             if not master.streams or not confined.issuperset(master.streams):
                 yield master.path
+    has_dma_ram = any(region.flags & abi.MEM_DMA for region in config.memory_regions)
     if not has_iommu and set(config.stream_ids) - named:
         yield "a device of its stream_ids"
-    elif devices is None and regions and not places and not confined:
-        if any(region.flags & abi.MEM_DMA for region in config.memory_regions):
-            yield f"the device at {regions[0].phys_start:#x}, if it does DMA,"
+    elif devices is None and regions and has_dma_ram and not places and not confined:
+        yield f"the device at {regions[0].phys_start:#x}, if it does DMA,"
 
 
 def protection(cells: Sequence[Subject], devices: Sequence[Device] | None) -> None:

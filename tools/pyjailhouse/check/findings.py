@@ -155,7 +155,7 @@ class Subject:
     @property
     def snapshot(self) -> Span | None:
         record = self.config.snapshot
-        return record and Span(record.phys_start, record.phys_start + record.size)
+        return Span(record.phys_start, record.phys_start + record.size) if record else None
 
     def is_partner_of(self, other: "Subject") -> bool:
         mine, theirs = self.config.partner, other.config.partner

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What `cell show` says of PCI devices and DMA."""
 
-from typing import TYPE_CHECKING
-
 from .. import abi
 from ..descriptor import CellConfig
 from ..driver import CellInfo, Driver
@@ -10,6 +8,7 @@ from ..numbering import number_list, pci_name
 from . import terminal
 from .failure import Failure
 
+TYPE_CHECKING = False  # importing typing takes long
 if TYPE_CHECKING:
     from ..check.hardware import Device
 

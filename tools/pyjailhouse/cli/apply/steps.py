@@ -8,7 +8,8 @@ from ...descriptor import SystemConfig
 from ...driver import CellInfo, Driver
 from .. import load, serving
 from ..bringup import bindings
-from ..bringup.auto import derive
+from ..bringup.auto import derive, enable_derived
+from ..bringup.draft import SystemDraft
 from ..bringup.drift import report_drift
 from ..failure import About
 from ..signals import uninterrupted
@@ -28,6 +29,7 @@ class Steps:
     ) -> None:
         self._driver, self._flags, self._say = driver, flags, say
         self._is_dry, self._undo = is_dry, undo
+        self._derived: SystemDraft | None = None
         self.have_begun = False
         self.left_alone: set[str] = set()
         """The names of others' cells."""
@@ -84,7 +86,8 @@ class Steps:
 
     def _derive(self, system: WantedSystem) -> SystemConfig:
         with system.entry.about("memory"):
-            return derive(self._driver, system.memory, system.timing).config()
+            self._derived = derive(self._driver, system.memory, system.timing)
+            return self._derived.config()
 
     def _take_down(self, cells: Sequence[Existing], disable: bool) -> None:
         # A cell that holds the lock has to go before any other can.
@@ -99,7 +102,12 @@ class Steps:
         with system.entry.about("config"), About(path or "the derived config"):
             if path:
                 report_drift(path, config.data)
-            self._driver.enable(config.data)
+            if self._derived and not system.config:
+                enable_derived(
+                    self._derived, lambda draft: self._driver.enable(draft.config().data)
+                )
+            else:
+                self._driver.enable(config.data)
             state.remember_system(self._driver, system)
 
     def _bring_up(self, jobs: Sequence[Job]) -> None:

@@ -27,15 +27,9 @@ def enable_auto(arguments: Arguments) -> None:
     wanted = quantities.size("--memory", options[POOL], BLOCK) if POOL in options else 0
     timing = from_options(arguments.sequence, for_system=True)
     with Driver() as driver:
-        draft = prepare(driver, wanted, timing)
-        try:
-            _enable(driver, arguments, draft(True))
-        except Refusal as error:
-            # Only the SMMU itself tells what it can do.
-            if error.name != "IOMMU_UNFIT":
-                raise
-            terminal.warn(f"DMA is not confined: {error.message}")
-            _enable(driver, arguments, draft(False))
+        enable_derived(
+            derive(driver, wanted, timing), lambda draft: _enable(driver, arguments, draft)
+        )
 
 
 def _enable(driver: Driver, arguments: Arguments, system: SystemDraft) -> None:
@@ -49,11 +43,20 @@ def _enable(driver: Driver, arguments: Arguments, system: SystemDraft) -> None:
         driver.enable(system.config().data)
 
 
-def prepare(driver: Driver, wanted: int, timing: Timing) -> Callable[[bool], SystemDraft]:
-    """Return what drafts the system, with the SMMU or without.
+def enable_derived(system: SystemDraft, enable: Callable[[SystemDraft], None]) -> None:
+    """Only the SMMU itself tells whether it is of use."""
+    try:
+        enable(system)
+    except Refusal as error:
+        if error.name != "IOMMU_UNFIT":
+            raise
+        terminal.warn(f"DMA is not confined: {error.message}")
+        system.smmus = []
+        enable(system)
 
-    RAM that this takes from Linux goes back when `driver` closes, unless that has enabled.
-    """
+
+def derive(driver: Driver, wanted: int, timing: Timing) -> SystemDraft:
+    """RAM that this takes from Linux goes back when `driver` closes, unless that has enabled."""
     if cells := sysfs.cells():
         raise refusal("ALREADY_ENABLED", cell=cells[0].name)
     board = machine.running()
@@ -70,16 +73,10 @@ def prepare(driver: Driver, wanted: int, timing: Timing) -> Callable[[bool], Sys
         terminal.warn(
             f"DMA is not confined, since Linux drives the SMMU; boot with {' '.join(FREE_SMMU)}"
         )
-
-    def draft(confines_dma: bool) -> SystemDraft:
-        system = draft_system(
-            board, timing, hypervisor, stock.ram, (), confines_dma and not is_linuxs
-        )
-        system.root.heading = f"The system config for {board.model}.\n\n"
-        system.root.heading += boot.instructions(board, taken, []).rstrip()
-        return system
-
-    return draft
+    system = draft_system(board, timing, hypervisor, stock.ram, confines_dma=not is_linuxs)
+    system.root.heading = f"The system config for {board.model}.\n\n"
+    system.root.heading += boot.instructions(board, taken, []).rstrip()
+    return system
 
 
 def _take(driver: Driver, board: Machine, own: int, wanted: int) -> Span:

@@ -82,7 +82,8 @@ def regions(machine: Machine, chosen: Sequence[Node]) -> Iterator[Region]:
 def _claim(board: Board, device: Node) -> Iterator[Span]:
     if board.pci_windows(device):
         raise Failure(
-            f"{device.path} is a PCI host, which only root can have; name a device behind it, as lspci -D does"
+            f"{device.path} is a PCI host, which only root can have; "
+            "name a device behind it, as lspci -D does"
         )
     # A system controller goes on using the registers around its parts. A plain bus has none.
     parents = [node for node in device.lineage() if not node.is_compatible("simple-bus")]

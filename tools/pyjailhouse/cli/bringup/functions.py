@@ -68,8 +68,8 @@ def _keeps_intx(
         return not others
     if rival := next((o for o in others if o.has_driver and not o.sends_messages), None):
         raise Failure(
-            f"{device.name} shares interrupt {irq} with {rival.name}, which Linux drives; name that "
-            "with --device too, unbind its driver, or move one of them to another slot"
+            f"{device.name} shares interrupt {irq} with {rival.name}, which Linux drives; name "
+            "that with --device too, unbind its driver, or move one of them to another slot"
         )
     return True
 

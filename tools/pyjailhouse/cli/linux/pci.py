@@ -23,7 +23,7 @@ TRANSLATION_FRAME = 0x10000
 
 
 def message_properties(config: CellConfig, board: Board) -> dict[str, bytes | list[int]]:
-    """For the GIC's node. Linux takes the ITS's register for the distributor's, at the same offset."""
+    """For the GIC's node. The ITS's register stands for the distributor's, at the same offset."""
     if not config.msi:
         return {}
     frames = [span for node in dma.its_nodes(board) for span in board.spans(node)]

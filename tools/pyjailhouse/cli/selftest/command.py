@@ -9,7 +9,7 @@ from ...diag import Refusal
 from ...driver import Driver
 from .. import quantities, terminal
 from ..bringup import machine
-from ..bringup.auto import derive
+from ..bringup.auto import derive, enable_derived
 from ..bringup.live import Live
 from ..bringup.timing import Timing
 from ..commands import JSON, SECONDS, TESTED_CPU
@@ -97,7 +97,7 @@ def _enable(driver: Driver) -> None:
         if error.name != "RAM_UNAVAILABLE":
             raise
         system = derive(driver, 2 * MEMORY, Timing())
-    driver.enable(system.config().data)
+    enable_derived(system, lambda draft: driver.enable(draft.config().data))
 
 
 def _seconds(text: str) -> int:
