@@ -156,6 +156,8 @@ def measure(arch: str, samples: int) -> Measurements:
     progress("counting on the bare board")
     bare = _on_bare_board(arch, samples)
     module = build_module(arch, MODULE_SOURCE)
+    progress("counting the failover of a PCI device")
+    pci_failover = recovery.fail_over_pci(arch)
     progress("booting Linux")
     with Machine(arch=arch, icount=True, timeout=3 * TIMEOUT) as machine:
         machine.put("/tmp/root_bench.ko", module)
@@ -172,7 +174,7 @@ def measure(arch: str, samples: int) -> Measurements:
             for name, mode in MODES.items()
         }
         progress("counting restarts and a failover")
-        recovered = recovery.measure(machine)
+        recovered = recovery.measure(machine, pci_failover)
     progress("counting on a GICv2")
     gicv2_bare = _on_bare_board(arch, samples, GICV2)
     with Machine(arch=arch, icount=True, machine=GICV2, timeout=3 * TIMEOUT) as machine:

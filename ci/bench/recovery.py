@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ci import descriptors
+from ci import descriptors, pci
 from ci.descriptors import CELL_RAM, COMM, FAIL_OVER, MIB, RESTART, Cell, device, ram, shared
 from ci.harness import INMATES, HarnessError, Machine
 
 TIMEOUT = 600
 SETTLE_MS, RESTARTS = 3000, 3
+ENDING = f"end=wild after-ms={SETTLE_MS}"
 RESTART_TARGET, FAILOVER_TARGET = 1_000_000, 100_000
 """1 ms and 100 us, at an instruction for each nanosecond."""
 HEADING = "Recovery"
@@ -24,6 +25,7 @@ class Recovery:
     restart: int
     """The slowest."""
     failover: int
+    pci_failover: int
     neighbours_exits: int
     neighbours_late_ticks: int
 
@@ -56,7 +58,24 @@ def _ticks(machine: Machine, cells: str, last: str, pattern: str) -> list[int]:
     return [int(ticks) for ticks in re.findall(rf"{pattern}.* ticks=(\d+)", machine.uart.text)]
 
 
-def measure(machine: Machine) -> Recovery:
+def fail_over_pci(arch: str) -> int:
+    """With its stream and its messages."""
+    options = {**pci.OPTIONS, "qemu": pci.edu(pci.EDU)}
+    with Machine(arch=arch, icount=True, timeout=3 * TIMEOUT, **options) as machine:
+        machine.put("/tmp/system.cell", bytes(pci.SYSTEM))
+        machine.put("/tmp/zeroes", bytes(MIB))
+        machine.run("jailhouse enable /tmp/system.cell", TIMEOUT).check()
+        registers = device(pci.bar(machine, pci.EDU), MIB)
+        for name, cpu, other in ("main", 2, "spare"), ("spare", 3, "main"):
+            cell = _partner(name, cpu, other)
+            fields = pci.edu_fields(pci.EDU, 96 + 4 * cpu, *cell.records or ())
+            fields["irqs"] = [*fields["irqs"], TAKEOVER_IRQ + cpu]
+            cell = replace(cell, regions=[*_cell(name, cpu).regions, registers], **fields)
+            _create(machine, cell, ENDING if name == "main" else "")
+        return _ticks(machine, "spare main", "takeover:", "takeover:")[0]
+
+
+def measure(machine: Machine, pci_failover: int) -> Recovery:
     """On a machine that counts, with the hypervisor enabled and no cell."""
     machine.run("truncate -s 1M /tmp/zeroes").check()
     machine.uart.clear()
@@ -65,10 +84,9 @@ def measure(machine: Machine) -> Recovery:
     before = int(machine.run(f"cat {STATISTICS}/vmexits_management").check().stdout)
 
     policy = descriptors.recovery(on_fault=RESTART)
-    ending = f"end=wild after-ms={SETTLE_MS}"
-    _create(machine, replace(_cell("phoenix", 3), records=[policy]), f"{ending} runs={RESTARTS}")
+    _create(machine, replace(_cell("phoenix", 3), records=[policy]), f"{ENDING} runs={RESTARTS}")
     restarts = _ticks(machine, "phoenix", f"run {RESTARTS}:", "run [1-9]")
-    _create(machine, _partner("main", 2, "spare"), ending)
+    _create(machine, _partner("main", 2, "spare"), ENDING)
     _create(machine, _partner("spare", 3, "main"), "rtc")
     failovers = _ticks(machine, "spare main", "takeover:", "takeover:")
 
@@ -76,13 +94,19 @@ def measure(machine: Machine) -> Recovery:
     machine.run("jailhouse cell destroy neighbour", TIMEOUT).check()
     if (len(restarts), len(failovers)) != (RESTARTS, 1):
         raise HarnessError(f"the cells did not recover as planned:\n{machine.uart.text}")
-    return Recovery(max(restarts), failovers[0], exits, machine.uart.text.count("late tick"))
+    late = machine.uart.text.count("late tick")
+    return Recovery(max(restarts), failovers[0], pci_failover, exits, late)
 
 
 def _rows(found: Recovery) -> list[tuple[str, int, int]]:
     return [
         ("A 1 MiB cell's fault, to its `inmate_main()`", found.restart, RESTART_TARGET),
         ("A cell's fault, to its standby's use of the device", found.failover, FAILOVER_TARGET),
+        (
+            "The same with a PCI device, to the standby's interrupt",
+            found.pci_failover,
+            FAILOVER_TARGET,
+        ),
         ("Management exits of a third cell meanwhile", found.neighbours_exits, 0),
         ("Ticks of 1 ms that it has missed", found.neighbours_late_ticks, 0),
     ]

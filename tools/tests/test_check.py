@@ -392,9 +392,10 @@ def random_configs(rng):
     def recovering(plain):
         """A policy, a snapshot and a watchdog. The first two cells are partners with a device."""
         regions, irqs, number = list(plain.regions), list(plain.irqs), int(plain.name[-1:] or 0)
-        records = [d.recovery(mostly(d.RESTART, 0, 8), mostly(0, d.FAIL_OVER, d.FAIL_OVER))]
+        records = [d.recovery(mostly(d.RESTART, 0, 8), rng.choice([0, 0, 0, 0, 0, 0, d.FAIL_OVER]))]
         if rng.randrange(2):
             start = mostly(0x74000000 + rng.randrange(12) * PAGE, d.GICD, 8, 2**48, 0x70000000)
+            start = mostly(start, regions[0].phys_start)
             records.append(d.snapshot(start, mostly(2 * PAGE, 0, 40 * PAGE, 2**64 - PAGE)))
         if rng.randrange(2):
             address = mostly(mostly(3 * MIB, 0, 0), 8, 2**48 - PAGE, 4 * PAGE)
@@ -420,7 +421,7 @@ def random_configs(rng):
         if rng.randrange(2):
             irqs.append(irq := 70 + plain.cpus[0] if plain.cpus else 70)
             records.append(d.msi(irq, mostly(1, 0, 2, 65)))
-        streams = [mostly(rng.randrange(30), 1 << 24) for _ in range(rng.randrange(3))]
+        streams = [mostly(rng.randrange(3), 1 << 24, 1 << 31) for _ in range(rng.randrange(3))]
         return replace(
             plain,
             flags=mostly(plain.flags, d.DIRECT_IRQ, d.DIRECT_IRQ),

@@ -216,7 +216,7 @@ def test_it_creates_loads_and_starts(rig, driver):
     assert rig.run(f"{BOOT} --dump-dtb dump --force") == Outcome(0)
     assert operations(driver) == [(CREATE, 0), (LOAD, 1), (START, 1)]
     assert {request.flags for request in driver.requests} == {abi.CMD_FORCE}
-    on_reset = recovery(on_reset=RESTART, limit=5, backoff_ms=100)
+    on_reset = d.recovery(on_reset=d.RESTART, limit=5, backoff_ms=100)
     assert driver.requests[0].data == bytes(replace(cell(), records=[*cell().records, on_reset]))
     assert driver.requests[1].data == [
         (0, b"loader"),
