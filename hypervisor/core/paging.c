@@ -119,13 +119,37 @@ static void set_entry(struct walk *walk, struct table table, u64 index, u64 pte)
 	free_table(former);
 }
 
+/* Has a loop of its own, since a failover waits for each page of a device. */
+static void update_pages(struct walk *walk, struct table table, u64 index, u64 last)
+{
+	while (index <= last) {
+		u64 address = table.base + index * PAGE_SIZE, pte;
+		u64 end = MIN(index + MAX(extent_at(walk, address).size / PAGE_SIZE, 1), last + 1);
+
+		leaf_for(walk, address, PAGE_SHIFT, &pte);
+
+		/* Every format has the address as a number in some field. */
+		u64 step = pte ? arch_pte_table(PA(PAGE_SIZE)) - arch_pte_table(PA(0)) : 0;
+
+		for (; index < end; index++, pte += step) {
+			if (pte && table.entries[index])
+				set_entry(walk, table, index, pte);
+			else
+				store_release(table.entries[index], pte);
+		}
+	}
+}
+
 static void update_table(struct walk *walk, struct table table, struct span span)
 {
 	u64 first = span.first > table.base ? (span.first - table.base) >> table.shift : 0;
 	u64 last = MIN((span.last - table.base) >> table.shift, table.count - 1);
 
-	if (!walk->reserve && table.shift == PAGE_SHIFT)
+	if (table.shift == PAGE_SHIFT) {
+		if (walk->reserve)
+			update_pages(walk, table, first, last);
 		return;
+	}
 
 	for (u64 i = first; i <= last && walk->new_tables <= pool.size; i++) {
 		struct table child = child_of(table, i);
