@@ -184,7 +184,7 @@ ATTACKS = {
     "unmaps the collection": lambda edu: [(MAPC, 0, 4 + 3)],
     "borrows its LPI": lambda edu: [
         (MAPD | 0xF0 << 32, 0, VALID | IDLE_PAGE),
-        (MAPTI | 0xF0 << 32, CELLS_LPI << 32, 4 + 3),
+        (MAPTI | 0xF0 << 32, CELLS_LPI << 32, 0),
         (INT | 0xF0 << 32,),
         (MAPD | 0xF0 << 32,),
     ],
