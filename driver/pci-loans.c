@@ -50,7 +50,8 @@ static u32 find_obstacle(struct pci_dev *device)
 {
 	struct iommu_domain *domain;
 
-	if (!device || device->hdr_type != PCI_HEADER_TYPE_NORMAL)
+	if (!device || device->hdr_type != PCI_HEADER_TYPE_NORMAL ||
+	    device->class >> 16 == PCI_BASE_CLASS_BRIDGE)
 		return JAILHOUSE_DIAG_FUNCTION_UNKNOWN;
 	if (device->dma_alias_mask)
 		return JAILHOUSE_DIAG_FUNCTION_ALIASED;

@@ -91,10 +91,18 @@ def test_what_cannot_be_had_is_refused_and_stays_with_its_driver(shell):
     run(shell, DEMO, "edu", f"--device {pci.EDU}").wait_for("Done")
     for devices, words in [
         (f"{pci.CARD} --device {pci.EDU}", 'cell "edu"'),
+        ("00:00.0", "is a bridge, which stays with root"),
+        ("0000:00:02", "no PCI address"),
         ("00:1f.0", f"no PCI device 0000:00:1f.0; there are .*{pci.EDU}"),
     ]:
         assert re.search(words, shell.error(f"cell run {DEMO} --device {devices}"))
     assert driver_of(shell, pci.CARD) == "e1000e"
+
+
+def test_configs_are_written_for_one_owner_or_two_partners(idle):
+    create = f"config create two.c --cell a --device {pci.CARD} %s --cell b --device {pci.CARD} %s"
+    assert f'cell "a" has {pci.CARD} too' in idle.error(create % ("", ""))
+    idle.sh(f"jailhouse {create % ('--partner b', '--partner a')}").check()
 
 
 def test_a_device_survives_restarts_and_goes_to_the_standby(shell):

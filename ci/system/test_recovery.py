@@ -109,6 +109,7 @@ def test_a_standby_gets_the_device_and_its_interrupt(shell, mode):
 
 def test_a_standby_is_started_when_it_is_needed(shell):
     run(shell, "main", "", f"{RTC} --partner spare")
+    assert "spare, which does not exist" in shell.output("cell show main")
     spare = run(shell, "spare", "rtc", f"{RTC} --partner main")
     shell.do("cell start spare --standby")
     assert "no partner that could fail over" in shell.error("cell start main --standby")
@@ -131,7 +132,12 @@ def test_gdb_opens_a_dump(shell, end):
 def test_the_lock_holds_until_the_cell_agrees(shell):
     run(shell, "safe", "unlock=1").wait_for("run 0")
     assert "DMA is not confined" in shell.sh("jailhouse lock").check().stderr
-    for words in ("cell destroy safe --force", "cell dump safe core2", f"cell run {PROGRAM}"):
+    for words in (
+        "cell destroy safe --force",
+        "apply --down --dry-run",
+        "cell dump safe core2",
+        f"cell run {PROGRAM}",
+    ):
         assert "the system is locked" in shell.error(words)
     assert 'cell "safe" has not agreed' in shell.error("unlock")
     shell.do("unlock")

@@ -3,6 +3,7 @@
 
 #define MAX_CAPABILITIES 48 /* that fit, so a longer list is a loop */
 #define HEADER_LAYOUT	 (0x7f << 16)
+#define CLASS_BRIDGE	 0x06 /* a host bridge has the header of an endpoint */
 #define NO_VENDOR	 0xffff
 #define NOT_YET_VENDOR	 0x0001
 
@@ -52,7 +53,8 @@ static bool answers(pa_t config)
 
 bool pci_is_endpoint(pa_t config)
 {
-	return answers(config) && !(get(config, PCI_TYPE * 4, 4) & HEADER_LAYOUT);
+	return answers(config) && !(get(config, PCI_TYPE * 4, 4) & HEADER_LAYOUT) &&
+	       get(config, PCI_CLASS * 4, 4) >> 24 != CLASS_BRIDGE;
 }
 
 static u8 find_capability(pa_t config, u8 id)

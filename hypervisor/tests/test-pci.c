@@ -195,6 +195,10 @@ TEST(functions_that_cannot_be_had)
 	*register_of(2 * BDF, 0xc) = 1 << 16;
 	EXPECT_REFUSED(create(&spec, 0), ENODEV, FUNCTION_ABSENT, .values = { config_of(2 * BDF) });
 
+	device->bdf = 3 * BDF;
+	*register_of(3 * BDF, 8) = 0x06000000;
+	EXPECT_REFUSED(create(&spec, 0), ENODEV, FUNCTION_ABSENT, .values = { config_of(3 * BDF) });
+
 	static const u64 elsewhere[] = { LINUX_RAM, HYPERVISOR, SPARE_RAM, IOMMU, FAKE_IRQCHIP };
 
 	for (u32 i = 0; i < ARRAY_SIZE(elsewhere); i++) {

@@ -214,6 +214,13 @@ def test_a_device_with_no_iommu_in_front_is_unprotected(smmu, streams, expected)
     assert all("PCI device 0000:00:02.0 is unprotected" in each.text for each in found)
 
 
+def test_a_partner_that_is_absent_or_has_another():
+    first = Cell(name="first", cpus=[1], regions=[ram()], records=[d.partner("second")])
+    second = Cell(name="second", regions=[ram(d.CELL_RAM + MIB)])
+    assert rules(d.System(), first) == [(False, "PARTNER_ABSENT")]
+    assert rules(d.System(), first, second) == [(False, "PARTNER_ONE_SIDED")]
+
+
 UART1, I2C = 0xA001000, 0xA004000
 
 

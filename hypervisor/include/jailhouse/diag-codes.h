@@ -563,7 +563,7 @@ JAILHOUSE_DIAG(249, WATCHDOG_NO_KEEPER, EINVAL,
 	"do without direct interrupts in one of the two")
 JAILHOUSE_DIAG(250, PARTNER_NAME, EINVAL,
 	"the name of the cell's partner is empty, or its own",
-	"name the other cell in JAILHOUSE_PARTNER()")
+	"name the other cell, with --partner or in JAILHOUSE_PARTNER()")
 JAILHOUSE_DIAG(251, PARTNER_IRQ, EINVAL,
 	"the cell is to learn of a takeover by interrupt {0}, which is not among its irqchips or which this machine lacks",
 	"choose an SPI that no device uses, and add it to .irqchips")
@@ -587,7 +587,7 @@ JAILHOUSE_DIAG(263, SEAL_EXPOSED, EINVAL,
 	"remove JAILHOUSE_MEM_VIRTIO and JAILHOUSE_MEM_ROOTSHARED from it; for \"cell linux\", use --private")
 JAILHOUSE_DIAG(264, SEAL_KEPT, EPERM,
 	"cell \"{cell}\" has not agreed to be unlocked (reply {0})",
-	"have it approve JAILHOUSE_MSG_UNLOCK_REQUEST or power itself off, or reboot")
+	"have it approve JAILHOUSE_MSG_UNLOCK_REQUEST, as comm_allow_unlock() does, or power itself off, or reboot")
 JAILHOUSE_DIAG(265, SEAL_FAILED, EPERM,
 	"cell \"{cell}\" has failed or stopped at a reset, so it cannot agree to be unlocked",
 	"reboot")
@@ -620,7 +620,7 @@ JAILHOUSE_DIAG(278, FUNCTION_MSIX, EINVAL,
 	"correct msix_address, or set it to 0 and map the whole BAR")
 JAILHOUSE_DIAG(279, FUNCTION_TAKEN, EBUSY,
 	"pci_devices[{item}] (at {0:#x}) belongs to cell \"{cell}\"",
-	"choose another device, or destroy that cell")
+	"choose another device, destroy that cell, or have each name the other as its partner")
 JAILHOUSE_DIAG(280, FUNCTION_MISPLACED, EINVAL,
 	"pci_devices[{item}] is said to have registers at {0:#x}, where there is RAM or something of the hypervisor or of other cells",
 	"correct its config_address or msix_address")

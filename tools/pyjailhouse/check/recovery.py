@@ -8,6 +8,7 @@ from .findings import PAGE, Subject
 from .form import ADDRESS_BITS
 from .spans import Span
 
+ABSENT, ONE_SIDED = "PARTNER_ABSENT", "PARTNER_ONE_SIDED"
 ACTIONS = abi.DO_STOP | abi.DO_RESTART | abi.DO_FAIL_OVER
 
 
@@ -88,13 +89,16 @@ def keeper(cell: Subject, earlier: Sequence[Subject]) -> None:
 
 
 def mutual(cells: Sequence[Subject]) -> None:
-    """A partner that is among the configs names the cell too."""
+    """Its partner is among the configs, and names it too."""
     by_name = {cell.config.name: cell for cell in cells}
     for cell in cells:
         other = by_name.get(cell.config.partner.name) if cell.config.partner else None
+        if cell.config.partner and not other:
+            problem = f'its partner "{cell.config.partner.name}" is not among the cells'
+            cell.warn(ABSENT, 0, problem, "correct the name, or add that cell")
         if other and other is not cell and not cell.is_partner_of(other):
             problem = f'it names "{other.config.name}" as its partner, which does not name it'
-            cell.warn("PARTNER_ONE_SIDED", 0, problem, "give that a JAILHOUSE_PARTNER() too")
+            cell.warn(ONE_SIDED, 0, problem, "give that a JAILHOUSE_PARTNER() too")
 
 
 RULES = (policy, snapshot, watchdog, partner)

@@ -62,7 +62,9 @@ def milliseconds(option: str, text: str, least: int) -> int:
     """A number alone could mean either unit, unless it is 0."""
     match = DURATION.fullmatch(word := plain(text))
     if not match and word != "0":
-        raise Failure(f'{option} has "{text}"; give a time with its unit, such as 50ms, 2s or 1min')
+        raise Failure(
+            f'{option} has "{text}"; give a time with its unit: ms, s or min, up to a day'
+        )
     value = Fraction(match[1]) * UNITS[match[2][:2].removesuffix("e")] if match else Fraction()
     if value.denominator > 1 or not least <= value <= DAY:
         raise Failure(f'{option} has "{text}"; give whole milliseconds, from {least}ms to a day')

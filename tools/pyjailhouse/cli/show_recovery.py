@@ -3,7 +3,7 @@
 
 import os
 
-from .. import abi
+from .. import abi, sysfs
 from ..descriptor import CellConfig, Recovery, Watchdog
 from ..driver import CellInfo
 from . import terminal
@@ -47,7 +47,9 @@ def facts(cell: CellInfo, config: CellConfig) -> dict[str, str]:
     if config.partner:
         role = "stands by" if cell.status & abi.STATUS_STANDS_BY else "is active"
         role += ", and starts on a failover" * bool(cell.status & abi.STATUS_READY)
-        found["Partner"] = f"{terminal.escape(config.partner.name)}; this cell {role}"
+        exists = any(other.name == os.fsencode(config.partner.name) for other in sysfs.cells())
+        name = terminal.escape(config.partner.name) + ", which does not exist" * (not exists)
+        found["Partner"] = f"{name}; this cell {role}"
     if cell.status & abi.STATUS_SEALED:
         found["Locked"] = "yes"
     return found

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 
 from ...check import check
 from ...check.hardware import Hardware
+from ...check.recovery import ABSENT, ONE_SIDED
 from ...descriptor import CellConfig, SystemConfig
+from .. import terminal
 from ..bringup import bindings, devices, live, machine
 from ..bringup.cells import draft_cell
 from ..bringup.timing import Timing
@@ -100,6 +102,8 @@ def verify(
     entries = [*[entry] * (1 + len(staying)), *(job.wanted.entry for job in known)]
     findings = check(system, configs, hardware)
     for finding in findings:
+        if finding.rule in (ABSENT, ONE_SIDED):
+            terminal.warn(f'cell "{configs[finding.config - 1].name}": {finding.text}')
         if finding.is_error:
             at = entries[finding.config]
             if path := at.values.get("config"):

@@ -4,7 +4,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
+from ... import abi
 from ...descriptor import SystemConfig
+from ...diag import refusal
 from ...driver import CellInfo, Driver
 from .. import load, serving
 from ..bringup import bindings
@@ -90,6 +92,9 @@ class Steps:
             return self._derived.config()
 
     def _take_down(self, cells: Sequence[Existing], disable: bool) -> None:
+        for cell in cells:
+            if cell.info.status & abi.STATUS_SEALED:
+                raise refusal("SEALED", cell=cell.info.name)
         # A cell that holds the lock has to go before any other can.
         for cell in sorted(cells, key=lambda cell: cell.is_locked)[::-1]:
             if self._do(f'destroy cell "{cell.name}"'):

@@ -167,6 +167,7 @@ def draft_cell(
         ]
     if wish.functions:
         with About(title):
+            functions.claim(stock, wish.functions, wish.name, wish.recovery.partner)
             functions.add_functions(
                 cell, machine, system, wish.functions, [link.number << 3 for link in ends]
             )

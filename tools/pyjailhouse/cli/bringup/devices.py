@@ -2,6 +2,7 @@
 """A device of the board that a user names, and what a cell needs to have it."""
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 
 from ...check.form import WIDTHS
@@ -40,6 +41,10 @@ def find_device(board: Board, typed: str) -> Node:
     if nodes:
         listed = ", ".join(node.path for node in nodes[:6]) + ", ..." * (len(nodes) > 6)
         raise Failure(f'{len(nodes)} devices are called "{typed}"; choose from {listed}')
+    if re.fullmatch(r"[0-9a-fA-F., ]+:[0-9a-fA-F:., ]+", text):
+        raise Failure(
+            f'"{typed}" is no PCI address; give one as "lspci -D" does, such as 0000:00:02.0'
+        )
     close = difflib.get_close_matches(text.rpartition("/")[2].lower()[:64], sorted(names), n=1)
     aliases = sorted((board.root.child("aliases") or Node("")).properties)[:24]
     hint = "give its path or alias there" + f" ({', '.join(aliases)})" * bool(aliases)

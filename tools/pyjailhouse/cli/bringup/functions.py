@@ -8,6 +8,7 @@ from ...check.dma import MAX_FUNCTIONS
 from ...check.form import WIDTHS
 from ...descriptor import CellConfig, SystemConfig
 from ...driver import Driver
+from ...numbering import pci_name
 from ...pci_defs import PCI_CAP_ID
 from ..devicetree import dma
 from ..failure import Failure
@@ -72,6 +73,16 @@ def _keeps_intx(
             "that with --device too, unbind its driver, or move one of them to another slot"
         )
     return True
+
+
+def claim(stock: Stock, wanted: Sequence[tuple[int, int]], name: str, partner: str) -> None:
+    for address in wanted:
+        holder = stock.functions.setdefault(address, (name, partner))
+        if holder not in ((name, partner), (partner, name)):
+            raise Failure(
+                f'cell "{holder[0]}" has {pci_name(*address)} too; give it to one of them, '
+                "or have each name the other with --partner"
+            )
 
 
 def add_functions(

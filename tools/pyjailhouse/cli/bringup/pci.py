@@ -20,6 +20,7 @@ ADDRESS = re.compile(r"(?:([0-9a-f]{1,4}):)?([0-9a-f]{1,2}):([01]?[0-9a-f])\.([0
 PREFIXES = (f"{DEVICES}/", "pci:", "pci@")
 TREE = "/firmware/devicetree/base"
 HEADER_TYPE, INTERRUPT_PIN, CONVENTIONAL_SIZE = 0x0E, 0x3D, 0x100
+BASE_CLASS, BRIDGE = 0x0B, 0x06
 IS_MEMORY, IS_UNSET = 0x200, 0x20000000
 """Of Linux's flags for a resource."""
 PINS = 4
@@ -79,7 +80,7 @@ class Device:
         return node
 
     def require_endpoint(self) -> None:
-        if self._config[HEADER_TYPE] & 0x7F:
+        if self._config[HEADER_TYPE] & 0x7F or self._config[BASE_CLASS] == BRIDGE:
             raise Failure(
                 f"{self.name} is a bridge, which stays with root; name a device behind it"
             )

@@ -39,7 +39,9 @@ class Wishes(NamedTuple):
 
     def check(self) -> None:
         if (self.limit, self.delay_ms) != (None, None) and not RESTARTS_AFTER.get(self.restart):
-            raise Failure("a limit and a delay are for a cell that restarts; add --restart")
+            raise Failure(
+                "a limit and a delay are for a cell that restarts; add --restart on-failure, say"
+            )
 
     def policy(self, has_partner: bool) -> bytes:
         """The record, unless it would say nothing."""
@@ -87,6 +89,10 @@ def _watchdog(name: str, text: str) -> tuple[int, int]:
     timeout, slash, first = quantities.plain(text).partition("/")
     if timeout == BY_GUEST and not slash:
         return 0, 0
+    if slash and (timeout == BY_GUEST or not first):
+        raise Failure(
+            f'{name} is "{text}"; give 50ms, 2s/30s or {BY_GUEST}, each time with its unit'
+        )
     return (
         quantities.milliseconds(name, timeout, 1),
         quantities.milliseconds(name, first, 1) if slash else 0,

@@ -27,6 +27,8 @@ class Stock:
         """RAM that is not in `ram`, of which only the pages of that pattern are taken."""
         self.pools: dict[bool, Span] = {}
         """Those that exist, by whether root has access to them."""
+        self.functions: dict[tuple[int, int], tuple[str, str]] = {}
+        """For each PCI device that a draft has, that cell's name and its partner's."""
         self.root_irq = 0
         """With which all cells' virtio slots call root. It is not in `spis`."""
         self._more_ram = more_ram
