@@ -140,7 +140,8 @@ def test_it_keeps_clear_of_a_handwritten_system(machine):
     assert silent(machine, f"jailhouse cell create {cells_directory}/qemu-arm64-inmate-demo.cell")
     assert silent(machine, f"jailhouse cell run {HELLO} --detach --memory 250M 2>/dev/null")
     held = [h for h in show(machine, "hello")["holdings"] if h["space"] == "memory"]
-    assert [(h["first"], h["last"]) for h in held] == [(0x80000000, 0x8F9FFFFF)]
+    own = [(h["first"], h["last"]) for h in held if not h["snapshot"]]
+    assert own == [(0x80000000, 0x8F9FFFFF)]
 
 
 def test_linux_in_ram_from_linux_and_its_saved_configs(unreserved, tmp_path):

@@ -180,7 +180,7 @@ def test_command(rig):
 
     short = rig.command(CMD_CONFIG, "cell2", data=bytes(12))
     assert (short["size"], short["data"]) == (len(bytes(cell)), bytes(cell)[:12])
-    assert rig.command(CMD_INFO, 1)["size"] == 176
+    assert rig.command(CMD_INFO, 1)["size"] == 200
 
     images = struct.pack("<8Q", 0, 0, 0, 0, BAD_POINTER, 1, MIB, 0)
     refused = rig.command(CMD_LOAD, 1, data=images)

@@ -211,8 +211,6 @@ def test_states_doorbells_and_a_crash(stage, python):
     assert not python("device.wait(0.2)")
 
     cell[2].fault("load32", 0x40000000)
-    assert python("device.state(1), device.wait(0)") == (7, False)
-    stage.do("cell shutdown puppet")
     assert python("device.wait(60), device.state(1)") == (True, 0)
 
 

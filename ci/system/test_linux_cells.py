@@ -230,7 +230,7 @@ def test_a_running_cell_is_reused_with_the_users_tree(root, cells):
 
 
 def test_the_written_commands_boot_it_too(root, cells):
-    cells[1].type("reboot")
+    cells[1].type("poweroff")
     wait_until(lambda: root.sysfs("cells/2/state") == "shut down", PATIENCE)
     assert root.json("cell show 2")["num_faults"] == 0
     slowly(root, "jailhouse cell destroy 2")

@@ -3,7 +3,6 @@
 
 import re
 import unicodedata
-from fractions import Fraction
 
 from .. import abi
 from ..check.form import ADDRESS_BITS, MAX_CPUS
@@ -65,10 +64,12 @@ def milliseconds(option: str, text: str, least: int) -> int:
         raise Failure(
             f'{option} has "{text}"; give a time with its unit: ms, s or min, up to a day'
         )
-    value = Fraction(match[1]) * UNITS[match[2][:2].removesuffix("e")] if match else Fraction()
-    if value.denominator > 1 or not least <= value <= DAY:
+    whole, _, decimals = (match[1] if match else word).partition(".")
+    unit = UNITS[match[2][:2].removesuffix("e")] if match else 1
+    value, rest = divmod(int(whole + decimals) * unit, 10 ** len(decimals))
+    if rest or not least <= value <= DAY:
         raise Failure(f'{option} has "{text}"; give whole milliseconds, from {least}ms to a day')
-    return int(value)
+    return value
 
 
 def cell_name(name: str) -> str:
