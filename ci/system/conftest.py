@@ -40,11 +40,14 @@ def boot(machines):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def close_counting_machines(machines):
-    """Under icount an idle machine races through time, and takes a core from the other tests."""
+def close_costly_machines(machines):
+    """Under icount an idle machine races through time, and takes a core from the other tests.
+
+    One with an IOMMU is seldom wanted again, and holds a GiB or so.
+    """
     yield
     for machine in machines.values():
-        if machine.icount:
+        if machine.icount or "iommu" in machine.machine:
             machine.close()
 
 

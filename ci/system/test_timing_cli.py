@@ -20,7 +20,7 @@ def shell(boot):
 
 
 def memory(shell, name):
-    held = shell.json(f"cell show {name}")["holdings"]
+    held = [h for h in shell.json(f"cell show {name}")["holdings"] if not h["snapshot"]]
     return [(h["first"], h["last"], h["colored"]) for h in held if h["space"] == "memory"]
 
 
