@@ -69,7 +69,7 @@ def milliseconds(option: str, text: str, least: int) -> int:
     value, rest = divmod(int(whole + decimals) * unit, 10 ** len(decimals))
     if rest or not least <= value <= DAY:
         raise Failure(f'{option} has "{text}"; give whole milliseconds, from {least}ms to a day')
-    return value
+    return int(value)
 
 
 def cell_name(name: str) -> str:
