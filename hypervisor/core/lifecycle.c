@@ -283,16 +283,14 @@ bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse
 	return true;
 }
 
-bool cell_erase(struct cpu *self, struct cell *cell)
+void cell_erase(struct cpu *self, struct cell *cell)
 {
 	struct jailhouse_diag why;
 
-	if (!stop(self, cell, &why) && why.code != JAILHOUSE_DIAG_CPU_STUCK)
-		return false;
+	stop(self, cell, &why);
 	enter_phase(cell, CELL_DYING);
 	while (!memory_sweep(cell, true))
 		continue;
-	return true;
 }
 
 bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why)

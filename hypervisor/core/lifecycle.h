@@ -21,7 +21,7 @@ bool cell_set_loadable(struct cpu *self, struct cell *cell, u32 flags, struct ja
 bool cell_start(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why);
 bool cell_destroy(struct cpu *self, struct cell *cell, u32 flags, struct jailhouse_diag *why);
 
-/* Stops and zeroes it at once, whatever it says. Returns false if a CPU does not come. */
-bool cell_erase(struct cpu *self, struct cell *cell);
+/* Stops and zeroes it at once, whatever it says, and even if a CPU of it is stuck. */
+void cell_erase(struct cpu *self, struct cell *cell);
 
 #endif

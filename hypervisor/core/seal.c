@@ -103,15 +103,13 @@ bool seal_allows(const struct cell *cell, enum jailhouse_request_op op, struct j
 
 bool seal_erase(struct cpu *self, bool *any)
 {
-	bool is_erased = true;
-
 	if (!management_try(FOR_ROOT))
 		return false;
 	for_each_cell(cell) {
 		*any |= cell->is_sealed;
 		if (cell->is_sealed)
-			is_erased &= cell_erase(self, cell);
+			cell_erase(self, cell);
 	}
 	management_end();
-	return is_erased;
+	return true;
 }

@@ -39,23 +39,6 @@ _Static_assert(MAX_FUNCTIONS * sizeof(struct function_end) <= PAGE_SIZE, "the en
 	     end && end < (cell)->functions + (cell)->config.num_functions && end->function; \
 	     end++)
 
-static u32 lanes_of(const struct mmio *access, u64 offset)
-{
-	return (BIT(8 * access->size) - 1) << offset % 4 * 8;
-}
-
-/* For a register that exists only here. */
-static int virtual_access(struct mmio *access, u64 offset, u32 *word, u32 writable)
-{
-	u32 lanes = lanes_of(access, offset), shift = offset % 4 * 8;
-
-	if (access->is_write)
-		*word = (*word & ~(lanes & writable)) | (access->value << shift & lanes & writable);
-	else
-		access->value = (*word & lanes) >> shift;
-	return MMIO_DONE;
-}
-
 /* Takes bits of the word at that place out of a write, and returns whether any was set. */
 static bool withhold(struct mmio *access, u64 offset, u32 place, u32 bits)
 {
@@ -77,9 +60,9 @@ static int header_access(struct function_end *end, struct mmio *access, u64 offs
 	if (access->is_write && !pci_header_takes(access, offset))
 		return JAILHOUSE_FAULT_PERMISSION;
 	if (bar < PCI_NUM_BARS)
-		return virtual_access(access, offset, &end->bars[bar], end->config->bar_mask[bar]);
+		return pci_word_access(access, offset, &end->bars[bar], end->config->bar_mask[bar]);
 	if (offset / 4 == PCI_ROM)
-		return virtual_access(access, offset, &(u32){ 0 }, 0);
+		return pci_word_access(access, offset, &(u32){ 0 }, 0);
 	if (offset == PCI_INTERRUPT * 4 && access->is_write) {
 		end->line = access->value;
 		return MMIO_DONE;
@@ -87,7 +70,8 @@ static int header_access(struct function_end *end, struct mmio *access, u64 offs
 	/* A system error may stop the machine. */
 	withhold(access, offset, PCI_COMMAND * 4, PCI_COMMAND_SERR);
 	if (end->lacks_line && offset / 4 == PCI_COMMAND)
-		access->value |= (lanes_of(access, offset) & PCI_COMMAND_NO_INTX) >> offset % 4 * 8;
+		access->value |=
+			(pci_lanes(access, offset) & PCI_COMMAND_NO_INTX) >> offset % 4 * 8;
 
 	int outcome = forward(end, access, offset);
 

@@ -17,23 +17,25 @@ bool pci_header_takes(const struct mmio *access, u64 offset)
 	return !((BIT(access->size) - 1) << offset & ~HEADER_WRITES);
 }
 
+int pci_word_access(struct mmio *access, u64 offset, u32 *word, u32 writable)
+{
+	u32 lanes = pci_lanes(access, offset), shift = offset % 4 * 8;
+
+	if (access->is_write)
+		*word = (*word & ~(lanes & writable)) | (access->value << shift & lanes & writable);
+	else
+		access->value = (*word & lanes) >> shift;
+	return MMIO_DONE;
+}
+
 int pci_space_access(struct pci_space *space, struct mmio *access, u64 offset)
 {
 	if (offset >= sizeof(space->value) || access->size > 4)
 		return pci_absent_access(access);
-
-	u32 *word = &space->value[offset / 4], shift = offset % 4 * 8;
-	u32 lanes = (BIT(8 * access->size) - 1) << shift;
-
-	if (!access->is_write) {
-		access->value = (*word & lanes) >> shift;
-		return MMIO_DONE;
-	}
-	if (offset < PCI_HEADER_SIZE && !pci_header_takes(access, offset))
+	if (access->is_write && offset < PCI_HEADER_SIZE && !pci_header_takes(access, offset))
 		return JAILHOUSE_FAULT_PERMISSION;
-	lanes &= space->writable[offset / 4];
-	*word = (*word & ~lanes) | (access->value << shift & lanes);
-	return MMIO_DONE;
+	return pci_word_access(access, offset, &space->value[offset / 4],
+			       space->writable[offset / 4]);
 }
 
 bool pci_register(struct cell *cell, u16 bdf, mmio_handler_t *handler, void *context)

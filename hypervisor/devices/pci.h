@@ -35,6 +35,15 @@ struct pci_space {
 };
 
 int pci_absent_access(struct mmio *access);
+/* For a register that exists only in the hypervisor. */
+int pci_word_access(struct mmio *access, u64 offset, u32 *word, u32 writable);
+
+/* The bits of its word that an access covers. */
+static inline u32 pci_lanes(const struct mmio *access, u64 offset)
+{
+	return (BIT(8 * access->size) - 1) << offset % 4 * 8;
+}
+
 /* Whether a write to the header is allowed. Some of those have no effect. */
 bool pci_header_takes(const struct mmio *access, u64 offset);
 /* For an emulated function. */

@@ -32,7 +32,7 @@ def report_drift(path: str, descriptor: bytes, is_learning: bool = False) -> Non
         )
 
 
-def _is_its(span: Span) -> bool:
+def _its_spans() -> list[Span]:
     """No config lists it: the driver tells the firmware."""
     from ..devicetree import dma
     from . import machine
@@ -40,16 +40,22 @@ def _is_its(span: Span) -> bool:
     try:
         board = machine.running().board
     except (Failure, OSError):
-        return False
-    return any(span.overlaps(each) for node in dma.its_nodes(board) for each in board.spans(node))
+        return []
+    return [span for node in dma.its_nodes(board) for span in board.spans(node)]
 
 
 def drift(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
     root = Subject(0, system.root_cell, system, [])
     listed = [*root.physical.values(), *([] if system.pci_is_virtual else [root.ecam])]
-    for span in linux.mappings():
-        missing = without([span], listed)
-        if missing and not any(map(span.overlaps, [*root.gic, *root.smmus])) and not _is_its(span):
+    unlisted = [
+        (span, missing)
+        for span in linux.mappings()
+        if (missing := without([span], listed))
+        and not any(map(span.overlaps, [*root.gic, *root.smmus]))
+    ]
+    its = _its_spans() if unlisted else []
+    for span, missing in unlisted:
+        if not any(map(span.overlaps, its)):
             yield (
                 f"Linux has mapped {missing[0]} for {linux.name_of(span)}, and root has no region "
                 "there, so the next access will fault; add one, or enable with --learn"
