@@ -4,14 +4,12 @@
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from graphlib import TopologicalSorter
 from pathlib import Path
 
 from ci import descriptors as d
 from ci.bench.measure import LAST_LINE, TIMEOUT, Counts, inmate_counts
-from ci.harness import CELLS, INMATES, SOURCE, Machine, build, host, progress, run_bare
+from ci.harness import CELLS, INMATES, SOURCE, Machine, build, host, kvm, progress, run_bare
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
-from ci.harness.cpio import Cpio
 from ci.harness.kernel import fetch_kernel
 
 ARCH = find_arch("x86")
@@ -21,8 +19,6 @@ VIRTIO_SLOT = 0xFEB00000
 SETTLE_MS = 1000
 SYSTEMS = {"q35": "qemu-x86", "q35-xapic": "qemu-x86-xapic", "bochs": "bochs"}
 KVM_MODULES = {"q35": "kvm_amd", "bochs": "kvm_intel"}
-OPTIONS = {"kvm_intel": "enable_apicv=0"}
-"""Of modules. Bochs refuses to enter a guest of KVM's that has posted interrupts."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +67,14 @@ def _vmm() -> bytes:
 
 
 def _kvm_files(module: str) -> bytes:
-    """For the initramfs, since Bochs would take minutes to receive them."""
-    modules, archive = fetch_kernel(ARCH, DEFAULT_KERNEL).modules([module]), Cpio()
-    needs = {name: each.dependencies for name, each in modules.items()}
-    script = ""
-    for name in TopologicalSorter(needs).static_order():
-        archive.file(f"kvm/{name}.ko", modules[name].data)
-        script += f"test -d /sys/module/{name} || insmod /kvm/{name}.ko {OPTIONS.get(name, '')}\n"
-    archive.file("kvm/load", script.encode())
+    archive = kvm.files(fetch_kernel(ARCH, DEFAULT_KERNEL), module)
     archive.file("kvm/vmm", _vmm(), executable=True)
     return bytes(archive)
 
 
 def under_kvm(machine: Machine, effort: Effort) -> Counts:
     assert machine.cpus
-    machine.run("sh -e /kvm/load", TIMEOUT).check()
+    machine.run(kvm.LOAD, TIMEOUT).check()
     command = (
         f"taskset -c {machine.cpus // 2} /kvm/vmm {IMAGE} '{effort} settle-ms={SETTLE_MS} kvm=1'"
     )

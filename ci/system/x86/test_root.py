@@ -6,9 +6,8 @@ from dataclasses import replace
 import pytest
 
 from ci.descriptors import IOAPIC, PC_SYSTEMS, ioapic
-from ci.harness import CELLS, Exit, Machine
+from ci.harness import CELLS, Exit, Machine, kvm
 from ci.harness.arch import ARCHES
-from ci.harness.cpio import Cpio
 from ci.harness.kernel import fetch_kernel
 from ci.system.puppet import Stage
 from ci.system.x86 import root_checks
@@ -25,18 +24,6 @@ KERNELS = [
 ]
 
 
-def kvm_files(version):
-    archive = Cpio()
-    for name, module in fetch_kernel(ARCHES["x86"], version).modules(["kvm_amd"]).items():
-        archive.file(f"kvm/{name}.ko", module.data)
-    return bytes(archive)
-
-
-def load_kvm(machine):
-    """Each turn loads those whose symbols are there."""
-    machine.run("for n in 1 2 3 4; do for m in /kvm/*; do insmod $m; done; done 2>/dev/null")
-
-
 def make_vm(machine):
     return machine.run(
         "exec python3 -c \"import fcntl; vm = fcntl.ioctl(open('/dev/kvm'), 0xAE01)\""
@@ -46,7 +33,8 @@ def make_vm(machine):
 @pytest.mark.parametrize(("kernel", "levels"), KERNELS)
 def test_kernel(kernel, levels):
     cpu = "max" if levels == 5 else "max,la57=off"
-    options = {"append": "pti=on", "qemu": f"-cpu {cpu}", "files": kvm_files(kernel)}
+    modules = kvm.files(fetch_kernel(ARCHES["x86"], kernel), "kvm_amd")
+    options = {"append": "pti=on", "qemu": f"-cpu {cpu}", "files": bytes(modules)}
     with Machine(arch="x86", kernel=kernel, timeout=1200, **options) as machine:
         flags = machine.run("grep -m1 ^flags /proc/cpuinfo").stdout.split()
         assert ("pti" in flags, "la57" in flags) == (True, levels == 5)
@@ -54,9 +42,9 @@ def test_kernel(kernel, levels):
 
         # KVM finds SVM taken, and works once it is free.
         with Stage(machine):
-            load_kvm(machine)
+            machine.run(kvm.LOAD)
             assert make_vm(machine).status
-        load_kvm(machine)
+        machine.run(kvm.LOAD)
         make_vm(machine).check()
         if kernel != "6.1":  # which takes SVM only while it has a guest
             assert (

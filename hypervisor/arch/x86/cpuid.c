@@ -12,7 +12,6 @@
 #define LEAF_EXTENDED_FEATURES 0x80000008
 #define LEAF_SVM	       0x8000000a
 #define LEAF_ENCRYPTION	       0x8000001f
-#define LEAF_MORE_EXTENDED     0x80000021
 #define LEAF_EXTENDED_PMU      0x80000022
 
 /* The vendor, which programs ask for to serialize; the caches, the topology and XSAVE's layout. */
@@ -128,7 +127,7 @@ static void hide_from_cell(struct cpuid *out, u32 leaf, u32 subleaf)
 		out->ebx &= ~EBX_EXTENDED_INVLPGB;
 	} else if (leaf == LEAF_SVM) {
 		*out = (struct cpuid){ 0 };
-	} else if (leaf == LEAF_MORE_EXTENDED) {
+	} else if (leaf == CPUID_MORE_EXTENDED) {
 		out->eax &= ~EAX_WORKLOAD_CLASSES;
 	}
 }

@@ -80,6 +80,7 @@ enum vector {
 #define CPUID_1_ECX_XSAVE   BIT(26)
 #define CPUID_EXTENDED	    0x80000000
 #define CPUID_EXTENDED_BITS 0x80000001
+#define CPUID_MORE_EXTENDED 0x80000021
 
 #define PTE_PRESENT  BIT(0)
 #define PTE_WRITABLE BIT(1)
@@ -129,6 +130,8 @@ static inline struct cpuid cpuid(u32 leaf, u32 subleaf)
 			 : "a"(leaf), "c"(subleaf));
 	return out;
 }
+
+#define has_leaf(leaf) (cpuid(CPUID_EXTENDED & (leaf), 0).eax >= (leaf))
 
 static inline u64 read_msr(u32 msr)
 {

@@ -52,11 +52,6 @@ static struct {
 	u8 classes[JAILHOUSE_MAX_CELLS];
 } wanted;
 
-static bool has_leaf(u32 leaf)
-{
-	return cpuid(leaf & CPUID_EXTENDED, 0).eax >= leaf;
-}
-
 static bool has_resource(u32 resource)
 {
 	return has_leaf(LEAF_ALLOCATION) && (cpuid(LEAF_FEATURES, 0).ebx & EBX_HAS_ALLOCATION) &&

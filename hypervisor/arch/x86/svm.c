@@ -11,7 +11,6 @@
 #define SVM_HAS_GUEST_INVLPGB	BIT(24)
 #define CPUID_HAS_GIB_PAGES	BIT(26)
 
-#define CPUID_MORE_EXTENDED 0x80000021
 #define EFER_FFXSR	    BIT(14)
 #define EFER_TCE	    BIT(15)
 #define EFER_UAIE	    BIT(20)
@@ -37,9 +36,7 @@ static u64 efer_bits; /* that a guest may set */
 static u64 optional_efer_bits(void)
 {
 	struct cpuid first = cpuid(CPUID_EXTENDED_BITS, 0);
-	u32 more = cpuid(CPUID_EXTENDED, 0).eax >= CPUID_MORE_EXTENDED
-			   ? cpuid(CPUID_MORE_EXTENDED, 0).eax
-			   : 0;
+	u32 more = has_leaf(CPUID_MORE_EXTENDED) ? cpuid(CPUID_MORE_EXTENDED, 0).eax : 0;
 
 	return (first.edx & BIT(25) ? EFER_FFXSR : 0) | (first.ecx & BIT(17) ? EFER_TCE : 0) |
 	       (more & BIT(7) ? EFER_UAIE : 0) | (more & BIT(8) ? EFER_AUTOMATIC_IBRS : 0);
