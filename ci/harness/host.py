@@ -69,13 +69,14 @@ def install(packages: Sequence[str]) -> None:
 
 def require(packages: Mapping[str, str]) -> None:
     """Given {program or absolute path: package}, install the packages whose file is missing."""
-    install(
-        [
+    with locked(cache_root() / "host-packages"):
+        # A file comes before the end of its package's installation, which another run may be in.
+        missing = [
             package
             for file, package in packages.items()
             if not (os.path.exists(file) if os.path.isabs(file) else shutil.which(file))
         ]
-    )
+    install(missing)
 
 
 def require_toolchain(arch: Arch) -> None:
