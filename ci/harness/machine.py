@@ -69,6 +69,8 @@ class Machine:
     load_module: bool = True
     hardened: bool = False
     """Whether Linux keeps the defences that Debian turns on. They take up to half of its time."""
+    warm: bool = False
+    """Whether `jailhouse`, in what run() runs, is a fork of a Python that has imported it."""
     installed: Path | None = None
     """A DESTDIR, which stands in for the product. No module is loaded."""
     files: bytes = b""
@@ -168,7 +170,8 @@ class Machine:
 
     def run(self, command: str, timeout: float | None = 60, *, input: bytes = b"") -> Result:
         """Run `sh -c command` to its end. At the timeout, kill it and raise Timeout."""
-        return self._complete(command, timeout, input).wait()
+        prefix = f"PATH={product.WARM}:$PATH; " if self.warm else ""
+        return self._complete(prefix + command, timeout, input).wait()
 
     def put(self, path: str, data: bytes | str | Path, executable: bool = False) -> None:
         """Write a file in the guest, from bytes, text or a file of this machine."""
@@ -259,6 +262,9 @@ class Machine:
     def _set_up(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._ready or self.exit)
+        self.warm &= self.debian is None and not self.installed
+        if self.warm:
+            self.start("exec /usr/libexec/vm-agent -c 'import vm_agent.warm as w; w.main()'")
         if self.load_module and self.debian is None and not self.installed:
             self.run("modprobe jailhouse || { dmesg | tail >&2; exit 1; }", None).check()
         if self.share is not None:

@@ -26,6 +26,7 @@ NOT_SOURCES = ("__pycache__", ".o", ".d", ".a", ".bin", ".elf", ".cell", ".ko", 
 GUEST_SOURCE = Path(__file__).with_name("guest")
 CELLS = "/usr/share/jailhouse/cells"
 INMATES = "/usr/share/jailhouse/inmates"
+WARM = "/usr/libexec/warm"
 DEVICE = "/usr/libexec/jailhouse/jailhouse-device"
 
 
@@ -57,6 +58,9 @@ def payload(arch: Arch) -> bytes:
         archive.copy("usr/sbin/jailhouse", SOURCE / "tools/jailhouse")
         _add_package(archive, SOURCE / "tools/pyjailhouse", "pyjailhouse")
         _add_agent(archive)
+        client = ["-Wall", "-Wextra", "-Werror", "-Os", "-s", "-static", "-o", output / "warm"]
+        host.run([f"{arch.triplet}-gcc", *client, GUEST_SOURCE / "warm-client.c"])
+        archive.copy(f"{WARM}/jailhouse", output / "warm")
         return archive
 
     return _up_to_date(arch, BUILD / arch.name / "payload", PAYLOAD_SOURCES, pack)
@@ -120,7 +124,7 @@ def _add_package(archive: Cpio, source: Path, name: str) -> None:
         root = Path(temporary)
         site = root / userland.SITE_PACKAGES
         shutil.copytree(
-            source, site / name, ignore=shutil.ignore_patterns("__pycache__", "*init", "*.S")
+            source, site / name, ignore=shutil.ignore_patterns("__pycache__", "*init", "*.[cS]")
         )
         toolbox.compile_python(root, userland.SITE_PACKAGES)
         archive.copy(userland.SITE_PACKAGES, site)

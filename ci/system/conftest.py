@@ -13,7 +13,7 @@ from ci.system.gic_rig import GICV2, GICV3
 from ci.system.puppet import Stage
 
 HERE = Path(__file__).parent
-DEFAULTS = {"arch": DEFAULT_ARCH, "timeout": 3600}
+DEFAULTS = {"arch": DEFAULT_ARCH, "timeout": 3600, "warm": True}
 """While a test runs, "arch" is its port."""
 KEPT_MACHINES = 6
 """By each worker, from one file to the next. Each holds a GiB or so."""
