@@ -9,7 +9,9 @@ from ci.linux_cell import DEMO_CELLS, DEMO_CONFIGS, PATIENCE, CellShell, system_
 from ci.system.cli_rig import Shell, wait_until
 
 CPUS = "/sys/devices/system/cpu"
-CMDLINE = 'note="a;b" cryptomgr.notests'
+# On Bochs's Intel CPU, Linux 6.12 warns of its own thunks against indirect target selection
+# at the first modprobe, with or without a hypervisor.
+CMDLINE = 'note="a;b" cryptomgr.notests indirect_target_selection=off'
 MACHINES = [{"kernel": kernel} for kernel in ("6.1", "6.12", "6.12-rt")]
 PC = {"board": "q35-xapic"}
 MORE_PCS = [{"kernel": "6.1"}, {"kernel": "6.12-rt"}, {"board": "q35"}]
