@@ -22,6 +22,11 @@ SECTIONS {
 
 	. = ALIGN(4096);
 	text_end = .;
+	.rela.dyn : {
+		relocations = .;
+		*(.rela*)
+		relocations_end = .;
+	}
 	.rodata : { *(.rodata .rodata.* .got .got.plt) }
 
 	. = ALIGN(4096);
@@ -34,8 +39,9 @@ SECTIONS {
 
 	file_size = SIZEOF(.data) ? ADDR(.data) + SIZEOF(.data) - FIRMWARE_BASE
 				  : ADDR(.rodata) + SIZEOF(.rodata) - FIRMWARE_BASE;
+	file_end = image_start + file_size;
 	log_offset = ABSOLUTE(shared_log - image_start);
 	boot_offset = ABSOLUTE(boot_info - image_start);
 
-	/DISCARD/ : { *(.note .note.* .comment .eh_frame) }
+	/DISCARD/ : { *(.note .note.* .comment .eh_frame .dyn* .hash .gnu.hash) }
 }

@@ -40,8 +40,9 @@ static int look_up(const struct cell *cell, gpa_t address, u64 needed, struct ex
 
 	*extent = view_at(&view, address);
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	/* A page that should be mapped and is not: its table is being changed. */
-	if (load_acquire(hypervisor.generation) != generation || extent_has(page, 0) ||
+	/* The page should have allowed that: its table is being changed. */
+	if (load_acquire(hypervisor.generation) != generation ||
+	    extent_has(page, needed | JAILHOUSE_MEM_READ) ||
 	    extent_has(*extent, JAILHOUSE_MEM_POOLED)) {
 		arch_relax();
 		return MMIO_RETRY;
@@ -123,11 +124,15 @@ int mmio_access(struct cpu *self, struct mmio *access)
 
 int mmio_explain(struct cpu *self, gpa_t address, enum jailhouse_access kind)
 {
+	bool needs_execute =
+		kind == JAILHOUSE_ACCESS_EXECUTE && !hypervisor.limits.executes_any_ram;
+	u64 needed = kind == JAILHOUSE_ACCESS_WRITE ? JAILHOUSE_MEM_WRITE : JAILHOUSE_MEM_READ;
 	struct extent extent;
 	int outcome = MMIO_DONE;
 
 	if (!mmio_device_at(self->cell, address))
-		outcome = look_up(self->cell, address, 0, &extent);
+		outcome = look_up(self->cell, address,
+				  needs_execute ? JAILHOUSE_MEM_EXECUTE : needed, &extent);
 	if (HAS_LEARN && outcome == JAILHOUSE_FAULT_UNMAPPED && kind != JAILHOUSE_ACCESS_EXECUTE)
 		return learn_access(self, address, NULL);
 	if (outcome != MMIO_DONE)

@@ -42,6 +42,8 @@ static inline void lock_give(struct lock *lock)
 	store_release(lock->serving, lock->serving + 1);
 }
 
+#define NEVER (~0ULL) /* in ticks */
+
 typedef struct {
 	u64 ticks;
 } deadline_t;

@@ -5,8 +5,6 @@
 #define PATROL_MS 100
 #define SUMMON_MS 1
 
-#define NEVER (~0ULL)
-
 static bool is_direct(const struct cell *cell)
 {
 	return cell->config.is_direct;

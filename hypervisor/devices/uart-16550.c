@@ -140,6 +140,8 @@ static int uart_access(struct cpu *self, struct mmio *access, u64 offset)
 
 	if (access->size != 1)
 		return JAILHOUSE_FAULT_WIDTH;
+	if (offset >= UART_PORTS) /* the rest of its page */
+		return MMIO_DONE;
 
 	lock_take(&uart->lock);
 	if (index <= IER && (uart->registers[LCR] & LCR_DLAB))

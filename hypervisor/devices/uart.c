@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the emulated UARTs have in common. A machine with ports has the 16550, others the PL011. */
+/* What the emulated UARTs have in common. */
 #include "core/pool.h"
 #include "devices/uart.h"
 
@@ -10,7 +10,7 @@ static bool is_at_ports(void)
 
 static const struct uart_model *model(void)
 {
-	return is_at_ports() ? &uart_16550_model : &pl011_model;
+	return HAS_PL011 && !is_at_ports() ? &pl011_model : &uart_16550_model;
 }
 
 static u64 receive(struct cell *cell, const u8 *bytes, u64 size)

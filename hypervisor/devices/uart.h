@@ -29,6 +29,13 @@ struct uart_model {
 	void (*after_input)(struct uart *uart);
 };
 
+/* The port's Makefile says so if its machines have the 16550 in memory. */
+#ifdef CONFIG_NO_PL011
+#define HAS_PL011 false
+#else
+#define HAS_PL011 true
+#endif
+
 /* A port leaves out the one that its machines do not use. */
 extern const struct uart_model pl011_model __attribute__((weak));
 extern const struct uart_model uart_16550_model __attribute__((weak));

@@ -18,9 +18,9 @@ struct slot {
 	/* The interrupt status. With a byte for each bit, root and the cell never contend. */
 	bool used;
 	bool config_changed;
-	bool is_broken; /* an answer has not come in time */
-	u16 epoch;	/* an answer from an earlier one may be out of date */
-	u32 irq;	/* 0 if it has none */
+	u16 epoch;     /* an answer from an earlier one may be out of date */
+	u32 is_broken; /* an answer has not come in time */
+	u32 irq;       /* 0 if it has none */
 };
 
 /* A CPU's latest access. A handler may interrupt it with another; then it is made anew. */
@@ -172,6 +172,12 @@ static void ask(struct cpu *self, struct virtio *bus, const struct slot *slot, u
 	lock_give(&bus->lock);
 }
 
+static void reset_slot(struct slot *slot)
+{
+	slot->used = slot->config_changed = false;
+	slot->is_broken = false;
+}
+
 static int pass_on(struct cpu *self, struct virtio *bus, struct mmio *access, u32 offset)
 {
 	struct slot *slot = &bus->slots[offset / JAILHOUSE_VIRTIO_SLOT_SIZE];
@@ -202,7 +208,7 @@ static int pass_on(struct cpu *self, struct virtio *bus, struct mmio *access, u3
 		return answer_for_root(access, reg);
 	}
 	if (is_reset)
-		slot->used = slot->config_changed = slot->is_broken = false;
+		reset_slot(slot);
 	if (access->is_write)
 		next_epoch(bus, slot);
 	else
@@ -238,7 +244,7 @@ static void reset(struct cell *cell)
 		return;
 	memset(bus->waits, 0, sizeof(bus->waits));
 	for (struct slot *slot = bus->slots; slot < bus->slots + ARRAY_SIZE(bus->slots); slot++)
-		slot->used = slot->config_changed = slot->is_broken = false;
+		reset_slot(slot);
 	bus->quiet_by = deadline_in_ms(patience_ms(cell));
 	__atomic_store_n(&bus->fifo->stops, ++bus->stops, __ATOMIC_SEQ_CST);
 	call_root(bus, &bus->fifo->consumed, bus->produced);

@@ -87,6 +87,13 @@ struct stand_in {
 	pa_t pa;
 	u64 size; /* 0 if there are none. As much again behind them is left to the port. */
 	bool is_read_only;
+	u32 cell_flags; /* that a cell must have for it */
+};
+
+/* Each CPU has a page of registers, such as an interrupt file, that goes wherever the CPU goes. */
+struct cpu_pages {
+	const u64 *addresses; /* where its cell sees it, by CPU; or NULL */
+	u64 offset;	      /* from there to what it finds */
 };
 
 /* What the port and the hardware offer. */
@@ -112,6 +119,9 @@ struct limits {
 	bool hides_bus_errors;	   /* an access to nothing seems to succeed */
 	bool implies_streams; /* a PCI device brings its stream, whether stream_ids has it or not */
 	bool filters_messages; /* so a PCI device needs no JAILHOUSE_MSI() */
+	bool executes_any_ram; /* whether its region says so or not */
+	u32 irqchip_refusal;   /* the code to give in place of MEM_IRQCHIP; or 0 */
+	struct cpu_pages cpu_pages;
 	struct stand_in stand_in;
 	struct stand_in doorbell; /* what devices find, where they send their messages */
 	struct stand_in shadow;	  /* what root's CPUs find in place of a table of the hardware's */

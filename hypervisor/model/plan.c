@@ -35,17 +35,27 @@ void plan_move(struct ledger *next, struct span span, u32 owner, u32 marks)
 		hand_over(entry, owner, marks);
 }
 
+static void move_with_cpu(struct ledger *next, struct span span, bool is_spare, u32 id, u32 marks)
+{
+	ledger_edit_each(entry, next, span) {
+		hand_over(entry, is_spare ? OWNER_SPARE : id, marks);
+		entry->sharers |= is_spare ? BIT(id) : 0;
+	}
+}
+
 static void move_cpus_and_irqs(struct ledger *next, const struct config *config, u32 id, u32 marks)
 {
+	const u64 *pages = config->limits->cpu_pages.addresses;
+
 	for (u32 cpu = 0; cpu < JAILHOUSE_MAX_CPUS; cpu++) {
 		bool is_spare = config_is_spare(config, cpu);
 
 		if (!bitmap_test(config->cpus, cpu))
 			continue;
-		ledger_edit_each(entry, next, span_of(JAILHOUSE_SPACE_CPU, cpu, 1)) {
-			hand_over(entry, is_spare ? OWNER_SPARE : id, marks);
-			entry->sharers |= is_spare ? BIT(id) : 0;
-		}
+		move_with_cpu(next, span_of(JAILHOUSE_SPACE_CPU, cpu, 1), is_spare, id, marks);
+		if (pages)
+			move_with_cpu(next, memory_span(pages[cpu], PAGE_SIZE), is_spare, id,
+				      marks | MARK_CPU_PAGE);
 	}
 	for (u32 irq = 0; irq < MAX_IRQS; irq++)
 		if (bitmap_test(config->irqs, irq) &&
@@ -194,9 +204,10 @@ static bool check_holding(const struct ledger *ledger, const struct holding *ent
 {
 	if (entry->marks & MARK_IOMMU)
 		return REFUSE(why, MEM_IOMMU);
+	if (entry->marks & MARK_IRQCHIP)
+		return REFUSE(why, MEM_IRQCHIP);
 	if (entry->owner == OWNER_HYPERVISOR)
-		return entry->marks & MARK_IRQCHIP ? REFUSE(why, MEM_IRQCHIP)
-						   : REFUSE(why, MEM_HYPERVISOR);
+		return REFUSE(why, MEM_HYPERVISOR);
 	if (is_nonroot_cell(entry->owner))
 		return REFUSE(why, MEM_TAKEN, .other_cell = entry->owner);
 	if (entry->marks & MARK_LINUX)
@@ -221,9 +232,8 @@ static bool check_region(const struct ledger *ledger, const struct config *confi
 	ledger_for_each(entry, ledger, span) {
 		if (check_holding(ledger, entry, region->flags, colors, why))
 			continue;
-		if (why->code == JAILHOUSE_DIAG_MEM_IRQCHIP &&
-		    config->limits->architecture == JAILHOUSE_X86)
-			why->code = JAILHOUSE_DIAG_MEM_APIC;
+		if (why->code == JAILHOUSE_DIAG_MEM_IRQCHIP)
+			why->code = config->limits->irqchip_refusal ?: why->code;
 		why->item = item;
 		why->values[0] = span.first;
 		why->values[1] = span.last;
@@ -375,7 +385,6 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 		if (region_is_physical(region))
 			give_to_root(next, region->phys_start, region->size, region->flags);
 	}
-	move_cpus_and_irqs(next, root, OWNER_ROOT, MARK_ROOT_LISTED);
 	if (is_addressable(pci->start, pci->size, boot->address_bits))
 		expose_virtual_pci(next, root, platform);
 
@@ -386,6 +395,7 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 	for (u32 i = 0; i < ARRAY_SIZE(platform->iommus) && platform->iommus[i].size; i++)
 		keep_for_hypervisor(next, platform->iommus[i].start, platform->iommus[i].size,
 				    MARK_IOMMU);
+	move_cpus_and_irqs(next, root, OWNER_ROOT, MARK_ROOT_LISTED);
 	plan_boot_dma(next, root);
 	if (HAS_PORTS)
 		plan_boot_ports(next, root, platform);

@@ -13,6 +13,35 @@ static u64 left_in(const struct holding *entry, u64 address)
 	return MIN(entry[1].key, ADDRESS_END) - address;
 }
 
+/* A spare CPU's is in no view, since it changes cells while the ledger stays. */
+static struct extent cpu_page_at(const struct view *view, const struct holding *entry, u64 address)
+{
+	return (struct extent){ PA(address + view->config->limits->cpu_pages.offset),
+				PAGE_SIZE - page_offset(address),
+				JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_IO |
+					JAILHOUSE_MEM_DMA |
+					(entry->owner == view->id ? EXTENT_PRESENT : EXTENT_LATENT),
+				0 };
+}
+
+/* Root's addresses are the ledger's. Another cell finds its CPUs' pages where it has no region. */
+static struct extent gap_at(const struct view *view, u64 address, u64 size)
+{
+	if (!view->config->limits->cpu_pages.addresses)
+		return nothing(size);
+	ledger_for_each(entry, view->ledger, span_of(JAILHOUSE_SPACE_MEMORY, address, size)) {
+		if (!(entry->marks & MARK_CPU_PAGE) || entry->owner != view->id)
+			continue;
+		if (entry->key > address)
+			return nothing(entry->key - address);
+
+		struct extent page = cpu_page_at(view, entry, address);
+
+		return page.size <= size ? page : nothing(size);
+	}
+	return nothing(size);
+}
+
 /* The keys are compared for a reader without the lock, whose ledger may be half written. */
 static bool root_goes_on(const struct holding *entry, u32 cuts)
 {
@@ -28,7 +57,8 @@ static bool root_goes_on(const struct holding *entry, u32 cuts)
 static struct extent root_at(const struct view *view, u64 address)
 {
 	const struct holding *entry = ledger_find(view->ledger, address);
-	u32 cuts = MARK_ROOT_SUBPAGE | MARK_SHADOWED | (view->is_for_dma ? MARK_LINUX : 0);
+	u32 cuts = MARK_ROOT_SUBPAGE | MARK_SHADOWED | MARK_CPU_PAGE |
+		   (view->is_for_dma ? MARK_LINUX : 0);
 
 	/* Another cell's share cuts the ledger, but takes nothing away. */
 	while (root_goes_on(entry, cuts))
@@ -36,6 +66,8 @@ static struct extent root_at(const struct view *view, u64 address)
 
 	struct extent extent = { PA(address), left_in(entry, address), entry->root_flags, 0 };
 
+	if (entry->marks & MARK_CPU_PAGE)
+		return cpu_page_at(view, entry, address);
 	if (view->is_for_dma && !(extent.flags & JAILHOUSE_MEM_IO))
 		extent.flags |= EXTENT_DIVIDED;
 	if (!view->is_for_dma && (entry->marks & MARK_SHADOWED)) {
@@ -97,7 +129,7 @@ static struct extent cell_at(const struct view *view, u64 address)
 	u32 item = region_at(view->config, address, &size);
 
 	if (item == NO_REGION)
-		return nothing(size);
+		return gap_at(view, address, size);
 
 	const struct jailhouse_memory *region = &view->config->regions[item];
 	u64 offset = address - region->virt_start;
@@ -160,10 +192,12 @@ struct extent view_at(const struct view *view, gpa_t address)
 	struct extent extent =
 		view->id == OWNER_ROOT ? root_at(view, address.raw) : cell_at(view, address.raw);
 
-	if (extent.flags & (EXTENT_PRESENT | JAILHOUSE_MEM_POOLED))
+	const struct stand_in *stand_in = view->is_for_dma ? &limits->doorbell : &limits->stand_in;
+
+	if ((extent.flags & (EXTENT_PRESENT | JAILHOUSE_MEM_POOLED)) ||
+	    (stand_in->cell_flags & ~view->config->desc->flags))
 		return extent;
-	return fill_gap(extent, view->is_for_dma ? &limits->doorbell : &limits->stand_in,
-			address.raw);
+	return fill_gap(extent, stand_in, address.raw);
 }
 
 struct extent view_page(const struct view *view, gpa_t page)

@@ -214,7 +214,7 @@ TEST(a_stand_in_fills_only_a_gap)
 	const u64 at = 0x2001000, pa = 0x3000000;
 
 	begin();
-	hypervisor.limits.stand_in = (struct stand_in){ GPA(at), PA(pa), 2 * PAGE_SIZE, false };
+	hypervisor.limits.stand_in = (struct stand_in){ GPA(at), PA(pa), 2 * PAGE_SIZE, false, 0 };
 
 	const struct cell *cell = hypervisor.cells[must_create(&spec)];
 	struct view view = cell_view(cell, ledger_now());

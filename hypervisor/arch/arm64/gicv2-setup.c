@@ -105,7 +105,7 @@ bool gicv2_setup(struct platform *platform, struct jailhouse_diag *why)
 	platform->irqchips[3] = with_copies(gicv_base, 2);
 	hypervisor.limits.stand_in =
 		(struct stand_in){ GPA(platform->irqchips[1].start),
-				   PA(platform->irqchips[3].start), gicv2.stride, false };
+				   PA(platform->irqchips[3].start), gicv2.stride, false, 0 };
 	if (gicv2_read(GICC_IIDR) == IIDR_OF_QEMU)
 		gic.own_ppis |= bit_of(EL2_TIMER_IRQ);
 	return true;

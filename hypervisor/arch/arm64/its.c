@@ -181,9 +181,9 @@ bool its_setup(struct platform *platform, struct jailhouse_diag *why)
 	platform->tables = tables;
 	platform->num_tables = num_tables;
 	hypervisor.limits.shadow =
-		(struct stand_in){ GPA(its.queue), PA(given->shadow), its.queue_size, false };
+		(struct stand_in){ GPA(its.queue), PA(given->shadow), its.queue_size, false, 0 };
 	hypervisor.limits.doorbell =
-		(struct stand_in){ GPA(doorbell), PA(doorbell), PAGE_SIZE, false };
+		(struct stand_in){ GPA(doorbell), PA(doorbell), PAGE_SIZE, false, 0 };
 	return true;
 }
 

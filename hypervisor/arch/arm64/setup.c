@@ -14,6 +14,7 @@ struct limits arch_limits(const struct jailhouse_system *config)
 		.first_irq = FIRST_SPI,
 		.last_irq = FIRST_SPECIAL_INTID - 1,
 		.num_colors = boot_info.num_colors,
+		.executes_any_ram = true,
 		.has_direct_irqs = HAS_DIRECT_IRQ && config->platform_info.arm.gic_version == 3,
 	};
 }

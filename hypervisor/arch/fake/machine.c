@@ -23,6 +23,7 @@ struct limits arch_limits(const struct jailhouse_system *config)
 		.num_colors = hypervisor.boot->num_colors,
 		.num_ports = fake_num_ports,
 		.has_direct_irqs = true,
+		.executes_any_ram = true,
 	};
 }
 
@@ -44,7 +45,7 @@ bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 	hypervisor.limits.dma_bits = 39;
 	hypervisor.limits.dma_needs_no_break = one_in(2);
 	hypervisor.limits.doorbell =
-		(struct stand_in){ GPA(FAKE_DOORBELL), PA(FAKE_DOORBELL), PAGE_SIZE, false };
+		(struct stand_in){ GPA(FAKE_DOORBELL), PA(FAKE_DOORBELL), PAGE_SIZE, false, 0 };
 	return true;
 }
 

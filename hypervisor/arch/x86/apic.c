@@ -29,7 +29,7 @@ bool apic_setup(struct platform *platform, struct jailhouse_diag *why)
 	if (apic_is_x2)
 		return true;
 	hypervisor.limits.stand_in =
-		(struct stand_in){ GPA(XAPIC_BASE), PA(XAPIC_BASE), PAGE_SIZE, true };
+		(struct stand_in){ GPA(XAPIC_BASE), PA(XAPIC_BASE), PAGE_SIZE, true, 0 };
 	page = mmu_map_device(PA(XAPIC_BASE), PAGE_SIZE, why);
 	return page;
 }

@@ -14,6 +14,7 @@ struct limits arch_limits(const struct jailhouse_system *config)
 {
 	struct limits limits = {
 		.architecture = JAILHOUSE_X86,
+		.irqchip_refusal = JAILHOUSE_DIAG_MEM_APIC,
 		.address_bits = boot_info.address_bits,
 		.cell_flags = JAILHOUSE_CELL_PC_PROFILE,
 		.irqs_per_chip = JAILHOUSE_IOAPIC_IRQS,

@@ -18,12 +18,17 @@
  *
  * On x86, entry is a C function. It is called at JAILHOUSE_X86_BASE, where the bridge maps
  * hypervisor_memory, and JAILHOUSE_HC_DISABLE is made on the bridge too.
+ *
+ * On RISC-V, entry is reached in HS-mode with satp 0. a0 and a1 are the arguments, a2 is Linux's
+ * satp, and a3 the virtual address to return to, aligned for stvec. It returns its result in a0,
+ * and changes stvec, t0 and t1. So does a JAILHOUSE_HC_DISABLE that succeeds, whose next
+ * instruction must be aligned likewise.
  */
 #ifndef JAILHOUSE_BOOT_H
 #define JAILHOUSE_BOOT_H
 
 #define JAILHOUSE_IMAGE_SIGNATURE "Cellblck"
-#define JAILHOUSE_IMAGE_REVISION  4
+#define JAILHOUSE_IMAGE_REVISION  5
 
 #define JAILHOUSE_ENTRY_SETUP 0
 #define JAILHOUSE_ENTRY_JOIN  1
@@ -125,6 +130,19 @@ struct jailhouse_boot_x86 {
 	struct jailhouse_boot_screen screen;
 };
 
+/* For RISC-V: what all harts have. */
+#define JAILHOUSE_BOOT_SSTC 0x10
+
+/* As the device tree has it. */
+struct jailhouse_boot_riscv {
+	__u32 ticks_per_s;
+	__u32 cache_block;		   /* in bytes; 0 without Zicbom */
+	__u32 num_sources;		   /* the highest */
+	__u32 num_ids;			   /* the highest of an interrupt file; 0 beside a PLIC */
+	__u64 files[JAILHOUSE_MAX_CPUS];   /* the page of each CPU's interrupt file for S-mode */
+	__u16 indexes[JAILHOUSE_MAX_CPUS]; /* its context at the PLIC, or its index at the APLIC */
+};
+
 struct jailhouse_boot {
 	__u64 memory_start;
 	__u64 memory_size;
@@ -136,10 +154,13 @@ struct jailhouse_boot {
 	__u32 reserved;
 	__u64 colors; /* hypervisor_memory's, as a pattern of <jailhouse/colors.h>; or 0 */
 	struct jailhouse_boot_its its;
-	struct jailhouse_boot_x86 x86;
+	union {
+		struct jailhouse_boot_x86 x86;
+		struct jailhouse_boot_riscv riscv;
+	};
 	struct jailhouse_diag diag;
 	__u64 online_cpus[JAILHOUSE_MAX_CPUS / 64];
-	__u64 cpu_ids[JAILHOUSE_MAX_CPUS]; /* arm64: the affinity fields of MPIDR_EL1; x86: APIC IDs
+	__u64 cpu_ids[JAILHOUSE_MAX_CPUS]; /* the affinity fields of MPIDR_EL1, APIC IDs, hart IDs
 					    */
 	struct jailhouse_ram ram[JAILHOUSE_MAX_RAM_RANGES];
 };

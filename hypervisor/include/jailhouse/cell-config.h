@@ -24,6 +24,7 @@
 #define JAILHOUSE_X86	0
 #define JAILHOUSE_ARM	1
 #define JAILHOUSE_ARM64 2
+#define JAILHOUSE_RISCV 3
 
 #define JAILHOUSE_CELL_PASSIVE_COMMREG		 0x00000001
 #define JAILHOUSE_CELL_TEST_DEVICE		 0x00000002
@@ -224,7 +225,7 @@ struct jailhouse_record {
 #define JAILHOUSE_RECORD_MSR	   14
 #define JAILHOUSE_RECORD_BANDWIDTH 15
 
-/* An emulated PL011, or on x86 a 16550, which "jailhouse cell console" reads and writes. */
+/* An emulated PL011 on Arm, or else a 16550, which "jailhouse cell console" reads and writes. */
 struct jailhouse_uart_record {
 	struct jailhouse_record header;
 	__u64 address; /* of its one page, as the cell sees it; on x86, of its eight ports */
@@ -472,6 +473,7 @@ struct jailhouse_msi_record {
 #define JAILHOUSE_IOMMU_SMMUV3	   3
 #define JAILHOUSE_IOMMU_PVU	   4
 #define JAILHOUSE_IOMMU_ARM_MMU500 5
+#define JAILHOUSE_IOMMU_RISCV	   16
 
 struct jailhouse_iommu {
 	__u32 type;
@@ -533,6 +535,12 @@ struct jailhouse_system {
 				__u64 gicv_base;
 				__u64 gicr_base;
 			} __attribute__((packed)) arm;
+			struct {
+				__u64 irqchip_base; /* the PLIC, or the APLIC of S-mode */
+				__u64 irqchip_size;
+				__u64 imsic_base; /* S-mode's files of all harts; 0 beside a PLIC */
+				__u64 imsic_size;
+			} __attribute__((packed)) riscv;
 		};
 	} __attribute__((packed)) platform_info;
 	struct jailhouse_cell_desc root_cell;

@@ -31,6 +31,7 @@
 #define JAILHOUSE_COMM_FLAG_DBG_PUTC_ACTIVE    0x0002
 #define JAILHOUSE_COMM_FLAG_SPLIT_EOI	       0x0004 /* Arm: the cell must use EOImode 1 */
 #define JAILHOUSE_COMM_FLAG_UNFILTERED_SGI     0x0008 /* Arm: a broadcast would reach other cells */
+#define JAILHOUSE_COMM_FLAG_SSTC	       0x0010 /* RISC-V: the harts have stimecmp */
 
 /* Aligned, so that each word is read and written in one access. */
 struct jailhouse_comm_region {
@@ -57,6 +58,15 @@ struct jailhouse_comm_region {
 			__u32 tsc_khz;
 			__u32 apic_khz;
 		} __attribute__((packed));
+		struct { /* vpci_irq_base follows as on Arm */
+			__u16 num_harts;
+			__u16 num_sources; /* the highest */
+			__u16 num_ids;	   /* the highest of an interrupt file; 0 beside a PLIC */
+			__u16 cache_block; /* in bytes; 0 without Zicbom */
+			__u64 irqchip_base;
+			__u64 imsic_base;
+			__u64 ticks_per_s;
+		} __attribute__((packed)) riscv;
 	};
 } __attribute__((packed, aligned(4)));
 
@@ -67,6 +77,16 @@ struct jailhouse_comm_msi {
 	__u64 address;
 	__u32 first_irq; /* the data of a message is one of these */
 	__u32 num_irqs;
+};
+
+/* RISC-V: and so does one of these for each of the cell's harts, spare ones included. */
+#define JAILHOUSE_COMM_HARTS_OFFSET 0x200
+
+struct jailhouse_comm_hart {
+	__u32 id;
+	__u32 cpu;   /* its number in configs */
+	__u16 index; /* its context at the PLIC, or its hart index at the APLIC */
+	__u16 page;  /* of its interrupt file, from imsic_base */
 };
 
 static inline void jailhouse_send_reply_from_cell(struct jailhouse_comm_region *region, __u32 reply)

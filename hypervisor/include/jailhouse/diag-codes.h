@@ -862,3 +862,50 @@ JAILHOUSE_DIAG(395, SCREEN_RANGE, EINVAL,
 JAILHOUSE_DIAG(396, SCREEN_IN_RAM, EINVAL,
 	"debug_console is a framebuffer at {0:#x} of {1:#x} bytes, where Linux or the hypervisor has its memory",
 	"take the address from /proc/iomem")
+
+/* RISC-V: the machine */
+JAILHOUSE_DIAG(400, NO_H, ENODEV,
+	"these harts lack the H extension",
+	"see \"jailhouse hardware check\"")
+JAILHOUSE_DIAG(401, KVM_LOADED, EBUSY,
+	"KVM uses the harts' H extension",
+	"end its guests, and run \"modprobe -r kvm\"")
+JAILHOUSE_DIAG(402, NO_G_STAGE, ENODEV,
+	"CPU {0} cannot translate a guest's addresses of {1} bits",
+	"keep the root cell's mem_regions below 0x20000000000")
+JAILHOUSE_DIAG(403, IRQCHIP_KIND, ENODEV,
+	"the device tree has {0} interrupt controllers for S-mode, and the hypervisor needs exactly one PLIC, or one APLIC that sends messages",
+	"boot with a device tree and not ACPI; in QEMU, use one socket and aia=none or aia=aplic-imsic")
+JAILHOUSE_DIAG(404, IRQCHIP_PLACE, EINVAL,
+	"platform_info.riscv has irqchip_base {0:#x} and irqchip_size {1:#x}, and the device tree has {2:#x} and {3:#x}",
+	"correct them, as \"jailhouse config create\" does")
+JAILHOUSE_DIAG(405, IMSIC_PLACE, EINVAL,
+	"platform_info.riscv has imsic_base {0:#x} and imsic_size {1:#x}, and the device tree has {2:#x} and {3:#x}",
+	"correct them, as \"jailhouse config create\" does")
+JAILHOUSE_DIAG(406, HART_UNWIRED, ENODEV,
+	"the device tree gives CPU {0} no 32-bit hart ID, or no place in S-mode's interrupt controller",
+	"correct the controller's interrupts-extended, or boot without that CPU")
+JAILHOUSE_DIAG(407, NO_GUEST_FILE, ENODEV,
+	"CPU {0} has no guest interrupt file with the {1} identities that Linux uses",
+	"in QEMU, add aia-guests=1 to the machine's options")
+JAILHOUSE_DIAG(408, SBI_UNFIT, ENODEV,
+	"the board's firmware lacks the SBI extension {0:#x}",
+	"install OpenSBI 1.0 or later")
+JAILHOUSE_DIAG(409, MEM_HART_IRQCHIP, EINVAL,
+	"mem_regions[{item}] {0:#x}-{1:#x} covers a PLIC, APLIC or IMSIC, which belongs to the hypervisor",
+	"leave out {2:#x}-{3:#x}: every cell sees it without a region")
+JAILHOUSE_DIAG(410, HYPERVISOR_UNCOLORED, EINVAL,
+	"hypervisor_memory is coloured, and on RISC-V the hypervisor runs without translation",
+	"remove JAILHOUSE_COLORS() from the system config; cells can still have colours")
+JAILHOUSE_DIAG(411, RISCV_IOMMU_ABSENT, ENODEV,
+	"there is no RISC-V IOMMU at {0:#x}, where iommu_units[{item}] has one",
+	"correct its base: the device tree's riscv,iommu node has it")
+JAILHOUSE_DIAG(412, RISCV_IOMMU_IN_USE, EBUSY,
+	"Linux drives the RISC-V IOMMU at {0:#x}",
+	"boot with initcall_blacklist=riscv_iommu_platform_driver_init deferred_probe_timeout=0")
+JAILHOUSE_DIAG(413, RISCV_IOMMU_UNFIT, ENODEV,
+	"the RISC-V IOMMU at {0:#x} cannot translate a guest's addresses of {2} bits (capabilities {1:#x})",
+	"remove it from iommu_units; DMA is then not confined")
+JAILHOUSE_DIAG(414, RISCV_IOMMU_SILENT, EIO,
+	"the RISC-V IOMMU at {0:#x} does not respond, or has no directory for 16-bit device IDs",
+	"boot with clk_ignore_unused pd_ignore_unused, since it has no driver that keeps it on")

@@ -60,6 +60,14 @@
 #define JAILHOUSE_CPU_STAT_VMEXITS_MSR_OTHER	  10
 #define JAILHOUSE_CPU_STAT_VMEXITS_MSR_X2APIC_ICR 11
 
+/* RISC-V. */
+#define JAILHOUSE_CPU_STAT_VMEXITS_SBI	  4
+#define JAILHOUSE_CPU_STAT_VMEXITS_VIPI	  6 /* VIRQ is as on Arm */
+#define JAILHOUSE_CPU_STAT_VMEXITS_VTIMER 7
+
+/* In the SBI's experimental range. A function's number is that of the hypercall. */
+#define JAILHOUSE_SBI_EXTENSION 0x084a4843
+
 #if defined(__aarch64__)
 
 #define JAILHOUSE_HVC_CODE	0x4a48
@@ -94,6 +102,22 @@ static inline __u64 jailhouse_call_arg2(__u64 number, __u64 arg1, __u64 arg2)
 	else
 		__asm__ volatile("vmmcall" : "+a"(ax) : "D"(di), "S"(si) : "memory");
 	return (__u64)ax;
+}
+
+#elif defined(__riscv)
+
+#define JAILHOUSE_NUM_CPU_STATS 8
+
+static inline __u64 jailhouse_call_arg2(__u64 number, __u64 arg1, __u64 arg2)
+{
+	register __u64 a0 __asm__("a0") = arg1;
+	register __u64 a1 __asm__("a1") = arg2;
+	register __u64 a6 __asm__("a6") = number;
+	register __u64 a7 __asm__("a7") = JAILHOUSE_SBI_EXTENSION;
+
+	__asm__ volatile("ecall" : "+r"(a0), "+r"(a1) : "r"(a6), "r"(a7) : "memory");
+	/* An error of the SBI's says that no hypervisor is there: -ENOSYS. */
+	return a0 ? (__u64)-38 : a1;
 }
 
 #endif

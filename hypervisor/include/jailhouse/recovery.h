@@ -61,6 +61,10 @@ struct jailhouse_registers {
 			__u64 gpr[16], rip, rflags, cs, ss, cs_base, fs_base, gs_base;
 			__u64 cr0, cr2, cr3, cr4, efer;
 		};
+		struct { /* the registers of S-mode are the cell's own */
+			__u64 x[32], pc, is_user;
+			__u64 sstatus, satp, scause, sepc, stval, stvec;
+		} riscv;
 		__u64 words[63];
 	};
 };

@@ -157,7 +157,7 @@ struct jailhouse_fault {
 	__u32 size; /* of the access; 0 if the hardware does not tell */
 	__u64 pc;
 	__u64 address;	/* guest-physical */
-	__u64 syndrome; /* arm64: ESR_EL2; x86: the reason for the exit */
+	__u64 syndrome; /* arm64: ESR_EL2; x86: the reason for the exit; RISC-V: scause */
 };
 
 #define JAILHOUSE_STATUS_RESTARTING 0x1 /* between two runs, though its state is RUNNING */
