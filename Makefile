@@ -29,7 +29,7 @@ Try and check; these install and fetch what they need
   soak             thousands of cell lives under load
 
 Variables
-  ARCH             arm64 or x86
+  ARCH             arm64, x86 or riscv
   CROSS_COMPILE    toolchain prefix, such as aarch64-linux-gnu-
   KDIR             the target kernel's build directory (default: the running kernel's)
   O                where outputs go (default: beside the sources)
@@ -43,7 +43,7 @@ Variables
   DESTDIR, prefix and the other directories in Documentation/install.md
 endef
 
-PORTS := arm64 x86
+PORTS := arm64 x86 riscv
 CI_GOALS := demo test lint format size bench soak deb
 PORTABLE_GOALS := clean help docs tool_install service_install
 GOALS_WITHOUT_CC := $(PORTABLE_GOALS) $(CI_GOALS)
@@ -69,7 +69,7 @@ override KDIR := $(abspath $(KDIR))
 
 ifneq ($(filter-out $(PORTABLE_GOALS),$(goals)),)
 ifeq ($(filter $(ARCH),$(PORTS)),)
-$(error there is no $(ARCH) port yet; use ARCH=arm64 or ARCH=x86, or run "make demo" to try one in an emulator)
+$(error there is no $(ARCH) port yet; use ARCH=arm64, x86 or riscv, or run "make demo" to try one in an emulator)
 endif
 endif
 

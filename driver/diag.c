@@ -75,6 +75,7 @@ static void append_value(struct text *text, u64 value, const char *style)
 		[JAILHOUSE_X86] = "x86",
 		[JAILHOUSE_ARM] = "arm",
 		[JAILHOUSE_ARM64] = "arm64",
+		[JAILHOUSE_RISCV] = "riscv",
 	};
 
 	if (strstarts(style, ":#x"))

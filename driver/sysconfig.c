@@ -138,6 +138,7 @@ bool jh_sysconfig_has_iommu(void)
 
 	for (u32 i = 0; i < JAILHOUSE_MAX_IOMMU_UNITS && units[i].base; i++)
 		if (units[i].type == JAILHOUSE_IOMMU_SMMUV3 ||
+		    units[i].type == JAILHOUSE_IOMMU_RISCV ||
 		    units[i].type == JAILHOUSE_IOMMU_INTEL || units[i].type == JAILHOUSE_IOMMU_AMD)
 			return true;
 	return false;

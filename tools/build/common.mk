@@ -37,7 +37,7 @@ host_cpu   := $(shell uname -m)
 given_arch := $(or $(ARCH),$(call arch_of,$(call cpu_of,$(CROSS_COMPILE))),$(host_cpu))
 override ARCH := $(call arch_of,$(given_arch))
 ifeq ($(ARCH),)
-$(error ARCH=$(given_arch) is not supported; use ARCH=arm64 or ARCH=x86)
+$(error ARCH=$(given_arch) is not supported; use ARCH=arm64, x86 or riscv)
 endif
 
 # Toolchain

@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The same cell, for qemu-riscv-aia.c. */
+#define AIA
+#include "qemu-riscv-ivshmem-demo.c"

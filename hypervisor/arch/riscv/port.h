@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The RISC-V port's types and inline functions. core/arch.h says what they are for. */
+#ifndef RISCV_PORT_H
+#define RISCV_PORT_H
+
+#include "csr.h"
+#include "layout.h"
+
+#define ARCH_NUM_STATS	     JAILHOUSE_NUM_CPU_STATS
+#define ARCH_CPU_STACK_PAGES STACK_PAGES
+
+#define CACHE_ALIGNED __attribute__((aligned(64)))
+
+struct cpu;
+
+/* See guard_begin(). */
+struct guard {
+	bool has_failed;
+	u64 spilled[2];
+	u64 stvec, sstatus, hstatus;
+};
+
+/* What a suspended guest has beside its general registers, as struct jailhouse_registers does. */
+struct parked {
+	u64 is_user, sstatus, satp, scause, sepc, stval, stvec;
+};
+
+/* While a guest runs, sscratch points here; otherwise tp does too. The stack lies below. */
+struct arch_cpu {
+	u64 x[32], pc;
+	void (*after)(struct cpu *self); /* once C is done with an exception; or NULL */
+	struct guard guard;
+
+	/* For the fast paths. */
+	u32 *claim;	 /* the register of its context at the PLIC */
+	u64 claim_htval; /* how htval names that */
+	u32 *guest_file; /* or that of its IMSIC */
+	u8 cell_id;
+	bool has_soft_irq; /* one that software has made pending is why the guest's line is up */
+
+	u64 alarm, guest_deadline; /* the second only without Sstc */
+	u64 native_sie;
+	struct parked parked;
+
+	/* For other harts. */
+	u32 mail CACHE_ALIGNED;
+	u64 hart CACHE_ALIGNED;
+	u32 index; /* its context at the PLIC, or its index at the APLIC */
+
+	/* That context, as the guest has written it. */
+	u32 is_context_busy;
+	u32 threshold;
+	u32 enabled[MAX_IRQS / 32];
+};
+
+struct arch_cell {
+	u32 sources[MAX_IRQS / 32]; /* those that it owns and the machine has */
+	bool is_domain_on;	    /* its view of the APLIC's domaincfg */
+};
+
+extern struct jailhouse_boot boot_info;
+
+static inline void arch_relax(void)
+{
+	__asm__ volatile(".insn i 0x0f, 0, x0, x0, 0x010" : : : "memory"); /* pause */
+}
+
+static inline u64 arch_ticks(void)
+{
+	return csr_read(time);
+}
+
+static inline u64 arch_ticks_per_ms(void)
+{
+	return (boot_info.riscv.ticks_per_s + 999) / 1000;
+}
+
+#define arch_has_console(console)		false
+#define arch_console_write(console, text, size) ((void)0)
+
+/* Sv39x4 and Sv48x4, for harts and for IOMMUs. The platform decides what is cached. */
+#define PTE_VALID   BIT(0)
+#define PTE_READ    BIT(1)
+#define PTE_WRITE   BIT(2)
+#define PTE_EXECUTE BIT(3)
+#define PTE_LEAF    (BIT(4) | BIT(6) | BIT(7)) /* user, accessed and dirty */
+
+static inline u32 arch_max_leaf_shift(UNUSED bool for_dma)
+{
+	return 30;
+}
+
+static inline u32 arch_top_shift(u32 address_bits, UNUSED bool for_dma)
+{
+	return address_bits - 11;
+}
+
+static inline u64 arch_pte_table(pa_t address, UNUSED u32 shift, UNUSED bool for_dma)
+{
+	return address.raw >> 2 | PTE_VALID;
+}
+
+static inline u64 arch_pte_leaf(pa_t address, u64 flags, u32 shift, bool for_dma)
+{
+	if (!(flags & JAILHOUSE_MEM_READ) || (for_dma && !(flags & JAILHOUSE_MEM_DMA)))
+		return 0;
+	return arch_pte_table(address, shift, for_dma) | PTE_LEAF | PTE_READ |
+	       (flags & JAILHOUSE_MEM_WRITE ? PTE_WRITE : 0) |
+	       (flags & JAILHOUSE_MEM_EXECUTE ? PTE_EXECUTE : 0);
+}
+
+static inline bool arch_pte_is_table(u64 pte, UNUSED u32 shift, UNUSED bool for_dma)
+{
+	return (pte & (PTE_VALID | PTE_READ)) == PTE_VALID;
+}
+
+static inline pa_t arch_pte_address(u64 pte)
+{
+	return PA(pte >> 10 << PAGE_SHIFT);
+}
+
+void arch_clean_dma_table(const void *start, u64 size);
+
+#endif
