@@ -51,9 +51,16 @@ struct mailbox {
 	u64 unused;
 };
 
+/* As configs count. Which hart Linux boots on is a race. */
+#ifdef __riscv
+#define cpu_number() (this_hart()->cpu)
+#else
+#define cpu_number() ((u8)cpu_id())
+#endif
+
 static inline volatile struct mailbox *own_mailbox(void)
 {
-	return (struct mailbox *)SHARED_BASE + (u8)cpu_id();
+	return (struct mailbox *)SHARED_BASE + cpu_number();
 }
 
 /* What a port supplies, beside its actions. */

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* For soak-vandal.c: the virt board, and the names of what vandal.h does there. */
+#define HYPERVISOR 0xbfc00000UL
+#define IOMMU	   0x03010000UL
+#define IOMMU_SIZE 0x1000
+
+/* clang-format off */
+#define PORT_KINDS(X) X(irqchip_write) X(random_sbi_call) X(hypervisor_register)
+#define PORT_GUARDS(X) \
+	X(irqchip_write_filtered) X(foreign_ipi_dropped) X(hart_start_refused) X(sbi_call_refused) \
+	X(instruction_stopped)
+/* clang-format on */
