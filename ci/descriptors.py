@@ -21,7 +21,7 @@ KIB = 1 << 10
 MIB = 1 << 20
 PAGE = 0x1000
 
-X86, ARM, ARM64 = range(3)
+X86, ARM, ARM64, RISCV = range(4)
 REVISION = 14
 
 READ = 0x1
@@ -75,6 +75,7 @@ STOP, RESTART, FAIL_OVER = 1, 2, 4
 INST_RETIRED, CPU_CYCLES = 0x08, 0x11
 IVSHMEM = 3
 AMD_VI, VT_D, SMMUV3 = range(1, 4)
+RISCV_IOMMU = 16
 CACHE_L3, CACHE_ROOTSHARED = 3, 0x1
 CAP_WRITE, CAP_IGNORE = 0x1, 0x100
 
@@ -453,6 +454,9 @@ class System:
     vtd_interrupt_limit: int = 0
     tsc_khz: int = 0
     apic_khz: int = 0
+    irqchip: tuple[int, int] = (0, 0)
+    """It and the next, each a base and a size, do so if it is RISCV."""
+    imsic: tuple[int, int] = (0, 0)
     maintenance_irq: int = 25
     gic_version: int = 3
     gicd_base: int = GICD
@@ -472,6 +476,8 @@ class System:
         if self.architecture == X86:
             numbers = (self.vtd_interrupt_limit, self.tsc_khz, self.apic_khz)
             platform = struct.pack("<HBx3I28x", self.pm_timer, self.apic_mode, *numbers)
+        if self.architecture == RISCV:
+            platform = struct.pack("<4Q12x", *self.irqchip, *self.imsic)
         parts = [
             struct.pack("<5sBHI", self.signature, self.architecture, self.revision, self.flags),
             bytes(Region(self.hypervisor_start, 0, self.hypervisor_size, self.hypervisor_flags)),

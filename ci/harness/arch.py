@@ -4,7 +4,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .board import ARM64_VIRT, BOCHS, IMX8MP, Q35, Q35_AMD, Q35_XAPIC, RPI4, ZCU102, Board
+from .board import (
+    ARM64_VIRT,
+    BOCHS,
+    IMX8MP,
+    Q35,
+    Q35_AMD,
+    Q35_XAPIC,
+    RISCV_AIA,
+    RISCV_VIRT,
+    RPI4,
+    ZCU102,
+    Board,
+)
 from .report import HarnessError
 
 
@@ -81,6 +93,22 @@ ARCHES = {
         without_hardening="init_on_alloc=0 norandmaps",
         latency_inmate="apic-demo",
         bare_load_address=0,
+    ),
+    "riscv": Arch(
+        name="riscv",
+        debian="riscv64",
+        triplet="riscv64-linux-gnu",
+        kernels={
+            "6.12": KernelPackage("trixie", "riscv64"),
+        },
+        emulator="qemu-system-riscv64",
+        emulator_package="qemu-system-riscv",
+        boards=(RISCV_VIRT, RISCV_AIA),
+        icount_arguments=(),
+        kernel_parameters="mem=768M",
+        without_hardening="nokaslr init_on_alloc=0 norandmaps",
+        latency_inmate="latency",
+        bare_load_address=0xB000_0000,
     ),
 }
 

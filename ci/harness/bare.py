@@ -11,10 +11,12 @@ from .arch import DEFAULT_ARCH, find_arch
 from .emulator import split_arguments
 from .qemu import Qemu, board_command
 from .report import HarnessError, MachineEnded, Timeout, tail
-from .transcript import Transcript
+from .transcript import Transcript, after_banner
 
 CMDLINE_OFFSET = 0x1000
 BIOS_SIZE, RESET_VECTOR, FAR_JUMP = 0x10000, 0xFFF0, b"\xea"
+JUMP_TO_NEXT_WORD = struct.pack("<4I", 0x00000297, 0x0102B283, 0x00028067, 0)
+"""auipc t0, 0; ld t0, 16(t0); jr t0"""
 
 
 def _start_directly(loader: str, _address: int, _spare: IO[bytes]) -> list[str]:
@@ -29,7 +31,14 @@ def _start_from_bios(loader: str, address: int, bios: IO[bytes]) -> list[str]:
     return ["-device", loader, "-bios", f"/proc/self/fd/{bios.fileno()}"]
 
 
-STARTS = {"arm64": _start_directly, "x86": _start_from_bios}
+def _start_from_sbi(loader: str, address: int, jump: IO[bytes]) -> list[str]:
+    """OpenSBI goes on in S-mode where a kernel would be."""
+    jump.write(JUMP_TO_NEXT_WORD + struct.pack("<Q", address))
+    jump.flush()
+    return ["-device", loader, "-kernel", f"/proc/self/fd/{jump.fileno()}"]
+
+
+STARTS = {"arm64": _start_directly, "x86": _start_from_bios, "riscv": _start_from_sbi}
 
 
 def run_bare(
@@ -47,7 +56,7 @@ def run_bare(
     """Run a flat image until it powers off or its output matches `until`; return that output.
 
     The first CPU starts at the image's first byte, in the mode that a cell's kernel runs in.
-    The others wait to be powered on: by PSCI calls made with HVC, or by SIPI.
+    The others wait to be powered on: by PSCI calls made with HVC, by SIPI, or by the SBI.
     """
     board = find_arch(arch)
     address = board.bare_load_address if load_address is None else load_address
@@ -63,7 +72,7 @@ def run_bare(
         command = [*board_command(board, cpus, icount), *STARTS[arch](loader, address, spare)]
         emulator = Qemu(
             [*command, *split_arguments(qemu)],
-            {"uart": uart.feed},
+            {"uart": after_banner(board.boards[0].banner_end, uart.feed)},
             timeout=timeout,
             on_end=lambda: uart.close("the machine has ended"),
             files=[file.fileno(), spare.fileno()],

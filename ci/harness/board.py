@@ -54,6 +54,10 @@ class Board:
     virtio_suffix: str = ""
     """What follows the kind in the name of a virtio device, options included. Without virtio,
     commands share the UART of Linux's console."""
+    console_device: str = ""
+    """For Linux's console, on a board that has too few UARTs."""
+    banner_end: bytes = b""
+    """Begins the last line that the board's firmware writes to the cells' UART."""
     no_share: str = ""
     no_icount: str = ""
     """Why the board lacks that option, if it does."""
@@ -182,6 +186,30 @@ RPI4 = Board(
         put={**SEED, **AS_TF_A_DOES, **{node: {"status": "disabled"} for node in NOT_IN_QEMUS_PI}},
     ),
     no_share=NO_VIRTIO,
+)
+
+# Its addresses of RAM are those of arm64's, a GiB further up.
+RISCV_VIRT = Board(
+    name="virt",
+    machine="virt,acpi=off",
+    with_hypervisor_mode="",
+    cpu="rv64",
+    cpus=range(1, 65),
+    memory="2G",
+    free_memory=range(0xB000_0000, 0x1_0000_0000),
+    uarts=(CELLS_UART,),
+    uart_node="/soc/serial@10000000",
+    uart_address=0x1000_0000,
+    kernel_console="ttyS1",
+    console_device="pci-serial,addr=1f",
+    banner_end=b"Boot HART MEDELEG",
+    virtio_suffix="device",
+)
+RISCV_AIA = replace(
+    RISCV_VIRT,
+    name="virt-aia",
+    machine=f"{RISCV_VIRT.machine},aia=aplic-imsic,aia-guests=1",
+    kernel_console="ttyS0",  # both UARTs wait for the APLIC, and PCI is first
 )
 
 PC_FREE_MEMORY = range(0x3A00_0000, 0x9A00_0000)

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from . import debian
@@ -111,7 +112,7 @@ def _fetch(arch: Arch, package: KernelPackage, root: Path) -> None:
     (root / "modules").symlink_to(next(root.glob(f"**/lib/modules/{kernel.release}")))
     if not kernel.image.exists():
         kernel.image.parent.mkdir(exist_ok=True)
-        (root / "modules/vmlinuz").rename(kernel.image)
+        next(chain(root.glob("boot/vmlinux-*"), root.glob("modules/vmlinu?"))).rename(kernel.image)
     _install_kbuild(root, f"usr/lib/{kbuild}")
     _adapt_headers(root)
 

@@ -24,7 +24,7 @@ from .kernel_log import KernelLog
 from .process import Process, Result
 from .report import HarnessError, MachineEnded, Timeout, tail
 from .shared_uart import SharedUart
-from .transcript import Sink, Transcript
+from .transcript import Sink, Transcript, after_banner
 from .tree import adapt_tree
 
 EMULATORS = {"QEMU": qemu.for_linux, "Bochs": bochs.for_linux}
@@ -115,7 +115,7 @@ class Machine:
         with self._initramfs(arch, kernel) as initramfs:
             self._emulator = EMULATORS[self.hardware.emulator](
                 self._boot(arch, kernel, initramfs.fileno()),
-                {"uart": self._read_uart, "agent": agent},
+                {"uart": after_banner(self.hardware.banner_end, self._read_uart), "agent": agent},
                 self.timeout,
                 self._end,
                 self._watch_log,

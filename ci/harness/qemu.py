@@ -133,6 +133,9 @@ def _linux_command(boot: LinuxBoot, console: str) -> list[str]:
         *("-kernel", str(boot.kernel.image), "-initrd", f"/proc/self/fd/{boot.initramfs}"),
         *("-append", boot.parameters),
     ]
+    if board.console_device:
+        command += ["-chardev", f"file,id=log,path={str(boot.log.path).replace(',', ',,')}"]
+        command += ["-device", f"{board.console_device},chardev=log"]
     if board.tree:
         command += ["-dtb", str(adapt_tree(board.tree, boot.kernel))]
     if virtio:

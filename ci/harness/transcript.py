@@ -72,3 +72,19 @@ class Transcript:
                     raise Timeout(f"{missing} after {timeout:g} s:\n{tail(self.text)}")
             self._position = match.end()
             return match
+
+
+def after_banner(last_line: bytes, sink: Sink) -> Sink:
+    """A sink that passes on what follows the line with that text; or all, if there is none."""
+    banner = b"" if last_line else None
+
+    def feed(data: bytes) -> None:
+        nonlocal banner
+        if banner is not None:
+            banner += data
+            _, line_end, data = banner.partition(last_line)[2].partition(b"\n")
+            banner = None if line_end else banner
+        if data:
+            sink(data)
+
+    return feed

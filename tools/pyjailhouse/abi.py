@@ -208,6 +208,7 @@ CONFIG_MAX_SIZE = 0x10000
 X86 = 0
 ARM = 1
 ARM64 = 2
+RISCV = 3
 
 CELL_PASSIVE_COMMREG = 0x1
 CELL_TEST_DEVICE = 0x2
@@ -252,6 +253,7 @@ MAX_MSIS = 64
 IOMMU_AMD = 1
 IOMMU_INTEL = 2
 IOMMU_SMMUV3 = 3
+IOMMU_RISCV = 16
 MAX_IOMMU_UNITS = 8
 
 RECORD_OPTIONAL = 0x1
@@ -293,7 +295,7 @@ EVENT_L3D_CACHE_REFILL = 0x2A
 SYS_VIRTUAL_DEBUG_CONSOLE = 0x1
 SYS_LEARN = 0x100
 
-architectures = {X86: "x86", ARM: "arm", ARM64: "arm64"}
+architectures = {X86: "x86", ARM: "arm", ARM64: "arm64", RISCV: "riscv"}
 irq_modes = {
     "virtual": 0,
     "direct": CELL_DIRECT_IRQ,

@@ -83,6 +83,7 @@ FLAGS = slice(44, 48)
 """Where a cell's descriptor has them."""
 STANDARD_IOAPIC = 0xFEC00000
 FIRST_SPI, LAST_SPI = 32, 1019
+LAST_SOURCE = 1023
 UART_PORTS = 8
 
 
@@ -438,7 +439,7 @@ class CellConfig:
 
 
 class SystemConfig:
-    """A system's descriptor. It has the attributes x86_* or arm_*, as `arch` says."""
+    """A system's descriptor. It has the attributes x86_*, riscv_* or arm_*, as `arch` says."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data = current(data)
@@ -456,11 +457,17 @@ class SystemConfig:
             if unit.base == 0:
                 break
             self.iommus.append(unit)
-        self.smmus = [unit for unit in self.iommus if unit.type == abi.IOMMU_SMMUV3]
+        kind = abi.IOMMU_RISCV if self.arch == "riscv" else abi.IOMMU_SMMUV3
+        self.smmus = [unit for unit in self.iommus if unit.type == kind]
+        """The units that the hypervisor drives, unless it is a PC's."""
         if self.arch == "x86":
             x86: tuple[int, ...] = struct.unpack_from("<HBx3I", platform)
             self.x86_pm_timer_address, self.x86_apic_mode = x86[:2]
             self.x86_vtd_interrupt_limit, self.x86_tsc_khz, self.x86_apic_khz = x86[2:]
+        elif self.arch == "riscv":
+            riscv: tuple[int, ...] = struct.unpack_from("<4Q", platform)
+            self.riscv_irqchip_base, self.riscv_irqchip_size = riscv[:2]
+            self.riscv_imsic_base, self.riscv_imsic_size = riscv[2:]
         else:
             arm: tuple[int, ...] = struct.unpack("<BB2x5Q", platform)
             self.arm_maintenance_irq, self.arm_gic_version, self.arm_gicd_base = arm[:3]
@@ -474,6 +481,9 @@ class SystemConfig:
 
     def interrupts(self, chip: Irqchip) -> list[int]:
         """Those that an entry of any cell grants, as records and messages number them."""
+        if self.arch == "riscv":
+            is_known = chip.address == self.riscv_irqchip_base
+            return [pin for pin in chip.pins() if is_known and pin <= LAST_SOURCE]
         if self.arch != "x86":
             is_gic = chip.address == self.arm_gicd_base
             return [pin for pin in chip.pins() if is_gic and FIRST_SPI <= pin <= LAST_SPI]

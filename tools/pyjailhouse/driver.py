@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from . import abi
 
-ARCH = "x86" if os.uname().machine in ("x86_64", "i686") else "arm64"
+ARCH = {"x86_64": "x86", "i686": "x86", "riscv64": "riscv"}.get(os.uname().machine, "arm64")
 """Of the hypervisor that would run on this machine."""
 DEVICE = "/dev/jailhouse"
 QUERY_SIZE = 0x4000

@@ -77,7 +77,7 @@ class Struct:
 Fields = dict[str, "Value"]
 Value = str | Fields | list["Value"]
 
-ARCHITECTURE = _named("", "X86 ARM ARM64")
+ARCHITECTURE = _named("", "X86 ARM ARM64 RISCV")
 UARTS = "NONE EFIFB 8250 PL011 XUARTPS MVEBU HSCIF SCIFA IMX IMX_LPUART SCIF"
 CONSOLE_FLAGS = {
     "ACCESS_MMIO": 1,
@@ -126,6 +126,8 @@ X86 = Struct(
     "vtd_interrupt_limit tsc_khz apic_khz",
     apic_mode=_named("APIC_MODE_", "AUTO XAPIC X2APIC"),
 )
+RISCV = Struct("irqchip_base:Q irqchip_size:Q imsic_base:Q imsic_size:Q", "")
+PLATFORMS = {"x86": X86, "riscv": RISCV, "arm": ARM}
 PCI_DEVICE = Struct(
     "type:B iommu:B domain:H bdf:H bar_mask:6I caps_start:H num_caps:H num_msi_vectors:B bits:x "
     "num_msix_vectors:H msix_region_size:H msix_address:Q shmem_regions_start:I shmem_dev_id:B "
@@ -297,7 +299,8 @@ def _system(system: SystemConfig) -> Fields:
     while units and not units[-1]:
         units.pop()
     bus = system.data[SYSTEM_HEAD.size + MEMORY.size + CONSOLE.size :]
-    name, fields = ("x86", X86) if system.arch == "x86" else ("arm", ARM)
+    name = system.arch if system.arch in PLATFORMS else "arm"
+    fields = PLATFORMS[name]
     return SYSTEM_HEAD.fields(system.data) | {
         "signature": "JAILHOUSE_SYSTEM_SIGNATURE",
         "hypervisor_memory": MEMORY.fields(memory),

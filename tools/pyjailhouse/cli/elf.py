@@ -24,7 +24,13 @@ IDENT_SIZE = 16
 CLASSES = {1: 32, 2: 64}
 LITTLE_ENDIAN = {1: True, 2: False}
 PF_X = 1
-MACHINES = {"EM_AARCH64": "arm64", "EM_ARM": "arm", "EM_X86_64": "x86", "EM_386": "x86"}
+MACHINES = {
+    "EM_AARCH64": "arm64",
+    "EM_ARM": "arm",
+    "EM_X86_64": "x86",
+    "EM_386": "x86",
+    "EM_RISCV": "riscv",
+}
 
 
 class Segment:

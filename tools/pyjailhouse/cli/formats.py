@@ -6,6 +6,7 @@ from .files import Source
 ARM64_KERNEL = "an arm64 kernel"
 ZBOOT_KERNEL = "an EFI zboot kernel"
 X86_KERNEL = "an x86 kernel"
+RISCV_KERNEL = "a RISC-V kernel"
 ARM_KERNEL = "a 32-bit Arm kernel"
 RISCV_KERNEL = "a RISC-V kernel"
 ELF = "an ELF file"
@@ -18,6 +19,7 @@ CONFIG = "a .cell file"
 SIGNATURES = (
     (0x38, b"ARM\x64", ARM64_KERNEL),
     (0, b"MZ\0\0zimg", ZBOOT_KERNEL),
+    (0x38, b"RSC\x05", RISCV_KERNEL),
     (0x202, b"HdrS", X86_KERNEL),
     (0x24, b"\x18\x28\x6f\x01", ARM_KERNEL),
     (0x38, b"RSC\x05", RISCV_KERNEL),

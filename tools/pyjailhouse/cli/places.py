@@ -4,6 +4,8 @@
 import os
 import sys
 
+from ..driver import ARCH
+
 LIBEXEC = ["/usr/local/libexec", "/usr/libexec", "/usr/lib"]
 """The launcher puts the one that it was installed for first."""
 
@@ -15,7 +17,7 @@ def own_directory() -> str:
 def helper_directories(arch: str = "") -> list[str]:
     """Beside the command, in a checkout that was built in place, or in the system."""
     prefix = os.path.dirname(own_directory())
-    arch = arch or ("x86" if os.uname().machine == "x86_64" else "arm64")
+    arch = arch or ARCH
     paths = ("libexec/jailhouse", f"inmates/tools/{arch}", "tools/device")
     nearby = [f"{prefix}/{path}" for path in paths]
     return [*nearby, *(f"{directory}/jailhouse" for directory in LIBEXEC)]
