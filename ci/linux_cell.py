@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ci.harness import CELLS, Machine, Result, Transcript
 from ci.harness.userland import SITE_PACKAGES
+from ci.ports import port_for
 
 PATIENCE = 300
 """Seconds for a boot or a command, on however busy a host."""
@@ -13,13 +14,11 @@ QUICKLY = "cryptomgr.notests initcall_blacklist=jent_mod_init nokaslr"
 """Kernel parameters. On arm64 the last spares page-table isolation, which is slow in QEMU."""
 
 SYSTEM_CONFIGS = {
-    "virt": "qemu-arm64",
-    "q35": "qemu-x86",
     "q35-amd": "qemu-x86-amd",
     "q35-xapic": "qemu-x86-xapic",
     "bochs": "bochs",
 }
-"""By the harness's board."""
+"""By the harness's board, where that is not the port's."""
 DEMO_CELLS = {"arm64": "linux-demo", "x86": "linux-x86-demo"}
 DEMO_CONFIGS = {
     "arm64": f"{CELLS}/qemu-arm64-linux-demo.cell",
@@ -32,7 +31,7 @@ PYTHON_FILES = f"usr/bin/python3* usr/lib/python3.* {SITE_PACKAGES}/pyjailhouse 
 
 def system_config(machine: Machine) -> str:
     """The path of the one that is shipped for its board."""
-    return f"{CELLS}/{SYSTEM_CONFIGS[machine.board]}.cell"
+    return f"{CELLS}/{SYSTEM_CONFIGS.get(machine.board, port_for(machine).prefix)}.cell"
 
 
 def make_python_initrd(machine: Machine, program: str) -> None:

@@ -1,18 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What differs between the ports' default boards, for the tests and the soak that run on each.
 
-RAM from CELL_RAM to 0x90000000 is free on all of them.
+RAM from `cell_ram` to `at(0x90000000)` is free on all of them.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from signal import Signals
 from typing import Any
 
 from ci import descriptors as d
+from ci import riscv_descriptors as rv
 from ci.descriptors import Cell, Console, Irqchip, Link, Region, System
-from ci.elf_files import EM_AARCH64, EM_X86_64
-from ci.harness import CELLS
+from ci.elf_files import EM_AARCH64, EM_RISCV, EM_X86_64
+from ci.harness import CELLS, Machine
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +49,19 @@ class Port:
     crash: str
     """An action that stops a puppet's CPU and is no access."""
     crash_cause: str
+    ram_offset: int = 0
+    """How much higher its RAM lies than arm64's."""
 
     def __str__(self) -> str:
         return self.name
+
+    def at(self, address: int) -> int:
+        """The place that corresponds to that one in arm64's RAM."""
+        return address + self.ram_offset
+
+    @property
+    def cell_ram(self) -> int:
+        return self.at(d.CELL_RAM)
 
     @property
     def comm(self) -> Region:
@@ -150,4 +162,40 @@ X86 = Port(
     crash="triple_fault",
     crash_cause="triple",
 )
-PORTS = {port.name: port for port in (ARM64, X86)}
+RISCV = Port(
+    name="riscv",
+    board="virt",
+    number=d.RISCV,
+    elf_machine=EM_RISCV,
+    prefix="qemu-riscv",
+    linked_system=rv.SYSTEMS["virt"],
+    link=rv.LINK,
+    plain_system=_without_link(rv.SYSTEMS["virt"]),
+    peer_cell=rv.peer_cell,
+    regions=rv.REGIONS,
+    uart=rv.UART,
+    irqchips=rv.sources,
+    spare_irq=70,
+    lowest_cpu=0,
+    linux_ram=0x90000000,
+    counters=(*_COUNTERS, "sbi", "virt_irq", "virt_ipi", "virt_timer"),
+    abort=Signals.SIGSEGV,
+    crash="read_hstatus",
+    crash_cause="instruction",
+    ram_offset=rv.CELL_RAM - d.CELL_RAM,
+)
+RISCV_AIA = replace(
+    RISCV,
+    board="virt-aia",
+    prefix="qemu-riscv-aia",
+    linked_system=rv.SYSTEMS["virt-aia"],
+    plain_system=_without_link(rv.SYSTEMS["virt-aia"]),
+    peer_cell=partial(rv.peer_cell, irqchip=rv.APLIC),
+    irqchips=partial(rv.sources, address=rv.APLIC),
+)
+"""Its cells name another interrupt controller."""
+PORTS = {port.name: port for port in (ARM64, X86, RISCV)}
+
+
+def port_for(machine: Machine) -> Port:
+    return RISCV_AIA if machine.board == RISCV_AIA.board else PORTS[machine.arch]

@@ -27,7 +27,8 @@ def port_of(item) -> str:
 
 
 def applies(item) -> bool:
-    return all(mark.args[0] == port_of(item) for mark in item.iter_markers("only"))
+    listed = [mark.args[0] for mark in item.iter_markers("only")]
+    return all(port_of(item) in ([each] if isinstance(each, str) else each) for each in listed)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ci.descriptors import CELL_RAM, MIB, PASSIVE_COMMREG, Cell, ram
+from ci.descriptors import MIB, PASSIVE_COMMREG, Cell, ram
 from ci.descriptors import VIRTUAL_CONSOLE_ACTIVE as PRINTS
 from ci.harness import Machine
-from ci.ports import PORTS
+from ci.ports import port_for
 
 from .programs import PROGRAMS
 
@@ -33,7 +33,7 @@ class Rig:
     """`rig.name(...)` calls that function of driver_guest.py. Descriptors go as their bytes."""
 
     def __init__(self, machine: Machine) -> None:
-        self.machine, self.port, self.code = machine, PORTS[machine.arch], PROGRAMS[machine.arch]
+        self.machine, self.port, self.code = machine, port_for(machine), PROGRAMS[machine.arch]
         machine.put("/tmp/driver_guest.py", Path(__file__).with_name("driver_guest.py"))
         self._server = machine.start("exec python3 /tmp/driver_guest.py 2>&1")
 
@@ -53,7 +53,7 @@ class Rig:
 
     def cell_on(self, *cpus: int, name: str = "", flags: int = PASSIVE_COMMREG, **fields) -> Cell:
         """A cell named after its first CPU, with 1 MiB that no other such cell has."""
-        regions = (ram(CELL_RAM + cpus[0] * MIB), self.port.comm)
+        regions = (ram(self.port.cell_ram + cpus[0] * MIB), self.port.comm)
         name = name or f"cell{cpus[0]}"
         return self.port.cell(name=name, cpus=cpus, flags=flags | PRINTS, regions=regions, **fields)
 

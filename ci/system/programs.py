@@ -184,4 +184,55 @@ gdt: .word 23; .long gdt - start; .word 0
 .endm
 """
 
-PROGRAMS = {"arm64": Programs("arm64", _ARM64), "x86": Programs("x86", _X86)}
+# Without relaxation, the assembler resolves labels by itself.
+_RISCV = r"""
+.option norelax
+.macro begin
+.endm
+.macro idle
+1:  wfi; j 1b
+.endm
+.macro jump label
+    j \label
+.endm
+.macro point address
+    li s1, \address
+.endm
+.macro point_at label
+    lla s1, \label
+.endm
+.macro store value
+    .if \value
+    li s2, \value; fence; sw s2, (s1)
+    .else
+    sw zero, (s1)
+    .endif
+.endm
+.macro await_word
+1:  lw s2, (s1); beqz s2, 1b
+.endm
+.macro hypercall number
+    li a7, 0x084a4843; li a6, \number; ecall
+.endm
+.macro putc value
+    li a0, \value; hypercall 8
+.endm
+.macro puts
+1:  lbu a0, (s1); addi s1, s1, 1; beqz a0, 2f
+    hypercall 8; j 1b
+2:
+.endm
+.macro if_byte value, label
+    lbu s2, (s1); li s3, \value; beq s2, s3, \label
+.endm
+.macro unless_zero end, label
+    li s3, \end
+1:  ld s2, (s1); addi s1, s1, 8; bnez s2, \label
+    bltu s1, s3, 1b
+.endm
+"""
+
+PROGRAMS = {
+    name: Programs(name, macros)
+    for name, macros in (("arm64", _ARM64), ("x86", _X86), ("riscv", _RISCV))
+}

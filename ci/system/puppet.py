@@ -14,10 +14,10 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ci.descriptors import CELL_RAM, MIB, READ, ROOTSHARED, WRITE, Region, ram
+from ci.descriptors import MIB, READ, ROOTSHARED, WRITE, Region, ram
 from ci.harness import INMATES, Machine
 from ci.linux_cell import system_config
-from ci.ports import PORTS
+from ci.ports import port_for
 
 IMAGE = f"{INMATES}/tests/puppet.bin"
 SYSFS = "/sys/devices/jailhouse"
@@ -28,7 +28,7 @@ MAILBOX_SIZE, REPORT_OFFSET = 64, 0x1000
 ORDER_POSTED = 1
 
 SPARE = 0x74000000
-"""RAM that no puppet uses by itself. Each has it mapped at stage 1, like all the board's."""
+"""RAM that no puppet uses by itself; see Port.at(). Each has it mapped at stage 1."""
 ALL_ONES = (1 << 64) - 1
 
 
@@ -68,7 +68,7 @@ class Stage:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.root = root_of(machine)
-        self.port = PORTS[machine.arch]
+        self.port = port_for(machine)
 
     def __enter__(self) -> "Stage":
         self.machine.uart.clear()
@@ -112,9 +112,12 @@ class Stage:
     def show(self, name: str) -> dict:
         return json.loads(self.output(f"cell show {name} --json"))
 
+    def ram_for(self, cpus: Sequence[int]) -> int:
+        return self.port.cell_ram + min(cpus) * 16 * MIB
+
     def describe(self, name: str, cpus: Sequence[int], regions=(), **fields) -> str:
         """Write a puppet's config, and return its path."""
-        base = Puppet.ram_for(cpus)
+        base = self.ram_for(cpus)
         shared = Region(base + 8 * MIB, SHARED_BASE, SHARED_SIZE, READ | WRITE | ROOTSHARED)
         cell = self.port.cell(
             name=name, cpus=cpus, regions=[ram(base), shared, self.port.comm, *regions], **fields
@@ -139,15 +142,11 @@ class Puppet:
 
     def __init__(self, stage: Stage, name: str, cpus: Sequence[int]) -> None:
         self.stage, self.name, self.cpus = stage, name, sorted(cpus)
-        self.ram = self.ram_for(cpus)
+        self.ram = stage.ram_for(cpus)
         self.shared = self.ram + 8 * MIB
         self.sysfs = f"{SYSFS}/cells/{self.show()['id']}"
         self._alone = False
         stage.root.poke(self.shared, [0] * MAILBOX_SIZE)
-
-    @staticmethod
-    def ram_for(cpus: Sequence[int]) -> int:
-        return CELL_RAM + min(cpus) * 16 * MIB
 
     def __getitem__(self, cpu: int) -> "Cpu":
         return Cpu(self, cpu)

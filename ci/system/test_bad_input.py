@@ -26,7 +26,11 @@ from .cli_rig import SYSFS, Shell
 
 pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
 
-TICKERS = {"arm64": ("latency", "virt_irq"), "x86": ("apic-demo", "hypercall")}
+TICKERS = {
+    "arm64": ("latency", "virt_irq"),
+    "x86": ("apic-demo", "hypercall"),
+    "riscv": ("latency", "hypercall"),
+}
 """A program, and a counter that each of its ticks moves."""
 
 # The kernel's log would also show a CPU that went offline and came back.
