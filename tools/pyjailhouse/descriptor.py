@@ -479,6 +479,18 @@ class SystemConfig:
         self.ioapics = list(dict.fromkeys(filter(None, addresses)))
         """Their addresses, in the order in which their pins are numbered."""
 
+    @property
+    def irqchip_addresses(self) -> list[int]:
+        """Those at which an entry of irqchips grants anything."""
+        if self.arch == "x86":
+            return self.ioapics
+        return [self.riscv_irqchip_base if self.arch == "riscv" else self.arm_gicd_base]
+
+    @property
+    def has_only_direct_irqs(self) -> bool:
+        """As on a PC and with RISC-V's AIA, so JAILHOUSE_CELL_DIRECT_IRQ changes nothing."""
+        return self.arch == "x86" or (self.arch == "riscv" and bool(self.riscv_imsic_size))
+
     def interrupts(self, chip: Irqchip) -> list[int]:
         """Those that an entry of any cell grants, as records and messages number them."""
         if self.arch == "riscv":

@@ -35,9 +35,9 @@ TAB_WIDTH = 8
 Format = Callable[[int], str]
 
 
-def _named(prefix: str, names: str, start: int = 0) -> Format:
-    """For consecutive values."""
-    known = dict(enumerate(names.split(), start))
+def _named(prefix: str, names: str, start: int = 0, **others: int) -> Format:
+    """For consecutive values, and some others."""
+    known = dict(enumerate(names.split(), start)) | {value: name for name, value in others.items()}
     return lambda value: f"JAILHOUSE_{prefix}{known[value]}" if value in known else str(value)
 
 
@@ -111,7 +111,7 @@ PCI_BUS = Struct(
     "pci_mmconfig_base:Q pci_mmconfig_end_bus:B pci_is_virtual:B pci_domain:H",
     "pci_is_virtual",
 )
-IOMMU_TYPE = _named("IOMMU_", "AMD INTEL SMMUV3 PVU ARM_MMU500", 1)
+IOMMU_TYPE = _named("IOMMU_", "AMD INTEL SMMUV3 PVU ARM_MMU500", 1, RISCV=abi.IOMMU_RISCV)
 IOMMU = Struct("type:I base:Q size:I tipvu.tlb_base:Q tipvu.tlb_size:I", type=IOMMU_TYPE)
 AMD_IOMMU = Struct(
     "type:I base:Q size:I amd.bdf:H amd.base_cap:B amd.msi_cap:B amd.features:I", type=IOMMU_TYPE
@@ -126,7 +126,7 @@ X86 = Struct(
     "vtd_interrupt_limit tsc_khz apic_khz",
     apic_mode=_named("APIC_MODE_", "AUTO XAPIC X2APIC"),
 )
-RISCV = Struct("irqchip_base:Q irqchip_size:Q imsic_base:Q imsic_size:Q", "")
+RISCV = Struct("irqchip_base:Q irqchip_size:Q imsic_base:Q imsic_size:Q")
 PLATFORMS = {"x86": X86, "riscv": RISCV, "arm": ARM}
 PCI_DEVICE = Struct(
     "type:B iommu:B domain:H bdf:H bar_mask:6I caps_start:H num_caps:H num_msi_vectors:B bits:x "

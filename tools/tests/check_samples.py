@@ -4,6 +4,7 @@
 from dataclasses import replace
 
 from ci import descriptors as d
+from ci import riscv_descriptors as rv
 from ci.descriptors import LINK, LINKED_SYSTEM, MIB, PAGE, Cell, Region, ram
 
 
@@ -177,6 +178,69 @@ def random_configs(rng):
         cells = list(map(with_devices, cells))
         system = replace(system, smmu=rng.choice([0, d.SMMU, d.SMMU]))
     return [rng.choice([system, d.on_gicv2(system)]), *cells]
+
+
+def random_riscv_configs(rng, board):
+    """Arm's, with RISC-V's controllers and IOMMU, and at the edges of its addresses."""
+    arm, *cells = random_configs(rng)
+    system, bits = rv.SYSTEMS[board], rng.choice([41, 41, 50])
+    (chip, chip_size), imsic = system.irqchip, system.imsic[0]
+    places = {d.GICD: chip, d.GICD + PAGE: chip + chip_size, d.GICC + PAGE: chip + chip_size - PAGE}
+    places |= {
+        d.GICH: rv.IMSIC,
+        d.GICV + PAGE: rv.IMSIC + 6 * PAGE,
+        d.GICV + 2 * PAGE: rv.IOMMU + PAGE,
+    }
+    places |= {d.GICR + 0x7F000: rv.IMSIC + 7 * PAGE, d.GICR + 0x80000: rv.IMSIC + 8 * PAGE}
+    places |= {d.SMMU: rv.IOMMU, d.GICD - 4 * PAGE: (imsic or chip) - 4 * PAGE}
+
+    def moved(address):
+        return (
+            address + 2**bits - 2**48 if 2**47 < address <= 2**48 else places.get(address, address)
+        )
+
+    def record(old):
+        """Of those that have an address, all but one begin with it."""
+        at = 8 * (old.type == d.RECORD_FUNCTION)
+        head, word, tail = old.payload[:at], old.payload[at : at + 8], old.payload[at + 8 :]
+        if old.type in (d.RECORD_COLORS, d.RECORD_SPARES) or len(word) < 8:
+            return old
+        word = moved(int.from_bytes(word, "little")).to_bytes(8, "little")
+        return replace(old, payload=head + word + tail)
+
+    def convert(cell):
+        irqs = [{30: 0, 1019: 1023}.get(irq, irq) for irq in cell.irqs]
+        return replace(
+            cell,
+            architecture={d.ARM64: d.RISCV, d.X86: d.ARM64}.get(
+                cell.architecture, cell.architecture
+            ),
+            regions=[
+                replace(r, phys_start=moved(r.phys_start), virt_start=moved(r.virt_start))
+                for r in cell.regions
+            ],
+            irqs=(),
+            irqchips=[
+                *rv.sources(irqs, chip),
+                *(replace(entry, address=moved(entry.address)) for entry in cell.irqchips),
+            ],
+            pci_devices=[replace(p, msix_address=moved(p.msix_address)) for p in cell.pci_devices],
+            streams=[0xFFFF + (rng.randrange(4) == 0) if s == 2 else s for s in cell.streams],
+            records=cell.records and list(map(record, cell.records)),
+        )
+
+    root = convert(arm.root)
+    top = d.device(2**41 - PAGE * (bits == 41))
+    system = replace(
+        arm,
+        architecture=d.RISCV,
+        root=replace(root, regions=[*root.regions, top]),
+        irqchip=system.irqchip,
+        imsic=system.imsic,
+        smmu=0,
+        iommus=[d.Iommu(d.RISCV_IOMMU, rv.IOMMU)] * bool(arm.smmu),
+    )
+    return [system, *map(convert, cells)]
 
 
 def random_pc_configs(rng):

@@ -13,6 +13,7 @@ static u32 num_cells;
 static struct limits arm_limits(const struct jailhouse_system *system)
 {
 	return (struct limits){ .architecture = JAILHOUSE_ARM64,
+				.address_bits = 48,
 				.cell_flags = JAILHOUSE_CELL_AARCH32,
 				.irqchips = { system->platform_info.arm.gicd_base },
 				.irqs_per_chip = MAX_IRQS,
@@ -46,6 +47,7 @@ static struct platform arm_platform(const struct jailhouse_system *system, u64 n
 /* Intel's best, with two IOAPICs. */
 static const struct limits pc_limits = {
 	.architecture = JAILHOUSE_X86,
+	.address_bits = 48,
 	.cell_flags = JAILHOUSE_CELL_PC_PROFILE,
 	.irqchips = { 0xfec00000, 0xfec01000 },
 	.irqs_per_chip = JAILHOUSE_IOAPIC_IRQS,
@@ -81,17 +83,57 @@ static struct platform pc_platform(const struct jailhouse_system *system)
 				  .num_port_rules = ARRAY_SIZE(rules) };
 }
 
+/* Each hart has one guest file, and the driver chooses the width by root's regions. */
+static struct limits riscv_limits(const struct jailhouse_system *system)
+{
+	static u64 files[JAILHOUSE_MAX_CPUS];
+	const struct jailhouse_memory *regions =
+		(const void *)(system + 1) + system->root_cell.cpu_set_size;
+	u64 imsic = system->platform_info.riscv.imsic_base;
+	u32 address_bits = 41;
+
+	for (u32 i = 0; i < system->root_cell.num_memory_regions; i++)
+		if (regions[i].size && (regions[i].phys_start + regions[i].size - 1) >> 41)
+			address_bits = 50;
+	for (u32 cpu = 0; cpu < ARRAY_SIZE(files); cpu++)
+		files[cpu] = imsic + cpu * 2 * PAGE_SIZE;
+	return (struct limits){ .architecture = JAILHOUSE_RISCV,
+				.address_bits = address_bits,
+				.irqchips = { system->platform_info.riscv.irqchip_base },
+				.irqs_per_chip = MAX_IRQS,
+				.last_irq = MAX_IRQS - 1,
+				.num_colors = JAILHOUSE_MAX_COLORS,
+				.has_only_direct_irqs = imsic,
+				.filters_messages = true,
+				.irqchip_refusal = JAILHOUSE_DIAG_MEM_HART_IRQCHIP,
+				.cpu_pages = { imsic ? files : NULL, PAGE_SIZE } };
+}
+
+static struct platform riscv_platform(const struct jailhouse_system *system)
+{
+	const struct jailhouse_iommu *unit = system->platform_info.iommu_units;
+	typeof(system->platform_info.riscv) chips = system->platform_info.riscv;
+	struct platform platform = { .irqchips = { { chips.irqchip_base, chips.irqchip_size },
+						   { chips.imsic_base, chips.imsic_size } } };
+
+	if (unit->type == JAILHOUSE_IOMMU_RISCV) {
+		platform.iommus[0] = (struct range){ unit->base, PAGE_SIZE };
+		limits.num_streams = 0x10000;
+	}
+	return platform;
+}
+
 /* On a machine that has root's CPUs, and whose Linux uses no RAM. */
 bool model_enable(const struct jailhouse_system *system, u64 size, struct jailhouse_diag *why)
 {
 	static struct jailhouse_boot boot;
 	bool is_pc = system->architecture == JAILHOUSE_X86;
+	bool is_riscv = system->architecture == JAILHOUSE_RISCV;
 	struct range ecam = { system->platform_info.pci_mmconfig_base, 0 };
 	struct config root;
 	u64 num_cpus = 0;
 
-	limits = is_pc ? pc_limits : arm_limits(system);
-	limits.address_bits = 48;
+	limits = is_pc ? pc_limits : is_riscv ? riscv_limits(system) : arm_limits(system);
 	if (ecam.start)
 		ecam.size = (system->platform_info.pci_mmconfig_end_bus + 1) << 20;
 	limits.ecam_size = ecam.size;
@@ -107,7 +149,9 @@ bool model_enable(const struct jailhouse_system *system, u64 size, struct jailho
 		num_cpus += __builtin_popcountll(root.cpus[i]);
 	}
 
-	struct platform platform = is_pc ? pc_platform(system) : arm_platform(system, num_cpus);
+	struct platform platform = is_pc      ? pc_platform(system)
+				   : is_riscv ? riscv_platform(system)
+					      : arm_platform(system, num_cpus);
 
 	platform.ecam = ecam;
 	platform.ecam_is_real = limits.real_ecam;

@@ -4,18 +4,20 @@
 import random
 import re
 from collections import Counter
+from functools import partial
 
 import pytest
 
 from pyjailhouse.check.ports import KEPT_MSRS
 
 from .check_rig import findings
-from .check_samples import random_configs, random_pc_configs
+from .check_samples import random_configs, random_pc_configs, random_riscv_configs
 from .compiler import SOURCE
 
 BEYOND_THE_MODEL = {"WATCHDOG_ON_DEVICE", "WATCHDOG_NO_KEEPER"} | {
     *("IVSHMEM_ID_TAKEN", "IVSHMEM_TABLE_TAKEN", "UART_ON_DEVICE"),
     *("VIRTIO_ON_DEVICE", "VIRTIO_IRQ_TAKEN", "POOL_MISMATCH"),
+    *("BUDGET_PMU", "HYPERVISOR_UNCOLORED"),
 }
 RECOVERY_REFUSALS = {
     *("RECOVERY_ROOT", "RECOVERY_ACTIONS", "RECOVERY_NO_PARTNER", "SNAPSHOT_UNUSED"),
@@ -38,6 +40,11 @@ PC_REFUSALS = {
     *("PC_PROFILE_ROOT", "MEM_APIC", "MEM_IOMMU", "IRQ_PIN_BASE", "IRQ_TAKEN", "COLORS_COUNT"),
     *("STREAM_TAKEN", "STREAM_RANGE", "MSI_USELESS"),
     *("WAYS_FORM", "WAYS_RANGE", "WAYS_TAKEN", "WAYS_SHARED", "WAYS_LAST", "BANDWIDTH_PERCENT"),
+}
+RISCV_REFUSALS = {
+    *("ARCHITECTURE", "NO_AARCH32", "MEM_HART_IRQCHIP", "MEM_IOMMU", "MEM_RANGE", "IRQ_TAKEN"),
+    *("IRQ_PIN_BASE", "MSI_USELESS", "STREAM_RANGE", "STREAM_TAKEN", "FUNCTION_ADDRESS"),
+    *("FUNCTION_MISPLACED", "UART_ADDRESS", "SNAPSHOT_RANGE", "VIRTIO_ADDRESS"),
 }
 TIMING_REFUSALS = {
     *("TRUST_FLAGS_ALONE", "AARCH32_FLAGS", "NO_DIRECT_IRQ", "DIRECT_LOCAL_TLBI", "DIRECT_BUDGET"),
@@ -68,6 +75,13 @@ def compare(first_refusal, make, seed, count):
 def test_it_agrees_with_the_firmware_of_a_pc(first_refusal):
     seen = compare(first_refusal, random_pc_configs, 0, 3000)
     assert seen[None] > 250 and seen.keys() >= PC_REFUSALS, (seen, PC_REFUSALS - seen.keys())
+
+
+@pytest.mark.parametrize("board", ["virt", "virt-aia"])
+def test_it_agrees_with_the_firmware_for_risc_v(first_refusal, board):
+    seen = compare(first_refusal, partial(random_riscv_configs, board=board), 0, 4000)
+    assert seen[None] > 250 and seen.keys() >= RISCV_REFUSALS, RISCV_REFUSALS - seen.keys()
+    assert ("NO_DIRECT_IRQ" in seen) == (board == "virt")
 
 
 def test_it_keeps_the_firmwares_msrs():

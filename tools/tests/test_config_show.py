@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ci import descriptors as d
+from ci import riscv_descriptors as rv
 
 from .check_samples import random_configs
 from .compiler import SOURCE
@@ -18,6 +19,7 @@ from .conftest import Outcome
 from .test_config_format import Config
 
 NAMES = [b'"; x /* \\', b"a??/", b"\x1b[2J\xff\n1", b"ab\0cd", b"a | b" * 6, b"x" * 32]
+RISCV_WITH_IOMMU = replace(rv.SYSTEMS["virt-aia"], iommus=[d.Iommu(d.RISCV_IOMMU, rv.IOMMU)])
 
 
 @pytest.fixture
@@ -34,6 +36,7 @@ def test_its_c_compiles_to_the_same_bytes(show, tmp_path):
     configs += [d.Cell(records=[d.colors(2**63, 64), d.budget(0x11, 1, 20), d.budget(0x99, 0, 0)])]
     configs += [d.pc_cell([4], ports=[(0, 0), (8, 1)], records=[d.msr_allow(1, 2), d.bandwidth(3)])]
     configs += [d.pc_cell(caches=[d.Cache(1, 2, flags=3)]), *d.PC_SYSTEMS.values()]
+    configs += [*rv.SYSTEMS.values(), RISCV_WITH_IOMMU, rv.peer_cell()]
     configs += [config for _ in range(8) for config in random_configs(rng)]
 
     for name in ("configs", "tools/build", "hypervisor/include"):
@@ -58,6 +61,23 @@ def test_it_uses_the_headers_names(show):
         "JAILHOUSE_UART(0x9000000, 145),",
     ):
         assert words in text
+
+
+def test_it_uses_the_names_for_risc_v(show):
+    text = show(config=RISCV_WITH_IOMMU).stdout
+    for words in ("= JAILHOUSE_RISCV,", "= JAILHOUSE_IOMMU_RISCV,", ".imsic_base = 0x28000000,"):
+        assert words in text
+
+
+def test_the_map_for_risc_v(show):
+    cell = replace(rv.peer_cell(irqchip=rv.APLIC), flags=d.DIRECT_IRQ)
+    text = show(system=RISCV_WITH_IOMMU, cell=cell).stdout
+    lines = {line.partition("  ")[0]: line for line in text.splitlines()}
+    kept = text.find("hypervisor")
+    for span in ("0x3010000-0x3010fff", "0xd000000-0xd007fff", "0x28000000-0x28007fff"):
+        assert lines[span].find("#") == kept
+    assert lines["Interrupt 80-81"].find("#") == text.find("ivshmem-demo")
+    assert "direct" not in text
 
 
 MOTOR = d.Cell(name="motor", irqs=[40, 41])

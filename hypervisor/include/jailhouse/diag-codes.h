@@ -98,11 +98,11 @@ JAILHOUSE_DIAG(30, UART_ADDRESS, EINVAL,
 	"use a multiple of 0x1000")
 JAILHOUSE_DIAG(31, UART_IRQ, EINVAL,
 	"the emulated UART has interrupt {0}, which the cell's irqchips do not grant",
-	"choose an SPI that no device uses, and set its bit in .pin_bitmap")
+	"choose an interrupt that no device uses, and set its bit in .pin_bitmap")
 JAILHOUSE_DIAG(32, UART_ON_REGION, EINVAL,
 	"mem_regions[{item}] covers the emulated UART at {0:#x}", "move one of them")
 JAILHOUSE_DIAG(33, UART_ON_DEVICE, EINVAL,
-	"the emulated UART at {0:#x} lies in the GIC or the PCI configuration space", "move it")
+	"the emulated UART at {0:#x} lies in the interrupt controller or the PCI configuration space", "move it")
 JAILHOUSE_DIAG(34, NO_EMULATED_UART, EINVAL,
 	"the cell has an emulated UART, and this firmware was built with CONFIG_NO_EMULATED_UART",
 	"remove the one or the other")
@@ -113,7 +113,7 @@ JAILHOUSE_DIAG(36, SMC_RANGE, EINVAL,
 	"use a rising range such as 0xc2000000-0xc200ffff or 0x32000000-0x3200ffff; PSCI is never passed on")
 JAILHOUSE_DIAG(37, NO_AARCH32, EINVAL,
 	"the cell is for AArch32, and not all of this machine's CPUs can run that at EL1, or this firmware was built with CONFIG_NO_AARCH32",
-	"build its software for AArch64, with .architecture JAILHOUSE_ARM64 and without JAILHOUSE_CELL_AARCH32")
+	"build its software for 64 bits, with the machine's .architecture, such as JAILHOUSE_ARM64, and without JAILHOUSE_CELL_AARCH32")
 
 /* Ownership */
 JAILHOUSE_DIAG(40, NAME_TAKEN, EEXIST,
@@ -363,7 +363,7 @@ JAILHOUSE_DIAG(171, AARCH32_FLAGS, EINVAL,
 	"the cell is for AArch32, and has JAILHOUSE_CELL_DIRECT_IRQ or JAILHOUSE_CELL_LOCAL_TLBI, which are only for AArch64",
 	"remove that from .flags")
 JAILHOUSE_DIAG(172, NO_DIRECT_IRQ, EINVAL,
-	"the cell has JAILHOUSE_CELL_DIRECT_IRQ, and this machine has no GICv3, or this firmware was built with CONFIG_NO_DIRECT_IRQ",
+	"the cell has JAILHOUSE_CELL_DIRECT_IRQ, and this machine has no GICv3 or AIA, or this firmware was built with CONFIG_NO_DIRECT_IRQ",
 	"remove that from .flags")
 JAILHOUSE_DIAG(173, DIRECT_LOCAL_TLBI, EINVAL,
 	"the cell has direct interrupts and JAILHOUSE_CELL_LOCAL_TLBI, which needs an interrupt of the hypervisor's own",
@@ -408,7 +408,7 @@ JAILHOUSE_DIAG(186, BUDGET_RANGE, EINVAL,
 	"records[{item}] is a budget of {0} events in {1} microseconds",
 	"use at least one event, and a period from {2} to {3}")
 JAILHOUSE_DIAG(187, BUDGET_PMU, ENODEV,
-	"the cell has a bandwidth budget, and this machine has no PMU whose interrupt is a PPI, or this firmware was built with CONFIG_NO_BUDGET",
+	"the cell has a bandwidth budget, and this machine has no PMU whose interrupt is a PPI (only Arm has those), or this firmware was built with CONFIG_NO_BUDGET",
 	"remove the budget")
 JAILHOUSE_DIAG(188, BUDGET_EVENT, EINVAL,
 	"the cell's budget is for event {0:#x}, which this machine's PMU does not count",
@@ -432,10 +432,10 @@ JAILHOUSE_DIAG(194, VIRTIO_ADDRESS, EINVAL,
 	"move them")
 JAILHOUSE_DIAG(195, VIRTIO_IRQ, EINVAL,
 	"the virtio slots raise interrupt {0}, which is not among the cell's irqchips or which this machine lacks",
-	"choose SPIs that no device uses, and add them to .irqchips")
+	"choose interrupts that no device uses, and add them to .irqchips")
 JAILHOUSE_DIAG(196, VIRTIO_ROOT_IRQ, EINVAL,
 	"the virtio slots call root with interrupt {0}, which root does not have or would not keep",
-	"choose an SPI that no device uses, that the system config lists, and that no cell does")
+	"choose an interrupt that no device uses, that the system config lists, and that no cell does")
 JAILHOUSE_DIAG(197, VIRTIO_ON_REGION, EINVAL,
 	"the virtio slots at {0:#x} overlap mem_regions[{item}]",
 	"move one of them")
@@ -459,7 +459,7 @@ JAILHOUSE_DIAG(203, SLOT_SERVED, EBUSY,
 	"end that one first")
 JAILHOUSE_DIAG(204, VIRTIO_IRQ_UNUSABLE, EBUSY,
 	"Linux cannot use interrupt {0}, with which the virtio slots of cell \"{cell}\" call it: {1:errno}",
-	"choose an SPI that no device uses")
+	"choose an interrupt that no device uses")
 JAILHOUSE_DIAG(210, NO_ELASTIC, EINVAL,
 	"the cell has a pool or spare CPUs, and this firmware was built with CONFIG_NO_ELASTIC",
 	"remove the record, or build the firmware without that option")
@@ -566,7 +566,7 @@ JAILHOUSE_DIAG(250, PARTNER_NAME, EINVAL,
 	"name the other cell, with --partner or in JAILHOUSE_PARTNER()")
 JAILHOUSE_DIAG(251, PARTNER_IRQ, EINVAL,
 	"the cell is to learn of a takeover by interrupt {0}, which is not among its irqchips or which this machine lacks",
-	"choose an SPI that no device uses, and add it to .irqchips")
+	"choose an interrupt that no device uses, and add it to .irqchips")
 JAILHOUSE_DIAG(252, PARTNER_REGION, EBUSY,
 	"mem_regions[{item}] {0:#x}-{1:#x} belongs to the partner, cell \"{cell}\", and cannot move between the two",
 	"list a device in both with the same phys_start and size below 1 GiB, as JAILHOUSE_MEM_IO, and in no other region")
@@ -635,13 +635,13 @@ JAILHOUSE_DIAG(283, FUNCTION_BUSY, EBUSY,
 	"clear its driver_override and its sriov_numvfs in /sys/bus/pci/devices")
 JAILHOUSE_DIAG(284, FUNCTION_TRANSLATED, EBUSY,
 	"Linux's IOMMU driver translates the DMA of PCI device {0:pci}",
-	"list the IOMMU in iommu_units, and boot with intel_iommu=off, AMD's iommu=pt, or Arm's initcall_blacklist=arm_smmu_driver_init deferred_probe_timeout=0")
+	"list the IOMMU in iommu_units, and boot with intel_iommu=off, AMD's iommu=pt, or deferred_probe_timeout=0 with Arm's initcall_blacklist=arm_smmu_driver_init or RISC-V's initcall_blacklist=riscv_iommu_platform_driver_init")
 JAILHOUSE_DIAG(285, MSI_IRQS, EINVAL,
 	"the cell has {1} interrupts for messages from {0} on, which must be 1 to {2} of its irqchips that this machine has",
 	"choose SPIs that no device uses, and add them to .irqchips")
 JAILHOUSE_DIAG(286, MSI_USELESS, EINVAL,
-	"JAILHOUSE_MSI() is for a non-root cell that has a physical PCI device and no direct interrupts",
-	"remove it; a direct cell can use INTx")
+	"JAILHOUSE_MSI() is for a non-root cell on Arm that has a physical PCI device and no direct interrupts",
+	"remove it; a direct cell can use INTx, and on x86 and RISC-V messages need no record")
 JAILHOUSE_DIAG(287, MSI_NO_ITS, ENODEV,
 	"the cell's PCI devices are to send messages, and Linux drives no ITS that has room for them",
 	"boot without irqchip.gicv3_nolpi=1, or remove JAILHOUSE_MSI() and use INTx")

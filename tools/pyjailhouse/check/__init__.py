@@ -15,6 +15,7 @@ from . import (
     ownership,
     ports,
     recovery,
+    riscv,
     sharing,
     timing,
     ways,
@@ -25,7 +26,7 @@ __all__ = ["Finding", "check"]
 
 OWN_RULES = (
     *(*form.RULES, *timing.RULES, *sharing.RULES, *recovery.RULES, *dma.RULES, *ports.RULES),
-    *ways.RULES,
+    *(*ways.RULES, *riscv.RULES),
     *(*advice.RULES, cache.own_ram, cache.devices),
 )
 JOINT_RULES = (

@@ -6,6 +6,8 @@ from .findings import PAGE, Subject
 from .form import WIDTHS
 from .spans import Span, Spans
 
+CONTROLLERS = {"arm64": "the GIC", "x86": "an APIC or IOAPIC", "riscv": "a PLIC, APLIC or IMSIC"}
+
 
 def overlaps(cell: Subject) -> None:
     """A cell's regions overlap neither as it sees them nor in fact."""
@@ -29,7 +31,7 @@ def covered(cell: Subject) -> None:
     ]
     things = [("an IOMMU", Span(unit.base, unit.base + unit.size)) for unit in units]
     if cell.is_root:  # for others, these are errors
-        name = "an APIC or IOAPIC" if cell.is_pc else "the GIC"
+        name = CONTROLLERS[cell.host]
         things += [("hypervisor_memory", cell.hypervisor), *((name, s) for s in cell.controllers)]
     if cell.system.pci_is_virtual or cell.is_pc or not cell.is_root:
         things.append(("the PCI configuration space", cell.ecam))
@@ -69,12 +71,13 @@ def entry(cell: Subject) -> None:
 
 
 def foreign_irqchips(cell: Subject) -> None:
-    """Interrupts are granted at the distributor, or at an IOAPIC of the system's."""
-    known = cell.system.ioapics if cell.is_pc else [cell.system.arm_gicd_base]
+    """Interrupts are granted at the system's controller: its distributor, IOAPIC, PLIC or APLIC."""
+    known = cell.system.irqchip_addresses
+    member = "irqchip_base" if cell.is_riscv else "gicd_base"
     for item, chip in enumerate(cell.config.irqchips):
         if chip.address not in known and chip.pins():
             problem = f"irqchips[{item}] has address {chip.address:#x}, and grants nothing"
-            fix = "list that IOAPIC for root too" if cell.is_pc else f"use gicd_base, {known[0]:#x}"
+            fix = "list that IOAPIC for root too" if cell.is_pc else f"use {member}, {known[0]:#x}"
             cell.warn("IRQCHIP", item, problem, fix)
 
 

@@ -56,9 +56,9 @@ def neighbours(cells: Sequence[Subject]) -> None:
         return
     victim = f'so it can evict the lines of cell "{first.config.name}"'
     fix = "move its heavy work to a Linux cell with colours"
-    fix = fix if root.config.budget else f"give root a budget, and {fix}"
+    fix = fix if root.config.budget or root.is_riscv else f"give root a budget, and {fix}"
     root.warn("UNCOLORED_ROOT", 0, f"Linux's RAM cannot be coloured, {victim}", fix)
-    if not root.config.colors:
+    if not root.config.colors and not root.is_riscv:
         problem = f"the hypervisor has no colours, {victim}"
         root.warn("UNCOLORED_HYPERVISOR", 0, problem, "give hypervisor_memory some of its own")
 

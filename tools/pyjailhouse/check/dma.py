@@ -7,13 +7,13 @@ from .. import abi
 from ..descriptor import FUNCTION_RECORD, CellConfig, FunctionPlace
 from ..numbering import pci_name
 from .findings import PAGE, Subject
-from .form import ADDRESS_BITS
 from .hardware import Device
 from .spans import Span, Spans
 
 MAX_FUNCTIONS, MAX_STREAMS, LAST_STREAM = 8, 64, (1 << 24) - 1
 LAST_BDF = 0xFFFF
 UNPROTECTED = "DMA_UNPROTECTED"
+IOMMU_NAMES = {"arm64": "an SMMUv3", "x86": "the IOMMUs", "riscv": "a RISC-V IOMMU"}
 
 
 def records(cell: Subject) -> None:
@@ -38,13 +38,13 @@ def functions(cell: Subject) -> None:
             cell.refuse("FUNCTION_UNSEEN", device.bdf, item=item)
         elif cell.system.pci_is_virtual and device.bdf not in config.places:
             cell.refuse("FUNCTION_NOWHERE", device.bdf, item=item)
-        if address % PAGE or address >> ADDRESS_BITS:
-            cell.refuse("FUNCTION_ADDRESS", address, ADDRESS_BITS, item=item)
+        if address % PAGE or address >> cell.address_bits:
+            cell.refuse("FUNCTION_ADDRESS", address, cell.address_bits, item=item)
         if device.num_caps and (end := device.caps_start + device.num_caps) > config.num_pci_caps:
             cell.refuse("FUNCTION_CAPS", device.caps_start, end - 1, config.num_pci_caps, item=item)
         table = cell.msix_table(item)
-        if table and ((table.start | table.end) % 8 or table.end > 1 << ADDRESS_BITS):
-            cell.refuse("FUNCTION_MSIX", table.start, table.size, ADDRESS_BITS, item=item)
+        if table and ((table.start | table.end) % 8 or table.end > 1 << cell.address_bits):
+            cell.refuse("FUNCTION_MSIX", table.start, table.size, cell.address_bits, item=item)
         for index, other in enumerate(config.pci_devices):
             if index in cell.functions and index >= item:
                 continue
@@ -59,7 +59,7 @@ def messages(cell: Subject) -> None:
     if not (msi := cell.config.msi):
         return
     irqs = range(msi.first_irq, msi.first_irq + msi.num_irqs)
-    if not cell.functions or cell.is_direct or cell.is_pc:
+    if not cell.functions or cell.is_direct or not cell.is_arm:
         cell.refuse("MSI_USELESS")
     elif not 0 < len(irqs) <= abi.MAX_MSIS or not set(irqs) <= cell.irqs.keys():
         cell.refuse("MSI_IRQS", msi.first_irq, msi.num_irqs, abi.MAX_MSIS)
@@ -70,7 +70,7 @@ def streams(cell: Subject) -> None:
     if len(cell.streams) > MAX_STREAMS:
         cell.refuse("STREAMS_TOO_MANY", MAX_STREAMS)
         return
-    last = LAST_BDF if cell.is_pc else LAST_STREAM
+    last = LAST_STREAM if cell.is_arm else LAST_BDF
     for item, stream in enumerate(cell.streams):
         if stream > last:
             cell.refuse("STREAM_RANGE", stream, last, item=item)
@@ -146,7 +146,7 @@ def protection(cells: Sequence[Subject], devices: Sequence[Device] | None) -> No
     for cell in cells[1:]:
         fix = "list its stream in stream_ids, if it has one"
         if not cell.iommus:
-            kind = "the IOMMUs" if cell.is_pc else "an SMMUv3"
+            kind = IOMMU_NAMES[cell.host]
             fix = f"list {kind} in the system's iommu_units, or trust this cell as you trust root"
         for device in unprotected(cell.config, bool(cell.iommus), devices):
             cell.warn(UNPROTECTED, 0, f"{device} is unprotected: its DMA can reach all memory", fix)

@@ -11,6 +11,9 @@ from ..diag import Entry, Refusal, read_table
 from .spans import Span, Spans
 
 PAGE = 0x1000
+ADDRESS_BITS = 48
+"""The most that an Arm machine or a PC offers."""
+SV39X4_BITS, SV48X4_BITS = 41, 50
 LOCAL_APIC = Span(0xFEE00000, 0xFEF00000)
 """With the rest of the range that MSIs go to."""
 GICD_SIZE, GICR_SIZE = 0x10000, 0x20000
@@ -50,8 +53,12 @@ class Subject:
     ) -> None:
         self.index, self.config, self.system, self._findings = index, config, system, findings
         self.is_root = index == 0
-        self.is_pc = system.arch == "x86"
-        self.is_direct = bool(config.flags & abi.CELL_DIRECT_IRQ) and not self.is_pc
+        self.host = "arm64" if system.arch == "arm" else system.arch
+        self.is_arm, self.is_pc = self.host == "arm64", self.host == "x86"
+        self.is_riscv = self.host == "riscv"
+        self.is_direct = (
+            bool(config.flags & abi.CELL_DIRECT_IRQ) and not system.has_only_direct_irqs
+        )
         """Unlike other cells, it takes its interrupts without the hypervisor."""
         self.regions = config.memory_regions
         self.pattern = config.colors.pattern if config.colors and not self.is_root else 0
@@ -96,6 +103,15 @@ class Subject:
         return self.regions[start : start + count] if start + count <= len(self.regions) else []
 
     @functools.cached_property
+    def address_bits(self) -> int:
+        """On RISC-V, the driver takes the narrower format if that reaches all that root lists."""
+        if not self.is_riscv:
+            return ADDRESS_BITS
+        ends = (r.phys_start + r.size for r in self.system.root_cell.memory_regions if r.size)
+        is_wide = any((end - 1) % (1 << 64) >> SV39X4_BITS for end in ends)
+        return SV48X4_BITS if is_wide else SV39X4_BITS
+
+    @functools.cached_property
     def irqs(self) -> dict[int, int]:
         """For each interrupt, the first entry of irqchips that grants it."""
         return {
@@ -107,7 +123,7 @@ class Subject:
     @property
     def intx_irqs(self) -> range:
         """What INTA to INTD of its links raise, if anything."""
-        first = self.config.vpci_irq_base + (0 if self.is_pc else FIRST_SPI)
+        first = self.config.vpci_irq_base + FIRST_SPI * self.is_arm
         return range(first, first + 4) if first and self.links else range(0)
 
     @functools.cached_property
@@ -174,7 +190,8 @@ class Subject:
         """Those that the hypervisor drives."""
         if self.is_pc:
             return [Span(unit.base, unit.base + unit.size) for unit in self.system.iommus]
-        return [Span(unit.base, unit.base + SMMU_SIZE) for unit in self.system.smmus]
+        size = PAGE if self.is_riscv else SMMU_SIZE
+        return [Span(unit.base, unit.base + size) for unit in self.system.smmus]
 
     @property
     def snapshot(self) -> Span | None:
@@ -249,7 +266,12 @@ class Subject:
         if self.is_pc:
             chips = system.ioapics[: abi.MAX_IOAPICS]
             return [LOCAL_APIC, *(Span(at, at + 1).widened(PAGE) for at in chips)]
-        if system.arm_gic_version == 3:
+        if self.is_riscv:
+            parts = [(system.riscv_irqchip_base, system.riscv_irqchip_size)]
+            parts += [
+                (system.riscv_imsic_base, system.riscv_imsic_size)
+            ] * system.has_only_direct_irqs
+        elif system.arm_gic_version == 3:
             size = GICR_SIZE * len(system.root_cell.cpus)
             parts = [(system.arm_gicd_base, GICD_SIZE), (system.arm_gicr_base, size)]
         else:

@@ -3,11 +3,12 @@
 
 from .. import abi
 from ..descriptor import LAYOUTS, RECORD, SINGLE_RECORDS, SMC_RECORD, UART_RECORD
+from . import findings
 from .findings import PAGE, Subject, is_physical, is_subpage
 from .spans import Span
 
-ADDRESS_BITS = 48
-"""The most that any machine offers."""
+ADDRESS_BITS = findings.ADDRESS_BITS
+ARCHITECTURES = {name: number for number, name in abi.architectures.items()}
 MAX_CPUS, MAX_CPU_SET_SIZE = 256, 4096
 MAX_PIN_BASE = 896
 MAX_LINKS, MAX_PEERS, MAX_VECTORS = 16, 12, 16
@@ -37,11 +38,11 @@ def platform(cell: Subject) -> None:
     if not cell.is_root:
         return
     unaligned, size = (memory.start | memory.end) % PAGE, memory.end - memory.start
-    if unaligned or size > MAX_HYPERVISOR_MEMORY or memory.end > 1 << ADDRESS_BITS:
+    if unaligned or size > MAX_HYPERVISOR_MEMORY or memory.end > 1 << cell.address_bits:
         cell.refuse("HYPERVISOR_RANGE", memory.start, size)
-    if cell.is_pc:
-        if len(system.ioapics) > abi.MAX_IOAPICS:
-            cell.refuse("IOAPICS_TOO_MANY", abi.MAX_IOAPICS)
+    if len(system.ioapics) > abi.MAX_IOAPICS:
+        cell.refuse("IOAPICS_TOO_MANY", abi.MAX_IOAPICS)
+    if not cell.is_arm:
         return
     if system.arm_gic_version not in (2, 3):
         cell.refuse("GIC_VERSION", system.arm_gic_version)
@@ -52,13 +53,11 @@ def platform(cell: Subject) -> None:
 def header(cell: Subject) -> None:
     """It has a name, this architecture, and only flags that are implemented."""
     config = cell.config
-    host = "x86" if cell.is_pc else "arm64"
-    if config.arch != host and (cell.is_root or cell.is_pc or config.arch != "arm"):
-        numbers = {name: number for number, name in abi.architectures.items()}
-        cell.refuse("ARCHITECTURE", numbers[config.arch], numbers[host])
+    if config.arch != cell.host and (cell.is_root or not cell.is_arm or config.arch != "arm"):
+        cell.refuse("ARCHITECTURE", ARCHITECTURES[config.arch], ARCHITECTURES[cell.host])
     if not config.name:
         cell.refuse("NAME_EMPTY")
-    if cell.is_pc and not cell.is_root and config.flags & abi.CELL_AARCH32:
+    if not cell.is_arm and not cell.is_root and config.flags & abi.CELL_AARCH32:
         cell.refuse("NO_AARCH32")
     own = abi.CELL_PC_PROFILE * cell.is_pc | abi.CELL_AARCH32 * (not cell.is_root)
     if unsupported := config.flags & ~CELL_FLAGS & ~own:
@@ -86,8 +85,8 @@ def regions(cell: Subject) -> None:
         for span in sorted({seen, stated if item in cell.physical else seen}):
             if span.end > 1 << 64:
                 cell.refuse("MEM_WRAPS", span.start, region.size, item=item)
-            elif span.end > 1 << ADDRESS_BITS:
-                cell.refuse("MEM_RANGE", span.start, span.end - 1, ADDRESS_BITS, item=item)
+            elif span.end > 1 << cell.address_bits:
+                cell.refuse("MEM_RANGE", span.start, span.end - 1, cell.address_bits, item=item)
 
         traps = (region.virt_start | region.size) % PAGE
         is_device = region.flags & (abi.MEM_IO | WIDTHS) and not region.flags & abi.MEM_LOADABLE
@@ -100,8 +99,8 @@ def regions(cell: Subject) -> None:
 
 
 def irqchips(cell: Subject) -> None:
-    """Each bitmap begins at a word of the GIC's registers, or at an IOAPIC's first pin."""
-    known = cell.system.ioapics if cell.is_pc else [cell.system.arm_gicd_base]
+    """Each bitmap begins at a word of the controller's registers, or at an IOAPIC's first pin."""
+    known = cell.system.irqchip_addresses
     highest = 0 if cell.is_pc else MAX_PIN_BASE
     for item, chip in enumerate(cell.config.irqchips):
         if chip.address in known and (chip.pin_base % 32 or chip.pin_base > highest):
@@ -178,8 +177,8 @@ def uart(cell: Subject) -> None:
     if emulated.irq and emulated.irq not in cell.irqs:
         cell.refuse("UART_IRQ", emulated.irq)
     for page in cell.uart_pages:
-        if page.start % PAGE or page.start >> ADDRESS_BITS:
-            cell.refuse("UART_ADDRESS", page.start, ADDRESS_BITS)
+        if page.start % PAGE or page.start >> cell.address_bits:
+            cell.refuse("UART_ADDRESS", page.start, cell.address_bits)
         for span in filter(page.overlaps, cell.virtual.values()):
             cell.refuse("UART_ON_REGION", page.start, item=span.item)
         if any(map(page.overlaps, [*cell.controllers, cell.ecam])):

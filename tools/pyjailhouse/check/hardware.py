@@ -8,6 +8,7 @@ from .. import abi
 from ..descriptor import LAST_SPI
 from . import ports
 from .findings import Subject
+from .form import ARCHITECTURES
 from .spans import Span, Spans, merged, without
 
 FRAME_REFUSALS = {
@@ -29,7 +30,7 @@ class Device(NamedTuple):
     has_power_domain: bool
     does_dma: bool = False
     streams: Sequence[int] = ()
-    """At an SMMUv3."""
+    """At an SMMUv3, or a RISC-V IOMMU."""
 
 
 class Gic(NamedTuple):
@@ -39,6 +40,15 @@ class Gic(NamedTuple):
     maintenance_irq: int | None
     is_guessed: bool = False
     """The tree leaves out the frames for virtualization."""
+
+
+class HartIrqchip(NamedTuple):
+    """RISC-V's controller for S-mode: a PLIC, or an APLIC and its IMSIC."""
+
+    registers: Span
+    imsic: Span
+    """From the first file to the last. Span(0, 0) beside a PLIC."""
+    last_source: int
 
 
 class Hardware(NamedTuple):
@@ -58,10 +68,18 @@ class Hardware(NamedTuple):
     """Those that the PMU is known not to count."""
     guarded_ports: Sequence[Span] = ()
     """By a PC's FADT."""
+    irqchip: HartIrqchip | None = None
+    """In place of the GIC."""
+    riscv_iommus: Collection[int] = ()
+    """Their addresses."""
+
+    @property
+    def arch(self) -> str:
+        return "arm64" if self.gic else "riscv" if self.irqchip else "x86"
 
 
 def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
-    """The system config has the board's CPUs and GIC."""
+    """The system config has the board's CPUs and interrupt controller."""
     root = cells[0]
     absent = [cpu for cpu in root.config.cpus if cpu >= hardware.num_cpus]
     if absent:
@@ -69,11 +87,29 @@ def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
     elif (count := len(root.config.cpus)) < hardware.num_cpus:
         problem = f"root lists {count} of the board's {hardware.num_cpus} CPUs"
         root.warn("CPUS", 0, problem, "list all that will be online")
-    system, gic = root.system, hardware.gic
-    if root.is_pc != (gic is None):
-        root.refuse("ARCHITECTURE", *((abi.X86, abi.ARM64) if gic else (abi.ARM64, abi.X86)))
-    if root.is_pc or not gic:
-        return
+    if root.host != hardware.arch:
+        root.refuse("ARCHITECTURE", ARCHITECTURES[root.host], ARCHITECTURES[hardware.arch])
+    elif hardware.gic:
+        _gic(root, hardware.gic)
+    elif hardware.irqchip:
+        _riscv_platform(root, hardware.irqchip, hardware.riscv_iommus)
+
+
+def _riscv_platform(root: Subject, chip: HartIrqchip, iommus: Collection[int]) -> None:
+    system = root.system
+    for name, stated, found in (
+        ("IRQCHIP_PLACE", (system.riscv_irqchip_base, system.riscv_irqchip_size), chip.registers),
+        ("IMSIC_PLACE", (system.riscv_imsic_base, system.riscv_imsic_size), chip.imsic),
+    ):
+        if stated != (found.start, found.size):
+            root.refuse(name, *stated, found.start, found.size)
+    for item, unit in enumerate(system.iommus):
+        if unit in system.smmus and unit.base not in iommus:
+            root.refuse("RISCV_IOMMU_ABSENT", unit.base, item=item)
+
+
+def _gic(root: Subject, gic: Gic) -> None:
+    system = root.system
     if system.arm_gic_version != gic.version:
         root.refuse("GIC_VERSION", system.arm_gic_version)
         return
@@ -100,6 +136,10 @@ def linux_ram(hardware: Hardware, cells: Sequence[Subject]) -> None:
     ]
     for span in without(hardware.linux_ram, [*listed, own]):
         root.refuse("ROOT_RAM_UNLISTED", span.start, span.end - 1)
+    for span in filter(used.find, listed if root.is_riscv else ()):
+        if not root.regions[span.item].flags & abi.MEM_EXECUTE:
+            problem = f"mem_regions[{span.item}] {span} is Linux's RAM, and it cannot execute there"
+            root.warn("NO_EXECUTE", span.item, problem, "add JAILHOUSE_MEM_EXECUTE")
     for cell in cells[1:]:
         for item, span in cell.physical.items():
             if found := used.find(span):
@@ -158,17 +198,34 @@ def cache_and_pmu(hardware: Hardware, cells: Sequence[Subject]) -> None:
             cell.refuse("BUDGET_EVENT", budget.event)
 
 
+def _uart_and_link_irqs(cell: Subject) -> list[int]:
+    links = [device for device in cell.links.values() if not device.num_msix_vectors]
+    irqs = [cell.intx_irqs[device.bdf // 8 % 4] for device in links if cell.intx_irqs]
+    return [*irqs, cell.config.uart.irq] if cell.config.uart else irqs
+
+
+def raised_sources(hardware: Hardware, cells: Sequence[Subject]) -> None:
+    """On RISC-V, all that the hypervisor raises are sources that the controller has."""
+    if not hardware.irqchip:
+        return
+    last = hardware.irqchip.last_source
+    for cell in cells:
+        partner, slots, irqs = cell.config.partner, cell.config.virtio, _uart_and_link_irqs(cell)
+        if partner and partner.irq > last:
+            cell.refuse("PARTNER_IRQ", partner.irq)
+        if slots and slots.num_irqs and (irq := slots.first_irq + slots.num_irqs - 1) > last:
+            cell.refuse("VIRTIO_IRQ", irq)
+        if (irq := max([*irqs, slots.root_irq if slots else 0])) > last:
+            problem = f"its emulated devices raise source {irq}, and the board's last is {last}"
+            cell.warn("NO_SOURCE", 0, problem, "use one of those that no device does")
+
+
 def raised_irqs(hardware: Hardware, cells: Sequence[Subject]) -> None:
     """The hypervisor raises a direct cell's interrupts at the distributor, so they must exist."""
     for cell in cells:
-        config = cell.config
         if not cell.is_direct:
             continue
-        irqs = [config.uart.irq] if config.uart else []
-        for device in cell.links.values():
-            if not device.num_msix_vectors:
-                irqs.append(cell.intx_irqs[device.bdf // 8 % 4])
-        if (irq := max(irqs, default=0)) > hardware.last_spi:
+        if (irq := max(_uart_and_link_irqs(cell), default=0)) > hardware.last_spi:
             problem = f"with direct interrupts its SPI {irq} must exist, and the tree shows only "
             problem += f"that the GIC has those up to {hardware.last_spi}"
             cell.warn("DIRECT_IRQ_UNSURE", 0, problem, "use a spare one of those, or try it")
@@ -180,4 +237,7 @@ def acpi_ports(hardware: Hardware, cells: Sequence[Subject]) -> None:
         ports.guarded(cell, without(hardware.guarded_ports, ports.GUARDED))
 
 
-RULES = (platform, acpi_ports, linux_ram, roots_devices, cells_devices, cache_and_pmu, raised_irqs)
+RULES = (
+    *(platform, acpi_ports, linux_ram, roots_devices, cells_devices, cache_and_pmu),
+    *(raised_irqs, raised_sources),
+)

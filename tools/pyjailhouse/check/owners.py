@@ -67,7 +67,7 @@ class Owners:
         shared = [Spans([]), *(c.shared for c in others), Spans([])]
         pools = [Spans([cell.pool] if cell.pool else []) for cell in others]
         self.memory = _rows(spans, owned, shared, pools, others)
-        self.is_pc = root.is_pc
+        self.is_pc, self.has_only_direct_irqs = root.is_pc, system.has_only_direct_irqs
         self.configs = [subject.config for subject in subjects]
         self.num_colors, self.colors = _colors(subjects)
 

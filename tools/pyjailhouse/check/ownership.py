@@ -7,6 +7,8 @@ from .. import abi, colors
 from .findings import Subject
 from .spans import Span
 
+CONTROLLER_REFUSALS = {"arm64": "MEM_IRQCHIP", "x86": "MEM_APIC", "riscv": "MEM_HART_IRQCHIP"}
+
 
 def identity(cell: Subject, earlier: Sequence[Subject]) -> None:
     """There is room for it, and its name is new."""
@@ -54,7 +56,7 @@ def memory(cell: Subject, earlier: Sequence[Subject]) -> None:
         if span.overlaps(cell.hypervisor):
             refuse("MEM_HYPERVISOR", span, cell.hypervisor)
         for part in filter(span.overlaps, cell.controllers):
-            refuse("MEM_APIC" if cell.is_pc else "MEM_IRQCHIP", span, part)
+            refuse(CONTROLLER_REFUSALS[cell.host], span, part)
         for unit in filter(span.overlaps, cell.iommus):
             refuse("MEM_IOMMU", span, unit)
         pattern = cell.pattern if cell.is_colored(item) else colors.ALL

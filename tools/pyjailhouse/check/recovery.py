@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from .. import abi
 from .findings import PAGE, Subject
-from .form import ADDRESS_BITS
 from .spans import Span
 
 ABSENT, ONE_SIDED = "PARTNER_ABSENT", "PARTNER_ONE_SIDED"
@@ -30,8 +29,8 @@ def snapshot(cell: Subject) -> None:
     """It is whole pages that none of the cell's regions reaches."""
     if not (span := cell.snapshot):
         return
-    if (span.start | span.end) % PAGE or not span.size or span.end > 1 << ADDRESS_BITS:
-        cell.refuse("SNAPSHOT_RANGE", span.start, span.size, ADDRESS_BITS)
+    if (span.start | span.end) % PAGE or not span.size or span.end > 1 << cell.address_bits:
+        cell.refuse("SNAPSHOT_RANGE", span.start, span.size, cell.address_bits)
         return
     for region in filter(span.overlaps, cell.physical.values()):
         cell.refuse("SNAPSHOT_ON_REGION", span.start, span.end - 1, item=region.item)
@@ -46,8 +45,8 @@ def watchdog(cell: Subject) -> None:
             cell.refuse("WATCHDOG_USELESS")
         return
     pages = Span(record.address, record.address + abi.WATCHDOG_SIZE)
-    if pages.start % PAGE or pages.end > 1 << ADDRESS_BITS:
-        cell.refuse("WATCHDOG_ADDRESS", pages.start, ADDRESS_BITS)
+    if pages.start % PAGE or pages.end > 1 << cell.address_bits:
+        cell.refuse("WATCHDOG_ADDRESS", pages.start, cell.address_bits)
     for region in filter(pages.overlaps, cell.virtual.values()):
         cell.refuse("WATCHDOG_ON_REGION", pages.start, item=region.item)
     devices = [*cell.controllers, cell.ecam, *cell.uart_pages]

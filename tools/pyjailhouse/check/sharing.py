@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from .. import abi
 from .findings import PAGE, Subject, is_subpage
-from .form import ADDRESS_BITS
 from .spans import Span
 
 READ_WRITE = abi.MEM_READ | abi.MEM_WRITE
@@ -41,9 +40,9 @@ def pool(cell: Subject) -> None:
     least, most = record.minimum, cell.regions[item].size
     if (least | record.size) % PAGE or not 0 < least <= most <= record.size <= abi.MAX_POOL_SIZE:
         cell.refuse("POOL_SIZES", least, most, record.size, abi.MAX_POOL_SIZE, item=item)
-    elif span.end > 1 << ADDRESS_BITS:
-        if span.start + most <= 1 << ADDRESS_BITS:  # or it has been said
-            cell.refuse("MEM_RANGE", span.start, span.end - 1, ADDRESS_BITS, item=item)
+    elif span.end > 1 << cell.address_bits:
+        if span.start + most <= 1 << cell.address_bits:  # or it has been said
+            cell.refuse("MEM_RANGE", span.start, span.end - 1, cell.address_bits, item=item)
     elif rivals := [s.item for s in cell.physical.values() if s.overlaps(span) and s.item != item]:
         cell.refuse("POOL_OVERLAP", span.start, span.end - 1, rivals[0], item=item)
 
@@ -57,8 +56,8 @@ def slots(cell: Subject) -> None:
         cell.refuse("VIRTIO_SLOTS", count, record.num_irqs, abi.VIRTIO_MAX_SLOTS)
         return
     pages = Span(at, at + Span(0, count * abi.VIRTIO_SLOT_SIZE).widened(PAGE).size)
-    if at % PAGE or pages.end > 1 << ADDRESS_BITS:
-        cell.refuse("VIRTIO_ADDRESS", at, ADDRESS_BITS)
+    if at % PAGE or pages.end > 1 << cell.address_bits:
+        cell.refuse("VIRTIO_ADDRESS", at, cell.address_bits)
     if lacking := [
         irq for irq in map(record.irq_of, range(record.num_irqs)) if irq not in cell.irqs
     ]:

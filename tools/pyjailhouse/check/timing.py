@@ -4,7 +4,6 @@
 from .. import abi, colors
 from ..descriptor import BUDGET_RECORD, COLORS_RECORD, Budget, Colors
 from .findings import Subject, is_subpage
-from .form import ADDRESS_BITS
 from .spans import Spans
 
 NEVER_COLORED = abi.MEM_IO | abi.MEM_COMM_REGION | abi.MEM_ROOTSHARED
@@ -48,7 +47,7 @@ def _budget_record(cell: Subject, item: int, record: Budget) -> None:
     if not record.count or record.period_us not in PERIODS:
         values = (record.count, record.period_us, PERIODS[0], PERIODS[-1])
         cell.refuse("BUDGET_RANGE", *values, item=item)
-    elif cell.is_pc:
+    elif not cell.is_arm:
         cell.refuse("BUDGET_PMU")
 
 
@@ -62,7 +61,7 @@ def records(cell: Subject) -> None:
 
 
 def flags(cell: Subject) -> None:
-    """They name a mode that this GIC has, and nothing that needs the hypervisor's interrupts."""
+    """They name a mode that the machine has, and nothing that needs the hypervisor's interrupts."""
     config = cell.config
     is_direct, local_tlbi = config.flags & abi.CELL_DIRECT_IRQ, config.flags & abi.CELL_LOCAL_TLBI
     if not config.irq_mode:
@@ -71,7 +70,7 @@ def flags(cell: Subject) -> None:
         cell.refuse("AARCH32_FLAGS")
     if not cell.is_direct:
         return
-    if cell.system.arm_gic_version != 3:
+    if not cell.is_arm or cell.system.arm_gic_version != 3:
         cell.refuse("NO_DIRECT_IRQ")
     if local_tlbi:
         cell.refuse("DIRECT_LOCAL_TLBI")
@@ -81,7 +80,7 @@ def flags(cell: Subject) -> None:
 
 def trust(cell: Subject) -> None:
     """Isolation rests on such a cell's good behaviour."""
-    counts = cell.is_direct and cell.config.irq_mode
+    counts = cell.is_arm and cell.is_direct and cell.config.irq_mode
     for flag, what in trusted(cell.config.flags).items() if counts else ():
         problem = f"with JAILHOUSE_CELL_{flag}, the cell is trusted {what}"
         cell.warn(flag, 0, problem, "remove that flag if its software may be hostile")
@@ -111,9 +110,9 @@ def regions(cell: Subject) -> None:
             cell.refuse("COLORED_KIND", item=item)
         elif not cell.config.colors:
             cell.refuse("COLORED_WITHOUT_COLORS", item=item)
-        elif (span := cell.physical[item]).end > 1 << ADDRESS_BITS:
-            if span.start + region.size <= 1 << ADDRESS_BITS:  # or it has been said
-                cell.refuse("MEM_RANGE", span.start, span.end - 1, ADDRESS_BITS, item=item)
+        elif (span := cell.physical[item]).end > 1 << cell.address_bits:
+            if span.start + region.size <= 1 << cell.address_bits:  # or it has been said
+                cell.refuse("MEM_RANGE", span.start, span.end - 1, cell.address_bits, item=item)
         elif item in rivals:
             cell.refuse("COLORED_OVERLAP", span.start, span.end - 1, rivals[item], item=item)
 
@@ -125,6 +124,8 @@ def hypervisor(cell: Subject) -> None:
     own = cell.config.colors
     if bool(cell.system.hypervisor_memory.flags & abi.MEM_COLORED) != bool(own):
         cell.refuse("HYPERVISOR_COLORS")
+    elif own and cell.is_riscv:
+        cell.refuse("HYPERVISOR_UNCOLORED")
     elif own and own.pattern and not own.pattern & own.pattern >> 1 & colors.ALL // 3:
         problem = "the hypervisor has no two colours in a row, as 40-bit addresses require"
         cell.warn("COLORS_APART", 0, problem, "include an even colour and the one after it")

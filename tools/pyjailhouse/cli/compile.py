@@ -18,7 +18,7 @@ from .formats import identify
 from .grammar import Arguments, UsageError
 
 HEADERS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "include")
-COMPILERS = ("cc", "gcc", "clang", "aarch64-linux-gnu-gcc")
+COMPILERS = ("cc", "gcc", "clang", "aarch64-linux-gnu-gcc", "riscv64-linux-gnu-gcc")
 FLAGS = "-Wall -Wextra -Werror -ffreestanding -fno-common -fno-lto -fno-zero-initialized-in-bss"
 
 

@@ -67,7 +67,8 @@ def _notes(owners: Owners, names: list[str]) -> list[str]:
     """What is no range, of the cells that have any of it."""
     notes = []
     for name, config in zip(names, owners.configs, strict=False):
-        has_mode = config.irq_mode not in ("", "virtual") and not owners.is_pc
+        usual = ("", "virtual", "direct") if owners.has_only_direct_irqs else ("", "virtual")
+        has_mode = config.irq_mode not in usual and not owners.is_pc
         facts = [f"{config.irq_mode} interrupts"] * has_mode
         facts += [f"a budget of {budget_text(**vars(config.budget))}"] if config.budget else []
         facts += [f"cache ways {r.start}-{r.start + r.size - 1}" for r in config.cache_regions]

@@ -8,7 +8,6 @@ ZBOOT_KERNEL = "an EFI zboot kernel"
 X86_KERNEL = "an x86 kernel"
 RISCV_KERNEL = "a RISC-V kernel"
 ARM_KERNEL = "a 32-bit Arm kernel"
-RISCV_KERNEL = "a RISC-V kernel"
 ELF = "an ELF file"
 U_BOOT = "a U-Boot image"
 TREE = "a device tree or FIT image"
@@ -22,7 +21,6 @@ SIGNATURES = (
     (0x38, b"RSC\x05", RISCV_KERNEL),
     (0x202, b"HdrS", X86_KERNEL),
     (0x24, b"\x18\x28\x6f\x01", ARM_KERNEL),
-    (0x38, b"RSC\x05", RISCV_KERNEL),
     (0, b"\x7fELF", ELF),
     (0, b"\x27\x05\x19\x56", U_BOOT),
     (0, b"\xd0\x0d\xfe\xed", TREE),
