@@ -89,11 +89,31 @@ static void audit_frame(const struct cell *cell, const struct fake_leaf *leaf)
 	}
 }
 
+static u32 owner_of(enum jailhouse_space space, u64 value)
+{
+	return ledger_find(ledger_now(), key_of(space, value))->owner;
+}
+
+/* Returns whether it is the page of one of the cell's own CPUs. */
+static bool audit_cpu_page(const struct cell *cell, const struct fake_leaf *leaf)
+{
+	for (u32 cpu = 0; fake_has_cpu_pages && cpu < NUM_CPUS; cpu++) {
+		if (leaf->pa != FAKE_CPU_PAGE(cpu) + PAGE_SIZE)
+			continue;
+		EXPECT(leaf->address == FAKE_CPU_PAGE(cpu) && leaf->size == PAGE_SIZE);
+		EXPECT_EQ(owner_of(JAILHOUSE_SPACE_CPU, cpu), cell->id);
+		return true;
+	}
+	return false;
+}
+
 static void audit_leaf(const struct fake_leaf *leaf, void *context)
 {
 	const struct cell *cell = context;
 	struct span span = { leaf->pa, leaf->pa + leaf->size - 1 };
 
+	if (audit_cpu_page(cell, leaf))
+		return;
 	if (cell_is_root(cell))
 		EXPECT_EQ(leaf->pa, leaf->address);
 	else if (leaf->pa == arch_virt_to_phys(cell->comm_region).raw && leaf->size == PAGE_SIZE)
@@ -115,17 +135,12 @@ static void audit_leaf(const struct fake_leaf *leaf, void *context)
 	}
 }
 
-static u32 owner_of(enum jailhouse_space space, u64 value)
-{
-	return ledger_find(ledger_now(), key_of(space, value))->owner;
-}
-
 /* A device reaches what its cell's CPUs do, less what root is only lent. */
 static void audit_dma_leaf(const struct fake_leaf *leaf, void *context)
 {
 	const struct cell *cell = context;
 
-	if (leaf->pa == FAKE_DOORBELL && leaf->size == PAGE_SIZE)
+	if ((leaf->pa == FAKE_DOORBELL && leaf->size == PAGE_SIZE) || audit_cpu_page(cell, leaf))
 		return;
 	audit_leaf(leaf, context);
 	ledger_for_each(entry, ledger_now(), span_of(JAILHOUSE_SPACE_MEMORY, leaf->pa, leaf->size))

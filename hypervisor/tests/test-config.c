@@ -229,6 +229,20 @@ TEST(a_stand_in_fills_only_a_gap)
 	EXPECT_EQ(view_at(&view, hypervisor.limits.stand_in.at).pa.raw, spec.regions[0].phys_start);
 }
 
+TEST_EACH(a_stand_in_may_need_flags, 3)
+{
+	const u32 needed = JAILHOUSE_CELL_DIRECT_IRQ | JAILHOUSE_CELL_TRUSTED_EOI;
+	const u32 flags[] = { 0, JAILHOUSE_CELL_DIRECT_IRQ, needed };
+	const u64 at = 0x2001000;
+	struct fake_leaf leaf;
+
+	begin();
+	hypervisor.limits.stand_in = (struct stand_in){ GPA(at), PA(at), PAGE_SIZE, false, needed };
+	spec.desc.flags |= flags[variant];
+	EXPECT_EQ(fake_translate(hypervisor.cells[must_create(&spec)], at, &leaf),
+		  flags[variant] == needed);
+}
+
 TEST(records)
 {
 	begin();

@@ -160,6 +160,28 @@ TEST(accesses_that_cannot_be_emulated)
 	EXPECT_EQ(explain(~0ULL, JAILHOUSE_ACCESS_READ), UNMAPPED);
 }
 
+/* A hart says only that it has faulted, and not whether the page was absent. */
+TEST(a_mapped_page_that_lacks_the_right_is_not_tried_again)
+{
+	struct mmio store = { GPA(0), 0, 4, true, NULL };
+
+	run_with(FREE_RAM, 0, PAGE_SIZE, MEM(READ));
+	EXPECT_EQ(mmio_access(hypervisor.cpus[CPU], &store), PERMISSION);
+	EXPECT_EQ(explain(0, JAILHOUSE_ACCESS_WRITE), PERMISSION);
+	EXPECT_EQ(explain(0, JAILHOUSE_ACCESS_READ), MMIO_RETRY);
+	EXPECT_EQ(explain(0, JAILHOUSE_ACCESS_EXECUTE), MMIO_RETRY);
+	hypervisor.limits.executes_any_ram = false;
+	EXPECT_EQ(explain(0, JAILHOUSE_ACCESS_EXECUTE), PERMISSION);
+}
+
+/* Not every page table can say that. */
+TEST(a_page_that_can_only_be_written_is_not_tried_again)
+{
+	run_with(FREE_RAM, 0, PAGE_SIZE, MEM(WRITE));
+	EXPECT_EQ(explain(0, JAILHOUSE_ACCESS_READ), PERMISSION);
+	EXPECT_EQ(explain(0, JAILHOUSE_ACCESS_WRITE), UNDECODABLE);
+}
+
 TEST(no_address_is_taken_for_the_key_of_a_cpu)
 {
 	enable();

@@ -43,6 +43,11 @@ static inline bool one_in(u64 count)
 /* A test may give the machine I/O ports before it boots. */
 extern u32 fake_num_ports;
 
+/* And each CPU a page in a controller of its own. Its cell finds the next page there. */
+extern bool fake_has_cpu_pages;
+
+#define FAKE_CPU_PAGE(cpu) (0x08200000 + 2 * PAGE_SIZE * (cpu))
+
 /* Which owner each interrupt reaches. */
 extern u8 fake_irq_owners[MAX_IRQS];
 

@@ -8,9 +8,14 @@ struct fake_irq fake_irqs[MAX_IRQS];
 static bool booted;
 
 u32 fake_num_ports;
+bool fake_has_cpu_pages;
 
 struct limits arch_limits(const struct jailhouse_system *config)
 {
+	static u64 pages[JAILHOUSE_MAX_CPUS];
+
+	for (u32 cpu = 0; cpu < ARRAY_SIZE(pages); cpu++)
+		pages[cpu] = FAKE_CPU_PAGE(cpu);
 	return (struct limits){
 		.architecture = JAILHOUSE_ARM64,
 		.address_bits = hypervisor.boot->address_bits,
@@ -24,14 +29,20 @@ struct limits arch_limits(const struct jailhouse_system *config)
 		.num_ports = fake_num_ports,
 		.has_direct_irqs = true,
 		.executes_any_ram = true,
+		.cpu_pages = { fake_has_cpu_pages ? pages : NULL, PAGE_SIZE },
 	};
 }
 
 bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 {
+	struct range *next_chip = &platform->irqchips[1];
+
 	if (hypervisor.limits.irqchips[0] != FAKE_IRQCHIP)
 		return REFUSE(why, GIC_DISTRIBUTOR, .values = { hypervisor.limits.irqchips[0] });
 	platform->irqchips[0] = (struct range){ FAKE_IRQCHIP, FAKE_IRQCHIP_SIZE };
+	if (fake_has_cpu_pages)
+		*next_chip++ =
+			(struct range){ FAKE_CPU_PAGE(0), 2 * PAGE_SIZE * JAILHOUSE_MAX_CPUS };
 
 	const struct jailhouse_iommu *unit = hypervisor.config->platform_info.iommu_units;
 
@@ -40,7 +51,7 @@ bool arch_setup(struct platform *platform, struct jailhouse_diag *why)
 	hypervisor.limits.implies_streams = unit->type == JAILHOUSE_IOMMU_INTEL;
 	hypervisor.limits.filters_messages = unit->type == JAILHOUSE_IOMMU_INTEL;
 	platform->iommus[0] = (struct range){ unit->base, unit->size };
-	platform->irqchips[1] = (struct range){ FAKE_DOORBELL, PAGE_SIZE };
+	*next_chip = (struct range){ FAKE_DOORBELL, PAGE_SIZE };
 	hypervisor.limits.num_streams = FAKE_NUM_STREAMS;
 	hypervisor.limits.dma_bits = 39;
 	hypervisor.limits.dma_needs_no_break = one_in(2);
