@@ -27,7 +27,12 @@ image = "/root/pump/pump.elf"
 
 
 @pytest.fixture(
-    scope="module", params=["arm64", pytest.param("x86", marks=[pytest.mark.x86, pytest.mark.long])]
+    scope="module",
+    params=[
+        "arm64",
+        pytest.param("x86", marks=[pytest.mark.x86, pytest.mark.long]),
+        pytest.param("riscv", marks=[pytest.mark.riscv, pytest.mark.long]),
+    ],
 )
 def arch(request):
     return find_arch(request.param)
@@ -40,7 +45,7 @@ def debs(arch, tmp_path_factory):
 
 def test_names_and_versions(arch, debs):
     version = (SOURCE / "VERSION").read_text().strip()
-    suffix = {"arm64": "", "x86": "-x86"}[arch.name]
+    suffix = {"arm64": "", "x86": "-x86", "riscv": "-riscv"}[arch.name]
     assert {deb.stem for deb in debs} == {
         f"cellblock_{version}_{arch.debian}",
         *(f"cellblock-{name}_{version}_all" for name in ("dkms", "tools")),

@@ -119,16 +119,22 @@ def test_the_ptest_fails_if_the_selftest_cannot_start(machine):
     assert (result.status, result.stdout) == (1, "FAIL: selftest\n")
 
 
-@pytest.mark.x86
 @pytest.mark.long
-def test_x86_64_passes_qa_and_runs_the_products_cell(tmp_path):
-    build = Build(tmp_path, "wrynose", arch="x86").bitbake(*RECIPES)
+@pytest.mark.parametrize(
+    ("arch", "firmware"),
+    [
+        pytest.param("x86", "jailhouse-intel.bin", marks=pytest.mark.x86),
+        pytest.param("riscv", "jailhouse.bin", marks=pytest.mark.riscv),
+    ],
+)
+def test_another_port_passes_qa_and_runs_the_products_cell(tmp_path, arch, firmware):
+    build = Build(tmp_path, "wrynose", arch=arch).bitbake(*RECIPES)
     assert [found for name in RECIPES for found in qa.findings(name, build.recipes[name])] == []
     (root := tmp_path / "root").mkdir()
     packages.install(packages_of(build), ["motor", "packagegroup-cellblock"], root)
-    assert (root / "usr/lib/firmware/jailhouse-intel.bin").exists()
+    assert (root / "usr/lib/firmware" / firmware).exists()
     append = build.recipes["motor"].variables["APPEND"]
-    with Machine(arch="x86", installed=root, append=append) as machine:
+    with Machine(arch=arch, installed=root, append=append) as machine:
         machine.run("insmod $(find /lib/modules/ -name jailhouse.ko) && jailhouse apply").check()
         machine.uart.wait_for("motor: tick 3")
 

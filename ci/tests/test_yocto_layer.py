@@ -64,19 +64,23 @@ def test_without_that_line_nothing_changes(tmp_path):
 
 
 def test_another_architecture_is_left_alone(tmp_path):
-    build = Build(tmp_path, "wrynose", f'{CHOOSE}\nTARGET_ARCH = "riscv64"').bitbake()
+    build = Build(tmp_path, "wrynose", f'{CHOOSE}\nTARGET_ARCH = "riscv32"').bitbake()
     assert build.recipes["cellblock"].variables["__SKIPPED"]
     assert not any(build.recipes[name].variables["__SKIPPED"] for name in VENDORS_RECIPES)
     assert not any(map(build.recipes["linux-yocto"].variables.get, ("SRC_URI", *COMMAND_LINES)))
 
 
-def test_x86_64_gets_its_own_port_and_parameters(tmp_path):
-    build = Build(tmp_path, "wrynose", arch="x86").bitbake()
+@pytest.mark.parametrize(
+    ("arch", "parameters"),
+    [("x86", "intel_iommu=off iommu=pt"), ("riscv", "modprobe.blacklist=kvm")],
+)
+def test_the_others_get_their_own_port_and_parameters(tmp_path, arch, parameters):
+    build = Build(tmp_path, "wrynose", arch=arch).bitbake()
     assert build.providers["build"]["jailhouse"] == "cellblock"
-    assert build.recipes["cellblock"].variables["JH_ARCH"] == "x86"
+    assert build.recipes["cellblock"].variables["JH_ARCH"] == arch
     linux = build.recipes["linux-yocto"].variables
     assert linux["SRC_URI"].split() == ["file://cellblock.cfg"]
-    assert linux["APPEND"].split() == ["intel_iommu=off", "iommu=pt"]
+    assert linux["APPEND"].split() == parameters.split()
 
 
 def test_the_source_is_this_checkout_unless_another_is_named(parsed, tmp_path):

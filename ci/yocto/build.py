@@ -18,7 +18,11 @@ from . import sysroot
 RELEASES = ("scarthgap", "wrynose")
 LAYER = SOURCE / "tools/yocto/meta-cellblock"
 CHOOSE = 'PREFERRED_PROVIDER_jailhouse = "cellblock"'
-CELL_CONFIGS = {"arm64": "qemu-arm64-inmate-demo.c", "x86": "apic-demo.c"}
+CELL_CONFIGS = {
+    "arm64": "qemu-arm64-inmate-demo.c",
+    "x86": "apic-demo.c",
+    "riscv": "qemu-riscv-inmate-demo.c",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Build:
         for name, original in (
             ("board.c", f"qemu-{arch}.c"),
             ("motor-cell.c", CELL_CONFIGS[arch]),
-            (f"qemu-{arch}-link.h", f"qemu-{arch}-link.h"),
+            *((file.name, file.name) for file in (SOURCE / "configs" / arch).glob("qemu-*.h")),
         ):
             shutil.copy(SOURCE / "configs" / arch / original, self.product_files / name)
         command = SOURCE / "tools/jailhouse"

@@ -12,6 +12,7 @@ from elftools.elf.elffile import ELFFile
 from .build import Recipe
 from .packages import UNSHIPPED, split
 
+MACHINES = {"aarch64": "EM_AARCH64", "riscv64": "EM_RISCV", "x86_64": "EM_X86_64"}
 INTERPRETERS = {b"#!/usr/bin/env python3": "python3-core", b"#!/bin/sh": ""}
 
 
@@ -59,7 +60,7 @@ def _file(recipe: Recipe, package: str, depends: list[str], path: str, file: Pat
 
 
 def _elf(elf: ELFFile, arch: str, is_executable: bool) -> Iterator[str]:
-    if elf["e_machine"] != f"EM_{arch.upper()}" or not elf.little_endian:
+    if elf["e_machine"] != MACHINES[arch] or not elf.little_endian:
         yield "arch"
     if is_executable and not elf.get_section_by_name(".symtab"):
         yield "already-stripped"

@@ -94,6 +94,7 @@ sdk_install: inmates
 
 latency_inmate_arm64 := gic-demo.bin
 latency_inmate_x86   := apic-demo.bin
+latency_inmate_riscv := latency.bin
 
 examples_install: configs inmates
 	$(call put,$(O)/configs/$(ARCH)/*.cell,$(datadir)/jailhouse/cells)

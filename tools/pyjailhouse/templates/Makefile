@@ -3,7 +3,7 @@
 #	make
 #	jailhouse cell run @NAME@.elf
 #
-# ARCH is arm64 or x86. By default it is that of a given compiler, or else of an installed SDK.
+# ARCH is arm64, x86 or riscv. By default it is that of a given compiler, or of an installed SDK.
 
 NAME    := @NAME@
 SOURCES := $(wildcard *.c *.S)
@@ -17,14 +17,16 @@ PKG_CONFIG ?= pkg-config
 
 triplet_arm64 := aarch64-linux-gnu
 triplet_x86   := x86_64-linux-gnu
-arch_of = $(if $(filter aarch64%,$(1)),arm64)$(if $(filter x86_64%,$(1)),x86)
+triplet_riscv := riscv64-linux-gnu
+arch_of = $(strip $(foreach arch,arm64 x86 riscv, \
+	$(if $(filter $(triplet_$(arch):%-linux-gnu=%)%,$(1)),$(arch))))
 has_sdk = $(shell $(PKG_CONFIG) --exists jailhouse-inmate-$(1) 2>/dev/null && echo $(1))
 
 given_cc := $(if $(filter default,$(origin CC)),$(CROSS_COMPILE:%=%gcc),$(CC))
 native   := $(call arch_of,$(shell uname -m))
 override ARCH := $(firstword $(call arch_of,$(ARCH)) $(ARCH) \
 	$(if $(given_cc),$(call arch_of,$(shell $(given_cc) -dumpmachine 2>/dev/null))) \
-	$(foreach arch,$(native) arm64 x86,$(call has_sdk,$(arch))) $(native) arm64)
+	$(foreach arch,$(native) arm64 x86 riscv,$(call has_sdk,$(arch))) $(native) arm64)
 
 ifneq ($(ARCH),$(native))
 CROSS_COMPILE ?= $(triplet_$(ARCH))-

@@ -3,6 +3,7 @@
 inherit pkgconfig
 
 export ARCH = "arm64"
+ARCH:riscv64 = "riscv"
 ARCH:x86-64 = "x86"
 export CROSS_COMPILE = "${TARGET_PREFIX}"
 export KBUILD_OUTPUT = "${STAGING_KERNEL_BUILDDIR}"

@@ -12,7 +12,7 @@ SKIP_RECIPE[packagegroup-cellblock] ?= "${CELLBLOCK_SKIP}"
 
 # A vendor's recipe makes module packages of the same names. Only if it is skipped does the build
 # directory lose those that it made earlier, with which ours would collide.
-CELLBLOCK_SKIP_VENDOR = "${@'cellblock replaces it' if d.getVar('CELLBLOCK_CHOSEN') and d.getVar('TARGET_ARCH') in ('aarch64', 'x86_64') else ''}"
+CELLBLOCK_SKIP_VENDOR = "${@'cellblock replaces it' if d.getVar('CELLBLOCK_CHOSEN') and d.getVar('TARGET_ARCH') in ('aarch64', 'riscv64', 'x86_64') else ''}"
 SKIP_RECIPE[jailhouse] ?= "${CELLBLOCK_SKIP_VENDOR}"
 SKIP_RECIPE[jailhouse-imx] ?= "${CELLBLOCK_SKIP_VENDOR}"
 

@@ -4,10 +4,16 @@
 CELLBLOCK_PARAMETERS_ARM64 = "kvm-arm.mode=none id_aa64mmfr1.vh=0 irqchip.gicv3_nolpi=1"
 # Linux remaps interrupts with either vendor's IOMMU, and translates no DMA.
 CELLBLOCK_PARAMETERS_X86 = "intel_iommu=off iommu=pt"
-CELLBLOCK_KERNEL_PARAMETERS ??= "${@d.getVar('CELLBLOCK_PARAMETERS_X86' if d.getVar('TARGET_ARCH') == 'x86_64' else 'CELLBLOCK_PARAMETERS_ARM64')}"
+# KVM would take the H extension. This keeps it out only if it is a module.
+CELLBLOCK_PARAMETERS_RISCV = "modprobe.blacklist=kvm"
+CELLBLOCK_PORT = "${@{'riscv64': 'RISCV', 'x86_64': 'X86'}.get(d.getVar('TARGET_ARCH'), 'ARM64')}"
+CELLBLOCK_KERNEL_PARAMETERS ??= "${@d.getVar('CELLBLOCK_PARAMETERS_' + d.getVar('CELLBLOCK_PORT'))}"
 
 APPEND:append:aarch64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
+APPEND:append:riscv64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
 APPEND:append:x86-64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
 QB_KERNEL_CMDLINE_APPEND:append:aarch64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
+QB_KERNEL_CMDLINE_APPEND:append:riscv64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
 QB_KERNEL_CMDLINE_APPEND:append:x86-64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
 UBOOT_EXTLINUX_KERNEL_ARGS:append:aarch64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
+UBOOT_EXTLINUX_KERNEL_ARGS:append:riscv64 = " ${CELLBLOCK_KERNEL_PARAMETERS}"
