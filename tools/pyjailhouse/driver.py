@@ -58,7 +58,7 @@ class Event:
 
 
 class Registers:
-    """The same words, by the names of arm64 and by those of x86."""
+    """The same words, by the names of arm64, of x86 and of RISC-V, whose `pc` is arm64's."""
 
     def __init__(self, data: bytes) -> None:
         fields: tuple[int, int, bytes] = abi.Registers.unpack_from(data)
@@ -69,6 +69,8 @@ class Registers:
         self.gpr, (self.rip, self.rflags, self.cs, self.ss) = words[:16], words[16:20]
         self.cs_base, self.fs_base, self.gs_base = words[20:23]
         self.cr0, self.cr2, self.cr3, self.cr4, self.efer = words[23:28]
+        self.hart_x, self.is_user = words[:32], bool(words[33])
+        self.sstatus, self.satp, self.scause, self.sepc, self.stval, self.stvec = words[34:40]
 
 
 class Driver:

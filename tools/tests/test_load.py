@@ -4,6 +4,7 @@
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,31 @@ def test_a_bad_address_stops_all_images(load_image, address):
     error = load_image(b"fits", "-s", "text", "-a", address).error
     assert error.startswith(f'-s "text": the image\'s address {address} is in no region')
     assert RANGES in error
+
+
+@pytest.mark.parametrize(
+    ("arch", "machine", "kind", "entry", "base"),
+    [
+        (descriptors.RISCV, elf_files.EM_RISCV, elf_files.ET_DYN, 0, 4 * MIB),
+        (descriptors.RISCV, elf_files.EM_RISCV, elf_files.ET_DYN, 2, None),
+        (descriptors.RISCV, elf_files.EM_RISCV, elf_files.ET_EXEC, 0, None),
+        (descriptors.ARM64, elf_files.EM_AARCH64, elf_files.ET_DYN, 0, None),
+    ],
+)
+def test_only_a_movable_program_goes_to_the_reset_address(
+    load_image, kernel, arch, machine, kind, entry, base
+):
+    program = elf(CODE, Segment(0x1000, b"data", 6), entry=entry, machine=machine, kind=kind)
+    outcome = load_image(program, cell=replace(CELL, architecture=arch, reset_address=4 * MIB))
+    if base is None:
+        assert "is not the reset address 0x400000" in outcome.error
+    else:
+        assert outcome == Outcome(0)
+        assert loaded(kernel) == [
+            (base, b"code"),
+            (base + 0x1000, b"data"),
+            (base + 0x1004, bytes(2)),
+        ]
 
 
 def test_a_cell_with_nowhere_to_load(load_image):
@@ -152,7 +178,8 @@ def test_an_aarch32_cell_takes_32_bit_programs(load_image):
         (elf(Segment(0, b"code", offset=2**64 - 2)), "truncated"),
         (elf(Segment(0, b"code", size=2)), "damaged: segment 0 0x0-0x1 has 4 bytes in the file"),
         (elf(CODE, machine=elf_files.EM_X86_64), 'is for x86, and cell "demo" runs arm64'),
-        (elf(CODE, machine=elf_files.EM_RISCV), "is for machine EM_RISCV"),
+        (elf(CODE, machine=elf_files.EM_RISCV), "is for riscv, and cell"),
+        (elf(CODE, machine=8), "is for machine EM_MIPS"),
         (elf(CODE, machine=0x7777), "is for machine 30583"),
         (elf(kind=elf_files.ET_REL), "has type ET_REL, so it is no program"),
         (elf(), "no segment to load"),

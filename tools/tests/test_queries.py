@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from ci import descriptors as d
+from ci import riscv_descriptors as rv
 from ci.descriptors import COMM, MIB, UART, Cell, Region, ram
 from pyjailhouse import abi, sysfs
 from pyjailhouse.cli import faults, stats_view, terminal
@@ -154,6 +155,34 @@ def test_faults_in_words(fields, text):
 def test_a_pcs_faults_in_words(monkeypatch, fields, text):
     monkeypatch.setattr("pyjailhouse.driver.ARCH", "x86")
     assert re.search(text, faults.describe(Fault(abi.Fault.pack(*fields))))
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ((abi.FAULT_UNMAPPED, 1, abi.ACCESS_READ, 4, 8, 16, 21), "s .scause 21, a load guest-page"),
+        ((abi.FAULT_OWN, 1, 0, 0, 8, 0, 2), "no handler for an illegal instruction.* .scause 2.$"),
+        ((abi.FAULT_OWN, 1, 0, 0, 8, 0, 0), "called panic..$"),
+        ((abi.FAULT_INSTRUCTION, 1, 0, 0, 8, 0, 99), "CSR is forbidden .scause 99.$"),
+        ((abi.FAULT_IRQ_ROUTE, 1, 0, 0, 8, 0, 0), "interrupt file"),
+    ],
+)
+def test_risc_vs_faults_in_words(monkeypatch, fields, text):
+    monkeypatch.setattr("pyjailhouse.driver.ARCH", "riscv")
+    assert re.search(text, faults.describe(Fault(abi.Fault.pack(*fields))))
+
+
+@pytest.mark.parametrize(
+    ("board", "flags", "mode"),
+    [("virt", 0, "virtual"), ("virt-aia", 0, "direct"), ("virt-aia", d.TRUSTED, "trusted")],
+)
+def test_show_on_risc_v(jailhouse, kernel, board, flags, mode):
+    system = rv.SYSTEMS[board]
+    kernel.system = bytes(system)
+    kernel.add(1, replace(rv.peer_cell(irqchip=system.irqchip[0]), flags=flags))
+    text = jailhouse("cell", "show", "1").stdout
+    assert f"Interrupts:    80-81\nIRQ mode:      {mode}\n" in text and "Budget" not in text
+    assert "16550 at 0x10000000, interrupt 81\n" in text
 
 
 def test_show_on_a_pc(jailhouse, kernel):

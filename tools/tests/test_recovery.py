@@ -4,6 +4,7 @@
 import io
 import random
 import struct
+from itertools import pairwise
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -13,7 +14,7 @@ from pyjailhouse import abi
 from pyjailhouse.cli import quantities
 from pyjailhouse.cli.bringup import recovery
 from pyjailhouse.cli.commands import RESTART, RESTART_LIMIT, WATCHDOG
-from pyjailhouse.cli.dump import arm, translation, x86
+from pyjailhouse.cli.dump import arm, riscv, translation, x86
 from pyjailhouse.cli.dump.core_file import CoreFile
 from pyjailhouse.cli.failure import Failure
 from pyjailhouse.descriptor import CellConfig
@@ -91,6 +92,7 @@ def reader(tables, width=8):
     [
         (arm.AARCH64, "EM_AARCH64", 392, "<352x4Q", (130, 0, 0x1234, 0x13)),
         (arm.AARCH32, "EM_ARM", 148, "<120x5I", (112, 119, 118, 0x1234, 0x13)),
+        (riscv.RV64, "EM_RISCV", 376, "<112x3Q216xQ", (0x1234, 101, 102, 130)),
         (x86.X86_64, "EM_X86_64", 336, "<192xQ40x4Q", (100, 116, 118, 117, 104)),
         (x86.I386, "EM_386", 144, "<96xI20x4I", (100, 120 + 116, 118, 117, 104)),
     ],
@@ -148,6 +150,30 @@ def test_the_tables_of_each_x86_mode_are_followed():
     assert mappings(x86.I386, cpu, reader(tables, 4)) == []
 
 
+@pytest.mark.parametrize(("mode", "bits"), [(8, 39), (9, 48), (10, 57)])
+def test_the_tables_of_each_risc_v_mode_are_followed(mode, bits):
+    def entry(address, flags=0x1):
+        return address >> 2 | flags
+
+    # From the first entry of the kernel's half down to a table of GiBs; with Sv39, it is one.
+    chain = [0x1800, *range(0xA000, 0xA000 + (bits - 39) // 9 * 0x1000, 0x1000)]
+    tables = {table: {0: entry(below)} for table, below in pairwise(chain)}
+    tables[chain[-1]] = {0: entry(0x2000), 1: entry(0x8000_0000, 0xCF)}
+    tables[0x2000] = {0: entry(0x3000), 2: entry(0x60_0000, 1 << 61 | 0x9)}
+    tables[0x3000] = {0: entry(0x7000, 0x3), 1: entry(0x8000, 0x2), 2: entry(0x9000)}
+    tables[0x3000] |= dict.fromkeys(range(16, 32), entry(0x58000, 1 << 63 | 0x7))
+    tables[0x1000] = {1: entry(0, 0x3)}
+    base, top = (1 << 64) - (1 << bits - 1), 1 << bits - 9
+    assert mappings(riscv.RV64, registers(satp=mode << 60 | 7 << 44 | 1), reader(tables)) == [
+        (base, 0x7000, 0x1000),
+        (base + 0x10000, 0x50000, 0x10000),
+        (base + 0x400000, 0x600000, 0x200000),
+        (base + (1 << 30), 2 << 30, 1 << 30),
+        (top, 0, top),
+    ]
+    assert mappings(riscv.RV64, registers(satp=1), reader(tables)) == []
+
+
 def test_aliases_of_a_table_do_not_crowd_out_what_follows():
     tables = {
         0x1000: {},
@@ -163,12 +189,12 @@ def test_aliases_of_a_table_do_not_crowd_out_what_follows():
     assert last == (KERNEL, 1 << 30, 1 << 30)
 
 
-@pytest.mark.parametrize("flavour", [arm.AARCH64, x86.X86_64])
+@pytest.mark.parametrize("flavour", [arm.AARCH64, x86.X86_64, riscv.RV64])
 def test_any_tables_end(monkeypatch, flavour):
     monkeypatch.setattr(translation, "MAX_TABLES", 8)
     rng = random.Random(1)
     for _ in range(60):
         controls = {name: rng.getrandbits(32) for name in ("tcr", "cr4", "efer")}
-        cpu = registers(sctlr=1, cr0=x86.CR0_PG, **controls)
+        cpu = registers(sctlr=1, cr0=x86.CR0_PG, satp=8 + controls["tcr"] % 3 << 60, **controls)
         for address, _, size in mappings(flavour, cpu, lambda _, size: rng.randbytes(size)):
             assert 0 <= address < address + size <= 1 << 64

@@ -33,7 +33,12 @@ def functions(path, step=4):
 
 @pytest.mark.parametrize(
     ("arch", "name", "step"),
-    [("arm64", "gic-demo", 4), ("x86", "apic-demo", 1), ("x86", "32-bit-demo", 1)],
+    [
+        ("arm64", "gic-demo", 4),
+        ("x86", "apic-demo", 1),
+        ("x86", "32-bit-demo", 1),
+        ("riscv", "latency", 2),
+    ],
 )
 def test_it_agrees_with_addr2line(arch, name, step):
     elf = build(arch) / f"inmates/demos/{arch}/{name}.elf"
@@ -51,6 +56,16 @@ def test_it_agrees_with_addr2line(arch, name, step):
         assert frames[-1].file == lines[-1].partition(":")[0]
         depths.add(len(frames))
     assert depths >= {1, 2, 3}
+
+
+def test_a_risc_v_inmate_is_looked_for_at_the_reset_address(jailhouse, kernel):
+    elf, base = str(build("riscv") / "inmates/demos/riscv/hello.elf"), 0xB0000000
+    config = d.Cell(architecture=d.RISCV, regions=[d.ram(base, virt=base)], reset_address=base)
+    cell = kernel.add(1, config)
+    assert jailhouse("cell", "load", "1", elf).status == 0
+    cell.fault = (abi.FAULT_OWN, 3, 0, 0, base + functions(elf)["inmate_main"][0], 0, 0)
+    for options in ((), ("--elf", elf)):
+        assert " in inmate_main (hello.c:" in jailhouse("cell", "show", "1", *options).stdout
 
 
 def test_less_debug_information_gives_less(demos, tmp_path):

@@ -59,6 +59,12 @@ class Executable:
         moves = [s.physical - s.virtual for s in self.segments if 0 <= entry - s.virtual < s.size]
         self.entry = entry + (moves[0] if moves else 0)
 
+    def offset_for(self, reset: int) -> int:
+        """How far it moves in a cell that starts there. RISC-V's inmates relocate themselves."""
+        begins_at_entry = self.entry == min(segment.physical for segment in self.segments)
+        is_movable = (self.arch, self._type) == ("riscv", "ET_DYN") and begins_at_entry
+        return reset - self.entry if is_movable else 0
+
     def _parse(self, check_arch: Callable[[str], None]) -> tuple[list[Segment], int]:
         """Return the segments that take up memory, and the entry point."""
         ident = self._read("the header", 0, IDENT_SIZE)
@@ -69,7 +75,8 @@ class Executable:
         header = structs.Elf_Ehdr.parse(self._read("the header", 0, structs.Elf_Ehdr.sizeof()))
         self.arch = MACHINES.get(str(header["e_machine"]), f"machine {header['e_machine']}")
         check_arch(self.arch)
-        if (kind := header["e_type"]) not in ("ET_EXEC", "ET_DYN"):
+        kind = self._type = header["e_type"]
+        if kind not in ("ET_EXEC", "ET_DYN"):
             raise Failure(f"the ELF file has type {kind}, so it is no program; pass a linked one")
         structs.create_advanced_structs(header["e_type"], header["e_machine"])
 
@@ -111,6 +118,10 @@ class Program(Executable):
         self.label = label
         self._config = config
         super().__init__(source, self._check_arch)
+        offset = self.offset_for(config.cpu_reset_address)
+        self.entry += offset
+        for segment in self.segments:
+            segment.physical += offset
         self.pieces = [piece for segment in self.segments for piece in self._place(segment)]
 
     def _check_arch(self, found: str) -> None:

@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 
 from .. import abi, driver
+from ..descriptor import CellConfig
 from ..driver import CellInfo, Fault
 from ..numbering import pci_name
 from . import loaded
@@ -61,6 +62,31 @@ VECTORS = {
     19: "a floating-point error",
 }
 """x86's exceptions."""
+SCAUSES = {
+    1: "an instruction access fault",
+    2: "an illegal instruction, or floating point that is switched off",
+    3: "a breakpoint, or a trap that the compiler put there",
+    4: "an unaligned load",
+    5: "a load access fault",
+    6: "an unaligned store or atomic operation",
+    7: "a store access fault",
+    8: "a call from user mode",
+    12: "a jump to an address that it has not mapped",
+    13: "a load from an address that it has not mapped",
+    15: "a store to an address that it has not mapped",
+    18: "a failed check of its control flow",
+    19: "a hardware error",
+    20: "an instruction guest-page fault",
+    21: "a load guest-page fault",
+    22: "a virtual instruction",
+    23: "a store guest-page fault",
+}
+"""RISC-V's exceptions."""
+ON_RISCV = {
+    abi.FAULT_IRQ_ROUTE: "it aimed a message at no interrupt file of its own harts, or at that of "
+    "a spare one, or gave it an identity that the file lacks",
+    abi.FAULT_INSTRUCTION: "the instruction or CSR is forbidden",
+}
 ON_A_PC = {
     abi.FAULT_IRQ_ROUTE: "it aimed an interrupt at a CPU outside the cell, or gave it a delivery "
     "mode other than fixed or lowest priority",
@@ -75,19 +101,19 @@ ACCESSES = {
 UNKNOWN_ACCESS = ("unknown", "access to")
 
 
-def locate(cell: CellInfo, elf: str | None = None) -> Frames:
+def locate(cell: CellInfo, config: CellConfig, elf: str | None = None) -> Frames:
     """Where the last fault was, in that program or else in those that were loaded."""
-    fault = cell.last_fault
+    fault, reset = cell.last_fault, config.cpu_reset_address
     if fault.cause in (abi.FAULT_NONE, abi.FAULT_NO_REPLY, abi.FAULT_DMA):
         return []
     from . import symbols
 
     if elf is not None:
         with About(elf):
-            return symbols.locate(elf, fault.pc)
+            return symbols.locate(elf, fault.pc, reset)
     try:
         paths = filter(None, map(symbols.elf_for, loaded.files_at_fault(cell)))
-        return next(filter(None, (symbols.locate(path, fault.pc) for path in paths)), [])
+        return next(filter(None, (symbols.locate(path, fault.pc, reset) for path in paths)), [])
     except (Failure, OSError):
         return []
 
@@ -116,6 +142,9 @@ def _detail(fault: Fault) -> str:
         return f" (value {fault.syndrome:#x})" * (fault.access == abi.ACCESS_WRITE)
     if not fault.syndrome or fault.cause == abi.FAULT_DMA:
         return ""
+    if driver.ARCH == "riscv":
+        name = SCAUSES.get(fault.syndrome) if fault.cause != abi.FAULT_OWN else ""
+        return f" (scause {fault.syndrome}{f', {name}' if name else ''})"
     is_exit = driver.ARCH == "x86" and fault.cause != abi.FAULT_OWN
     return f" ({'exit reason' if is_exit else 'syndrome'} {fault.syndrome:#x})"
 
@@ -141,11 +170,12 @@ def to_json(fault: Fault, frames: Frames = ()) -> dict[str, object]:
 
 
 def _cause(fault: Fault) -> tuple[str, str]:
-    is_pc = driver.ARCH == "x86"
+    exception, reasons = {
+        "arm64": (EXCEPTIONS.get(fault.syndrome >> 26 & 0x3F), {}),
+        "x86": (VECTORS.get(fault.syndrome & 0xFF), ON_A_PC),
+        "riscv": (SCAUSES.get(fault.syndrome), ON_RISCV),
+    }[driver.ARCH]
     if fault.cause == abi.FAULT_OWN and fault.syndrome:
-        known, kind = (
-            (VECTORS, fault.syndrome & 0xFF) if is_pc else (EXCEPTIONS, fault.syndrome >> 26 & 0x3F)
-        )
-        return "own", f"the program has no handler for {known.get(kind, 'an exception')}"
+        return "own", f"the program has no handler for {exception or 'an exception'}"
     name, reason = CAUSES.get(fault.cause, ("unknown", f"unknown cause {fault.cause}"))
-    return name, ON_A_PC.get(fault.cause, reason) if is_pc else reason
+    return name, reasons.get(fault.cause, reason)

@@ -65,11 +65,14 @@ class Snapshot:
                 break
         self.config = CellConfig(descriptor, root_cell=self.info.id == abi.ROOT_CELL)
         system = SystemConfig(driver.system_config())
-        self.is_pc = system.arch == "x86"
+        self.is_pc, self.is_riscv = system.arch == "x86", system.arch == "riscv"
         self.interrupts = sorted(
             {n for chip in self.config.irqchips for n in system.interrupts(chip)}
         )
-        self.irq_mode = "direct" if self.is_pc else self.config.irq_mode
+        self.irq_mode = self.config.irq_mode
+        if system.has_only_direct_irqs:
+            is_trusted = self.is_riscv and self.config.flags & abi.CELL_TRUSTED_EOI
+            self.irq_mode = "trusted" if is_trusted else "direct"
         self.sharing = None
         if self.config.virtio or self.config.pool or self.config.spares:
             from .show_sharing import Sharing
@@ -78,7 +81,7 @@ class Snapshot:
         self.dma = Dma(driver, self.info, self.config)
         fault = self.info.last_fault
         self.fault = None if fault.cause == abi.FAULT_NONE else fault
-        self.frames = faults.locate(self.info, elf)
+        self.frames = faults.locate(self.info, self.config, elf)
 
 
 def show(arguments: Arguments) -> None:
@@ -158,7 +161,7 @@ def to_lines(cell: Snapshot) -> list[str]:
         "State": paint_state(state_name(info.state)),
         "CPUs": number_list(info.cpus),
         "Failed CPUs": number_list(info.failed_cpus),
-        **(_pc_facts(cell) if cell.is_pc else _arm_facts(cell)),
+        **(_pc_facts(cell) if cell.is_pc else _board_facts(cell)),
         "Flags": " ".join(flag_names(config.flags, "CELL_")),
         "Reset address": hex(config.cpu_reset_address),
         "Emulated UART": _uart(cell),
@@ -178,13 +181,13 @@ def to_lines(cell: Snapshot) -> list[str]:
     ]
 
 
-def _arm_facts(cell: Snapshot) -> dict[str, str]:
+def _board_facts(cell: Snapshot) -> dict[str, str]:
     budget = cell.config.budget
     return {
         "Interrupts": number_list(cell.interrupts),
         "IRQ mode": cell.irq_mode,
         "Colours": _colors(cell),
-        "Budget": budget_text(**vars(budget)) if budget else "",
+        **({} if cell.is_riscv else {"Budget": budget_text(**vars(budget)) if budget else ""}),
     }
 
 
@@ -225,7 +228,8 @@ def _uart(cell: Snapshot) -> str:
         return ""
     if cell.is_pc:
         return f"16550 at port {uart.address:#x}, pin {uart.irq or 'none'}"
-    return f"PL011 at {uart.address:#x}, interrupt {uart.irq or 'none'}"
+    kind = "16550" if cell.is_riscv else "PL011"
+    return f"{kind} at {uart.address:#x}, interrupt {uart.irq or 'none'}"
 
 
 def _link(device: PciDevice) -> str:

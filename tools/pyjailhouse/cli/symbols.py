@@ -25,15 +25,22 @@ class Frame(NamedTuple):
         return f"{self.function} ({self.file}:{self.line})" if self.file else self.function
 
 
-def locate(path: str, pc: int) -> list[Frame]:
-    """The function that holds `pc`, and then those that it was inlined in; or nothing."""
+def locate(path: str, pc: int, reset: int = 0) -> list[Frame]:
+    """The function that holds `pc`, and then those that it was inlined in; or nothing.
+
+    `reset` is where the cell starts.
+    """
     try:
         from elftools.elf.elffile import ELFFile
     except ImportError:
         raise Failure("reading symbols needs the Python package pyelftools; install it") from None
 
-    if open_source(path, 0).read(0, len(ELF_MAGIC)) != ELF_MAGIC:
+    from .elf import Executable
+
+    if (source := open_source(path, 0)).read(0, len(ELF_MAGIC)) != ELF_MAGIC:
         raise Failure("this is no ELF file; pass the one that the cell's image was made from")
+    with suppress(Failure):  # one with only the debug information cannot be loaded
+        pc -= Executable(source).offset_for(reset)
     frames: list[Frame] = []
     # The parser raises all kinds of exceptions on bad input. What was found until then holds.
     with open(path, "rb") as file, suppress(Exception), _deadline():
@@ -93,7 +100,7 @@ class _Dwarf:
         self._dwarf, self._pc, self._is_at_zero = dwarf, pc, is_at_zero
 
     def frames(self, symbol: str) -> list[Frame]:
-        for unit in self._units():
+        for unit in self._units(bool(symbol)):
             program = self._dwarf.line_program_for_CU(unit)
             if not (row := program and self._row(program)):
                 continue
@@ -107,13 +114,14 @@ class _Dwarf:
     def _holds(self, start: int, end: int) -> bool:
         return start <= self._pc < end and (start > 1 or self._is_at_zero)
 
-    def _units(self) -> Iterator[Any]:
-        if not (index := self._dwarf.get_aranges()):
-            yield from self._dwarf.iter_CUs()
-            return
-        for entry in index.entries:
+    def _units(self, is_in_a_function: bool) -> Iterator[Any]:
+        index = self._dwarf.get_aranges()
+        for entry in index.entries if index else ():
             if self._holds(entry.begin_addr, entry.begin_addr + entry.length):
                 yield self._dwarf.get_CU_at(entry.info_offset)
+        # There, a discarded function has no length either, and so ends its unit's list.
+        if not index or (is_in_a_function and self._dwarf.config.machine_arch == "RISC-V"):
+            yield from self._dwarf.iter_CUs()
 
     def _row(self, program: Any) -> Any:
         rows: list[Any] = []

@@ -184,7 +184,7 @@ def _follow(driver: Driver, cell: CellInfo, draft: CellDraft, is_linux: bool) ->
 
     copy_log(driver, cell, follow=runs)
     if state_name(last.state) in ("failed", "Comm ABI mismatch") or last.failed_cpus:
-        frames = faults.locate(last)
+        frames = faults.locate(last, draft.config())
         cause = faults.describe(last.last_fault, frames) if last.num_faults else "it says so itself"
         if last.num_restarts:
             cause = cause if last.num_faults else "it kept ending its runs"

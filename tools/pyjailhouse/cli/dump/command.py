@@ -16,7 +16,7 @@ from ..failure import Failure
 from ..grammar import Arguments
 from ..signals import cleaning_up
 from ..wording import state_name
-from . import arm, x86
+from . import arm, riscv, x86
 from .core_file import MAX_SEGMENTS, PAGE, CoreFile, Flavour, Segment
 from .translation import joined
 
@@ -26,7 +26,15 @@ CHUNK = 1 << 20
 def _flavour(config: CellConfig, cpus: list[Registers]) -> Flavour:
     if config.arch == "x86":
         return x86.flavour_of(cpus)
+    if config.arch == "riscv":
+        return riscv.RV64
     return arm.AARCH32 if config.arch == "arm" or config.flags & abi.CELL_AARCH32 else arm.AARCH64
+
+
+def _entry(config: CellConfig, cpus: list[Registers]) -> int | None:
+    """Where a program has its entry point, if it may be one that runs wherever it is loaded."""
+    is_movable = config.arch == "riscv" and not any(map(riscv.is_translating, cpus))
+    return config.cpu_reset_address if is_movable else None
 
 
 def _ram(config: CellConfig, bits: int) -> list[Span]:
@@ -69,7 +77,7 @@ def _write(driver: Driver, cell: CellInfo, cpus: list[Registers], path: str) -> 
         for span in _ram(config, core.flavour.bits):
             _copy(driver, cell, span, core)
         first = cpus[0] if cpus else None
-        core.finish(_segments(core, first), cpus, cell.failed_cpus)
+        core.finish(_segments(core, first), cpus, cell.failed_cpus, _entry(config, cpus))
 
 
 def dump(arguments: Arguments) -> None:

@@ -13,6 +13,7 @@ PAGE = 0x1000
 MAX_SEGMENTS = 0xFFFD
 ET_CORE = 4
 PT_LOAD, PT_NOTE, PF_RWX, NT_PRSTATUS = 1, 4, 7, 1
+NT_AUXV, AT_ENTRY = 6, 9
 SIGSEGV, SIGSTOP = 11, 19
 
 
@@ -30,6 +31,10 @@ class Segment(NamedTuple):
     size: int
     offset: int
     """In the file."""
+
+
+def _note(kind: int, data: bytes) -> bytes:
+    return struct.pack("<3I8s", len(b"CORE\0"), len(data), kind, b"CORE") + data
 
 
 class CoreFile:
@@ -71,12 +76,12 @@ class CoreFile:
         self._file.flush()
         return os.pread(self._file.fileno(), size, parts[0].offset).ljust(size, b"\0")
 
-    def _note(self, cpu: Registers, has_failed: bool) -> bytes:
+    def _status(self, cpu: Registers, has_failed: bool) -> bytes:
         signal = SIGSEGV if has_failed else SIGSTOP
         words = [word % (1 << self.flavour.bits) for word in self.flavour.registers(cpu)]
         layout = "<12xH10xI44x{}I4x" if self.flavour.bits == 32 else "<12xH18xI76x{}Q8x"
         status = struct.pack(layout.format(len(words)), signal, cpu.cpu + 1, *words)
-        return struct.pack("<3I8s", len(b"CORE\0"), len(status), NT_PRSTATUS, b"CORE") + status
+        return _note(NT_PRSTATUS, status)
 
     def _program_header(self, kind: int, segment: Segment) -> bytes:
         address, physical, size, offset = segment
@@ -85,9 +90,16 @@ class CoreFile:
         return struct.pack("<2I6Q", kind, PF_RWX, offset, address, physical, size, size, 4)
 
     def finish(
-        self, segments: Sequence[Segment], cpus: Sequence[Registers], failed: Sequence[int]
+        self,
+        segments: Sequence[Segment],
+        cpus: Sequence[Registers],
+        failed: Sequence[int],
+        entry: int | None = None,
     ) -> None:
-        notes = b"".join(self._note(cpu, cpu.cpu in failed) for cpu in cpus)
+        """By `entry`, gdb moves the symbols of a position-independent program of 64 bits."""
+        notes = b"".join(self._status(cpu, cpu.cpu in failed) for cpu in cpus)
+        if entry is not None:
+            notes += _note(NT_AUXV, struct.pack("<2Q16x", AT_ENTRY, entry))
         headers = [self._program_header(PT_NOTE, Segment(0, 0, len(notes), self._end))]
         notes += bytes(-len(notes) % 8)
         headers += [self._program_header(PT_LOAD, segment) for segment in segments]
