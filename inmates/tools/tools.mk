@@ -21,7 +21,11 @@ all: $(loader).bin
 
 $(eval $(call inmate_object_rule,$(loader).o,$(abspath linux-loader.S),$$(INMATE_WARNINGS)))
 
-# It runs without the library, so there is nothing to link.
-$(loader).bin: $(loader).o
+# It runs without the library. RISC-V's assembler leaves even local addresses to the linker.
+$(loader).elf: $(loader).o
+	$(call say,LD,$@)
+	$(Q)$(LD) -static -nostdlib -z noexecstack -Ttext=0 -e 0 $< -o $@
+
+$(loader).bin: $(loader).elf
 	$(call say,OBJCOPY,$@)
 	$(Q)$(OBJCOPY) -O binary -j .text $< $@
