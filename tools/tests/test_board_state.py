@@ -121,7 +121,7 @@ def test_a_truncated_archive_says_so(create, pack):
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (tar({"proc/ioports": b"x"}), "not from a PC or an arm64 board"),
+        (tar({"proc/ioports": b"x"}), "not from a PC or an arm64 or RISC-V board"),
         (compiled(BOARD), "pass it with --dtb"),
         (b"text\n" * 300, "no tar archive"),
         (gzip.compress(tar({"big": bytes(65 << 20)}), 1), "too large"),

@@ -17,8 +17,8 @@ from pyjailhouse import abi
 from pyjailhouse.cli.devicetree import board
 from pyjailhouse.cli.failure import Failure
 from pyjailhouse.cli.files import Source
-from pyjailhouse.cli.linux.arm64.kernel import Kernel
-from pyjailhouse.cli.linux.arm64.layout import lay_out
+from pyjailhouse.cli.linux.image.kernel import Kernel
+from pyjailhouse.cli.linux.image.layout import lay_out
 from pyjailhouse.descriptor import CellConfig
 
 from . import linux_samples as samples

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from pyjailhouse.cli import library
 from pyjailhouse.cli.failure import Failure
 from pyjailhouse.cli.files import Source
-from pyjailhouse.cli.linux.arm64 import kernel as kernel_module
-from pyjailhouse.cli.linux.arm64.kernel import read_kernel
+from pyjailhouse.cli.linux.image import kernel as kernel_module
+from pyjailhouse.cli.linux.image.kernel import read_kernel
 from pyjailhouse.cli.linux.initrd import check_initrd
 
 from . import linux_samples as samples

@@ -23,7 +23,9 @@ WRITE_PARAMS = Option(
 )
 ARCH = Option("-a --arch", "the architecture that the config must have", "ARCH")
 FACTOR = Option(
-    "-k --kernel-decomp-factor", "leave N times the kernel's size free after it (arm64: 1)", "N"
+    "-k --kernel-decomp-factor",
+    "leave N times the kernel's size free after it (Image: 1)",
+    "N",
 )
 DUMP_DTB = Option("--dump-dtb", "also write the tree that the kernel gets", "FILE")
 BOARD_DTB = Option(

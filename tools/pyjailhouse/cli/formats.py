@@ -14,6 +14,8 @@ TREE = "a device tree or FIT image"
 CPIO = "a cpio archive"
 EFI = "an EFI program"
 CONFIG = "a .cell file"
+KERNELS = (ARM64_KERNEL, RISCV_KERNEL, ZBOOT_KERNEL, X86_KERNEL)
+"""Those that a cell can boot."""
 
 SIGNATURES = (
     (0x38, b"ARM\x64", ARM64_KERNEL),

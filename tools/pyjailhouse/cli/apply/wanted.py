@@ -18,7 +18,7 @@ from ..bringup.timing import Timing
 from ..configs import parse
 from ..failure import About, Failure
 from ..files import Source, open_source, read_descriptor
-from ..formats import ARM64_KERNEL, ELF, X86_KERNEL, ZBOOT_KERNEL, identify
+from ..formats import ELF, KERNELS, identify
 from ..grammar import Arguments, Image
 from ..placement import Piece
 from ..timing_advice import require_trusted_eoi
@@ -125,7 +125,7 @@ class WantedCell:
 
     def __init__(self, entry: Entry, arch: str) -> None:
         self.entry, values = entry, entry.values
-        self._has_irq_modes = arch != "x86"
+        self._has_irq_modes = arch == "arm64"
         self.is_linux = "kernel" in values
         self.has_images = any(map(values.get, ("image", "kernel", "load")))
         self.runs: bool = self.has_images and values.get("start", True)
@@ -189,7 +189,7 @@ class WantedCell:
         if path := values.get("image"):
             address = self._address(values)
             with about("image"), About(path):
-                if identify(self.sources[path]) in (ARM64_KERNEL, ZBOOT_KERNEL, X86_KERNEL):
+                if identify(self.sources[path]) in KERNELS:
                     raise Failure("this is a Linux kernel; write kernel in place of image")
                 fit(wish, self.sources[path], address)
         with about():

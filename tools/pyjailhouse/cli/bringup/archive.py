@@ -26,8 +26,10 @@ PC_FILES = (
     *(f"/sys/firmware/memmap/*/{name}" for name in ("start", "end", "type")),
     *(f"/sys/firmware/acpi/tables/{name}" for name in ("MCFG", "FACP", "DMAR", "IVRS", "APIC")),
 )
+BOARD_FILES = (*linux_state.FILES, linux_state.CPUINFO, RUNNING_TREE)
 FILES = {
-    "arm64": (*linux_state.FILES, linux_state.CPUINFO, RUNNING_TREE),
+    "arm64": BOARD_FILES,
+    "riscv": BOARD_FILES,
     "x86": (*linux_state.FILES, linux_state.CPUINFO, *PC_FILES),
 }
 """What tells the architecture comes last, so that no archive that is cut short can seem whole."""
@@ -44,7 +46,7 @@ set -eu
 [ $# = 1 ] || {{ echo "usage: $0 FILE.tar" >&2; exit 1; }}
 case $(uname -m) in
 x86_64 | i686) files="{" ".join(FILES["x86"])}" ;;
-*) files="{" ".join(FILES["arm64"])}" ;;
+*) files="{" ".join(BOARD_FILES)}" ;;
 esac
 last=${{files##* }}
 [ -r "$last" ] || {{ echo "$0: cannot read $last; run as root" >&2; exit 1; }}

@@ -19,7 +19,13 @@ from .timing import Timing, from_options
 
 MOST_TAKEN, LEAST_TAKEN = 256 << 20, 4 << 20
 """From Linux for cells, unless the user says how much."""
-USELESS_IOMMU = ("IOMMU_UNFIT", "VTD_UNFIT", "VTD_NOT_REMAPPING", "AMDVI_UNFIT")
+USELESS_IOMMU = (
+    "IOMMU_UNFIT",
+    "RISCV_IOMMU_UNFIT",
+    "VTD_UNFIT",
+    "VTD_NOT_REMAPPING",
+    "AMDVI_UNFIT",
+)
 
 
 def enable_auto(arguments: Arguments) -> None:

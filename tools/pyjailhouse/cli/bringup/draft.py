@@ -54,10 +54,27 @@ class Distributor(NamedTuple):
     def architecture(self) -> int:
         return abi.ARM64
 
+    @property
+    def origin(self) -> int:
+        """The interrupt from which vpci_irq_base counts."""
+        return FIRST_SPI
+
     def entries(self, irqs: Iterable[int]) -> dict[bytes, list[int]]:
         """Those of irqchips, each with the interrupts that it grants."""
-        chips = by_irqchip(irqs).items()
+        chips = by_irqchip(irqs, self.origin).items()
         return {irqchip(self.address, base, some): some for base, some in chips}
+
+
+class Sources(Distributor):
+    """The same for RISC-V, at the PLIC or APLIC."""
+
+    @property
+    def architecture(self) -> int:
+        return abi.RISCV
+
+    @property
+    def origin(self) -> int:
+        return 0
 
 
 class Ioapics(NamedTuple):
@@ -70,6 +87,10 @@ class Ioapics(NamedTuple):
     def architecture(self) -> int:
         return abi.X86
 
+    @property
+    def origin(self) -> int:
+        return 0
+
     def entries(self, irqs: Iterable[int]) -> dict[bytes, list[int]]:
         found, irqs = {}, sorted(irqs)
         for index, (address, source) in enumerate(self.ids.items()):
@@ -78,7 +99,12 @@ class Ioapics(NamedTuple):
         return found
 
 
-def controllers_of(system: SystemConfig) -> Distributor | Ioapics:
+Irqchips = Distributor | Ioapics
+
+
+def controllers_of(system: SystemConfig) -> Irqchips:
+    if system.arch == "riscv":
+        return Sources(system.riscv_irqchip_base)
     if system.arch != "x86":
         return Distributor(system.arm_gicd_base)
     ids = {chip.address: chip.id for chip in reversed(system.root_cell.irqchips)}
@@ -174,7 +200,7 @@ class Slots(NamedTuple):
 
 
 class CellDraft:
-    def __init__(self, name: str, cpus: Sequence[int], chips: Distributor | Ioapics) -> None:
+    def __init__(self, name: str, cpus: Sequence[int], chips: Irqchips) -> None:
         self.name, self.cpus, self.chips = name, cpus, chips
         self.heading = ""
         self.flags = self.reset_address = 0
@@ -334,11 +360,11 @@ class SystemDraft:
         return notes
 
 
-def by_irqchip(irqs: Iterable[int]) -> dict[int, list[int]]:
-    """The INTIDs for each pin_base."""
+def by_irqchip(irqs: Iterable[int], origin: int = FIRST_SPI) -> dict[int, list[int]]:
+    """The interrupts for each pin_base."""
     chips: dict[int, list[int]] = {}
     for irq in sorted(irqs):
-        base = min(irq - (irq - FIRST_SPI) % PINS_PER_IRQCHIP, LAST_PIN_BASE)
+        base = min(irq - (irq - origin) % PINS_PER_IRQCHIP, LAST_PIN_BASE)
         chips.setdefault(base, []).append(irq)
     return chips
 

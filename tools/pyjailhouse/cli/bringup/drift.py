@@ -51,7 +51,6 @@ def advising_on_ram(descriptor: bytes) -> Iterator[None]:
 
 def _its_spans() -> list[Span]:
     """No config lists it: the driver tells the firmware."""
-    from ..devicetree import dma
     from . import machine
     from .arm.machine import ArmMachine
 
@@ -60,7 +59,7 @@ def _its_spans() -> list[Span]:
             return []
     except (Failure, OSError):
         return []
-    return [span for node in dma.its_nodes(running.board) for span in running.board.spans(node)]
+    return [span for node in running.board.its_nodes() for span in running.board.spans(node)]
 
 
 def drift(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
@@ -72,7 +71,7 @@ def drift(system: SystemConfig, linux: LinuxState) -> Iterator[str]:
         if (missing := without([span], listed))
         and not any(map(span.overlaps, [*root.controllers, *root.iommus, root.hypervisor]))
     ]
-    its = _its_spans() if unlisted and not root.is_pc else []
+    its = _its_spans() if unlisted and system.arch == "arm64" else []
     for span, missing in unlisted:
         if not any(map(span.overlaps, its)):
             yield (

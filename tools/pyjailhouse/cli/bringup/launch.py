@@ -75,7 +75,8 @@ def _not_a_program(kind: str) -> Failure:
         return Failure(f'this is {kind}; pass it to "jailhouse cell create"')
     if kind not in KERNELS:
         return Failure(f"this is {kind}; pass a flat binary or an ELF file")
-    if KERNELS[kind] == (arch := this_machine.ARCH):
+    arch = this_machine.ARCH
+    if KERNELS[kind] == arch or (kind == formats.ZBOOT_KERNEL and arch == "riscv"):
         return Failure(f'this is {kind}; boot it with "jailhouse cell linux"')
     return Failure(f"this is {kind}, and this machine is {arch}; pass a program for {arch}")
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ... import abi
 from ...check.spans import Span
-from ...descriptor import FIRST_SPI
 from .draft import CellDraft, LinkEnd, Region
 from .stock import PAGE, Stock
 
@@ -57,6 +56,6 @@ def add_interrupts(cell: CellDraft, stock: Stock) -> None:
     if pins := {end.bdf >> 3 & (PINS - 1) for end in cell.links if not end.vectors}:
         purpose = f'the PCI bus of cell "{cell.name}"'
         first = stock.take_irqs(max(pins) + 1, purpose)
-        cell.vpci_irq_base = first - FIRST_SPI
+        cell.vpci_irq_base = first - cell.chips.origin
         for pin in pins:
             cell.irqs[first + pin] = f"INT{'ABCD'[pin]} of the links' bus"

@@ -2,6 +2,7 @@
 """What a running Linux says of itself, in files that may also come from an archive."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from glob import glob
@@ -33,6 +34,7 @@ FIRST_INTID = {
     **dict.fromkeys(("GPCv2", "LIC", "MT_SYSIRQ", "sun6i-r-intc"), 32),
 }
 """For the GIC, and for what an i.MX8MQ, Tegra, MediaTek or Allwinner has in front of it."""
+SOURCE = re.compile(r"(?:SiFive PLIC|APLIC-MSI\S*) ([0-9]{1,4}) (?:Level|Edge)(?: -\S+)? (.+)")
 
 
 def read_file(path: str, limit: int = -1) -> bytes:
@@ -127,7 +129,7 @@ class LinuxState:
 
     def unmapped_ram(self) -> list[Span]:
         """Such as that of EFI's run-time services, which Linux calls."""
-        return [span for span, name in self.resources(True) if name == "reserved"]
+        return [span for span, name in self.resources(True) if name.lower() == "reserved"]
 
     def early_reservations(self) -> list[Span]:
         """Among them is the device tree, which Linux goes on reading even above mem=."""
@@ -178,6 +180,8 @@ class LinuxState:
             if len(words) > 3 and words[0] in FIRST_INTID:
                 if 32 <= (irq := FIRST_INTID[words[0]] + _number(words[1], 10)) < 1020:
                     yield irq, " ".join(words[3:])
+            elif match := SOURCE.match(" ".join(words)):
+                yield int(match[1]), match[2]
             elif len(words) > 2 and words[0] in IOAPICS:
                 pin = _number(words[1].partition("-")[0], 10)
                 for irq in pin_numbers(system, number, pin) if 0 <= pin < abi.IOAPIC_PINS else ():

@@ -13,7 +13,7 @@ from ...check.hardware import Hardware
 from ...check.spans import Span
 from ...descriptor import SystemConfig
 from ..devicetree.board import RUNNING_TREE
-from ..devicetree.fdt import MOST_PADDED
+from ..devicetree.fdt import MOST_PADDED, read_tree
 from ..failure import About, Failure
 from ..files import Source, open_source
 from .linux_state import CMDLINE, LinuxState, read_below
@@ -41,6 +41,7 @@ class Machine(ABC):
     """For MSI-X. With none, links use INTx."""
     numbers_messages: bool
     """Whether an MSI raises one of the interrupts that irqchips grants."""
+    colors_hypervisor = True
 
     def __init__(self, label: str, linux: LinuxState, running: bool) -> None:
         self.label, self.linux, self.is_running = label, linux, running
@@ -170,6 +171,19 @@ class Machine(ABC):
     def pci_device(self, domain: int, bdf: int) -> Device: ...
 
 
+def _board(label: str, source: Source, linux: LinuxState, running: bool = False) -> Machine:
+    from ..devicetree.riscv import is_riscv
+
+    with About(label):
+        if is_riscv(tree := read_tree(source)):
+            from .riscv.machine import RiscvMachine
+
+            return RiscvMachine(label, tree, linux, running)
+        from .arm.machine import ArmMachine
+
+        return ArmMachine(label, tree, linux, running)
+
+
 def running() -> Machine:
     require_description()
     if driver.ARCH == "x86":
@@ -177,11 +191,9 @@ def running() -> Machine:
 
         return Pc("this PC", LinuxState(), running=True)
 
-    from .arm.machine import ArmMachine
-
     with About(RUNNING_TREE):
         tree = open_source(RUNNING_TREE, MOST_PADDED)
-    return ArmMachine(RUNNING_TREE, tree, LinuxState(), running=True)
+    return _board(RUNNING_TREE, tree, LinuxState(), running=True)
 
 
 def is_described() -> bool:
@@ -205,17 +217,14 @@ def require_description() -> None:
 
 
 def from_tree(path: str) -> Machine:
-    from .arm.machine import ArmMachine
-
     with About(path):
         tree = open_source(path, MOST_PADDED)
-    return ArmMachine(path, tree, LinuxState.of({}))
+    return _board(path, tree, LinuxState.of({}))
 
 
 def from_archive(path: str) -> Machine:
     """It may also be the directory that one was unpacked in."""
     from . import archive
-    from .arm.machine import ArmMachine
     from .pc.machine import Pc
 
     with About(path):
@@ -226,8 +235,8 @@ def from_archive(path: str) -> Machine:
         if not files.get(RUNNING_TREE) and not files.get(MADT):
             raise Failure(
                 f"it has neither {RUNNING_TREE[1:]} nor {MADT[1:]}, so it is truncated, or not "
-                'from a PC or an arm64 board with a device tree; run "config collect" there'
+                'from a PC or an arm64 or RISC-V board with a tree; run "config collect" there'
             )
     if files.get(RUNNING_TREE):
-        return ArmMachine(path, Source(files[RUNNING_TREE]), LinuxState.of(files))
+        return _board(path, Source(files[RUNNING_TREE]), LinuxState.of(files))
     return Pc(path, LinuxState.of(files))

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator
 
 from ...check.form import WIDTHS
-from ...check.spans import Span
+from ...check.spans import Span, without
 from ...descriptor import SystemConfig
 from ...discovery.pci import DEVICES, NUM_BARS, PCIBARs, PCIDevice
 from ...numbering import pci_name
@@ -25,6 +25,7 @@ BASE_CLASS, BRIDGE = 0x0B, 0x06
 IS_PORTS, IS_MEMORY, IS_UNSET = 0x100, 0x200, 0x20000000
 """Of Linux's flags for a resource."""
 PINS = 4
+MSIX_ENTRY_SIZE = 16
 
 
 def parse(typed: str) -> tuple[int, int] | None:
@@ -112,6 +113,24 @@ class Device(ABC):
             first, last, _ = (int(word, 16) for word in line.split())
             if last:
                 yield number, Span(first, last + 1)
+
+    def msix_table(self, function: Function) -> Span:
+        if not (start := self.capability(PCI_CAP_ID.MSIX)):
+            return Span(0, 0)
+        place = self.word(start + 4) | self.word(start + 6) << 16
+        if not (bar := dict(self.bars()).get(place & 7)):
+            raise Failure(f"the MSI-X table of {self.name} has no address; boot with pci=realloc")
+        first = bar.start + (place & ~7)
+        return Span(first, first + function.msix_vectors * MSIX_ENTRY_SIZE)
+
+    def bar_regions(self, number: int, seen_at: int, table: Span) -> Iterator[Region]:
+        """Without an MSI-X `table` that the hypervisor stands in front of."""
+        bar = dict(self.bars())[number]
+        for part in without([bar], [table]):
+            whole = part.narrowed(PAGE)
+            for piece in sorted([whole, *without([part], [whole])] if whole.size > 0 else [part]):
+                note = f"BAR {number} of {self.name}"
+                yield registers(piece, seen_at + piece.start - bar.start, note)
 
     @abstractmethod
     def intx(self, system: SystemConfig) -> int:

@@ -95,6 +95,11 @@ class Timing(NamedTuple):
 
     def for_root(self, machine: Machine) -> "Timing":
         """As on(). Only a reset would end a budget that leaves Linux no time for commands."""
+        if self.colors and not machine.colors_hypervisor:
+            raise Failure(
+                "on this architecture the hypervisor runs without translation, so it cannot have "
+                "colours; give them only to cells"
+            )
         timing = self.on(machine)
         if budget := timing.budget:
             least = least_for_linux(budget.event, budget.period_us, machine.survey().num_cpus)

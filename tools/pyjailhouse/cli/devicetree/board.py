@@ -2,7 +2,8 @@
 """What the board's own device tree says: its CPUs, addresses and interrupts."""
 
 import os
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -13,14 +14,10 @@ from .tree import Node, Tree
 RUNNING_TREE = "/sys/firmware/fdt"
 RUNNING_CPUS = "/sys/devices/system/cpu"
 
-SPI, PPI = 0, 1
-FIRST_PPI, FIRST_SPI = 16, 32
-GICV3 = "arm,gic-v3"
-GICV2 = ("arm,gic-400", "arm,cortex-a15-gic", "arm,cortex-a7-gic", "qcom,msm-qgic2")
+EDGE, LEVEL = 1, 4
+"""In an interrupt's specifier: rising, and high."""
 MOST_NEXUSES = 8
 FIXED_CLOCKS = ("fixed-clock", "fixed-factor-clock")
-WAKEUP_CONTROLLERS = ("fsl,imx8mq-gpc",)
-"""They stand in front of the GIC with its numbers, and its inputs work without them."""
 
 
 class Range(NamedTuple):
@@ -38,8 +35,21 @@ class Reference(NamedTuple):
     arguments: list[int]
 
 
-class Board:
+def cpu_id(cpu: Node) -> int:
+    """Its MPIDR or hart ID."""
+    return int.from_bytes(cpu.properties.get("reg", b"")[:8], "big")
+
+
+class Board(ABC):
     """`running` says that this machine is that board. `fix` is for a tree that will not do."""
+
+    arch: str
+    controller: Node
+    """Of interrupts: the one that the hypervisor divides."""
+    irq_range: range
+    """The numbers that it may have for devices, as configs count them."""
+    iommu_model: str
+    """The compatible of those that the hypervisor drives."""
 
     def __init__(self, tree: Tree, running: bool, fix: str) -> None:
         self._fix = fix
@@ -47,35 +57,58 @@ class Board:
         self._running = running
         self.by_phandle = {node.cell("phandle"): node for node in self.root.walk()}
         self.by_phandle.pop(0, None)
-        self.gic = self._need("GIC", GICV3, *GICV2)
-        self.timer = self._need("architected timer", "arm,armv8-timer", "arm,armv7-timer")
 
-    def _need(self, what: str, *compatible: str) -> Node:
-        for node in self.root.walk():
-            if node.is_compatible(*compatible):
-                return node
+    @abstractmethod
+    def irq_of(self, interrupt: Reference) -> int:
+        """Its number, if a device raises it straight at the controller; or else 0."""
+
+    @abstractmethod
+    def flaw_of(self, specifier: list[int]) -> str:
+        """What it is, if no cell's controller would take it."""
+
+    @abstractmethod
+    def specifier(self, irq: int, trigger: int) -> list[int]:
+        """For the controller in a cell's tree."""
+
+    @abstractmethod
+    def is_core(self, node: Node) -> bool:
+        """Whether it interrupts CPUs, and so is the hypervisor's or the firmware's."""
+
+    @abstractmethod
+    def is_coherent(self, node: Node) -> bool:
+        """Whether its DMA sees the caches."""
+
+    def _need(self, what: str, nodes: Iterable[Node]) -> Node:
+        for node in nodes:
+            return node
         raise Failure(f"the board's tree has no {what}; {self._fix}")
+
+    def compatible_with(self, *names: str) -> list[Node]:
+        return [node for node in self.root.walk() if node.is_compatible(*names)]
 
     def chosen(self, name: str) -> str:
         """A string that the boot loader passes."""
         return " ".join((self.root.child("chosen") or Node("")).strings(name))
 
     def devices(self) -> Iterator[Node]:
-        """The nodes that may have registers of their own. The GIC's are the hypervisor's."""
+        """The nodes that may have registers of their own."""
         for node in self.root.walk():
             is_ram = node.is_type("memory") or node.path.partition("@")[0] == "/memory"
             is_ram |= node.path.startswith("/reserved-memory")
-            if not is_ram and self.gic not in node.lineage():
+            if not is_ram and not self.is_core(node):
                 yield node
 
     def cpus(self) -> list[Node]:
         """Linux numbers the CPU that it booted on 0, and the others in the tree's order."""
         nodes = (self.root.child("cpus") or Node("")).children
-        cpus = [n for n in nodes if n.is_type("cpu") and n.strings("status") != ["fail"]]
+        cpus = [n for n in nodes if n.is_type("cpu") and self._is_counted(n)]
         if self._running:
             first = os.path.basename(os.path.realpath(f"{RUNNING_CPUS}/cpu0/of_node"))
             cpus.sort(key=lambda node: node.name != first)
         return cpus
+
+    def _is_counted(self, cpu: Node) -> bool:
+        return cpu.strings("status") != ["fail"]
 
     def cpu(self, number: int) -> Node:
         if number >= len(cpus := self.cpus()):
@@ -83,15 +116,6 @@ class Board:
                 f"the cell has CPU {number}, and the board has {len(cpus)} CPUs; correct .cpus"
             )
         return cpus[number]
-
-    def pmus(self) -> list[Node]:
-        """The CPUs' own."""
-        return [
-            node
-            for node in self.root.children
-            if node.is_enabled()
-            and any(name.endswith(("-pmu", "-pmuv3")) for name in node.strings("compatible"))
-        ]
 
     def find(self, path: str) -> Node | None:
         """The node with this path or alias."""
@@ -164,15 +188,11 @@ class Board:
             if not (route := self._route(parent, address, cells)):
                 break
             address, (parent, cells) = route
-        return Reference(self.gic if parent.is_compatible(*WAKEUP_CONTROLLERS) else parent, cells)
+        return Reference(parent, cells)
 
-    def spis(self, node: Node) -> list[int]:
-        """The INTIDs of those that go straight to the GIC."""
-        return [
-            FIRST_SPI + cells[1]
-            for controller, cells in self.interrupts(node)
-            if controller is self.gic and len(cells) > 1 and cells[0] == SPI
-        ]
+    def irqs(self, node: Node) -> list[int]:
+        """The numbers of those that go straight to the controller."""
+        return [irq for irq in map(self.irq_of, self.interrupts(node)) if irq]
 
     def interrupt_map(self, nexus: Node) -> Iterator[tuple[list[int], list[int], Reference]]:
         """For each row: the child's address and specifier, the parent's address, and the rest."""
@@ -216,7 +236,7 @@ class Board:
                 return ancestor
             if "interrupt-parent" in ancestor.properties:
                 return self.by_phandle.get(ancestor.cell("interrupt-parent"), Node("(none)"))
-        return self.gic
+        return self.controller
 
 
 def _is_mapped(bus: Node) -> bool:

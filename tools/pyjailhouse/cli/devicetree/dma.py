@@ -1,13 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What a board's tree says of DMA: its SMMUs, who is behind them, and the IDs of PCI devices."""
+"""What a board's tree says of DMA: its IOMMUs, who is behind them, and the IDs of PCI devices."""
 
 from .board import Board
 from .tree import Node
 
-SMMUV3, ITS = "arm,smmu-v3", "arm,gic-v3-its"
 ECAM_HOST = "pci-host-ecam-generic"
-FREE_SMMU = ("initcall_blacklist=arm_smmu_driver_init", "deferred_probe_timeout=0")
-"""The first keeps Linux's driver off it, and the second its devices from waiting for that."""
 
 MASTERS_PROPERTIES = ("iommus", "dma-coherent", "dma-noncoherent", "#dma-cells", "memory-region")
 MASTERS_NAMES = (
@@ -16,24 +13,17 @@ MASTERS_NAMES = (
 )
 
 
-def smmus(board: Board) -> list[Node]:
+def iommus(board: Board) -> list[Node]:
     """Those that the hypervisor may be able to drive."""
     return [
         node
-        for node in board.root.walk()
-        if node.is_compatible(SMMUV3)
-        and node.is_available()
-        and board.spans(node)
-        and any("dma-coherent" in each.properties for each in node.lineage())
+        for node in board.compatible_with(board.iommu_model)
+        if node.is_available() and board.spans(node) and board.is_coherent(node)
     ]
 
 
-def its_nodes(board: Board) -> list[Node]:
-    return [node for node in board.gic.children if node.is_compatible(ITS) and node.is_enabled()]
-
-
 def has_ecam_host(board: Board) -> bool:
-    return any(node.is_compatible(ECAM_HOST) for node in board.root.walk())
+    return bool(board.compatible_with(ECAM_HOST))
 
 
 def does_dma(node: Node) -> bool:
@@ -43,7 +33,9 @@ def does_dma(node: Node) -> bool:
 
 def streams(board: Board, node: Node) -> list[int]:
     references = board.references(node, "iommus", "#iommu-cells")
-    return [cells[0] for unit, cells in references if unit.is_compatible(SMMUV3) and cells]
+    return [
+        cells[0] for unit, cells in references if unit.is_compatible(board.iommu_model) and cells
+    ]
 
 
 def mapped_id(board: Board, host: Node, kind: str, bdf: int) -> tuple[Node, int] | None:

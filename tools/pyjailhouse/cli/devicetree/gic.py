@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...check.hardware import Gic
 from ...check.spans import Span
-from .board import FIRST_PPI, FIRST_SPI, GICV3, PPI, SPI, Board
+from .arm import FIRST_PPI, FIRST_SPI, GICV3, LAST_SPI, PPI, SPI, ArmBoard
 from .tree import Node
 
 FRAMES = {2: ("gicd_base", "gicc_base", "gich_base", "gicv_base"), 3: ("gicd_base", "gicr_base")}
@@ -13,7 +13,6 @@ LAYOUTS = {"arm,gic-400": (0x1000, 0x3000, 0x5000), "qcom,msm-qgic2": (0x2000, 0
 """Where these have the other three frames, from the distributor. Some trees give only the first."""
 SPACED_OUT = 0x20000
 """In a CPU interface this large, each of the two pages repeats for 64 KiB."""
-LAST_SPI = 1019
 SPIS_PER_ODMI_FRAME = 8
 
 POOLS = {
@@ -28,7 +27,7 @@ POOLS = {
 """Routers list the SPIs that their drivers hand out at run time."""
 
 
-def describe(board: Board) -> Gic:
+def describe(board: ArmBoard) -> Gic:
     version = 3 if board.gic.is_compatible(GICV3) else 2
     spans = board.spans(board.gic)
     stated = len(spans)
@@ -52,11 +51,11 @@ def bases(gic: Gic) -> dict[str, int]:
     }
 
 
-def msi_frames(board: Board) -> list[Node]:
+def msi_frames(board: ArmBoard) -> list[Node]:
     return [node for node in board.gic.children if node.is_compatible("arm,gic-v2m-frame")]
 
 
-def spare_spis(board: Board) -> list[int]:
+def spare_spis(board: ArmBoard) -> list[int]:
     """Those that the GIC must have and no node uses, the most promising first.
 
     Ones beyond the last that is used come last, since that is where MSI frames have theirs.
@@ -66,18 +65,18 @@ def spare_spis(board: Board) -> list[int]:
     return [irq for irq in order if irq not in used]
 
 
-def last_certain_spi(board: Board) -> int:
+def last_certain_spi(board: ArmBoard) -> int:
     """A GIC has its interrupts in groups of 32."""
     return min(_used(board)[1] | 31, LAST_SPI)
 
 
-def _used(board: Board) -> tuple[set[int], int]:
+def _used(board: ArmBoard) -> tuple[set[int], int]:
     """The SPIs that the tree mentions, and the last of them."""
     used = {irq for node in board.root.walk() for irq in _mentioned(board, node)}
     return used, max((irq for irq in used if irq <= LAST_SPI), default=FIRST_SPI)
 
 
-def _mentioned(board: Board, node: Node) -> Iterator[int]:
+def _mentioned(board: ArmBoard, node: Node) -> Iterator[int]:
     routes = [target for _, _, target in board.interrupt_map(node)]
     for _, cells in (*board.interrupts(node), *routes):
         # Wake-up controllers and inverters in front of the GIC keep its form and numbers.

@@ -3,15 +3,16 @@
 
 from ...check.hardware import Device, Hardware
 from ...check.spans import without
-from . import caches, dma, gic
+from . import caches, dma
 from .board import FIXED_CLOCKS, Board
 from .tree import Node
 
 
 def survey(board: Board) -> Hardware:
+    """What boards of all architectures have."""
     return Hardware(
         num_cpus=len(board.cpus()),
-        gic=gic.describe(board),
+        gic=None,
         parameters=board.chosen("bootargs").split(),
         devices=[
             _device(board, node)
@@ -20,14 +21,7 @@ def survey(board: Board) -> Hardware:
             if "compatible" in node.properties and not node.is_compatible("simple-bus")
         ],
         num_colors=caches.num_colors(board),
-        last_spi=gic.last_certain_spi(board),
-        pmu_has_spis=pmu_has_spis(board),
     )
-
-
-def pmu_has_spis(board: Board) -> bool:
-    """The hypervisor cannot use such a PMU."""
-    return bool(board.pmus()) and all(map(board.spis, board.pmus()))
 
 
 def _device(board: Board, node: Node) -> Device:
@@ -38,8 +32,8 @@ def _device(board: Board, node: Node) -> Device:
         path=node.path,
         enabled=node.is_available(),
         # Some system controllers are said to reach over the GIC.
-        registers=without(spans, board.spans(board.gic)),
-        irqs=board.spis(node),
+        registers=without(spans, board.spans(board.controller)),
+        irqs=board.irqs(node),
         has_gated_clock=any(not clock.is_compatible(*FIXED_CLOCKS) for clock, _ in clocks),
         has_power_domain=any("power-domains" in each.properties for each in node.lineage()),
         does_dma=dma.does_dma(node) and not board.pci_windows(node),

@@ -17,7 +17,7 @@ CPIO_MAGICS = (b"070701", b"070702")
 CPIO_HEADER_SIZE = 110
 LONGEST_NAME = 4096
 ELF_MACHINE = slice(18, 20)
-RUNNABLE = {"arm64": {183, 40}, "x86": {62, 3}}  # each also runs its 32-bit ancestor's
+RUNNABLE = {"arm64": {183, 40}, "x86": {62, 3}, "riscv": {243}}  # with their 32-bit ancestors
 MACHINES = {
     183: "arm64",
     40: "32-bit Arm",

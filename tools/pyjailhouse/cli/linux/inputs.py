@@ -10,12 +10,12 @@ from ...driver import Driver
 from ..commands import ARCH, FACTOR, LOADER, SYSTEM
 from ..failure import About, Failure
 from ..files import Source, find_installed, open_source, read_descriptor
-from ..formats import ARM64_KERNEL, X86_KERNEL, ZBOOT_KERNEL, identify
+from ..formats import KERNELS, identify
 from ..grammar import Arguments
 
 PIPE_LIMIT = 256 << 20
 LOADER_NAME = "linux-loader.bin"
-ARCHES = ("arm64", "x86")
+ARCHES = ("arm64", "x86", "riscv")
 
 
 def open_file(path: str) -> Source:
@@ -35,7 +35,7 @@ def size_of(path: str) -> int:
 
 
 def refuse_kernel_as_config(path: str) -> None:
-    if kind_of(path) in (ARM64_KERNEL, X86_KERNEL, ZBOOT_KERNEL):
+    if kind_of(path) in KERNELS:
         raise Failure(
             f"{path}: this is a kernel; name the cell's config first, and then the kernel, "
             "or put -i before an initrd"
@@ -52,7 +52,7 @@ def cell_config(arguments: Arguments) -> CellConfig:
         except DescriptorError as error:
             raise Failure(f"{error}; pass a compiled .cell file") from None
         if config.arch not in ARCHES:
-            raise Failure(f"this config is for {config.arch}; use one for arm64 or x86")
+            raise Failure(f"this config is for {config.arch}; use one for arm64, x86 or riscv")
         if (wanted := arguments.options.get(ARCH, config.arch)) != config.arch:
             raise Failure(f'this config is for {config.arch}, not "{wanted}"; correct --arch')
     return config

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """All that a boot needs, read and checked before anything is changed."""
 
+from ... import driver
 from ...descriptor import CellConfig, SystemConfig
 from ..commands import INITRD
 from ..failure import About, Failure
@@ -67,10 +68,11 @@ def check_kernel(source: Source) -> str:
 
         read_bzimage(source)
         return "x86"
-    from .arm64.kernel import read_kernel
+    from .image.kernel import architecture_of, read_kernel
 
-    read_kernel(source)
-    return "arm64"
+    arch = architecture_of(source, "riscv" if driver.ARCH == "riscv" else "arm64")
+    read_kernel(source, arch)
+    return arch
 
 
 def least_memory(arguments: Arguments) -> int:
@@ -88,9 +90,9 @@ def _boot(request: Request) -> Boot:
         from .x86.boot import X86Boot
 
         return X86Boot(request)
-    from .arm64.boot import Arm64Boot
+    from .image.boot import ImageBoot
 
-    return Arm64Boot(request)
+    return ImageBoot(request)
 
 
 def _check_cpus(config: CellConfig) -> None:

@@ -92,17 +92,13 @@ def _maintenance(_: Survey, board: ArmMachine) -> Verdict:
 
 
 def _lpis(survey: Survey, board: ArmMachine) -> Verdict:
-    if (
-        survey.enabled
-        or len(dma.its_nodes(board.board)) < 2
-        or survey.is_set("irqchip.gicv3_nolpi")
-    ):
+    if survey.enabled or len(board.board.its_nodes()) < 2 or survey.is_set("irqchip.gicv3_nolpi"):
         return Verdict()
     return Verdict(MISSING, describe(refusal("GIC_LPIS", 0)))
 
 
 def _dma(_: Survey, board: ArmMachine) -> Verdict:
-    if not (units := dma.smmus(board.board)):
+    if not (units := dma.iommus(board.board)):
         return Verdict(
             OPTIONAL,
             "the board has no coherent SMMUv3; give devices with DMA only to cells that you trust",

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from ... import abi
 from ...check.spans import Span
 from ...descriptor import VirtioSlots
-from ..devicetree.board import FIRST_SPI, SPI
+from ..devicetree.arm import spi_specifier
+from ..devicetree.board import EDGE
 from ..devicetree.fdt import flatten
 from ..devicetree.tree import Node, Tree, wide
 from ..failure import Failure
 from ..wording import byte_size
 
-PAGE, EDGE = 0x1000, 1
+PAGE = 0x1000
 TREE_SIZE = PAGE
 LEAST, USUAL = 64 << 10, 256 << 10
 """For each device."""
@@ -39,8 +40,8 @@ def divide(window: Span, count: int) -> list[Share]:
 
 
 def _interrupt(irq: int, arch: str) -> list[int]:
-    """On x86 it is a pin, and always an edge."""
-    return [irq] if arch == "x86" else [SPI, irq - FIRST_SPI, EDGE]
+    """Elsewhere than on Arm it is a pin or a source, and always an edge."""
+    return spi_specifier(irq, EDGE) if arch == "arm64" else [irq]
 
 
 def tree(shares: list[Share], slots: VirtioSlots, is_polled: bool, arch: str) -> bytes:

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""An arm64 board, as its device tree describes it."""
+"""An arm64 board."""

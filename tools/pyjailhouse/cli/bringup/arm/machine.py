@@ -1,90 +1,92 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A board, from its device tree and from what its Linux says, if that is at hand."""
+"""What an arm64 board has of its own: PSCI, a GIC with its ITS, SMMUs and a PMU."""
 
-from collections.abc import Sequence
+import struct
 from glob import glob
 
-from ....check.form import MAX_LINKS
+from .... import abi
+from ....check.findings import SMMU_SIZE
 from ....check.hardware import Gic, Hardware
 from ....check.spans import Span
 from ....descriptor import SystemConfig
-from ... import pmu, quantities
-from ...devicetree import caches, dma, gic
-from ...devicetree.board import Board
-from ...devicetree.fdt import read_tree
-from ...devicetree.survey import pmu_has_spis, survey
-from ...devicetree.tree import Node
+from ... import pmu
+from ...devicetree import gic
+from ...devicetree.arm import ITS, ArmBoard
+from ...devicetree.tree import Node, Tree
 from ...failure import About, Failure
-from ...files import Source
 from ...wording import event_name
-from .. import bindings
-from ..cells import Wish
-from ..draft import CellDraft, Console, SystemDraft
-from ..linux_state import ONLINE, LinuxState
-from ..machine import Machine
-from ..system import plain_name
+from ..board import uarts
+from ..board.layout import BoardLayout
+from ..board.machine import NO_WAITING, BoardMachine
+from ..board.pci import NO_DEVICE_ID, TreeDevice
+from ..draft import CellDraft, Distributor, Function, Iommu
+from ..linux_state import LinuxState
+from ..stock import PAGE
 from ..timing import Timing
-from . import boot, devices, ram, uarts
-from . import system as root
-from .layout import ArmLayout
-from .pci import TreeDevice
 
 LINUXS_SMMUS = "/sys/class/iommu/smmu3.*"
+FREE_EL2 = ("kvm-arm.mode=none", "id_aa64mmfr1.vh=0")
 NO_LPIS = [f"irqchip.gicv3_nolpi={word}" for word in ("1", "y", "Y", "on", "true")]
 PSCI_CPU_ON = 0xC4000003
+USUAL_MAINTENANCE_IRQ = 25
 
 
-class ArmMachine(Machine):
-    hypervisor_is_on_top, link_vectors, numbers_messages = True, 0, True
+class ArmLayout(BoardLayout):
+    uart, slots, watchdog = uarts.emulated("PL011", 2, 0x09000000), 0x0A000000, 0x090C0000
+    controller = "the GIC"
 
-    def __init__(self, label: str, tree: Source, linux: LinuxState, running: bool = False) -> None:
-        super().__init__(label, linux, running)
-        with About(label):
-            self.board = Board(read_tree(tree), running, "the hypervisor needs a GICv2 or later")
+
+class ArmDevice(TreeDevice):
+    def __init__(self, board: ArmBoard, has_its: bool, domain: int, bdf: int) -> None:
+        super().__init__(board, domain, bdf)
+        self._has_its = has_its
+
+    def route_messages(self, function: Function, cell: CellDraft) -> Function:
+        device_id = self.id_at("msi", ITS)
+        if device_id is not None and self.twin("msi", ITS, ()):
+            device_id = None
+        if not self._has_its or cell.timing.irq != "virtual" or device_id is None:
+            function = function._replace(msi_vectors=0, msix_vectors=0)
+        return function._replace(device_id=NO_DEVICE_ID if device_id is None else device_id)
+
+
+class ArmMachine(BoardMachine):
+    board: ArmBoard
+    numbers_messages, irq_noun = True, "SPI"
+    free_iommu = ("initcall_blacklist=arm_smmu_driver_init", NO_WAITING)
+
+    def __init__(self, label: str, tree: Tree, linux: LinuxState, running: bool = False) -> None:
+        board = ArmBoard(tree, running, "the hypervisor needs a GICv2 or later")
+        super().__init__(label, board, linux, running)
         self.gic: Gic = gic.describe(self.board)
-        self.parameters = self.parameters or self.board.chosen("bootargs").split()
-        compatible = self.board.root.strings("compatible")[:1]
-        self.model = " ".join(self.board.root.strings("model") or compatible) or "a board"
-        vendor, _, name = "".join(compatible).rpartition(",")
-        self.root_name = plain_name(vendor, name)
-
-    def cpus(self) -> list[int]:
-        online = self.linux.text(ONLINE)
-        return (
-            quantities.cpu_list(ONLINE, online) if online else list(range(len(self.board.cpus())))
-        )
-
-    def last_cache(self, cpu: int) -> tuple[str, int]:
-        node = caches.last_level(self.board, self.board.cpu(cpu))
-        return (node.path, node.cell("cache-size")) if node else ("", 0)
-
-    def num_colors(self) -> int:
-        return self.linux.num_colors() or caches.num_colors(self.board)
 
     def absent_events(self) -> set[int]:
         return pmu.absent_events() if self.is_running else set()
 
     def drives_one_its(self) -> bool:
         is_off = any(word in NO_LPIS for word in self.parameters)
-        return len(dma.its_nodes(self.board)) == 1 and not is_off
+        return len(self.board.its_nodes()) == 1 and not is_off
 
     def iommu_obstacle(self) -> str:
         if self.is_running and glob(LINUXS_SMMUS):
-            return f"Linux drives the SMMU; boot with {' '.join(dma.FREE_SMMU)}"
+            return f"Linux drives the SMMU; boot with {' '.join(self.free_iommu)}"
         return ""
 
     def survey(self) -> Hardware:
-        known = survey(self.board)
-        return known._replace(num_colors=self.num_colors(), absent_events=self.absent_events())
-
-    def register_blocks(self) -> list[tuple[Span, str]]:
-        board = self.board
-        return [(span, node.path) for node in board.devices() for span in board.spans(node)]
+        return (
+            super()
+            .survey()
+            ._replace(
+                gic=self.gic,
+                last_spi=gic.last_certain_spi(self.board),
+                pmu_has_spis=self.board.pmu_has_spis(),
+                absent_events=self.absent_events(),
+            )
+        )
 
     def require_hypervisor_support(self, assume_psci: bool = False) -> None:
         with About(self.label):
-            if not self.cpus():
-                raise Failure("the tree has no CPU; pass the tree of a whole board")
+            self.require_cpus()
             if not assume_psci:
                 self.require_psci()
             self.require_gic()
@@ -139,85 +141,50 @@ class ArmMachine(Machine):
             _require_event(self, timing.budget.event)
         return timing
 
-    def installed_ram(self) -> list[Span]:
-        return ram.installed(self)
+    def needed_parameters(self) -> list[str]:
+        return [*FREE_EL2, *NO_LPIS[:1] * (len(self.board.its_nodes()) > 1)]
 
-    def set_aside(self, warn: bool = False) -> list[Span]:
-        found = ram.set_aside(self)
-        if warn:
-            ram.warn_if_unsure(self, found)
-        return found
+    def irqchips(self) -> Distributor:
+        return Distributor(gic.bases(self.gic)["gicd_base"])
 
-    def propose(self, size: int) -> Span:
-        return boot.propose(self, size)
+    def platform(self) -> tuple[bytes, dict[str, str]]:
+        bases, notes = gic.bases(self.gic), {}
+        addresses = [bases.get(f"gic{part}_base", 0) for part in "dchvr"]
+        maintenance = self.gic.maintenance_irq or USUAL_MAINTENANCE_IRQ
+        if self.gic.maintenance_irq is None:
+            notes["maintenance_irq"] = "The tree names none, and this is the usual one"
+        if self.gic.is_guessed:
+            notes["gich_base"] = (
+                "The tree lacks these two. This kind of GIC has them here, if at all"
+            )
+        return struct.pack("<BB2x5Q", min(maintenance, 0xFF), self.gic.version, *addresses), notes
 
-    def instructions(self, reserve: Span | None, devices: Sequence[str]) -> str:
-        return boot.instructions(self, reserve, self._nodes(devices))
+    def occupied(self) -> list[Span]:
+        """Trees often give only the first of a CPU interface's two pages."""
+        board = self.board
+        spans = [span for node in (board.gic, *board.its_nodes()) for span in board.spans(node)]
+        for name, base in gic.bases(self.gic).items():
+            spans.append(Span(base, base + (PAGE if name == "gicd_base" else 2 * PAGE)))
+        return [span.widened(PAGE) for span in spans]
 
-    def hypervisor_size(self, colored: int = 0) -> int:
-        return root.hypervisor_size(self, colored)
+    def roots_nodes(self) -> list[Node]:
+        return [*super().roots_nodes(), *gic.msi_frames(self.board)]
 
-    def draft_system(
-        self,
-        timing: Timing,
-        hypervisor: Span,
-        for_cells: Sequence[Span],
-        shared: Sequence[Span] = (),
-        at_once: bool = False,
-    ) -> SystemDraft:
-        confines_dma = not (at_once and self.iommu_obstacle())
-        return root.draft_system(self, timing, hypervisor, for_cells, shared, confines_dma)
-
-    def console_named(self, name: str) -> Console:
-        return root.named_console(self, devices.find_device(self.board, name))
+    def iommu_at(self, address: int) -> Iommu:
+        return Iommu(abi.IOMMU_SMMUV3, Span(address, address + SMMU_SIZE))
 
     def layout(self, cell: CellDraft, system: SystemConfig) -> ArmLayout:
-        return ArmLayout(cell, system, root.occupied_by_gic(self))
+        return ArmLayout(cell, system, self.occupied())
 
     def spare_irqs(self, system: SystemConfig) -> list[int]:
         return gic.spare_spis(self.board)
 
-    def calling_irqs(self, system: SystemConfig) -> list[int]:
-        """The lowest, which cells would get last, so that it is the same whatever cells exist."""
-        return sorted(gic.spare_spis(self.board))
-
-    def link_bdfs(self) -> list[int]:
-        return [slot << 3 for slot in range(MAX_LINKS)]
-
-    def _nodes(self, names: Sequence[str]) -> list[Node]:
-        return list(dict.fromkeys(devices.find_device(self.board, name) for name in names))
-
-    def device_name(self, typed: str) -> str:
-        return devices.find_device(self.board, typed).path
-
-    def is_console(self, name: str) -> bool:
-        console = self.board.find(self.board.chosen("stdout-path").partition(":")[0])
-        return devices.find_device(self.board, name) is console
-
-    def add_devices(self, cell: CellDraft, system: SystemConfig, wish: Wish) -> Console | None:
-        nodes = self._nodes(wish.nodes)
-        cell.regions += devices.regions(self, nodes)
-        for node in nodes:
-            cell.irqs |= devices.interrupts(self, node, nodes)
-            devices.warn_of_rivals(self.board, node, nodes)
-            cell.streams += [
-                s for part in node.walk() for s in dma.streams(self.board, part) if system.smmus
-            ]
-        # On most boards Linux would lack a real UART's clocks.
-        real = [] if wish.is_linux else [uarts.console(self.board, node) for node in nodes]
-        return next(filter(None, real), None)
-
-    def release(self, names: Sequence[str], system: SystemConfig) -> bindings.Bound:
-        nodes = self._nodes(names)
-        bindings.refuse_if_in_use(nodes)
-        return bindings.bound(nodes)
-
-    def pci_device(self, domain: int, bdf: int) -> TreeDevice:
-        return TreeDevice(self.board, self.drives_one_its(), domain, bdf)
+    def pci_device(self, domain: int, bdf: int) -> ArmDevice:
+        return ArmDevice(self.board, self.drives_one_its(), domain, bdf)
 
 
 def _require_event(machine: ArmMachine, event: int) -> None:
-    if pmu_has_spis(machine.board):
+    if machine.board.pmu_has_spis():
         raise Failure(
             "a budget needs a PMU whose interrupt is a PPI, and this board's has SPIs; "
             "do without a budget"

@@ -8,19 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ....check.spans import Span, without
 from ....descriptor import SystemConfig
-from ....pci_defs import PCI_CAP_ID
 from ...failure import Failure
 from ..draft import CellDraft, Function
-from ..pci import INTERRUPT_PIN, IS_MEMORY, IS_PORTS, Device, registers
-from ..stock import PAGE
+from ..pci import INTERRUPT_PIN, IS_MEMORY, IS_PORTS, Device
 from . import pins
 
 if TYPE_CHECKING:
     from .machine import Pc
-
-MSIX_ENTRY_SIZE = 16
 
 
 class PcDevice(Device):
@@ -62,7 +57,7 @@ class PcDevice(Device):
                 "filter its configuration space; leave it to root"
             )
         if self.answers:
-            function = function._replace(irq=0, msix_table=self._msix_table(function))
+            function = function._replace(irq=0, msix_table=self.msix_table(function))
         if self.answers and not function.vectors:
             with self._enabled():
                 function = function._replace(irq=self.intx(system))
@@ -76,21 +71,8 @@ class PcDevice(Device):
             is_confined=unit is not None,
         )
 
-    def _msix_table(self, function: Function) -> Span:
-        if not (start := self.capability(PCI_CAP_ID.MSIX)):
-            return Span(0, 0)
-        place = self.word(start + 4) | self.word(start + 6) << 16
-        if not (bar := dict(self.bars()).get(place & 7)):
-            raise Failure(f"the MSI-X table of {self.name} has no address; boot with pci=realloc")
-        first = bar.start + (place & ~7)
-        return Span(first, first + function.msix_vectors * MSIX_ENTRY_SIZE)
-
     def add_bars(self, function: Function, cell: CellDraft) -> None:
         for number, span in self.bars():
-            for part in without([span], [function.msix_table]):
-                whole = part.narrowed(PAGE)
-                pieces = [whole, *without([part], [whole])] if whole.size > 0 else [part]
-                note = f"BAR {number} of {self.name}"
-                cell.regions += [registers(piece, piece.start, note) for piece in sorted(pieces)]
+            cell.regions += self.bar_regions(number, span.start, function.msix_table)
         for number, span in self.bars(IS_PORTS):
             cell.ports[span] = f"BAR {number} of {self.name}"

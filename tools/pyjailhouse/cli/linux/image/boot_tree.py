@@ -11,10 +11,12 @@ from .. import cmdline
 from ..memory import Bank
 
 CPUS_32_BIT = {f"arm,cortex-a{number}" for number in (5, 7, 8, 9, 12, 15, 17)}
-OTHER_CPUS = {"riscv": "RISC-V", "PowerPC": "PowerPC", "mips": "MIPS", "intel,": "x86"}
+CPUS = {"riscv": "RISC-V", "arm,": "arm64", "PowerPC": "PowerPC", "mips": "MIPS", "intel,": "x86"}
+"""By how their names begin."""
 
 
-def check_tree(tree: Tree, num_cpus: int) -> None:
+def check_tree(tree: Tree, num_cpus: int, wanted: str) -> None:
+    """`wanted` is the cell's architecture, as CPUS has it."""
     root = tree.root
     if root.child("images") and root.child("configurations"):
         raise Failure("this is a FIT image; take the tree out of it with dumpimage")
@@ -22,12 +24,11 @@ def check_tree(tree: Tree, num_cpus: int) -> None:
         raise Failure("this is an overlay; apply it to a tree with fdtoverlay")
     for cpu in (root.child("cpus") or Node("")).children:
         for name in (*cpu.strings("compatible"), cpu.name):
-            others = [arch for prefix, arch in OTHER_CPUS.items() if name.startswith(prefix)]
-            if others or name in CPUS_32_BIT:
-                arch = others[0] if others else "32-bit Arm"
+            arch = next((arch for start, arch in CPUS.items() if name.startswith(start)), wanted)
+            if (arch := "32-bit Arm" if name in CPUS_32_BIT else arch) != wanted:
                 raise Failure(
                     f'this tree is for {arch}: {cpu.path} is "{name}"; '
-                    "use one for arm64, or leave out --dtb"
+                    f"use one for {wanted}, or leave out --dtb"
                 )
     cpus = [node for node in root.walk() if node.is_type("cpu") and node.is_enabled()]
     if len(cpus) > num_cpus:

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from .... import abi
 from ....descriptor import CellConfig, MemRegion
 from ... import terminal
-from ...devicetree.board import FIRST_SPI, FIXED_CLOCKS, PPI, SPI, Board, Range
-from ...devicetree.tree import Node, wide
+from ...devicetree.board import FIXED_CLOCKS, Board, Range
+from ...devicetree.tree import Node, Value, wide
 
 SUPPLIERS = {
     "clocks": "#clock-cells",
@@ -70,7 +70,7 @@ class Devices:
     def _is_within_reach(self, node: Node) -> bool:
         if "compatible" not in node.properties or node.is_compatible("simple-bus"):
             return False
-        if self._board.gic in node.lineage() or node.path.startswith("/reserved-memory/"):
+        if self._board.is_core(node) or node.path.startswith("/reserved-memory/"):
             return False
         registers = self._board.registers(node)
         return bool(registers) and all(map(self._region, registers))
@@ -84,14 +84,14 @@ class Devices:
         return "" if node is self._console else self._missing_interrupt(node)
 
     def _missing_interrupt(self, node: Node) -> str:
-        for controller, cells in self._board.interrupts(node):
-            if controller is not self._board.gic:
+        for interrupt in self._board.interrupts(node):
+            if (controller := interrupt.provider) is not self._board.controller:
                 if not any(map(self._is_within_reach, controller.lineage())):
                     return f"the cell lacks {controller.path}, its interrupt controller"
-            elif len(cells) < 3 or cells[0] not in (SPI, PPI):
-                return "its interrupt is neither an SPI nor a PPI"
-            elif cells[0] == SPI and FIRST_SPI + cells[1] not in self._irqs:
-                return f"the cell lacks its interrupt {FIRST_SPI + cells[1]}; add that to .irqchips"
+            elif flaw := self._board.flaw_of(interrupt.arguments):
+                return f"its interrupt is {flaw}"
+            elif (irq := self._board.irq_of(interrupt)) and irq not in self._irqs:
+                return f"the cell lacks its interrupt {irq}; add that to .irqchips"
         return ""
 
     def _move(self, device: Node) -> Node:
@@ -102,8 +102,7 @@ class Devices:
         if seen:
             node.name = f"{device.name.partition('@')[0]}@{seen[0].start:x}"
             node.update({"reg": b"".join(wide(*part) for part in seen)})
-            if any("dma-coherent" in ancestor.properties for ancestor in device.lineage()):
-                node.update({"dma-coherent": b""})
+            node.update(coherence(self._board, self._board.is_coherent(device)))
         else:
             node.name = f"clock-{device.cell('phandle'):x}"
             node.properties.pop("reg", None)
@@ -145,19 +144,26 @@ class Devices:
         if reason := self._missing_interrupt(original):
             terminal.warn(f"{original.path} has no interrupt, and may take no input: {reason}")
             return
-        interrupts, gic = self._board.interrupts(original), self._board.gic
-        if any(controller is not gic for controller, _ in interrupts):
+        interrupts, main = self._board.interrupts(original), self._board.controller
+        if any(controller is not main for controller, _ in interrupts):
             cells = [
                 cell
                 for controller, specifier in interrupts
                 for cell in (
                     controller.cell("phandle"),
-                    *specifier[: 3 if controller is gic else None],
+                    *specifier[: 3 if controller is main else None],
                 )
             ]
             node.update({"interrupts-extended": cells})
         elif interrupts:
             node.update({"interrupts": [cell for _, cells in interrupts for cell in cells[:3]]})
+
+
+def coherence(board: Board, is_coherent: bool) -> dict[str, Value]:
+    """The property that says so, unless Linux assumes it."""
+    if is_coherent == board.is_coherent(Node("")):
+        return {}
+    return {"dma-coherent" if is_coherent else "dma-noncoherent": b""}
 
 
 def io_region(config: CellConfig, registers: Range) -> MemRegion | None:

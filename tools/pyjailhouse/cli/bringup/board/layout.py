@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The addresses of an arm64 cell."""
+"""The addresses of a cell on a board."""
 
 from ....check.spans import Span
-from ....source import CONSOLE_FLAGS, UARTS
 from ... import terminal
 from ...failure import Failure
 from ...wording import byte_size
@@ -13,27 +12,18 @@ from ..stock import BLOCK, PAGE, Stock
 
 COMM_REGION = 0x80000000
 """Where inmates look for it."""
-UART = 0x09000000
-"""Where programs that were built for QEMU look for theirs."""
-SLOTS = 0x0A000000
-"""And their virtio devices."""
-WATCHDOG = 0x090C0000
-PL011 = Console(
-    UART,
-    PAGE,
-    UARTS.split().index("PL011"),
-    CONSOLE_FLAGS["ACCESS_MMIO"] | CONSOLE_FLAGS["REGDIST_4"],
-    "The emulated UART",
-)
 
 
-class ArmLayout(Layout):
-    slots, watchdog = SLOTS, WATCHDOG
+class BoardLayout(Layout):
+    """Emulated devices lie where programs that were built for QEMU look for theirs."""
+
+    uart: Console
+    controller: str
     untranslated_dma = "do without --colors, --min-memory and --private"
 
     def place_uart(self) -> Console:
-        self.keep_free(address := self.place(UART, PAGE), PAGE)
-        return PL011._replace(address=address)
+        self.keep_free(address := self.place(self.uart.address, PAGE), PAGE)
+        return self.uart._replace(address=address)
 
     def add_ram(self, memory: Span, wish: Wish, stock: Stock) -> None:
         if not wish.is_linux:
@@ -59,8 +49,8 @@ class ArmLayout(Layout):
             self._add_comm_region(self.place(COMM_REGION, PAGE))
         if not (size := min(memory.size, self.room_at(wish.base))):
             raise Failure(
-                f"the program is linked for {wish.base:#x}, where the cell sees the GIC or a "
-                "device; link it for another address"
+                f"the program is linked for {wish.base:#x}, where the cell sees "
+                f"{self.controller} or a device; link it for another address"
             )
         if cell.pool and size < memory.size:
             raise Failure(

@@ -5,6 +5,7 @@ from ....source import CONSOLE_FLAGS, UARTS
 from ...devicetree.board import Board
 from ...devicetree.tree import Node
 from ..draft import Console
+from ..stock import PAGE
 
 TYPES = {
     "PL011": ("arm,pl011", "arm,sbsa-uart"),
@@ -32,6 +33,13 @@ def console(board: Board, node: Node) -> Console | None:
         name, shift = "8250", node.cell("reg-shift", REGISTER_SHIFTS[model])
     if not name or shift not in (0, 2) or not (spans := board.spans(node)):
         return None
+    return _console(name, shift, spans[0].start, min(spans[0].size, PAGE), node.path)
+
+
+def emulated(name: str, shift: int, address: int) -> Console:
+    return _console(name, shift, address, PAGE, "The emulated UART")
+
+
+def _console(name: str, shift: int, address: int, size: int, note: str) -> Console:
     flags = CONSOLE_FLAGS["ACCESS_MMIO"] | (CONSOLE_FLAGS["REGDIST_4"] if shift else 0)
-    size = min(spans[0].size, 0x1000)
-    return Console(spans[0].start, size, UARTS.split().index(name), flags, node.path)
+    return Console(address, size, UARTS.split().index(name), flags, note)

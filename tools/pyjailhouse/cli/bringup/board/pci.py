@@ -2,25 +2,27 @@
 """A PCI device, as the board's tree leads to it."""
 
 import os
+from abc import abstractmethod
 from collections.abc import Container
 
+from ....check.spans import Span
 from ....descriptor import SystemConfig
 from ....numbering import pci_name
 from ...devicetree import dma
-from ...devicetree.board import FIRST_SPI, SPI, Board
+from ...devicetree.board import Board
 from ...devicetree.tree import Node
 from ...failure import Failure
 from ..draft import CellDraft, Function
-from ..pci import INTERRUPT_PIN, PINS, Device, all_names, parse, registers
+from ..pci import INTERRUPT_PIN, PINS, Device, all_names, parse
 
 TREE = "/firmware/devicetree/base"
 NO_STREAM = NO_DEVICE_ID = 0xFFFFFFFF
 
 
 class TreeDevice(Device):
-    def __init__(self, board: Board, has_its: bool, domain: int, bdf: int) -> None:
+    def __init__(self, board: Board, domain: int, bdf: int) -> None:
         super().__init__(domain, bdf)
-        self._board, self._has_its = board, has_its
+        self._board = board
 
     @property
     def host(self) -> Node:
@@ -46,40 +48,42 @@ class TreeDevice(Device):
         system: SystemConfig,
         companions: Container[tuple[int, int]],
     ) -> Function:
-        stream, device_id = self.id_at("iommu", dma.SMMUV3), self.id_at("msi", dma.ITS)
-        if stream is not None and (twin := self.twin("iommu", dma.SMMUV3, companions)):
+        model = self._board.iommu_model
+        stream = self.id_at("iommu", model)
+        if stream is not None and (twin := self.twin("iommu", model, companions)):
             raise Failure(
                 f"the IOMMU cannot tell {self.name} from {twin}; name that with --device too"
             )
-        if device_id is not None and self.twin("msi", dma.ITS, ()):
-            device_id = None
-        if not self._has_its or cell.timing.irq != "virtual" or device_id is None:
-            function = function._replace(msi_vectors=0, msix_vectors=0)
         if stream is not None and system.smmus:
             cell.streams.append(stream)
-        return function._replace(
+        return self.route_messages(function, cell)._replace(
             config_address=self.config_address,
             stream=NO_STREAM if stream is None else stream,
-            device_id=NO_DEVICE_ID if device_id is None else device_id,
             is_confined=stream in cell.streams,
         )
 
+    @abstractmethod
+    def route_messages(self, function: Function, cell: CellDraft) -> Function:
+        """Fill in what they need, or drop them if they cannot work."""
+
+    def on_bus(self, span: Span) -> int | None:
+        """The address that a BAR holds, which is also where a cell sees it."""
+        for window, _, start in self._board.pci_ranges(self.host):
+            if window.holds(span):
+                return span.start - window.start + start
+        return None
+
     def add_bars(self, function: Function, cell: CellDraft) -> None:
         for number, span in self.bars():
-            for window, _, on_bus in self._board.pci_ranges(self.host):
-                if window.holds(span):
-                    seen_at = span.start - window.start + on_bus
-                    cell.regions.append(registers(span, seen_at, f"BAR {number} of {self.name}"))
+            if (seen_at := self.on_bus(span)) is not None:
+                cell.regions += self.bar_regions(number, seen_at, function.msix_table)
 
     def intx(self, system: SystemConfig) -> int:
         if not 1 <= (pin := self._config[INTERRUPT_PIN]) <= PINS:
             return 0
         pin = (pin - 1 + sum(bdf >> 3 & 31 for bdf in self._chain[1:])) % PINS + 1
-        controller, cells = self._board.follow_interrupt(
-            self.host, [self._chain[0] << 8, 0, 0], [pin]
-        )
-        is_spi = controller is self._board.gic and len(cells) > 1 and cells[0] == SPI
-        return FIRST_SPI + cells[1] if is_spi else 0
+        board = self._board
+        return board.irq_of(board.follow_interrupt(self.host, [self._chain[0] << 8, 0, 0], [pin]))
 
     def id_at(self, kind: str, compatible: str) -> int | None:
         """`kind` is iommu or msi."""

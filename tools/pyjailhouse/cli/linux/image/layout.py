@@ -8,14 +8,13 @@ from ...failure import Failure
 from ...placement import region_at, room
 from ...wording import byte_size, span
 from ..memory import PAGE, banks, mib, round_up
-from .kernel import Kernel
+from .kernel import ALIGNMENT, Kernel
 
 PARAMETERS = 0x1000
 """From the reset address, where the loader is, to its parameters."""
 LOADER_SIZE = 0x2000
-KERNEL_ALIGNMENT = 2 << 20
 WINDOW_ALIGNMENT, WINDOW_SIZE = 1 << 30, 32 << 30
-"""Kernel and initrd must share such a window."""
+"""On arm64, kernel and initrd must share such a window."""
 
 
 class Layout(NamedTuple):
@@ -49,7 +48,7 @@ def lay_out(
 
     def place(start: int, gap: int) -> Layout:
         tree = round_up(start, PAGE)
-        base = round_up(tree + round_up(tree_size, PAGE) + PAGE, KERNEL_ALIGNMENT)
+        base = round_up(tree + round_up(tree_size, PAGE) + PAGE, ALIGNMENT)
         entry = base + kernel.text_offset
         least = round_up(kernel.footprint, PAGE)
         initrd = entry + max((1 + gap) * round_up(kernel.image.size, PAGE), least)
@@ -62,7 +61,8 @@ def lay_out(
         for bank in usable:
             layout = place(bank.start, gap)
             if layout.end <= bank.end:
-                _check_window(layout)
+                if config.arch == "arm64":
+                    _check_window(layout)
                 return layout
 
     bank = max(usable, key=lambda bank: bank.end - bank.start)

@@ -12,14 +12,14 @@ from ...failure import Failure
 from ..system import pages
 
 if TYPE_CHECKING:
-    from .machine import ArmMachine
+    from .machine import BoardMachine
 
 PAGE = 0x1000
 OURS = ("jailhouse", "cellblock", "inmate")
 """A no-map reservation is ours if its name has one of these. Any other may be the firmware's."""
 
 
-def installed(machine: ArmMachine) -> list[Span]:
+def installed(machine: BoardMachine) -> list[Span]:
     board = machine.board
     nodes = [node for node in board.root.children if node.is_type("memory") and node.is_enabled()]
     stated = machine.memory_map or [span for node in nodes for span in board.spans(node)]
@@ -31,7 +31,7 @@ def installed(machine: ArmMachine) -> list[Span]:
     return found
 
 
-def _reserved_nodes(machine: ArmMachine) -> list[Node]:
+def _reserved_nodes(machine: BoardMachine) -> list[Node]:
     parent = machine.board.root.child("reserved-memory") or Node("")
     return [node for node in parent.children if node.is_enabled()]
 
@@ -40,14 +40,14 @@ def _is_ours(node: Node) -> bool:
     return "no-map" in node.properties and any(word in node.name.lower() for word in OURS)
 
 
-def reservations(machine: ArmMachine) -> list[tuple[Span, str]]:
+def reservations(machine: BoardMachine) -> list[tuple[Span, str]]:
     """Those of the tree, each with its name. They may lie outside the memory nodes."""
     board = machine.board
     found = [(span, node.path) for node in _reserved_nodes(machine) for span in board.spans(node)]
     return [*found, *((Span(at, at + size), "/memreserve/") for at, size in board.reservations)]
 
 
-def off_limits(machine: ArmMachine) -> list[Span]:
+def off_limits(machine: BoardMachine) -> list[Span]:
     """RAM that has another use, even if Linux does not allocate from it."""
     ours = {node.path for node in _reserved_nodes(machine) if _is_ours(node)}
     spans = [span for span, name in reservations(machine) if name not in ours]
@@ -56,11 +56,11 @@ def off_limits(machine: ArmMachine) -> list[Span]:
     return [span.widened(PAGE) for span in spans]
 
 
-def _our_nodes(machine: ArmMachine) -> list[Span]:
+def _our_nodes(machine: BoardMachine) -> list[Span]:
     return [s for n in _reserved_nodes(machine) if _is_ours(n) for s in machine.board.spans(n)]
 
 
-def set_aside(machine: ArmMachine) -> list[Span]:
+def set_aside(machine: BoardMachine) -> list[Span]:
     """The RAM that Linux leaves alone for us: above mem=, or in a reservation that is ours."""
     found = _our_nodes(machine)
     if limits := [word[4:] for word in machine.parameters if word.startswith("mem=")]:
@@ -70,7 +70,7 @@ def set_aside(machine: ArmMachine) -> list[Span]:
     return pages(without(found, [*off_limits(machine), *machine.linux.ram()]))
 
 
-def warn_if_unsure(machine: ArmMachine, free: list[Span]) -> None:
+def warn_if_unsure(machine: BoardMachine, free: list[Span]) -> None:
     """Boot loaders like to put the tree at the top of RAM, and Linux goes on reading it there."""
     linux = machine.linux
     if linux.ram() and not linux.early_reservations() and without(free, _our_nodes(machine)):
@@ -80,7 +80,7 @@ def warn_if_unsure(machine: ArmMachine, free: list[Span]) -> None:
         )
 
 
-def _below(machine: ArmMachine, limit: str) -> list[Span]:
+def _below(machine: BoardMachine, limit: str) -> list[Span]:
     """mem= counts bytes of RAM from the lowest on. What Linux lacks of those is another's."""
     left, found = quantities.size(f"{machine.label}: mem=", limit.partition("@")[0]), []
     for bank in installed(machine):

@@ -3,23 +3,26 @@
 
 import os
 
-from ....descriptor import CellConfig, SystemConfig
 from ...commands import BOARD_DTB, CMDLINE, DTB, SYSTEM
 from ...devicetree import board
+from ...devicetree.arm import GICV3, ArmBoard
 from ...devicetree.fdt import flatten, read_tree
+from ...devicetree.riscv import RiscvBoard
 from ...devicetree.tree import Tree
 from ...failure import About, Failure
-from ...grammar import Arguments
 from ...timing_advice import require_trusted_eoi
 from .. import cmdline, inputs
 from ..boot import Request
 from . import boot_tree, sharing
+from .arm64 import ArmCore
+from .core import Core
 from .generate import generate
-from .kernel import read_kernel
+from .kernel import ARCHITECTURES, read_kernel
 from .layout import LOADER_SIZE, PARAMETERS, check_config, lay_out
+from .riscv import RiscvCore
 
 
-class Arm64Boot:
+class ImageBoot:
     loader_room = LOADER_SIZE
 
     def __init__(self, request: Request) -> None:
@@ -29,17 +32,23 @@ class Arm64Boot:
 
         with About(request.config_label):
             check_config(config)
-            require_trusted_eoi(config.irq_mode)
+            if config.arch == "arm64":
+                require_trusted_eoi(config.irq_mode)
         with About(request.kernel_path):
-            kernel = read_kernel(inputs.open_file(request.kernel_path))
+            kernel = read_kernel(inputs.open_file(request.kernel_path), config.arch)
 
-        self._tree = tree = _tree(request.arguments, config, request.config_label, request.system)
+        if core := _core(request) if self._generated else None:
+            with About(request.config_label):
+                tree = generate(core)
+        else:
+            tree = _given_tree(request)
+        self._tree = tree
         if CMDLINE in options:
             boot_tree.set_cmdline(tree, options[CMDLINE])
         parameters = cmdline.for_sharing(config, service, "earlycon" if config.uart else "")
-        if self._generated:
+        if core:
             with About(request.config_label):
-                parameters += sharing.add_slots(tree, config, kernel)
+                parameters += sharing.add_slots(tree, config, core.board, kernel)
         boot_tree.add_parameters(tree, parameters)
         with About(self.description_label):
             sharing.check_slots(tree, service)
@@ -62,19 +71,18 @@ class Arm64Boot:
         return flatten(self._tree)
 
 
-def _tree(
-    arguments: Arguments, config: CellConfig, label: str, system: SystemConfig | None
-) -> Tree:
-    """`label` stands for the config in messages."""
-    options = arguments.options
-    if DTB in options:
-        if BOARD_DTB in options or SYSTEM in options:
-            raise Failure("--board-dtb and --sysconfig are for generating a tree; leave out --dtb")
-        with About(options[DTB]):
-            given = read_tree(inputs.open_file(options[DTB]))
-            boot_tree.check_tree(given, len(config.cpus))
-        return given
+def _given_tree(request: Request) -> Tree:
+    options, config = request.arguments.options, request.config
+    if BOARD_DTB in options or SYSTEM in options:
+        raise Failure("--board-dtb and --sysconfig are for generating a tree; leave out --dtb")
+    with About(options[DTB]):
+        given = read_tree(inputs.open_file(options[DTB]))
+        boot_tree.check_tree(given, len(config.cpus), ARCHITECTURES[config.arch].title)
+    return given
 
+
+def _core(request: Request) -> Core:
+    options, config = request.arguments.options, request.config
     running = BOARD_DTB not in options
     path = options.get(BOARD_DTB, board.RUNNING_TREE)
     if running and not os.path.exists(path):
@@ -82,13 +90,13 @@ def _tree(
             f"there is no {path} to generate a tree from; "
             "pass the cell's tree with --dtb, or the board's with --board-dtb"
         )
+    is_riscv = config.arch == "riscv"
     with About(path):
-        description = board.Board(
-            read_tree(inputs.open_file(path)), running, "pass a tree for the cell with --dtb"
-        )
+        tree, fix = read_tree(inputs.open_file(path)), "pass a tree for the cell with --dtb"
+        described = (RiscvBoard if is_riscv else ArmBoard)(tree, running, fix)
     # A GICv2's CPU interface is where the system config says.
-    is_gicv2 = not description.gic.is_compatible(board.GICV3)
-    needed = config.pci_devices or SYSTEM in options or (is_gicv2 and running)
-    system = (system or inputs.system_config(arguments, "tree depends")) if needed else None
-    with About(label):
-        return generate(config, description, system)
+    is_gicv2 = not is_riscv and not described.controller.is_compatible(GICV3)
+    system = None
+    if config.pci_devices or SYSTEM in options or (is_gicv2 and running):
+        system = request.system or inputs.system_config(request.arguments, "tree depends")
+    return (RiscvCore if is_riscv else ArmCore)(config, described, system)

@@ -5,35 +5,21 @@ from collections.abc import Iterator
 
 from .... import abi
 from ....check.spans import Span, merged
-from ....descriptor import CellConfig, SystemConfig
+from ....descriptor import FIRST_SPI, CellConfig
 from ... import terminal
 from ...devicetree import dma
-from ...devicetree.board import FIRST_SPI, SPI, Board, Range
+from ...devicetree.board import EDGE, LEVEL, Board, Range
 from ...devicetree.tree import Node, wide
 from ...failure import Failure
 from ..memory import round_up
-from .emulated import EDGE, LEVEL
+from .core import Core
+from .devices import coherence
 
 BUS_SIZE = WINDOW_SIZE = 1 << 20
 PINS = 4
 MEMORY_32, MEMORY_64 = 0x02000000, 0x03000000
 ANY_DOMAIN = 0xFFFF
 BDF_MASK = 0xFFFF00
-TRANSLATION_FRAME = 0x10000
-
-
-def message_properties(config: CellConfig, board: Board) -> dict[str, bytes | list[int]]:
-    """For the GIC's node. The ITS's register stands for the distributor's, at the same offset."""
-    if not config.msi:
-        return {}
-    frames = [span for node in dma.its_nodes(board) for span in board.spans(node)]
-    if not frames:
-        raise Failure("the cell has JAILHOUSE_MSI(), and the board's tree has no ITS; use INTx")
-    return {
-        "msi-controller": b"",
-        "mbi-ranges": [config.msi.first_irq, config.msi.num_irqs],
-        "mbi-alias": wide(frames[0].start + TRANSLATION_FRAME),
-    }
 
 
 def _bars(config: CellConfig, board: Board) -> list[Span]:
@@ -49,27 +35,29 @@ def _bars(config: CellConfig, board: Board) -> list[Span]:
     return merged(span for span in spans if span.start and span.size)
 
 
-def _routes(config: CellConfig, gic: int) -> Iterator[tuple[int, ...]]:
+def _routes(core: Core) -> Iterator[tuple[int, ...]]:
     """With physical devices, each row is for one bdf."""
+    config, board = core.config, core.board
     links = {device.bdf: (device.bdf >> 3) % PINS for device in config.ivshmem_devices}
     for bdf, pin in links.items() if config.functions else ((0, pin) for pin in range(PINS)):
-        if _has_pin(config, pin):
-            yield bdf << 8, 0, 0, pin + 1, gic, SPI, config.vpci_irq_base + pin, EDGE
+        if _has_irq(config, irq := _link_irq(config, pin)):
+            yield bdf << 8, 0, 0, pin + 1, core.controller, *board.specifier(irq, EDGE)
     for device in config.functions:
         irq = config.place_of(device).irq
-        if irq < FIRST_SPI and not config.msi:
+        is_wired = irq >= board.irq_range.start
+        if not is_wired and not core.msi_parent():
             terminal.warn(
-                f"PCI device {device.bdf:#x} has no interrupt; give the cell a JAILHOUSE_MSI() "
-                "record, or the device a JAILHOUSE_FUNCTION() with its irq"
+                f"PCI device {device.bdf:#x} has no interrupt; {core.advice_on_messages} a "
+                "JAILHOUSE_FUNCTION() with its irq"
             )
-        for pin in range(PINS) if irq >= FIRST_SPI else ():
-            yield device.bdf << 8, 0, 0, pin + 1, gic, SPI, irq - FIRST_SPI, LEVEL
+        for pin in range(PINS) if is_wired else ():
+            yield device.bdf << 8, 0, 0, pin + 1, core.controller, *board.specifier(irq, LEVEL)
 
 
-def host_node(
-    config: CellConfig, system: SystemConfig, board: Board, gic: int, taken: list[Range]
-) -> Node:
+def host_node(core: Core, taken: list[Range]) -> Node:
     """The window for the BARs of ivshmem devices stays clear of `taken`."""
+    config, board, system = core.config, core.board, core.system
+    assert system
     base = system.pci_mmconfig_base
     if not base:
         raise Failure(
@@ -81,7 +69,7 @@ def host_node(
     bars = [-mask % (1 << 32) for device in config.ivshmem_devices for mask in device.bar_mask]
     size = round_up(max(2 * sum(bars), 1), WINDOW_SIZE)
     window = _free_window(ecam, size, [*taken, ecam])
-    _warn_about_interrupts(config)
+    _warn_about_interrupts(core)
     ranges = [Span(window, window + size), *(_bars(config, board) if config.functions else [])]
     node = Node(
         f"pci@{base:x}",
@@ -95,14 +83,13 @@ def host_node(
             "#interrupt-cells": 1,
             "ranges": b"".join(map(_range, ranges)),
             "interrupt-map-mask": [BDF_MASK if config.functions else 0, 0, 0, 7],
-            "interrupt-map": [cell for route in _routes(config, gic) for cell in route],
+            "interrupt-map": [cell for route in _routes(core) for cell in route],
         },
     )
-    hosts = [host for host in board.root.walk() if host.is_compatible(dma.ECAM_HOST)]
-    if not config.functions or all(_is_coherent(host) for host in hosts):
-        node.update({"dma-coherent": b""})
-    if config.msi:
-        node.update({"msi-parent": gic})
+    hosts = board.compatible_with(dma.ECAM_HOST)
+    node.update(coherence(board, not config.functions or all(map(board.is_coherent, hosts))))
+    if parent := core.msi_parent():
+        node.update({"msi-parent": parent})
     if system.pci_domain != ANY_DOMAIN:
         node.update({"linux,pci-domain": system.pci_domain})
     return node
@@ -113,22 +100,22 @@ def _range(span: Span) -> bytes:
     return kind.to_bytes(4, "big") + wide(span.start, span.start, span.size)
 
 
-def _is_coherent(host: Node) -> bool:
-    return any("dma-coherent" in node.properties for node in host.lineage())
+def _link_irq(config: CellConfig, pin: int) -> int:
+    return (FIRST_SPI if config.arch == "arm64" else 0) + config.vpci_irq_base + pin
 
 
-def _has_pin(config: CellConfig, pin: int) -> bool:
-    return any(FIRST_SPI + config.vpci_irq_base + pin in chip.pins() for chip in config.irqchips)
+def _has_irq(config: CellConfig, irq: int) -> bool:
+    return irq > 0 and any(irq in chip.pins() for chip in config.irqchips)
 
 
-def _warn_about_interrupts(config: CellConfig) -> None:
-    for device in config.ivshmem_devices:
-        pin, name = (device.bdf >> 3) % PINS, f"ivshmem device {device.bdf:#x}"
-        if device.num_msix_vectors:
-            terminal.warn(f"{name} uses MSI-X, which Linux lacks in a cell; set its vectors to 0")
-        elif not _has_pin(config, pin):
-            irq = FIRST_SPI + config.vpci_irq_base + pin
+def _warn_about_interrupts(core: Core) -> None:
+    for device in core.config.ivshmem_devices:
+        irq = _link_irq(core.config, (device.bdf >> 3) % PINS)
+        name = f"ivshmem device {device.bdf:#x}"
+        if not device.num_msix_vectors and not _has_irq(core.config, irq):
             terminal.warn(f"{name} needs interrupt {irq}; add that to .irqchips")
+        elif device.num_msix_vectors and not (core.links_have_messages and core.msi_parent()):
+            terminal.warn(f"{name} uses MSI-X, which Linux lacks in a cell; set its vectors to 0")
 
 
 def _free_window(ecam: Range, size: int, taken: list[Range]) -> int:

@@ -5,13 +5,12 @@ from .... import abi
 from ....descriptor import CellConfig, MemRegion
 from ... import terminal
 from ...bringup.sharing import bounce_window
-from ...devicetree.board import FIRST_SPI, SPI
+from ...devicetree.board import EDGE, Board
 from ...devicetree.tree import Node, Tree, wide
 from ...failure import Failure
 from ...virtio.wishes import Service
 from ...wording import byte_size
 from ..memory import Bank, banks
-from .emulated import EDGE
 from .kernel import Kernel
 
 LOW = 1 << 32
@@ -34,12 +33,13 @@ def has_restricted_pools(kernel: Kernel) -> bool:
     return RESTRICTED.encode() in kernel.image.read(0, kernel.image.size)
 
 
-def add_slots(tree: Tree, config: CellConfig, kernel: Kernel) -> list[str]:
+def add_slots(tree: Tree, config: CellConfig, board: Board, kernel: Kernel) -> list[str]:
     """Return the parameters that the kernel needs for them. It probes in the tree's order."""
     if not (slots := config.virtio):
         return []
     if not slots.num_irqs:
-        raise Failure("Linux needs interrupts for its virtio slots; give JAILHOUSE_VIRTIO() an SPI")
+        one = "an SPI" if config.arch == "arm64" else "a source"
+        raise Failure(f"Linux needs interrupts for its virtio slots; give JAILHOUSE_VIRTIO() {one}")
     parent, parameters = tree.root, list[str]()
     common: dict[str, bytes | int] = {"dma-coherent": b""}
     if (window := bounce_window(config)) and has_restricted_pools(kernel):
@@ -49,7 +49,7 @@ def add_slots(tree: Tree, config: CellConfig, kernel: Kernel) -> list[str]:
     for slot in range(slots.num_slots):
         at = slots.address_of(slot)
         node = parent.add(Node(f"virtio@{at:x}", {"compatible": "virtio,mmio"}))
-        interrupt = [SPI, slots.irq_of(slot) - FIRST_SPI, EDGE]
+        interrupt = board.specifier(slots.irq_of(slot), EDGE)
         node.update({"reg": wide(at, abi.VIRTIO_SLOT_SIZE), "interrupts": interrupt, **common})
     return parameters
 

@@ -14,14 +14,13 @@ from ..system import LEFT_FOR_LINUX, highest_room
 from . import ram
 
 if TYPE_CHECKING:
-    from .machine import ArmMachine
+    from .machine import BoardMachine
 
-FREE_EL2 = ("kvm-arm.mode=none", "id_aa64mmfr1.vh=0")
 MOST_WASTED = 64 << 20
 """By mem=, which takes all that lies above a reservation too."""
 
 
-def propose(machine: ArmMachine, size: int) -> Span:
+def propose(machine: BoardMachine, size: int) -> Span:
     """RAM to set aside. At the top, mem= can do it."""
     banks = ram.installed(machine)
     taken = [*ram.off_limits(machine), Span(banks[0].start, banks[0].start + LEFT_FOR_LINUX)]
@@ -29,28 +28,28 @@ def propose(machine: ArmMachine, size: int) -> Span:
     return highest_room(without(banks, taken), size)
 
 
-def instructions(machine: ArmMachine, reserve: Span | None, devices: Sequence[Node]) -> str:
+def instructions(machine: BoardMachine, reserve: Span | None, devices: Sequence[Node]) -> str:
     """`devices` are those of the cells."""
     paths = {part.path for node in devices for part in node.walk()}
     theirs = [device for device in survey(machine.board).devices if device.path in paths]
     parameters = [
-        *FREE_EL2,
-        *["irqchip.gicv3_nolpi=1"] * (len(dma.its_nodes(machine.board)) > 1),
-        *dma.FREE_SMMU * bool(dma.smmus(machine.board)),
+        *machine.needed_parameters(),
+        *machine.free_iommu * bool(dma.iommus(machine.board)),
         *["clk_ignore_unused"] * any(device.has_gated_clock for device in theirs),
         *["pd_ignore_unused"] * any(device.has_power_domain for device in theirs),
     ]
     limits = [word for word in machine.parameters if word.startswith("mem=")]
-    text = f"Boot Linux with:\n\n  {' '.join([*parameters, *([] if reserve else limits[-1:])])}\n"
+    parameters += [] if reserve else limits[-1:]
+    text = f"Boot Linux with:\n\n  {' '.join(parameters)}\n" if parameters else ""
     if reserve:
-        text += f"\nSet aside the RAM at {reserve} {_ways(machine, reserve)}"
+        text += f"\nSet aside the RAM at {reserve} {_ways(machine, reserve, bool(parameters))}"
     if enabled := [node.path for node in dict.fromkeys(devices) if node.is_available()]:
         text += "\nKeep Linux's drivers off the cells' devices, with this in its tree:\n\n"
         text += "".join(f'  &{{{_path(path)}}} {{ status = "disabled"; }};\n' for path in enabled)
-    return text
+    return text.lstrip() or "Linux needs no parameters for these configs.\n"
 
 
-def _ways(machine: ArmMachine, reserve: Span) -> str:
+def _ways(machine: BoardMachine, reserve: Span, has_parameters: bool) -> str:
     banks, root = ram.installed(machine), machine.board.root
     address_cells, size_cells = (root.child("reserved-memory") or root).bus_cells
     node = f"""in Linux's tree:
@@ -72,7 +71,8 @@ def _ways(machine: ArmMachine, reserve: Span) -> str:
     if sum(bank.size for bank in banks) - below > reserve.size + MOST_WASTED:
         return f"with this {node}"
     limit = f"{below >> 20}M" if below % (1 << 20) == 0 else f"{below >> 10}K"
-    return f"with one more parameter,\n\n  mem={limit}\n\nor else with this {node}"
+    parameter = "one more parameter" if has_parameters else "this parameter of Linux's"
+    return f"with {parameter},\n\n  mem={limit}\n\nor else with this {node}"
 
 
 def _cells(value: int, count: int) -> str:

@@ -12,14 +12,13 @@ from ....check.form import WIDTHS
 from ....check.spans import Span, Spans, merged, without
 from ... import terminal
 from ...devicetree.board import Board
-from ...devicetree.gic import LAST_SPI
 from ...devicetree.tree import Node
 from ...failure import Failure
 from ..draft import REGISTERS, Region
 from ..stock import PAGE
 
 if TYPE_CHECKING:
-    from .machine import ArmMachine
+    from .machine import BoardMachine
 
 TREE_DIRECTORIES = ("/proc/device-tree", "/sys/firmware/devicetree/base")
 
@@ -60,7 +59,8 @@ def find_device(board: Board, typed: str) -> Node:
 
 def _usable(board: Board, node: Node) -> Node:
     if node not in board.devices():
-        raise Failure(f"{node.path} is RAM or the GIC, which cells get otherwise; name a device")
+        core = "the GIC" if board.arch == "arm64" else "an interrupt controller"
+        raise Failure(f"{node.path} is RAM or {core}, which cells get otherwise; name a device")
     if not board.spans(node):
         owner = next((each for each in node.lineage() if board.spans(each)), None)
         fix = f"name its controller, {owner.path}" if owner else "name a device that has"
@@ -77,7 +77,7 @@ def _strangers(board: Board, device: Node) -> Iterator[Node]:
             yield node
 
 
-def regions(machine: ArmMachine, chosen: Sequence[Node]) -> Iterator[Region]:
+def regions(machine: BoardMachine, chosen: Sequence[Node]) -> Iterator[Region]:
     """Whole pages, which take no exits, unless another device has registers in them."""
     claims = [(span, node) for node in chosen for span in _claim(machine.board, node)]
     pages = merged(span for span, _ in claims if span == span.widened(PAGE))
@@ -122,23 +122,25 @@ def warn_of_rivals(board: Board, device: Node, chosen: Sequence[Node]) -> None:
             )
 
 
-def interrupts(machine: ArmMachine, device: Node, chosen: Sequence[Node]) -> dict[int, str]:
+def interrupts(machine: BoardMachine, device: Node, chosen: Sequence[Node]) -> dict[int, str]:
     """`chosen` are all the devices that the cell gets."""
     board = machine.board
     parts = list(device.walk())
-    irqs = {irq: node.path for node in parts for irq in board.spis(node) if irq <= LAST_SPI}
+    irqs = {irq: node.path for node in parts for irq in board.irqs(node) if irq in board.irq_range}
     for node in _strangers(board, device):
-        for irq in irqs.keys() & board.spis(node) if _stays_with_root(node, chosen) else ():
+        for irq in irqs.keys() & board.irqs(node) if _stays_with_root(node, chosen) else ():
             terminal.warn(
                 f"{device.path} shares interrupt {irq} with {node.path}, so it stays with root; "
                 "poll the device, or disable the other in root's tree"
             )
             del irqs[irq]
     for controller, _ in board.interrupts(device):
-        if controller is not board.gic and not any(n in chosen for n in controller.lineage()):
+        if controller is not board.controller and not any(
+            n in chosen for n in controller.lineage()
+        ):
             terminal.warn(
                 f"the interrupt of {device.path} goes through {controller.path}, which stays "
-                "with root; poll the device, or add its SPI to the cell's config"
+                f"with root; poll the device, or add its {machine.irq_noun} to the cell's config"
             )
             break
     return irqs
