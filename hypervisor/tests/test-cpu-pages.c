@@ -36,7 +36,9 @@ static void expect_page(const struct cell *cell, u32 cpu)
 	EXPECT(!fake_translate(cell, at + PAGE_SIZE, &leaf));
 	if (cell_is_root(cell) || cell->config.desc->num_stream_ids)
 		EXPECT_EQ(fake_translate_dma(cell, at, &leaf), has_it);
-	EXPECT_EQ(extent_has(view_at(&view, GPA(at + 8)), 0), has_it);
+	/* Root gets it back without an allocation. */
+	EXPECT_EQ(view_at(&view, GPA(at + 8)).flags & (EXTENT_PRESENT | EXTENT_LATENT),
+		  has_it ? EXTENT_PRESENT : cell_is_root(cell) * EXTENT_LATENT);
 }
 
 static void expect_pages(void)
@@ -103,6 +105,18 @@ TEST(a_region_of_roots_gives_it_no_more)
 	begin();
 	expect_pages();
 	owners[CPU] = must_create(&spec);
+	expect_pages();
+}
+
+/* In the ledger, the two differ only by the mark. */
+TEST(a_region_without_rights_does_not_run_on_into_the_page_of_a_cpu)
+{
+	add_identity(&board.root, FAKE_CPU_PAGE(0) - PAGE_SIZE, PAGE_SIZE, 0);
+	begin();
+
+	struct view view = cell_view(root_cell(), ledger_now());
+
+	EXPECT_EQ(view_at(&view, GPA(FAKE_CPU_PAGE(0) - PAGE_SIZE)).flags & RW, 0);
 	expect_pages();
 }
 
