@@ -9,7 +9,7 @@ import pytest
 
 from pyjailhouse import abi
 from pyjailhouse.cli.bringup import machine
-from pyjailhouse.cli.readiness import arm, common
+from pyjailhouse.cli.readiness import board, common
 
 from .fakes import refuse
 
@@ -27,7 +27,7 @@ def put(jailhouse, monkeypatch, tmp_path):
     """An arm64 server with ACPI. Each path of the module becomes a file of its own name."""
     pretend(monkeypatch, "aarch64")
     for name in PATHS:
-        owner = next(module for module in (common, arm, machine) if hasattr(module, name))
+        owner = next(module for module in (common, board, machine) if hasattr(module, name))
         monkeypatch.setattr(owner, name, str(tmp_path / name))
 
     def put(name: str, text: str = "") -> None:
@@ -48,13 +48,13 @@ def rows(jailhouse, status: int) -> dict[str, str]:
 
 
 def test_another_architecture(jailhouse, monkeypatch):
-    pretend(monkeypatch, "riscv64")
+    pretend(monkeypatch, "riscv32")
     outcome = jailhouse("hardware", "check")
     assert outcome.status == 2
     assert outcome.stdout == (
         "Feature                         Availability\n"
         "Architecture                    MISSING\n"
-        "    this machine is riscv64; run this on a 64-bit Arm board or PC, or in ci/vm\n"
+        "    this machine is riscv32; run this on arm64, x86-64 or riscv64, or in ci/vm\n"
         "\n"
         "Check FAILED!\n"
     )

@@ -26,8 +26,13 @@ def verdicts() -> Iterator[tuple[str, Verdict]]:
 
         yield "Architecture x86-64", Verdict()
         yield from pc.verdicts()
+    elif processor == "riscv64":
+        from . import riscv
+
+        yield "Architecture riscv64", Verdict()
+        yield from riscv.verdicts()
     else:
-        advice = f"this machine is {processor}; run this on a 64-bit Arm board or PC, or in ci/vm"
+        advice = f"this machine is {processor}; run this on arm64, x86-64 or riscv64, or in ci/vm"
         yield "Architecture", Verdict(MISSING, advice)
 
 

@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What an arm64 board needs."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from ... import abi
 from ...diag import Refusal, refusal
-from ..bringup import machine
 from ..bringup.arm.machine import ArmMachine
-from ..devicetree import dma
-from ..failure import Failure
 from ..report import describe
+from .board import BoardSurvey, iommu, ram
 from .common import (
     MISSING,
     OPTIONAL,
@@ -23,24 +20,8 @@ from .common import (
     two_cpus,
 )
 
-KVM = "/sys/class/misc/kvm"
-NO_TREE = "this is told from a device tree; boot with one, or check it in the board's manual"
 
-
-class BoardSurvey(Survey):
-    """And those of the device tree."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.has_tree = machine.is_described()
-        self.board: machine.Machine | Failure
-        try:
-            self.board = machine.running() if self.has_tree else Failure(NO_TREE)
-        except Failure as error:
-            self.board = error
-
-
-def _el2(survey: Survey) -> Verdict:
+def _el2(survey: BoardSurvey[ArmMachine]) -> Verdict:
     answer = survey.cpus
     if isinstance(answer, int):
         return Verdict()
@@ -48,7 +29,7 @@ def _el2(survey: Survey) -> Verdict:
         return Verdict(SKIPPED, "this cannot be told without a suitable GIC; see to that first")
     if isinstance(answer, Refusal):
         return Verdict(MISSING, describe(answer))
-    if os.path.exists(KVM):
+    if survey.has_kvm:
         return Verdict(MISSING, describe(refusal("KVM_ACTIVE")))
     return Verdict(SKIPPED, describe(answer))
 
@@ -61,7 +42,7 @@ def _pseudo_nmi(survey: Survey) -> Verdict:
     return Verdict(SKIPPED, describe(refusal("GIC_PSEUDO_NMI"))) if in_use else Verdict()
 
 
-def _tree(survey: BoardSurvey) -> Verdict:
+def _tree(survey: BoardSurvey[ArmMachine]) -> Verdict:
     if survey.has_tree:
         return Verdict()
     return Verdict(
@@ -98,48 +79,20 @@ def _lpis(survey: Survey, board: ArmMachine) -> Verdict:
 
 
 def _dma(_: Survey, board: ArmMachine) -> Verdict:
-    if not (units := dma.iommus(board.board)):
-        return Verdict(
-            OPTIONAL,
-            "the board has no coherent SMMUv3; give devices with DMA only to cells that you trust",
-        )
-    if board.iommu_obstacle():
-        return Verdict(
-            OPTIONAL, describe(refusal("IOMMU_IN_USE", board.board.spans(units[0])[0].start))
-        )
-    return Verdict()
-
-
-def _ram(_: Survey, board: ArmMachine) -> Verdict:
-    if board.set_aside():
-        return Verdict()
-    return Verdict(
-        OPTIONAL,
-        'only "enable --auto" works without, by taking RAM from Linux; '
-        '"config create" prints how to set some aside',
-    )
-
-
-def _by_tree(survey: BoardSurvey, check: Callable[[Survey, ArmMachine], Verdict]) -> Verdict:
-    if not isinstance(survey.board, ArmMachine):
-        return Verdict(SKIPPED, str(survey.board))
-    try:
-        return check(survey, survey.board)
-    except Failure as error:
-        return Verdict(SKIPPED, str(error))
+    return iommu(board, "coherent SMMUv3", "IOMMU_IN_USE")
 
 
 def verdicts() -> Iterator[tuple[str, Verdict]]:
-    survey = BoardSurvey()
+    survey = BoardSurvey(ArmMachine)
     yield from installation(survey, "jailhouse.bin")
     yield "EL2, without KVM or VHE", _el2(survey)
     yield "Two or more CPUs", two_cpus(survey)
     yield "CPU hotplug", hotplug(", and boot firmware with PSCI")
     yield "Device tree", _tree(survey)
-    yield "PSCI", _by_tree(survey, lambda _, board: required(board.require_psci))
-    yield "GIC with virtualization", _by_tree(survey, _gic)
-    yield "GIC maintenance interrupt", _by_tree(survey, _maintenance)
-    yield "GIC with one ITS at most", _by_tree(survey, _lpis)
+    yield "PSCI", survey.by_tree(lambda _, board: required(board.require_psci))
+    yield "GIC with virtualization", survey.by_tree(_gic)
+    yield "GIC maintenance interrupt", survey.by_tree(_maintenance)
+    yield "GIC with one ITS at most", survey.by_tree(_lpis)
     yield "GIC without pseudo-NMIs", _pseudo_nmi(survey)
-    yield "RAM set aside", _by_tree(survey, _ram)
-    yield "DMA isolation", _by_tree(survey, _dma)
+    yield "RAM set aside", survey.by_tree(ram)
+    yield "DMA isolation", survey.by_tree(_dma)

@@ -76,6 +76,7 @@ class RiscvMachine(BoardMachine):
             self.require_cpus()
             self.require_h()
             self.require_controller()
+            self.require_guest_files()
 
     def require_h(self) -> None:
         cpus = self.board.cpus()
@@ -102,16 +103,19 @@ class RiscvMachine(BoardMachine):
             )
         if not board.spans(node) or not board.irq_range:
             raise Failure(f"{node.path} has no registers or no sources; correct the tree")
-        if board.imsic and not board.imsic.cell("riscv,guest-index-bits"):
-            raise Failure(
-                f"{board.imsic.path} has no guest interrupt files; use a board that has them "
-                "(QEMU: aia-guests=1)"
-            )
         wired = board.interrupt_files() if board.imsic else board.targets(node)
         if unwired := [cpu_id(cpu) for cpu in board.cpus() if cpu not in wired]:
             raise Failure(
                 f"{(board.imsic or node).path} does not interrupt the S-mode of hart "
                 f"{number_list(unwired)}; correct its interrupts-extended"
+            )
+
+    def require_guest_files(self) -> None:
+        board = self.board
+        if board.imsic and not board.imsic.cell("riscv,guest-index-bits"):
+            raise Failure(
+                f"{board.imsic.path} has no guest interrupt files; use a board that has them "
+                "(QEMU: aia-guests=1)"
             )
 
     def accepted(self, timing: Timing) -> Timing:
