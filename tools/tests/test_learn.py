@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from ci import descriptors as d
+from ci import riscv_descriptors as rv
 from ci.descriptors import LINKED_SYSTEM, ROOT, Cell, Record, System, device
 from pyjailhouse import abi
 from pyjailhouse.cli import learn
@@ -61,6 +62,25 @@ def test_enable_adds_the_flag_and_the_other_interrupts(jailhouse, kernel, tmp_pa
     assert all(chip.pin_base % 32 == 0 and chip.pin_base <= 896 for chip in chips)
     pairs = zip(before.root_cell.arrays(), after.root_cell.arrays(), strict=True)
     assert [old == new for old, new in pairs].count(False) == 1
+
+
+@pytest.mark.parametrize(
+    ("board", "chip"), [("virt", "SiFive PLIC"), ("virt-aia", "APLIC-MSI-d000000.aplic")]
+)
+def test_the_sources_of_risc_v(jailhouse, learning, tmp_path, board, chip):
+    system = rv.SYSTEMS[board]
+    listed = [10, 120, 122, 125, 127]  # the last four look like a PC's mark
+    root = replace(system.root, irqchips=rv.sources(listed, system.irqchip[0]))
+    learning.system = learn.with_learning(bytes(replace(system, root=root)))
+    after = SystemConfig(learning.system)
+    granted = [irq for entry in after.root_cell.irqchips for irq in after.interrupts(entry)]
+    assert sorted(granted) == list(range(1, 1024))
+
+    for name, number in ((chip, 8), (chip, 10), (chip, 120), ("RISC-V INTC", 5)):
+        add_irq(tmp_path, name, number, "its driver")
+    report = json.loads(jailhouse("config", "learned", "--json").stdout)
+    assert report["interrupts"] == [{"irq": 8, "name": "its driver"}]
+    assert ".pin_bitmap = { 0x100, 0x0, 0x0, 0x0 }," in jailhouse("config", "learned").stdout
 
 
 def test_the_driver_refuses_what_is_no_system_config(jailhouse, kernel, tmp_path):

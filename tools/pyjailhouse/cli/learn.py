@@ -17,6 +17,7 @@ from ..descriptor import (
     CELL_DESC,
     FIRST_SPI,
     IRQCHIP,
+    LAST_SOURCE,
     LAST_SPI,
     MEMORY,
     SYSTEM,
@@ -39,16 +40,22 @@ MARK = int.from_bytes(b"LERN", "little")
 PC_MARK = 0xA5
 """An IOAPIC needs its `id`, so its mark is the bitmap's last byte, which has no pins."""
 
+SOURCE_CHIPS = ("SiFive PLIC", "APLIC-MSI")
+"""How the names of RISC-V's controllers begin."""
+
 Named = tuple[Span, str]
 
 
-def _is_added(chip: Irqchip) -> bool:
-    return chip.id == MARK or (chip.pin_base, chip.pin_bitmap_hi >> 56) == (0, PC_MARK)
+def _listed_chips(system: SystemConfig) -> list[Irqchip]:
+    """Those of root's that were not added."""
+    chips = system.root_cell.irqchips
+    if system.arch == "x86":
+        return [chip for chip in chips if (chip.pin_base, chip.pin_bitmap_hi >> 56) != (0, PC_MARK)]
+    return [chip for chip in chips if chip.id != MARK]
 
 
 def _listed_irqs(system: SystemConfig) -> set[int]:
-    chips = [chip for chip in system.root_cell.irqchips if not _is_added(chip)]
-    return {irq for chip in chips for irq in system.interrupts(chip)}
+    return {irq for chip in _listed_chips(system) for irq in system.interrupts(chip)}
 
 
 def _all_ioapics(listed: Ioapics) -> Ioapics:
@@ -63,10 +70,15 @@ def _all_ioapics(listed: Ioapics) -> Ioapics:
     return Ioapics(listed.ids | dict(others[: max(abi.MAX_IOAPICS - len(listed.ids), 0)]))
 
 
+def _lines(system: SystemConfig) -> range:
+    """Those that a board's devices can have."""
+    return range(1, LAST_SOURCE + 1) if system.arch == "riscv" else range(FIRST_SPI, LAST_SPI + 1)
+
+
 def _other_irqs(system: SystemConfig) -> Iterator[bytes]:
     """Marked entries for all that it does not list."""
     is_pc = system.arch == "x86"
-    controllers, every = controllers_of(system), range(FIRST_SPI, LAST_SPI + 1)
+    controllers, every = controllers_of(system), _lines(system)
     if isinstance(controllers, Ioapics):
         controllers = _all_ioapics(controllers)
         every = range(len(controllers.ids) * abi.IOAPIC_IRQS)
@@ -95,7 +107,7 @@ def _add(layout: abi.Layout, data: bytes, member: str, amount: int) -> bytes:
 
 
 def _used_irqs(system: SystemConfig) -> dict[int, str]:
-    """Unlike /proc/interrupts, sysfs has the GIC's behind which a controller is chained."""
+    """Unlike /proc/interrupts, sysfs has those behind which a controller is chained."""
     linux, used = LinuxState(), {}
     if system.arch == "x86":
         return dict(linux.interrupts(system))
@@ -104,9 +116,10 @@ def _used_irqs(system: SystemConfig) -> dict[int, str]:
             linux.text(f"{IRQS}/{entry}/{name}")
             for name in ("chip_name", "hwirq", "actions", "per_cpu_count")
         )
-        if chip in FIRST_INTID and number.isdigit() and (names or counts.strip("0,")):
-            used[FIRST_INTID[chip] + int(number)] = names.replace("(null)", "")
-    return {irq: name for irq, name in used.items() if irq >= FIRST_SPI}
+        first = 0 if chip.startswith(SOURCE_CHIPS) else FIRST_INTID.get(chip)
+        if first is not None and number.isdigit() and (names or counts.strip("0,")):
+            used[first + int(number)] = names.replace("(null)", "")
+    return {irq: name for irq, name in used.items() if irq >= _lines(system).start}
 
 
 def _tree_devices() -> list[Named]:
@@ -168,7 +181,7 @@ class Lessons(NamedTuple):
     def ioapics(self) -> dict[int, int]:
         """The ids of those that the config omits, by their addresses."""
         chips = self.system.root_cell.irqchips if self.system.arch == "x86" else []
-        listed = {chip.address for chip in chips if not _is_added(chip)}
+        listed = {chip.address for chip in _listed_chips(self.system)}
         return {chip.address: chip.id for chip in chips if chip.address not in listed}
 
     def _irqchips(self) -> dict[bytes, list[int]]:
