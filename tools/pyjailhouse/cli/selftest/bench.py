@@ -61,6 +61,10 @@ class Bench:
             self.renew()
 
     @property
+    def cell_id(self) -> int:
+        return self._cell.id
+
+    @property
     def scratch(self) -> Span:
         """RAM that the inmates leave alone."""
         first = self.draft.regions[0].seen

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Runs the checks, and reports."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ... import sysfs
@@ -23,7 +23,13 @@ from .interference import Interference, Neighbourhood, Sizes, has_cache
 from .isolation import Breach, Isolation
 from .latency import RATE, Latency, measure, measure_direct
 from .pc import PcIsolation
+from .riscv import RiscvIsolation
 
+ISOLATIONS: dict[str, Callable[[Bench], Isolation]] = {
+    "arm64": ArmIsolation,
+    "x86": PcIsolation,
+    "riscv": RiscvIsolation,
+}
 STYLES = {"ok": terminal.GREEN, "FAILED": terminal.RED, "skipped": terminal.YELLOW}
 MOST_SECONDS = 86400
 NO_CACHE = (
@@ -55,16 +61,16 @@ def run(arguments: Arguments) -> None:
         bench = Bench(live, cpus, undo, Timing())
         board, cpu = live.machine.model, bench.draft.cpus[0]
         show(f"A cell on CPU {cpu} of {terminal.escape(board)}. It is meant to fault at times.\n\n")
-        results, is_pc = [], live.system.arch == "x86"
-        for result in _results(PcIsolation(bench) if is_pc else ArmIsolation(bench)):
+        results, is_direct = [], live.system.has_only_direct_irqs
+        for result in _results(ISOLATIONS[live.system.arch](bench)):
             results.append(result)
             verdict = terminal.paint(f"{result.result:9}", STYLES[result.result])
             show(f"{result.check:36}{verdict}{terminal.escape(result.detail)}\n")
         show(f"\nFrom a timer's deadline to the handler, at {RATE} Hz, in ns\n\n")
-        latencies = list(measure(bench, seconds, "direct" if is_pc else "virtual"))
+        latencies = list(measure(bench, seconds, "direct" if is_direct else "virtual"))
         is_cached = has_cache(bench)
         bench.destroy()
-        if not is_pc:
+        if not is_direct:
             latencies += measure_direct(live, cpu, seconds)
         show(_latency_table(latencies))
         trials = Neighbourhood(live, list(bench.draft.cpus), seconds, is_timed=is_cached)

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from ... import abi
 from ..bringup.live import Live
 from ..bringup.machine import Machine
+from ..bringup.riscv.machine import RiscvMachine
 from ..bringup.stock import BLOCK, PAGE
 from ..bringup.timing import Budget, Colors, Timing
+from ..devicetree.riscv import extensions
 from ..failure import Failure
 from ..wording import budget_text
 from .bench import MEMORY, Bench, Skip, optional_bench, read_inmate
@@ -29,6 +31,9 @@ BUDGETS = (Budget(abi.EVENT_L2D_CACHE_REFILL, 500, 1000), Budget(abi.EVENT_CPU_C
 
 def has_cache(bench: Bench) -> bool:
     """An emulator reports caches, but reads no slower for having flushed them."""
+    machine = bench.live.machine
+    if isinstance(machine, RiscvMachine) and "zicbom" not in extensions(machine.board.cpu(0)):
+        return True  # nothing flushes there, so nothing tells
     trial = bench.run(
         read_inmate(INMATE), f"probe at={bench.scratch.start} size={PROBED}", "probe:"
     )
@@ -95,7 +100,9 @@ class Neighbourhood:
             "thrashing": lambda name: self._row(name, Timing(), Timing()),
         }
         if self._live.system.arch != "x86":
-            rows |= {"in other colours": self._colored, "on a budget": self._budgeted}
+            rows["in other colours"] = self._colored
+        if self._live.system.arch not in ("x86", "riscv"):
+            rows["on a budget"] = self._budgeted
         for name, row in rows.items():
             try:
                 yield row(name)

@@ -131,6 +131,9 @@ class Isolation(ABC):
                 raise Skip("Linux does not count them")
             return sum(int(word) for word in rows[0] if word.isdecimal())
 
+        return self._counted_broadcast(what, at, kind, count)
+
+    def _counted_broadcast(self, what: str, at: int, kind: str, count: Callable[[], int]) -> str:
         before = count()
         self._expect(0, "sent", what, at, IPIS)
         taken = count() - before
