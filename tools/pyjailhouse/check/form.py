@@ -3,11 +3,9 @@
 
 from .. import abi
 from ..descriptor import LAYOUTS, RECORD, SINGLE_RECORDS, SMC_RECORD, UART_RECORD
-from . import findings
 from .findings import PAGE, Subject, is_physical, is_subpage
 from .spans import Span
 
-ADDRESS_BITS = findings.ADDRESS_BITS
 ARCHITECTURES = {name: number for number, name in abi.architectures.items()}
 MAX_CPUS, MAX_CPU_SET_SIZE = 256, 4096
 MAX_PIN_BASE = 896

@@ -5,7 +5,8 @@ import re
 import unicodedata
 
 from .. import abi
-from ..check.form import ADDRESS_BITS, MAX_CPUS
+from ..check.findings import ADDRESS_BITS
+from ..check.form import MAX_CPUS
 from ..check.spans import Span
 from .failure import Failure
 

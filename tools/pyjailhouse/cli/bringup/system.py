@@ -4,7 +4,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ... import abi, colors
-from ...check.form import ADDRESS_BITS
+from ...check.findings import ADDRESS_BITS
 from ...check.spans import Span, merged, without
 from ..failure import Failure
 from ..wording import byte_size

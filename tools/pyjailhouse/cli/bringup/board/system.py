@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .... import abi
-from ....check.form import ADDRESS_BITS
+from ....check.findings import ADDRESS_BITS
 from ....check.spans import Span, without
 from ...devicetree import dma
 from ...devicetree.tree import Node

@@ -4,7 +4,8 @@
 import functools
 from collections.abc import Sequence
 
-from ....check.form import ADDRESS_BITS, MAX_CPUS, MAX_VECTORS
+from ....check.findings import ADDRESS_BITS
+from ....check.form import MAX_CPUS, MAX_VECTORS
 from ....check.hardware import Hardware
 from ....check.spans import Span
 from ....descriptor import SystemConfig
