@@ -32,6 +32,11 @@ TIMING = (
         f"SGIs and the priority mask do not trap either. It is also trusted {TRUST['TRUSTED_SGI']}",
     ),
     (
+        "--irq on RISC-V",
+        "with a PLIC, interrupts are virtual. With the AIA they are always direct, and a trusted "
+        "cell also ends a level without the hypervisor, by a page that can raise any source",
+    ),
+    (
         "--colors LIST[/COUNT]",
         "the cell's RAM has only those colours of the shared cache, out of COUNT. That is by "
         "default what /sys/devices/jailhouse/cache_colors says",
