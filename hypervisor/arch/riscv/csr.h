@@ -9,6 +9,7 @@
 #define SISELECT  0x150
 #define SIREG	  0x151
 #define STOPEI	  0x15c
+#define SCONTEXT  0x5a8
 
 #define VSSTATUS  0x200
 #define VSIE	  0x204

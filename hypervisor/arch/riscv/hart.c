@@ -109,8 +109,10 @@ void arch_cpu_park(struct cpu *self)
 	self->arch.after = cpu_handle_events;
 }
 
+/* A hart may walk tables at any time, and those of its last cell may be freed meanwhile. */
 void arch_cpu_idle(struct cpu *self)
 {
+	csr_write(HGATP, 0);
 	csr_write(HIE, 0);
 	csr_write(sie, IRQ_SOFTWARE | IRQ_TIMER);
 	wfi();
@@ -216,6 +218,7 @@ void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 	csr_write(scounteren, BASIC_COUNTERS);
 	try_csr_write(SENVCFG, 0);
 	try_csr_write(SSTATEEN0, 0);
+	try_csr_write(SCONTEXT, 0);
 	timer_set_for_guest(self, NEVER);
 	if (has_aia())
 		imsic_reset(self);
