@@ -275,8 +275,8 @@ static int plic_access(struct cpu *self, struct mmio *access, u64 offset)
 }
 
 /*
- * Its last owner may have left it claimed, or pending. Only a context that has it enabled can end
- * either, so the caller's serves for a moment. Contexts that have it still are of suspended harts.
+ * Its last owner may have left it claimed, pending, or both. Only a context that has it enabled can
+ * end that, so the caller's serves for a moment. Others that have it are of suspended harts.
  */
 static void drain(u32 irq)
 {
@@ -287,6 +287,7 @@ static void drain(u32 irq)
 		chip_write(enables_of(self, word), word == irq / 32 ? bit_of(irq) : 0);
 	chip_write(context_of(self) + THRESHOLD, 0);
 	chip_write(irq * 4, 1);
+	io_write32(self->arch.claim, irq);
 	io_read32(self->arch.claim);
 	io_write32(self->arch.claim, irq);
 	chip_write(irq * 4, 0);
