@@ -3,8 +3,8 @@
 #include "irq.h"
 #include "sbi.h"
 
-/* All that a kernel handles itself, but for the bus's refusals. */
-#define GUESTS_EXCEPTIONS 0xcb15d
+/* All that a kernel handles without H. Access faults too: a misaligned atomic may cause one. */
+#define GUESTS_EXCEPTIONS 0xcb1ff
 
 #define OWN_IRQS (IRQ_SOFTWARE | IRQ_TIMER | IRQ_EXTERNAL)
 

@@ -26,10 +26,9 @@ static void inject(struct cpu *self, u64 cause, u64 value)
 
 static enum jailhouse_access access_kind(u64 cause)
 {
-	if (cause == CAUSE_GUEST_FETCH || cause == CAUSE_FETCH_ACCESS)
+	if (cause == CAUSE_GUEST_FETCH)
 		return JAILHOUSE_ACCESS_EXECUTE;
-	return cause == CAUSE_GUEST_STORE || cause == CAUSE_STORE_ACCESS ? JAILHOUSE_ACCESS_WRITE
-									 : JAILHOUSE_ACCESS_READ;
+	return cause == CAUSE_GUEST_STORE ? JAILHOUSE_ACCESS_WRITE : JAILHOUSE_ACCESS_READ;
 }
 
 /* What a trap has said. A guard that catches another overwrites the registers. */
@@ -165,11 +164,6 @@ static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 cause)
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
 	if (cause == CAUSE_VIRTUAL)
 		forbidden_instruction(self, cause);
-	else if (cause == CAUSE_FETCH_ACCESS || cause == CAUSE_LOAD_ACCESS ||
-		 cause == CAUSE_STORE_ACCESS)
-		/* The hart tells only the virtual address. */
-		fail_access(self, &(struct trap){ cause, value, GPA(value) }, access_kind(cause), 0,
-			    JAILHOUSE_FAULT_BUS);
 	else
 		inject(self, cause, value);
 }
