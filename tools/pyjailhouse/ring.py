@@ -8,6 +8,8 @@ the peer's is read once and checked, and nothing here waits or loops.
 import threading
 from collections.abc import Callable
 
+from . import words
+
 MAX_PEERS = 12
 HEADER_SIZE = 128
 HEAD, BASE, WANTS, RECEIVER, TAILS = range(5)
@@ -29,8 +31,7 @@ class Ring:
         peer_is_there: Callable[[], bool],
         ring_bell: Callable[[], None],
     ) -> None:
-        # An item of such a view is read or written with one instruction.
-        self._own, self._peer = own[:HEADER_SIZE].cast("Q"), peer[:HEADER_SIZE].cast("Q")
+        self._own, self._peer = words.longs(own[:HEADER_SIZE]), words.longs(peer[:HEADER_SIZE])
         self._own_bytes, self._peer_bytes = own[HEADER_SIZE:], peer[HEADER_SIZE:]
         self._id, self._peer_id = own_id, peer_id
         self._capacity = len(self._own_bytes)

@@ -8,6 +8,8 @@ import select
 from contextlib import ExitStack
 from pathlib import Path
 
+from . import words
+
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 NODES = Path("/dev")
 IDS = ("0x110a", "0x4106")
@@ -71,8 +73,10 @@ class Device:
             sections = {
                 _read(entry / "name"): self._map(entry) for entry in directory.glob("maps/map*")
             }
-            self._registers = self._keep(sections["registers"].cast("I"))
-            self._states = self._keep(sections["state_table"].cast("I"))
+            self._registers = words.registers(sections["registers"])
+            self._resources.callback(self._registers.release)
+            self._states = words.longs(sections["state_table"])
+            self._resources.callback(self._states.release)
             self._inputs = sections.get("input_sections", memoryview(b""))
             self.common = sections.get("rw_section", memoryview(b""))
             """The section that all peers may write."""
@@ -122,7 +126,7 @@ class Device:
         return self._inputs[peer * size : (peer + 1) * size]
 
     def state(self, peer: int) -> int:
-        return self._states[peer]
+        return self._states[peer // 2] >> peer % 2 * 32 & 0xFFFFFFFF
 
     def set_state(self, state: int) -> None:
         """A change rings all other peers."""
