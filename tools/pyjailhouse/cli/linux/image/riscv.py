@@ -65,7 +65,7 @@ class RiscvCore(Core):
             local = cpu.add(Node("interrupt-controller", {"compatible": HART_CONTROLLER}))
             local.update({"interrupt-controller": b"", "#interrupt-cells": 1, "phandle": phandle})
             # It is a root of the interrupt tree, and would inherit its own child as its parent.
-            local.update({"interrupt-parent": phandle})
+            local.update({"interrupt-parent": phandle, "#address-cells": 0})
 
         original = self.board.controller
         chip = self._controller(self.registers()[:1], self.controller)
