@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Runs `jailhouse config create` on the device trees in Debian's kernel package.
 
-ci/run python3 -m ci.survey [--every N]
+ci/run python3 -m ci.survey [--arch riscv] [--every N]
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,21 +22,25 @@ from ci.harness.kernel import fetch_kernel
 CELLS = ("--cell", "rt", "--cell", "guest", "--linux", "--memory", "48M", "--link", "root,rt,guest")
 ONE_CELL = ("--cell", "rt", "--link", "root,rt")
 ANY_RAM = ("--memory-map", "0x800000000000+2G")  # where no tree has a device
-TOO_SMALL = ("needs a CPU", "the board can spare")
+NO_ROOM = "the board can spare"
+TOO_SMALL = ("needs a CPU", NO_ROOM)
 WORKS = "configs compile and pass the checker"
 NO_MEMORY = "no memory node"
-LACKS = ("no GIC", "no PSCI", NO_MEMORY)
-REASONS = (*LACKS, 'through "hvc"', "several regions", "no free 2 MiB below 4 GiB")
+NO_H = "no H extension"
+LACKS = ("no GIC", "no PSCI", NO_H, NO_MEMORY)
+REASONS = (*LACKS, 'through "hvc"', "several regions", "no free 2 MiB below 4 GiB", NO_ROOM)
+RETRIES = {"arm64": "With --memory-map", "riscv": "With H in the tree, and --memory-map if need be"}
 
 
 class Verdict(NamedTuple):
     outcome: str
     """WORKS, one of REASONS, or a message that should not have come."""
-    with_memory_map: str = ""
+    retried: str = ""
+    """With what it lacks: RAM, or the H extension and then RAM too."""
 
 
-def trees() -> list[Path]:
-    kernel = fetch_kernel(find_arch(DEFAULT_ARCH), DEFAULT_KERNEL)
+def trees(arch: str = DEFAULT_ARCH) -> list[Path]:
+    kernel = fetch_kernel(find_arch(arch), DEFAULT_KERNEL)
     return sorted(kernel.root.glob("usr/lib/linux-image-*/**/*.dtb"))
 
 
@@ -68,28 +73,43 @@ def _try(tree: Path, *options: str) -> str:
         return WORKS if result.stdout == "0 errors, 0 warnings\n" else result.stdout
 
 
+def _with_h(tree: Path, directory: str) -> Path:
+    copy = shutil.copy(tree, directory)
+    for cpu in _run(directory, "fdtget", "-l", copy, "/cpus").stdout.split():
+        place = (copy, f"/cpus/{cpu}", "riscv,isa-extensions")
+        if cpu.startswith("cpu@"):
+            listed = _run(directory, "fdtget", *place).stdout.split()
+            _run(directory, "fdtput", "-ts", *place, *listed, "h").check_returncode()
+    return Path(copy)
+
+
 def judge(tree: Path) -> Verdict:
-    outcome = _try(tree)
+    if (outcome := _try(tree)) == NO_H:
+        with tempfile.TemporaryDirectory() as directory:
+            verdict = judge(_with_h(tree, directory))
+        return Verdict(outcome, verdict.retried or verdict.outcome)
     return Verdict(outcome, _try(tree, *ANY_RAM) if outcome == NO_MEMORY else "")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m ci.survey", description=__doc__)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth tree")
-    chosen = trees()[:: max(parser.parse_args().every, 1)]
+    parser.add_argument("--arch", choices=("arm64", "riscv"), default=DEFAULT_ARCH)
+    options = parser.parse_args()
+    chosen = trees(options.arch)[:: max(options.every, 1)]
     progress(f"generating, compiling and checking configs for {len(chosen)} trees")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         verdicts = list(pool.map(judge, chosen))
 
     for title, outcomes in (
         (f"Of {len(chosen)} trees in {chosen[0].parents[1].name}", [v.outcome for v in verdicts]),
-        ("With --memory-map", [v.with_memory_map for v in verdicts if v.with_memory_map]),
+        (RETRIES[options.arch], [v.retried for v in verdicts if v.retried]),
     ):
         print(f"{title}:")
         for outcome, count in Counter(outcomes).most_common():
             print(f"{count:6}  {outcome.strip()}")
-    complete = [verdict.outcome for verdict in verdicts if verdict.outcome not in LACKS]
-    print(f"{complete.count(WORKS)} of the {len(complete)} with a GIC, PSCI and memory succeed.")
+    if complete := [verdict.outcome for verdict in verdicts if verdict.outcome not in LACKS]:
+        print(f"{complete.count(WORKS)} of the {len(complete)} that lack nothing succeed.")
     known = ("", WORKS, *REASONS)
     if odd := [tree.name for tree, v in zip(chosen, verdicts, strict=True) if set(v) - set(known)]:
         raise HarnessError(f"neither configs nor a known reason for: {' '.join(odd)}")

@@ -114,12 +114,12 @@ BOARD = """/dts-v1/;
 
 
 class Rig:
-    def __init__(self, jailhouse, directory):
-        self.jailhouse, self.directory = jailhouse, directory
+    def __init__(self, jailhouse, directory, board=BOARD):
+        self.jailhouse, self.directory, self.board = jailhouse, directory, board
 
     def run(self, options="", *more, change=""):
         """`change` is source that follows the board's."""
-        (self.directory / "board.dtb").write_bytes(compiled(BOARD + change, "-@"))
+        (self.directory / "board.dtb").write_bytes(compiled(self.board + change, "-@"))
         for earlier in self.directory.glob("out*"):
             earlier.unlink()
         words = ["--dtb", "board.dtb", "out.c", *shlex.split(options), *more]
