@@ -4,12 +4,21 @@
 import zlib
 
 from ci.harness import CELLS, Machine, Process, progress
-from ci.harness.u_boot import CELL, IMAGE, PROMPT, await_prompt, enter, fetch_u_boot, load_command
+from ci.harness.u_boot import (
+    CELL,
+    FREE_RAM,
+    IMAGE,
+    PROMPT,
+    await_prompt,
+    enter,
+    fetch_u_boot,
+    load_command,
+)
 
 from . import expect, say, show
 
+PORTS = ("arm64", "riscv")
 TEXT = "Hello from Linux"
-TEXT_ADDRESS = 0x41000000
 
 
 def show_entered(console: Process, command: str) -> str:
@@ -20,15 +29,15 @@ def show_entered(console: Process, command: str) -> str:
 
 
 def main(arch: str) -> None:
-    image = fetch_u_boot(arch)
+    image, address = fetch_u_boot(arch), FREE_RAM[arch]
     progress("booting Debian's unmodified kernel in QEMU")
     with Machine(arch=arch) as machine:
         machine.put(IMAGE, image)
 
-        say("Load Debian's U-Boot, a device tree at the start of its RAM, and some text.")
+        say("Load Debian's U-Boot, a device tree, and some text.")
         show(machine, f"jailhouse enable {CELLS}/qemu-{arch}.cell")
         show(machine, f"jailhouse cell create {CELLS}/qemu-{arch}-{CELL}.cell")
-        show(machine, f"{load_command(arch)} -s '{TEXT}' -a {TEXT_ADDRESS:#x}")
+        show(machine, f"{load_command(arch)} -s '{TEXT}' -a {address:#x}")
         show(machine, f"jailhouse cell start {CELL}")
 
         say("Attach to its emulated UART. It finds nothing to boot, and gives its prompt.")
@@ -37,8 +46,8 @@ def main(arch: str) -> None:
         banner = await_prompt(console)
         print(banner, end="", flush=True)
         expect("U-Boot 20" in banner, "there is no banner")
-        show_entered(console, f"md.b {TEXT_ADDRESS:x} {len(TEXT):x}")
-        answer = show_entered(console, f"crc32 {TEXT_ADDRESS:x} {len(TEXT):x}")
+        show_entered(console, f"md.b {address:x} {len(TEXT):x}")
+        answer = show_entered(console, f"crc32 {address:x} {len(TEXT):x}")
         expect(f"{zlib.crc32(TEXT.encode()):08x}" in answer, "the text's checksum is wrong")
         console.close_input()
         console.wait().check()

@@ -12,7 +12,10 @@ from .product import CELLS
 from .report import progress
 
 PACKAGE = "u-boot-qemu"
-BOARDS = {"arm64": "qemu_arm64"}
+BOARDS = {"arm64": "qemu_arm64", "riscv": "qemu-riscv64_smode"}
+FREE_RAM = {"arm64": 0x41000000, "riscv": 0x84000000}
+"""An address in the cell at which to load a file."""
+LOADER = "/usr/libexec/jailhouse/linux-loader.bin"
 
 CELL = "u-boot"
 IMAGE = "/tmp/u-boot.bin"
@@ -37,6 +40,9 @@ def fetch_u_boot(arch: str, board: str = "") -> Path:
 
 def load_command(arch: str) -> str:
     tree = f"{CELLS}/dts/qemu-{arch}-{CELL}.dtb"
+    if arch == "riscv":  # where it expects the tree's address in a register
+        loader = f"{LOADER} -a 0x80000000 -s 'program=0x80200000 dtb=0x80010000' -a 0x80001000"
+        return f"jailhouse cell load {CELL} {loader} {tree} -a 0x80010000 {IMAGE} -a 0x80200000"
     return f"jailhouse cell load {CELL} {IMAGE} {tree} -a 0x40000000"
 
 

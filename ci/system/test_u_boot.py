@@ -6,24 +6,28 @@ import zlib
 
 import pytest
 
-from ci.harness import CELLS
-from ci.harness.u_boot import CELL, IMAGE, await_prompt, enter, fetch_u_boot, load_command
+from ci.harness.u_boot import CELL, FREE_RAM, IMAGE, await_prompt, enter, fetch_u_boot, load_command
+
+pytestmark = [
+    pytest.mark.only(("arm64", "riscv"), "a PC's build is its firmware"),
+    pytest.mark.once,
+]
 
 ENVIRONMENT_SIZE = 0x40000
 
 
 @pytest.fixture(scope="module")
-def machine(boot):
+def machine(boot, port):
     machine = boot()
     machine.put(IMAGE, fetch_u_boot(machine.arch))
-    machine.run(f"jailhouse enable {CELLS}/qemu-arm64.cell").check()
+    machine.run(f"jailhouse enable {port.config()}").check()
     yield machine
     machine.run("jailhouse disable --force").check()
 
 
 @pytest.fixture
-def console(machine):
-    machine.run(f"jailhouse cell create {CELLS}/qemu-arm64-{CELL}.cell").check()
+def console(machine, port):
+    machine.run(f"jailhouse cell create {port.config(CELL)}").check()
     console = machine.start(f"jailhouse cell console {CELL} --attach")
     yield console
     machine.run(f"jailhouse cell destroy {CELL}").check()
@@ -40,15 +44,17 @@ def await_shutdown(machine):
 
 
 def test_it_reaches_its_prompt_and_runs_commands(machine, console):
-    start(machine, f"{IMAGE} -a 0x41000000")
+    address = FREE_RAM[machine.arch]
+    start(machine, f"{IMAGE} -a {address:#x}")
     assert "DRAM:  128 MiB" in await_prompt(console)
     image = fetch_u_boot(machine.arch).read_bytes()
-    assert f"==> {zlib.crc32(image):08x}\n" in enter(console, f"crc32 41000000 {len(image):x}")
+    assert f"==> {zlib.crc32(image):08x}\n" in enter(console, f"crc32 {address:x} {len(image):x}")
 
     console.write(b"poweroff\r")
     await_shutdown(machine)
 
 
+@pytest.mark.only("arm64", "RISC-V's build loads no environment")
 def test_a_loaded_environment_is_obeyed_again_after_a_reset(machine, console):
     variables = b"bootdelay=0\0bootcmd=setexpr n 6 * 7; echo n is $n\0"
     variables = variables.ljust(ENVIRONMENT_SIZE - 4, b"\0")

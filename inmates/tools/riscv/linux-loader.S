@@ -3,6 +3,9 @@
  * Enters Linux as its Documentation/arch/riscv/boot.rst asks. It runs at the cell's reset address,
  * whatever that is, and finds "kernel=0x... dtb=0x..." 0x1000 bytes further on. The hart starts with
  * its ID in a0, without translation, and with its instruction fetches fenced.
+ *
+ * With "program=0x..." in place of the kernel, it enters in the same way what has no Image header,
+ * such as U-Boot.
  */
 #define PARAMETERS	0x1000
 #define IMAGE_MAGIC_AT	0x38
@@ -14,13 +17,19 @@
 	.text
 .Lstart:
 	mv	s0, a0
-	lla	a0, .Lkernel_key
-	jal	.Lparameter
-	mv	s1, a0
 	lla	a0, .Ldtb_key
 	jal	.Lparameter
 	mv	a1, a0
+	lla	a0, .Lprogram_key
+	lla	s3, .Lkernel
+	jal	.Loptional
+	mv	s1, a0
+	j	.Ltree
 
+.Lkernel:
+	lla	a0, .Lkernel_key
+	jal	.Lparameter
+	mv	s1, a0
 	lla	s2, .Lno_kernel
 	andi	t0, s1, 3
 	bnez	t0, .Lfail
@@ -28,6 +37,7 @@
 	li	t1, IMAGE_MAGIC
 	bne	t0, t1, .Lfail
 
+.Ltree:
 	lla	s2, .Lno_tree
 	andi	t0, a1, 7
 	bnez	t0, .Lfail
@@ -40,6 +50,9 @@
 
 /* Returns in a0 the hexadecimal number after the key at a0, which must begin a word. */
 .Lparameter:
+	lla	s3, .Lfail
+/* The same, but if the key is not there, it goes on at s3. */
+.Loptional:
 	lla	s2, .Lno_parameters
 	lla	t0, .Lstart + PARAMETERS
 	li	t4, ' '
@@ -50,7 +63,7 @@
 	addi	t0, t0, 1
 	addi	t1, t1, 1
 	beq	t2, t3, 2b
-3:	beqz	t3, .Lfail
+3:	beqz	t3, 8f
 	beq	t3, t4, 1b
 	lbu	t3, (t0)
 	addi	t0, t0, 1
@@ -72,6 +85,7 @@
 	or	a0, a0, t2
 	j	5b
 7:	ret
+8:	jr	s3
 
 /* Prints the text at s2. Then it faults, which leaves a record. */
 .Lfail:
@@ -86,6 +100,8 @@
 
 .Lkernel_key:
 	.asciz	"kernel=0x"
+.Lprogram_key:
+	.asciz	"program=0x"
 .Ldtb_key:
 	.asciz	"dtb=0x"
 .Lno_parameters:
