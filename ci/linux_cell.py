@@ -19,11 +19,7 @@ SYSTEM_CONFIGS = {
     "bochs": "bochs",
 }
 """By the harness's board, where that is not the port's."""
-DEMO_CELLS = {"arm64": "linux-demo", "x86": "linux-x86-demo"}
-DEMO_CONFIGS = {
-    "arm64": f"{CELLS}/qemu-arm64-linux-demo.cell",
-    "x86": f"{CELLS}/linux-x86-demo.cell",
-}
+DEMO_CELLS = {"arm64": "linux-demo", "x86": "linux-x86-demo", "riscv": "linux-demo"}
 
 PYTHON_INITRD = "/tmp/initrd-python"
 PYTHON_FILES = f"usr/bin/python3* usr/lib/python3.* {SITE_PACKAGES}/pyjailhouse usr/lib/*-linux-*"
@@ -32,6 +28,13 @@ PYTHON_FILES = f"usr/bin/python3* usr/lib/python3.* {SITE_PACKAGES}/pyjailhouse 
 def system_config(machine: Machine) -> str:
     """The path of the one that is shipped for its board."""
     return f"{CELLS}/{SYSTEM_CONFIGS.get(machine.board, port_for(machine).prefix)}.cell"
+
+
+def demo_config(machine: Machine) -> str:
+    """That of DEMO_CELLS."""
+    if machine.arch == "x86":
+        return f"{CELLS}/linux-x86-demo.cell"
+    return port_for(machine).config("linux-demo")
 
 
 def make_python_initrd(machine: Machine, program: str) -> None:

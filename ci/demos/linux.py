@@ -2,22 +2,27 @@
 """Debian's kernel boots a second time, in a cell, with a generated device tree or ACPI."""
 
 from ci.harness import Machine, progress
-from ci.linux_cell import DEMO_CELLS, DEMO_CONFIGS, PATIENCE, CellShell, system_config
+from ci.linux_cell import DEMO_CELLS, PATIENCE, CellShell, demo_config, system_config
 
 from . import expect, inside, say, show
 
-PORTS = ("arm64", "x86")
+PORTS = ("arm64", "x86", "riscv")
 CPUS = "/sys/devices/system/cpu"
-GENERATED = {"arm64": "device tree is", "x86": "ACPI tables are"}
-LOG_LINES = {"arm64": "model|smp:|Memory:|ttyAMA0 at", "x86": "CLLBLK|smp:|Memory:|ttyS0 at"}
+GENERATED = {"arm64": "device tree is", "x86": "ACPI tables are", "riscv": "device tree is"}
+LOG_LINES = {
+    "arm64": "model|smp:|Memory:|ttyAMA0 at",
+    "x86": "CLLBLK|smp:|Memory:|ttyS0 at",
+    "riscv": "model|smp:|Memory:|plic|ttyS0 at",
+}
 
 
 def main(arch: str) -> None:
-    cell, config = DEMO_CELLS[arch], DEMO_CONFIGS[arch]
+    cell = DEMO_CELLS[arch]
     progress("booting Debian's unmodified kernel in QEMU")
     with Machine(arch=arch, timeout=3 * PATIENCE) as machine:
         say(f"Boot the same kernel again, on two of the four CPUs. Its {GENERATED[arch]} made now.")
         show(machine, f"jailhouse enable {system_config(machine)}")
+        config = demo_config(machine)
         show(machine, f"jailhouse cell linux {config} /boot/vmlinuz -i /boot/initrd-cell")
         shell = CellShell.attach(machine, cell)
         shell.wait_for_boot()

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ci.linux_cell import DEMO_CELLS, DEMO_CONFIGS, PATIENCE, CellShell, system_config
+from ci.linux_cell import DEMO_CELLS, PATIENCE, CellShell, demo_config, system_config
 from ci.system.cli_rig import Shell, wait_until
 
 CPUS = "/sys/devices/system/cpu"
@@ -20,11 +20,20 @@ MACHINES += [pytest.param(PC, marks=pytest.mark.x86)]
 MACHINES += [
     pytest.param({**PC, **pc}, marks=[pytest.mark.x86, pytest.mark.long]) for pc in MORE_PCS
 ]
+MACHINES += [
+    pytest.param({"board": "virt"}, marks=[pytest.mark.riscv, pytest.mark.once]),
+    pytest.param({"board": "virt-aia"}, marks=pytest.mark.riscv),
+]
 
-ADDED = {"arm64": "", "x86": r"tsc_early_khz=0x\w{8} console=uart8250,io,0x3f8,115200 "}
-RAM = {"arm64": "90000000-9fffffff", "x86": "00200000-0fffffff"}
-TIMER = {"arm64": "arch_timer", "x86": "LOC:"}
-MODEL = {"arm64": "Machine model: Cellblock cell linux-demo", "x86": "(v02 CLLBLK)"}
+ADDED = {
+    "arm64": "",
+    "riscv": "",
+    "x86": r"tsc_early_khz=0x\w{8} console=uart8250,io,0x3f8,115200 ",
+}
+RAM = {"arm64": "90000000-9fffffff", "riscv": "d0000000-dfffffff", "x86": "00200000-0fffffff"}
+TIMER = {"arm64": "arch_timer", "riscv": "riscv-timer", "x86": "LOC:"}
+TREES_MODEL = "Machine model: Cellblock cell linux-demo"
+MODEL = {"arm64": TREES_MODEL, "riscv": TREES_MODEL, "x86": "(v02 CLLBLK)"}
 COMPLAINTS = "WARNING|BUG|Firmware Bug|Call [tT]race|nobody cared|ACPI.* (?:Error|Warning)"
 
 
@@ -42,7 +51,7 @@ def arch(root):
 
 @pytest.fixture(scope="module")
 def cell(root, arch):
-    files = f"{DEMO_CONFIGS[arch]} /boot/vmlinuz -i /boot/initrd-cell"
+    files = f"{demo_config(root.machine)} /boot/vmlinuz -i /boot/initrd-cell"
     result = root.machine.run(f"jailhouse cell linux {files} -c '{CMDLINE}'", PATIENCE)
     assert (result.status, result.stdout, result.stderr) == (0, "", "")
     shell = CellShell.attach(root.machine, DEMO_CELLS[arch])
