@@ -60,6 +60,7 @@ static const struct limits pc_limits = {
 	.has_only_direct_irqs = true,
 	.keeps_cpu_0 = true,
 	.implies_streams = true,
+	.irqchip_refusal = JAILHOUSE_DIAG_MEM_APIC,
 	.filters_messages = true,
 };
 

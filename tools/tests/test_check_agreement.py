@@ -17,8 +17,8 @@ from .compiler import SOURCE
 BEYOND_THE_MODEL = {"WATCHDOG_ON_DEVICE", "WATCHDOG_NO_KEEPER"} | {
     *("IVSHMEM_ID_TAKEN", "IVSHMEM_TABLE_TAKEN", "UART_ON_DEVICE"),
     *("VIRTIO_ON_DEVICE", "VIRTIO_IRQ_TAKEN", "POOL_MISMATCH"),
-    *("BUDGET_PMU", "HYPERVISOR_UNCOLORED"),
 }
+BEYOND_IT_ON_RISCV = BEYOND_THE_MODEL | {"BUDGET_PMU", "HYPERVISOR_UNCOLORED"}
 RECOVERY_REFUSALS = {
     *("RECOVERY_ROOT", "RECOVERY_ACTIONS", "RECOVERY_NO_PARTNER", "SNAPSHOT_UNUSED"),
     *("SNAPSHOT_RANGE", "SNAPSHOT_ON_REGION", "SNAPSHOT_TAKEN", "WATCHDOG_USELESS"),
@@ -53,7 +53,7 @@ TIMING_REFUSALS = {
 }
 
 
-def compare(first_refusal, make, seed, count):
+def compare(first_refusal, make, seed, count, beyond=BEYOND_THE_MODEL):
     """Returns how often each refusal came first."""
     rng, seen = random.Random(seed), Counter()
     for _ in range(count):
@@ -61,7 +61,7 @@ def compare(first_refusal, make, seed, count):
         errors = [
             (found.config, found.rule, found.item)
             for found in findings(*configs)
-            if found.is_error and found.rule not in BEYOND_THE_MODEL
+            if found.is_error and found.rule not in beyond
         ]
         refusal = first_refusal(configs)
         seen[refusal and refusal[1]] += 1
@@ -79,7 +79,8 @@ def test_it_agrees_with_the_firmware_of_a_pc(first_refusal):
 
 @pytest.mark.parametrize("board", ["virt", "virt-aia"])
 def test_it_agrees_with_the_firmware_for_risc_v(first_refusal, board):
-    seen = compare(first_refusal, partial(random_riscv_configs, board=board), 0, 4000)
+    make = partial(random_riscv_configs, board=board)
+    seen = compare(first_refusal, make, 0, 4000, BEYOND_IT_ON_RISCV)
     assert seen[None] > 250 and seen.keys() >= RISCV_REFUSALS, RISCV_REFUSALS - seen.keys()
     assert ("NO_DIRECT_IRQ" in seen) == (board == "virt")
 
