@@ -7,6 +7,8 @@ Build
   firmware, driver, configs, inmates, device
                    one of those
   freertos         the FreeRTOS applications; fetches the kernel, unless FREERTOS_DIR names one
+  opensbi          for RISC-V harts without H: OpenSBI with the monitor; fetches Debian's source,
+                   unless OPENSBI_DIR names one
   docs             the man pages and the shell completion
   clean            remove what the build made
 
@@ -87,7 +89,7 @@ endif
 components := hypervisor driver configs inmates
 settings := O=$(O) ARCH=$(ARCH) CROSS_COMPILE='$(CROSS_COMPILE)' KDIR=$(KDIR)
 
-.PHONY: all modules firmware device freertos docs clean help $(components) $(CI_GOALS)
+.PHONY: all modules firmware device freertos opensbi docs clean help $(components) $(CI_GOALS)
 
 # A toolchain for kernels alone builds all but jailhouse-device.
 ifneq ($(filter all install,$(goals)),)
@@ -111,6 +113,11 @@ device:
 freertos: $(if $(filter-out freertos,$(goals)),inmates)
 	$(Q)$(MAKE) -C inmates $(settings) FREERTOS_DIR='$(abspath $(FREERTOS_DIR))' rtos/apps
 
+opensbi:
+	$(Q)set -e; source='$(abspath $(OPENSBI_DIR))'; \
+		source=$${source:-$$($(PYTHON3) -m ci.harness.opensbi)}; \
+		$(MAKE) -C opensbi $(settings) OPENSBI_DIR="$$source"
+
 DOCS := $(O)/tools/docs
 
 docs:
@@ -119,6 +126,7 @@ docs:
 
 clean:
 	$(Q)set -e; for dir in $(components) tools/device; do $(MAKE) -C $$dir $(settings) clean; done
+	$(Q)rm -rf $(addprefix $(O)/opensbi/,.platform .objects .flags .log fw_*.bin)
 	$(Q)rm -rf $(DOCS)
 
 # Through the environment, a demo's name stays text whatever it holds.

@@ -5,6 +5,8 @@
 #include <linux/ioport.h>
 #include <linux/slab.h>
 
+#include <jailhouse/monitor.h>
+
 #include "internal.h"
 
 /* From jh_firmware_install() to jh_firmware_remove(). */
@@ -150,12 +152,26 @@ static int install_image(const struct firmware *file, const struct jh_sysconfig 
 	return 0;
 }
 
+/* The monitor has its own copy, and uses hypervisor_memory only as a mailbox. */
+static const struct jailhouse_image mailbox_header = {
+	.signature = JAILHOUSE_IMAGE_SIGNATURE,
+	.revision = JAILHOUSE_IMAGE_REVISION,
+	.log_offset = JAILHOUSE_MONITOR_LOG,
+	.boot_offset = JAILHOUSE_MONITOR_BOOT,
+	.fixed_size = JAILHOUSE_MONITOR_MAILBOX,
+};
+
+static const struct firmware mailbox = { sizeof(mailbox_header), (const u8 *)&mailbox_header };
+
 int jh_firmware_install(const struct jh_sysconfig *config, const struct jailhouse_boot *boot,
 			struct jailhouse_diag *why)
 {
 	const struct firmware *file;
-	int err = open_image(&file, why);
+	int err;
 
+	if (boot->flags & JAILHOUSE_BOOT_MONITOR)
+		return install_image(&mailbox, config, boot, why);
+	err = open_image(&file, why);
 	if (err)
 		return err;
 	err = install_image(file, config, boot, why);

@@ -33,7 +33,7 @@ CONFIG_NO_ITS-files := $(wildcard $(PORT)/its*.c)
 chosen := $(foreach option,$(OPTIONS),$(if $(filter y,$($(option))),$(option)))
 
 sources := $(filter-out $(generators) $(PORT_UNUSED) $(foreach option,$(chosen),$($(option)-files)), \
-	$(sort $(wildcard model/*.c core/*.c devices/*.c drivers/*.c $(PORT)/*.c $(PORT)/*.S)))
+	$(sort $(wildcard model/*.c core/*.c devices/*.c drivers/*.c $(PORT)/*.c $(PORT)/*.S) $(PORT_MORE)))
 objects := $(sources:%=$(OBJ)/%.o)
 
 CPPFLAGS := $(ABI_INCLUDE) -I. -I$(PORT) -I$(OBJ) $(chosen:%=-D%)
@@ -93,4 +93,4 @@ size-%: $(OUT)/%.bin
 		"bytes, from", $$5, "lines of code in", $$1, "files" }' $(OBJ)/$@.csv
 
 clean:
-	$(Q)rm -rf $(OUT)/.objects $(OUT)/jailhouse*.bin $(OUT)/jailhouse*.elf
+	$(Q)rm -rf $(OUT)/.objects $(OUT)/*.bin $(OUT)/*.elf

@@ -58,6 +58,8 @@ class Board:
     """For Linux's console, on a board that has too few UARTs."""
     banner_end: bytes = b""
     """Begins the last line that the board's firmware writes to the cells' UART."""
+    has_monitor: bool = False
+    """Whether it boots our OpenSBI, in place of Debian's."""
     no_share: str = ""
     no_icount: str = ""
     """Why the board lacks that option, if it does."""
@@ -210,6 +212,27 @@ RISCV_AIA = replace(
     name="virt-aia",
     machine=f"{RISCV_VIRT.machine},aia=aplic-imsic,aia-guests=1",
     kernel_console="ttyS0",  # both UARTs wait for the APLIC, and PCI is first
+)
+
+RISCV_PMP = replace(RISCV_VIRT, name="virt-pmp", cpu="rv64,h=false", has_monitor=True)
+
+# Its first hart has no S-mode, so Linux gets one fewer than QEMU is told.
+SIFIVE_U = Board(
+    name="sifive-u",
+    machine="sifive_u",
+    with_hypervisor_mode="",
+    cpu="",
+    cpus=range(2, 6),
+    default_cpus=5,
+    memory="2G",
+    free_memory=RISCV_VIRT.free_memory,
+    uarts=(CELLS_UART, LINUX_UART),
+    uart_node="serial0",
+    uart_address=0x1001_0000,
+    kernel_console="ttySIF1",
+    banner_end=RISCV_VIRT.banner_end,
+    has_monitor=True,
+    no_share=NO_VIRTIO,
 )
 
 PC_FREE_MEMORY = range(0x3A00_0000, 0x9A00_0000)

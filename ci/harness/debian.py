@@ -89,6 +89,15 @@ class Archive:
             for deb in sorted(Path(downloads).iterdir()) if register else ():
                 _register(deb, root / "var/lib/dpkg")
 
+    def unpack_source(self, package: str, root: Path) -> None:
+        """What upstream has released, without Debian's own files."""
+        root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=root) as downloads:
+            fetch = ["apt-get", *self._options, "source", "--download-only", package]
+            host.run(fetch, cwd=Path(downloads))
+            (release,) = Path(downloads).glob("*.orig.tar.?z")
+            host.run(["tar", "--extract", "--no-same-owner", "--strip-components=1", "-f", release], root)
+
 
 def _register(deb: Path, database: Path) -> None:
     control = host.run(["dpkg-deb", "--field", deb])
@@ -109,20 +118,21 @@ def host_architecture() -> str:
 
 @contextmanager
 def archive(
-    suite: str, architecture: str, keyring: Path | None = None, non_free: bool = False
+    suite: str, architecture: str, keyring: Path | None = None, non_free: bool = False, sources: bool = False
 ) -> Iterator[Archive]:
     """Open an archive with fresh lists: mirrors drop a package once it is superseded."""
     keyring = keyring or _current_keyring()
     mirror = debian_mirror()
-    state = cache_root() / "apt" / f"{suite}-{architecture}{'-non-free' * non_free}"
+    state = cache_root() / "apt" / f"{suite}-{architecture}{'-non-free' * non_free}{'-src' * sources}"
     components = "main non-free" if non_free else "main"
+    kind, target = ("deb-src", "Sources") if sources else ("deb", "Packages")
     with locked(state):
         for directory in ("lists/partial", "archives/partial", "empty.d"):
             (state / directory).mkdir(parents=True, exist_ok=True)
         (state / "empty").touch()
         (state / "sources.list").write_text(
             "".join(
-                f"deb [signed-by={keyring} target=Packages] {mirror} {part} {components}\n"
+                f"{kind} [signed-by={keyring} target={target}] {mirror} {part} {components}\n"
                 for part in sorted({suite, suite.removesuffix("-backports")})
             )
         )

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from . import host, toolbox, userland
+from . import host, opensbi, toolbox, userland
 from .arch import DEFAULT_ARCH, Arch, find_arch
 from .cache import BUILD, SOURCE, locked, write_atomically
 from .cpio import Cpio
@@ -83,6 +83,19 @@ def driver(arch: Arch, kernel: Kernel) -> bytes:
         return archive
 
     return _up_to_date(arch, BUILD / arch.name / kernel.root.name, ["driver"], pack)
+
+
+def monitor(arch: Arch) -> Path:
+    """Return an OpenSBI that has the monitor, building what is out of date."""
+
+    def pack(output: Path) -> Cpio:
+        progress("building OpenSBI with the monitor")
+        make(arch, output, ["opensbi", f"OPENSBI_DIR={opensbi.source()}"])
+        return Cpio()
+
+    output = BUILD / arch.name / "monitor"
+    _up_to_date(arch, output, ["hypervisor", "opensbi"], pack)
+    return output / "opensbi/fw_dynamic.bin"
 
 
 def make(arch: Arch, output: Path, arguments: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
-from . import toolbox
+from . import product, toolbox
 from .arch import Arch, find_board
 from .board import CELLS_UART
 from .emulator import Emulator, LinuxBoot
@@ -77,6 +77,7 @@ def board_command(
         *("-display", "none", "-audio", "none", "-nic", "none"),
         *("-machine", ",".join([board.machine, *filter(None, options)])),
         *(("-cpu", board.cpu) if board.cpu else ()),
+        *(("-bios", str(product.monitor(arch))) if board.has_monitor else ()),
         *("-smp", str(cpus), "-m", board.memory, *board.arguments),
         *(word for port in ports if port for word in ("-serial", port)),
         *(("-icount", "shift=0,sleep=off", *arch.icount_arguments) if icount else ()),

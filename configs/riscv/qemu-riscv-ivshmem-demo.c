@@ -26,6 +26,7 @@ struct {
 		.revision = JAILHOUSE_CONFIG_REVISION,
 		.name = "ivshmem-demo",
 		.flags = JAILHOUSE_CELL_PASSIVE_COMMREG | JAILHOUSE_CELL_RECORDS,
+		.cpu_reset_address = SEEN_AT(0xb0000000),
 		.cpu_set_size = sizeof(config.cpus),
 		.num_memory_regions = ARRAY_SIZE(config.mem_regions),
 		.num_irqchips = ARRAY_SIZE(config.irqchips),
@@ -47,14 +48,14 @@ struct {
 		/* RAM */
 		{
 			.phys_start = 0xb0000000,
-			.virt_start = 0,
+			.virt_start = SEEN_AT(0xb0000000),
 			.size = 0x100000,
 			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE |
 				 JAILHOUSE_MEM_LOADABLE,
 		},
 		/* The comm region */
 		{
-			.virt_start = 0x80000000,
+			.virt_start = COMM_REGION(0xb0100000),
 			.size = 0x1000,
 			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE |
 				 JAILHOUSE_MEM_COMM_REGION,

@@ -56,6 +56,9 @@ struct {
 #else
 				.irqchip_size = 0x600000,
 #endif
+#ifdef PMP
+				.pmp_entries = 16,
+#endif
 			},
 		},
 		.root_cell = {

@@ -6,6 +6,15 @@
 #define IRQCHIP 0x0c000000
 #endif
 
+/* PMP does not translate. A cell sees its RAM where it is, and the comm region is a page of that. */
+#ifdef PMP
+#define SEEN_AT(start)	 (start)
+#define COMM_REGION(end) ((end) - 0x1000)
+#else
+#define SEEN_AT(start)	 0
+#define COMM_REGION(end) 0x80000000
+#endif
+
 /*
  * The ivshmem link of the QEMU configs, 00:00.0 on the virtual bus. Peer 0 is root, 1 a bare-metal
  * cell, and 2 a Linux cell.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/frames.h"
+#include "core/memory.h"
 #include "core/paging.h"
 #include "core/snapshot.h"
 #include "core/spares.h"
@@ -24,6 +25,27 @@ static bool create_devices(struct cell *cell, struct jailhouse_diag *why)
 	return true;
 }
 
+/* Behind a fence, it is in the cell's own RAM. */
+static bool owns_comm_page(const struct cell *cell)
+{
+	return config_is_fenced(&cell->config) && !cell_is_root(cell) &&
+	       config_comm_region(&cell->config);
+}
+
+static void *find_comm_page(const struct cell *cell, struct jailhouse_diag *why)
+{
+	if (!owns_comm_page(cell))
+		return pool_alloc(1, 1, why);
+
+	const struct jailhouse_memory *region = config_comm_region(&cell->config);
+
+	if (memory_answers(PA(region->virt_start)))
+		return arch_phys_to_virt(PA(region->virt_start));
+	REFUSE(why, FENCE_COMM_REGION, .item = region - cell->config.regions,
+	       .values = { region->virt_start });
+	return NULL;
+}
+
 struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag *why)
 {
 	struct cell *cell = pool_alloc(CELL_PAGES, 1, why);
@@ -33,7 +55,7 @@ struct cell *cell_new(u32 id, const struct config *config, struct jailhouse_diag
 	cell->id = id;
 	cell->config = *config;
 	cell->state = JAILHOUSE_CELL_SHUT_DOWN;
-	cell->comm_region = pool_alloc(1, 1, why);
+	cell->comm_region = find_comm_page(cell, why);
 	if (cell->comm_region && paging_init(cell, why) && create_devices(cell, why) &&
 	    (!cell_is_pooled(cell) || frames_init(cell, why)) &&
 	    (!HAS_RECOVERY || snapshot_init(cell, why)) &&
@@ -56,7 +78,8 @@ void cell_free(struct cell *cell)
 	/* The cell may have written past the caches, and the next user will not. */
 	if (cell->comm_region)
 		arch_flush_cache(cell->comm_region, PAGE_SIZE);
-	pool_free(cell->comm_region, 1);
+	if (!owns_comm_page(cell))
+		pool_free(cell->comm_region, 1);
 	pool_free(cell->descriptor, cell->descriptor_pages);
 	pool_free(cell, CELL_PAGES);
 }

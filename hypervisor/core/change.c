@@ -2,6 +2,7 @@
 #include "core/change.h"
 #include "core/log.h"
 #include "core/paging.h"
+#include "model/fence.h"
 
 void change_begin(struct change *change)
 {
@@ -54,7 +55,10 @@ bool change_prepare_within(struct change *change, struct cell *cell, struct span
 			   struct jailhouse_diag *why)
 {
 	struct view view = cell_view(cell, change->next);
+	struct fence fence;
 
+	if (config_is_fenced(&cell->config) && !fence_plan(&fence, &view, &hypervisor.platform, why))
+		return false;
 	change->spans[change->num_parties] = span;
 	change->parties[change->num_parties++] = cell;
 	return reserve_add(&change->reserve, paging_count(cell, &view, span), why);

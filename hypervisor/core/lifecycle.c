@@ -218,11 +218,14 @@ static void lend(struct cell *cell, bool lent)
 	struct jailhouse_diag never;
 	struct change change;
 
+	cell->lent = lent;
+	/* A loan may take more entries than a fence has, so images go through the hypervisor. */
+	if (config_is_fenced(&cell->config))
+		return;
 	change_begin(&change);
 	plan_lend(change.next, cell->id, lent);
 	change_prepare(&change, root_cell(), &never);
 	change_commit(&change);
-	cell->lent = lent;
 }
 
 /* Gives a cell that restarts its images again, which its last run may have damaged. */

@@ -71,7 +71,7 @@ static void warn_about_region(struct cell *root, u32 item)
 		log_event(root, "warning: mem_regions[%u] is at phys_start, not virt_start", item);
 	ledger_for_each(entry, ledger_now(),
 			span_of(JAILHOUSE_SPACE_MEMORY, region->phys_start, region->size))
-		if (entry->owner != OWNER_ROOT)
+		if (entry->owner != OWNER_ROOT && !(entry->marks & MARK_FIRMWARE))
 			log_event(root,
 				  "warning: mem_regions[%u] loses %#llx-%#llx to the hypervisor",
 				  item, entry->key, holding_last(entry));

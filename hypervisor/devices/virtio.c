@@ -278,6 +278,16 @@ static bool check_irqs(const struct cell *cell, struct jailhouse_diag *why)
 	       REFUSE(why, VIRTIO_ROOT_IRQ, .values = { record->root_irq });
 }
 
+/* Behind a fence, root could not be given a page of the pool; see <jailhouse/monitor.h>. */
+static void *new_fifo(const struct cell *cell, struct jailhouse_diag *why)
+{
+	pa_t page = PA(hypervisor.platform.mailbox.start + (1 + cell->id) * PAGE_SIZE);
+
+	if (!config_is_fenced(&cell->config))
+		return pool_alloc(1, 1, why);
+	return memset(arch_phys_to_virt(page), 0, PAGE_SIZE);
+}
+
 static bool create(struct cell *cell, struct jailhouse_diag *why)
 {
 	const struct jailhouse_virtio_record *record = cell->config.virtio;
@@ -297,7 +307,7 @@ static bool create(struct cell *cell, struct jailhouse_diag *why)
 
 	struct virtio *bus = cell->virtio = pool_alloc(BUS_PAGES, 1, why);
 
-	if (!bus || !(bus->fifo = cell->fifo = pool_alloc(1, 1, why)))
+	if (!bus || !(bus->fifo = cell->fifo = new_fifo(cell, why)))
 		return false;
 	cell->virtio_address = record->address;
 	cell->virtio_size = record->num_slots * JAILHOUSE_VIRTIO_SLOT_SIZE;
@@ -311,7 +321,8 @@ static void release(struct cell *cell)
 	/* Root may have written past the caches. */
 	if (cell->fifo)
 		arch_flush_cache(cell->fifo, PAGE_SIZE);
-	pool_free(cell->fifo, 1);
+	if (!config_is_fenced(&cell->config))
+		pool_free(cell->fifo, 1);
 	pool_free(cell->virtio, BUS_PAGES);
 }
 

@@ -371,6 +371,8 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 	for (u32 i = 0; i < desc->num_irqchips; i++)
 		if (!parse_irqchip(config, i, limits, why))
 			return false;
+	if (config_is_fenced(config) && !is_root && !config_check_fence(config, why))
+		return false;
 	return config_check_timing(config, is_root, why) &&
 	       config_check_sharing(config, is_root, why) &&
 	       config_check_recovery(config, is_root, why) &&

@@ -63,6 +63,13 @@
 #define HAS_WAYS true
 #endif
 
+/* And if it may set limits.fence_entries. */
+#ifdef CONFIG_FENCE
+#define HAS_FENCE true
+#else
+#define HAS_FENCE false
+#endif
+
 #define MAX_WAYS    32
 #define MAX_CLASSES 16 /* of service */
 
@@ -121,6 +128,7 @@ struct limits {
 	bool filters_messages; /* so a PCI device needs no JAILHOUSE_MSI() */
 	bool executes_any_ram; /* whether its region says so or not */
 	u32 irqchip_refusal;   /* the code to give in place of MEM_IRQCHIP; or 0 */
+	u32 fence_entries; /* not 0 if cells have a fence in place of page tables; see fence.h */
 	struct cpu_pages cpu_pages;
 	struct stand_in stand_in;
 	struct stand_in doorbell; /* what devices find, where they send their messages */
@@ -197,6 +205,7 @@ bool config_check_recovery(const struct config *config, bool is_root, struct jai
 bool config_check_dma(struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_ports(const struct config *config, bool is_root, struct jailhouse_diag *why);
 bool config_check_ways(struct config *config, struct jailhouse_diag *why);
+bool config_check_fence(const struct config *config, struct jailhouse_diag *why);
 bool config_parse_msrs(const struct jailhouse_msr_record *record, u32 item,
 		       struct jailhouse_diag *why);
 bool config_check_devices(struct config *config, const struct limits *limits,
@@ -249,6 +258,15 @@ static inline bool function_has_table(const struct jailhouse_pci_device *device)
 u32 config_region_over(const struct config *config, u64 address, u64 size);
 /* The first other region that lies in the same physical range, or NO_REGION. */
 u32 config_region_beside(const struct config *config, u32 item);
+
+/* The one that counts, or NULL. The second finds the RAM that it lies in behind a fence, or NULL. */
+const struct jailhouse_memory *config_comm_region(const struct config *config);
+const struct jailhouse_memory *config_comm_host(const struct config *config);
+
+static inline bool config_is_fenced(const struct config *config)
+{
+	return HAS_FENCE && config->limits->fence_entries;
+}
 
 /* Whether each names the other; and for two that do, what moves between them. */
 bool configs_are_partners(const struct config *a, const struct config *b);

@@ -93,6 +93,11 @@ static u64 virtual_bus_size(const struct config *root, const struct platform *pl
 	return root->num_ivshmem && !platform->ecam_is_real ? pages_for(size) * PAGE_SIZE : 0;
 }
 
+struct range plan_virtual_bus(const struct config *root, const struct platform *platform)
+{
+	return (struct range){ platform->ecam.start, virtual_bus_size(root, platform) };
+}
+
 /* On a real bus, only the emulated functions' pages. */
 static void expose_virtual_pci(struct ledger *next, const struct config *root,
 			       const struct platform *platform)
@@ -206,6 +211,8 @@ static bool check_holding(const struct ledger *ledger, const struct holding *ent
 		return REFUSE(why, MEM_IOMMU);
 	if (entry->marks & MARK_IRQCHIP)
 		return REFUSE(why, MEM_IRQCHIP);
+	if (HAS_FENCE && (entry->marks & MARK_FIRMWARE))
+		return REFUSE(why, MEM_FIRMWARE);
 	if (entry->owner == OWNER_HYPERVISOR)
 		return REFUSE(why, MEM_HYPERVISOR);
 	if (is_nonroot_cell(entry->owner))
@@ -395,6 +402,8 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 	for (u32 i = 0; i < ARRAY_SIZE(platform->iommus) && platform->iommus[i].size; i++)
 		keep_for_hypervisor(next, platform->iommus[i].start, platform->iommus[i].size,
 				    MARK_IOMMU);
+	for (u32 i = 0; HAS_FENCE && i < platform->num_firmware; i++)
+		keep_for_hypervisor(next, platform->firmware[i].start, platform->firmware[i].size, MARK_FIRMWARE);
 	move_cpus_and_irqs(next, root, OWNER_ROOT, MARK_ROOT_LISTED);
 	plan_boot_dma(next, root);
 	if (HAS_PORTS)

@@ -36,11 +36,18 @@ struct platform {
 	u32 num_tables;
 	const struct port_rule *port_rules;
 	u32 num_port_rules;
+	/* With a fence: what only the board's firmware may touch, and what root keeps access to. */
+	const struct range *firmware;
+	u32 num_firmware;
+	struct range mailbox;
 };
 
 /* The first ledger. The hypervisor's memory and devices are carved out of root's regions. */
 bool plan_boot(struct ledger *next, const struct config *root, const struct jailhouse_boot *boot,
 	       const struct platform *platform, struct jailhouse_diag *why);
+
+/* Bus 0 of the virtual PCI bus and the window for BARs behind it, if root has them. */
+struct range plan_virtual_bus(const struct config *root, const struct platform *platform);
 
 /* partner is the config of the cell that keeps what both list, or NULL. */
 bool plan_create(struct ledger *next, const struct config *config, u32 id,

@@ -16,7 +16,7 @@ sources := $(patsubst ../%,%,$(sort $(wildcard \
 objects := $(sources:%=$(OBJ)/%.o)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-CPPFLAGS := -I$(SRC)/hypervisor/include -I.. -I../arch/fake
+CPPFLAGS := -I$(SRC)/hypervisor/include -I.. -I../arch/fake -DCONFIG_FENCE
 # Older sanitizers crash in a position-independent program if the kernel randomizes too many bits.
 CFLAGS := -std=gnu11 -O1 -g -fno-omit-frame-pointer -fno-pie -U_FORTIFY_SOURCE $(SANITIZERS) \
 	$(WARNINGS) -Wshadow -Wundef -Wmissing-prototypes -fno-strict-aliasing $(EXTRA_CFLAGS)

@@ -11,6 +11,7 @@
 #include <asm/hwcap.h>
 
 #include "arch/riscv/irq.h"
+#include "arch/riscv/monitor.h"
 #include "internal.h"
 
 #define FIRMWARE_NAME "jailhouse.bin"
@@ -22,13 +23,16 @@ const u8 jh_arch_id = JAILHOUSE_RISCV;
 
 MODULE_FIRMWARE(FIRMWARE_NAME);
 
+/* From jh_arch_prepare() to jh_arch_finish(). */
+static bool uses_monitor;
+
 const char *jh_arch_firmware_name(void)
 {
 	return FIRMWARE_NAME;
 }
 
 /* Once translation is off, the next fetch traps to the entry; unless the hart has it already. */
-long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu)
+static long enter_hs_mode(phys_addr_t entry, unsigned long step, unsigned long cpu)
 {
 	register unsigned long a0 asm("a0") = step;
 	register unsigned long a1 asm("a1") = cpu;
@@ -45,6 +49,11 @@ long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu)
 		     : "r"(entry)
 		     : "a2", "a3", "a4", "t0", "t1", "memory");
 	return a0;
+}
+
+long jh_arch_enter(phys_addr_t entry, unsigned long step, unsigned long cpu)
+{
+	return uses_monitor ? jh_monitor_enter(entry, step, cpu) : enter_hs_mode(entry, step, cpu);
 }
 
 long jh_arch_leave(void)
@@ -80,12 +89,14 @@ static struct notifier_block module_notifier = { .notifier_call = refuse_kvm };
 
 int jh_arch_prepare(struct jailhouse_boot *boot)
 {
-	return register_module_notifier(&module_notifier);
+	uses_monitor = boot->flags & JAILHOUSE_BOOT_MONITOR;
+	return uses_monitor ? 0 : register_module_notifier(&module_notifier);
 }
 
 void jh_arch_finish(void)
 {
-	unregister_module_notifier(&module_notifier);
+	if (!uses_monitor)
+		unregister_module_notifier(&module_notifier);
 }
 
 /* The narrower format has a level less to walk. */
@@ -129,6 +140,8 @@ static int probe_cpu(unsigned int cpu, struct jailhouse_boot *boot, struct jailh
 	of_node_put(node);
 	if (boot->cpu_ids[cpu] > U32_MAX)
 		return jh_refuse(why, HART_UNWIRED, cpu);
+	if (boot->flags & JAILHOUSE_BOOT_MONITOR)
+		return 0;
 	err = smp_call_function_single(cpu, probe_hart, &probe, true);
 	if (err)
 		return err;
@@ -137,16 +150,31 @@ static int probe_cpu(unsigned int cpu, struct jailhouse_boot *boot, struct jailh
 	return probe.has_file ? 0 : jh_refuse(why, NO_GUEST_FILE, cpu, boot->riscv.num_ids);
 }
 
+/* A config without a signature asks whether either would do. */
+static int choose_mode(const struct jailhouse_system *config, struct jailhouse_boot *boot,
+		       struct jailhouse_diag *why)
+{
+	bool has_h = __riscv_isa_extension_available(NULL, 'h' - 'a');
+	u32 entries = config->platform_info.riscv.pmp_entries;
+
+	if (entries || (!has_h && !config->signature[0])) {
+		boot->flags |= JAILHOUSE_BOOT_MONITOR;
+		return jh_monitor_check(entries, why);
+	}
+	if (!has_h)
+		return jh_refuse(why, NO_H);
+	return jh_misc_device_exists("kvm") ? jh_refuse(why, KVM_LOADED) : 0;
+}
+
 int jh_arch_probe(const struct jailhouse_system *config, struct jailhouse_boot *boot,
 		  struct jailhouse_diag *why)
 {
 	unsigned int cpu;
 	int err;
 
-	if (!__riscv_isa_extension_available(NULL, 'h' - 'a'))
-		return jh_refuse(why, NO_H);
-	if (jh_misc_device_exists("kvm"))
-		return jh_refuse(why, KVM_LOADED);
+	err = choose_mode(config, boot, why);
+	if (err)
+		return err;
 	boot->address_bits = address_bits(config);
 	boot->riscv.ticks_per_s = riscv_timebase;
 	if (riscv_isa_extension_available(NULL, SSTC))

@@ -18,3 +18,23 @@
 	\op	x\n, X(\n)(\base)
 	.endr
 .endm
+
+/* Notes the trap, and skips the instruction. */
+.macro guard_handler epc, return
+function guard_vector
+	sd	t0, CPU_GUARD_SPILLED(tp)
+	sd	t1, CPU_GUARD_SPILLED + 8(tp)
+	csrr	t0, \epc
+	lbu	t1, (t0)
+	not	t1, t1
+	andi	t1, t1, 3
+	bnez	t1, 1f
+	addi	t0, t0, 2
+1:	addi	t0, t0, 2
+	csrw	\epc, t0
+	li	t0, 1
+	sb	t0, CPU_GUARD_FAILED(tp)
+	ld	t0, CPU_GUARD_SPILLED(tp)
+	ld	t1, CPU_GUARD_SPILLED + 8(tp)
+	\return
+.endm

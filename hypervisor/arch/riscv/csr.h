@@ -39,6 +39,7 @@
 #define HTINST	   0x64a
 #define HGATP	   0x680
 
+#define MENVCFG 0x30a
 #define SEED 0x015
 
 #define STATUS_SIE  0x2
@@ -47,8 +48,17 @@
 #define STATUS_VS   0x600
 #define STATUS_FS   0x6000
 #define STATUS_XS   0x18000
+#define STATUS_MXR 0x80000
 #define STATUS_UXL  0x300000000
 #define STATUS_XL64 0x200000000 /* in UXL, and in the VSXL of hstatus */
+
+#define MSTATUS_MPRV 0x20000
+#define MSTATUS_GVA 0x4000000000
+#define MSTATUS_MPV 0x8000000000
+#define MSTATUS_MDT 0x40000000000 /* while it is set, a trap in M-mode is fatal */
+
+#define ENVCFG_PBMTE 0x4000000000000000
+#define BASIC_COUNTERS 0x7 /* cycle, time and instret */
 
 #define HSTATUS_SPV	   0x80
 #define HSTATUS_SPVP	   0x100
@@ -60,6 +70,9 @@
 #define IRQ_EXTERNAL 0x200
 #define IRQ_OVERFLOW 0x2000
 #define GUESTS(irqs) ((irqs) << 1)
+
+#define IRQ_MACHINE_SOFTWARE 0x8
+#define IRQ_MACHINE_TIMER 0x80
 
 #define CAUSE_FETCH_ACCESS 1
 #define CAUSE_ILLEGAL	   2
@@ -94,6 +107,7 @@
 #define sfence_vma()	     __asm__ volatile("sfence.vma" : : : "memory")
 #define hfence_vvma()	     __asm__ volatile(".insn r 0x73, 0, 0x11, x0, x0, x0" : : : "memory")
 #define hfence_gvma()	     __asm__ volatile(".insn r 0x73, 0, 0x31, x0, x0, x0" : : : "memory")
+#define pause() __asm__ volatile(".insn i 0x0f, 0, x0, x0, 0x010" : : : "memory")
 #define wfi()		     __asm__ volatile("wfi" : : : "memory")
 
 #endif

@@ -117,7 +117,7 @@ void arch_irq_lower(u32 irq)
 
 static const struct cpu *message_target(const struct cell *cell, u64 address, u32 data)
 {
-	return data && data <= boot_info.riscv.num_ids ? imsic_hart_at(cell, address) : NULL;
+	return has_aia() && data && data <= boot_info.riscv.num_ids ? imsic_hart_at(cell, address) : NULL;
 }
 
 /* What this returns is kept, and a spare hart may meanwhile go to another cell. */
@@ -162,7 +162,7 @@ u64 arch_msi_address(void)
 /* Behind an IOMMU, the device finds the guest file where the cell does. */
 bool arch_msi_translate(struct msi_route *route, UNUSED u32 slot, u64 *address, u32 *data)
 {
-	const struct cpu *cpu = imsic_hart_at(route->cell, *address);
+	const struct cpu *cpu = has_aia() ? imsic_hart_at(route->cell, *address) : NULL;
 
 	if (!cpu || *data > boot_info.riscv.num_ids ||
 	    config_is_spare(&route->cell->config, cpu->id))

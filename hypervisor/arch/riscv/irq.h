@@ -4,11 +4,11 @@
 #define RISCV_IRQ_H
 
 #include "drivers/io.h"
-#include "riscv.h"
+#include "sbi.h"
 
 static inline bool has_aia(void)
 {
-	return boot_info.riscv.num_ids;
+	return !IS_MONITOR && boot_info.riscv.num_ids;
 }
 
 /* In the PLIC or the APLIC. */

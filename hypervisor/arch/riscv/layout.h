@@ -6,7 +6,11 @@
 /* Not 0, since the linker would turn PC-relative addresses near that into absolute ones. */
 #define FIRMWARE_BASE 0x40000000
 
+#ifdef CONFIG_MONITOR
+#define STACK_PAGES 3 /* OpenSBI runs on it too */
+#else
 #define STACK_PAGES 2
+#endif
 
 /* What other harts leave in a hart's mail before they interrupt it. */
 #define MAIL_KICK     0x1

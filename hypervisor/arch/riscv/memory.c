@@ -5,9 +5,6 @@
  */
 #include "sbi.h"
 
-#define HGATP_SV39X4 8ULL
-#define HGATP_SV48X4 9ULL
-
 pa_t arch_virt_to_phys(const void *virt)
 {
 	return PA((u64)virt);
@@ -18,6 +15,39 @@ void *arch_phys_to_virt(pa_t phys)
 	return (void *)phys.raw;
 }
 
+#ifdef CONFIG_MONITOR
+
+void guard_begin(void)
+{
+	struct guard *guard = &this_cpu()->arch.guard;
+
+	guard->has_failed = false;
+	guard->vector = csr_read(mtvec);
+	csr_write(mtvec, guard_vector);
+}
+
+bool guard_end(void)
+{
+	const struct guard *guard = &this_cpu()->arch.guard;
+
+	csr_write(mtvec, guard->vector);
+	return !guard->has_failed;
+}
+
+/* A config names addresses that no ledger checks, such as the console's. */
+void *arch_window_open(pa_t address, UNUSED bool device)
+{
+	static u8 nowhere[PAGE_SIZE] __attribute__((aligned(sizeof(u64))));
+	bool is_refused = is_firmwares((struct range){ address.raw & -PAGE_SIZE, PAGE_SIZE });
+
+	guard_begin();
+	this_cpu()->arch.guard.has_failed = is_refused;
+	fence(iorw, iorw);
+	return is_refused ? nowhere + page_offset(address.raw) : (void *)address.raw;
+}
+
+#else
+
 /* A trap overwrites what the two status registers say of the guest. */
 void guard_begin(void)
 {
@@ -26,7 +56,7 @@ void guard_begin(void)
 	guard->has_failed = false;
 	guard->sstatus = csr_read(sstatus);
 	guard->hstatus = csr_read(HSTATUS);
-	guard->stvec = csr_read(stvec);
+	guard->vector = csr_read(stvec);
 	csr_write(stvec, guard_vector);
 }
 
@@ -34,7 +64,7 @@ bool guard_end(void)
 {
 	const struct guard *guard = &this_cpu()->arch.guard;
 
-	csr_write(stvec, guard->stvec);
+	csr_write(stvec, guard->vector);
 	if (!guard->has_failed)
 		return true;
 	csr_write(sstatus, guard->sstatus);
@@ -48,6 +78,8 @@ void *arch_window_open(pa_t address, UNUSED bool device)
 	fence(iorw, iorw);
 	return (void *)address.raw;
 }
+
+#endif
 
 bool arch_window_close(void)
 {
@@ -84,59 +116,4 @@ void arch_flush_cache(const volatile void *start, u64 size)
 void arch_clean_dma_table(const void *start, u64 size)
 {
 	arch_flush_cache(start, size);
-}
-
-/* A hart runs one cell at a time and forgets it at a reset, so all have VMID 0. */
-u64 hgatp_for(pa_t table)
-{
-	u64 mode = hypervisor.limits.address_bits > 41 ? HGATP_SV48X4 : HGATP_SV39X4;
-
-	return mode << 60 | table.raw >> PAGE_SHIFT;
-}
-
-/* A TLB may combine both stages, and the first fence need not reach such entries. */
-void arch_flush_tlb(const struct cell *cell)
-{
-	const u64 everything[SBI_NUM_ARGS] = { 0, ~0ULL, 0, ~0ULL };
-
-	sbi_fence_harts(cell, RFENCE_GVMA, everything);
-	sbi_fence_harts(cell, RFENCE_VVMA, everything);
-}
-
-/* hlvx.hu, hlv.bu and hsv.b act as the guest would in the mode that it has trapped from. */
-static u64 fetch_half(u64 address)
-{
-	u64 half = 0;
-
-	__asm__ volatile(".insn r 0x73, 4, 0x32, %0, %1, x3" : "+r"(half) : "r"(address));
-	return half;
-}
-
-bool guest_fetch(const struct cpu *self, u32 *instruction)
-{
-	guard_begin();
-	*instruction = fetch_half(self->arch.pc);
-	if ((*instruction & 3) == 3)
-		*instruction |= fetch_half(self->arch.pc + 2) << 16;
-	return guard_end();
-}
-
-bool guest_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest)
-{
-	u64 satp = csr_read(VSATP);
-
-	csr_write(VSATP, 0);
-	guard_begin();
-	for (u64 at = address.raw; at != address.raw + size; at++, bytes++) {
-		if (to_guest)
-			__asm__ volatile(".insn r 0x73, 4, 0x31, x0, %0, %1"
-					 :
-					 : "r"(at), "r"(*bytes));
-		else
-			__asm__ volatile(".insn r 0x73, 4, 0x30, %0, %1, x1"
-					 : "+r"(*bytes)
-					 : "r"(at));
-	}
-	csr_write(VSATP, satp);
-	return guard_end();
 }

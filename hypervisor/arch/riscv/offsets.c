@@ -22,6 +22,11 @@ void offsets(void)
 	CPU_FIELD(CPU_STAT_MMIO, stats[JAILHOUSE_CPU_STAT_VMEXITS_MMIO]);
 	CPU_FIELD(CPU_STAT_VIRQ, stats[JAILHOUSE_CPU_STAT_VMEXITS_VIRQ]);
 	CPU_FIELD(CPU_STAT_VIPI, stats[JAILHOUSE_CPU_STAT_VMEXITS_VIPI]);
+#ifdef CONFIG_MONITOR
+	CPU_FIELD(CPU_STATUS, arch.status);
+	CPU_FIELD(CPU_BOARD_SCRATCH, arch.board_scratch);
+	CPU_FIELD(CPU_BOARD_VECTOR, arch.board_vector);
+#endif
 	DEFINE(CPU_BYTES, sizeof(struct cpu));
 	DEFINE(CPU_SIZE, (ARCH_CPU_STACK_PAGES + pages_for(sizeof(struct cpu))) * PAGE_SIZE);
 	DEFINE(HYPERVISOR_CPUS, __builtin_offsetof(struct hypervisor, cpus));

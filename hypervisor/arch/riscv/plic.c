@@ -109,10 +109,10 @@ void plic_refresh(struct cpu *self)
 {
 	self->arch.has_soft_irq = best_soft(self);
 	if (self->arch.has_soft_irq)
-		csr_set(HVIP, GUESTS(IRQ_EXTERNAL));
+		guest_raise(IRQ_EXTERNAL);
 	else
-		csr_clear(HVIP, GUESTS(IRQ_EXTERNAL));
-	csr_set(sie, IRQ_EXTERNAL);
+		guest_lower(IRQ_EXTERNAL);
+	hart_unmask_plic();
 }
 
 static void notify(struct cpu *cpu)
@@ -216,7 +216,8 @@ static void context_access(struct cpu *cpu, struct mmio *access, u64 reg)
 		unlock_context(cpu);
 		notify_if_due(cpu);
 	} else if (reg == THRESHOLD) {
-		access->value = cpu->arch.threshold;
+		/* Under the monitor, the hart may have written it without a trap. */
+		access->value = chip_read(context_of(cpu) + THRESHOLD);
 	}
 }
 

@@ -6,6 +6,14 @@
 #include "csr.h"
 #include "layout.h"
 
+/* The same port also makes the monitor, which runs in M-mode and fences guests with PMP. */
+#ifdef CONFIG_MONITOR
+#include "model/fence.h"
+#define IS_MONITOR true
+#else
+#define IS_MONITOR false
+#endif
+
 #define ARCH_NUM_STATS	     JAILHOUSE_NUM_CPU_STATS
 #define ARCH_CPU_STACK_PAGES STACK_PAGES
 
@@ -17,7 +25,7 @@ struct cpu;
 struct guard {
 	bool has_failed;
 	u64 spilled[2];
-	u64 stvec, sstatus, hstatus;
+	u64 vector, sstatus, hstatus;
 };
 
 /* What a suspended guest has beside its general registers, as struct jailhouse_registers does. */
@@ -25,9 +33,14 @@ struct parked {
 	u64 is_user, sstatus, satp, scause, sepc, stval, stvec;
 };
 
-/* While a guest runs, sscratch points here; otherwise tp does too. The stack lies below. */
+/* While a guest runs, sscratch or mscratch points here; otherwise tp does too. The stack lies below. */
 struct arch_cpu {
 	u64 x[32], pc;
+#ifdef CONFIG_MONITOR
+	u64 status, unused, trap_info[6]; /* so far, this is OpenSBI's record of a trap */
+	u64 board_scratch, board_vector;
+	bool has_joined, is_fence_stale;
+#endif
 	void (*after)(struct cpu *self); /* once C is done with an exception; or NULL */
 	struct guard guard;
 
@@ -51,24 +64,43 @@ struct arch_cpu {
 	u32 is_context_busy;
 	u32 threshold;
 	u32 enabled[MAX_IRQS / 32];
+
+#ifdef CONFIG_MONITOR
+	u64 board_index;
+	u32 fence_wanted, fence_promised; /* see paging_flush() */
+	struct fence fence; /* as installed */
+	struct {
+		struct fence fence;
+		u64 envcfg, counters;
+	} native;
+#endif
 };
 
 struct arch_cell {
 	u32 sources[MAX_IRQS / 32]; /* those that it owns and the machine has */
 	bool is_domain_on;	    /* its view of the APLIC's domaincfg */
+#ifdef CONFIG_MONITOR
+	struct fence fence; /* under the cell's fault_lock */
+	bool opens_context;
+#endif
 };
 
 extern struct jailhouse_boot boot_info;
 
+#ifdef CONFIG_MONITOR
+void arch_relax(void);
+u64 arch_ticks(void);
+#else
 static inline void arch_relax(void)
 {
-	__asm__ volatile(".insn i 0x0f, 0, x0, x0, 0x010" : : : "memory"); /* pause */
+	pause();
 }
 
 static inline u64 arch_ticks(void)
 {
 	return csr_read(time);
 }
+#endif
 
 static inline u64 arch_ticks_per_ms(void)
 {

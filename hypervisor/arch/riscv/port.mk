@@ -6,3 +6,14 @@ PORT_CFLAGS := -march=rv64imac_zicsr_zifencei -mabi=lp64 -mcmodel=medany -mstric
 	-msmall-data-limit=0 -fomit-frame-pointer -DCONFIG_NO_PORTS -DCONFIG_NO_WAYS -DCONFIG_NO_PL011
 PORT_LDFLAGS := -m elf64lriscv -pie --no-dynamic-linker -z notext
 PORT_UNUSED := devices/pl011.c
+
+# With MONITOR=y, the port makes the image that opensbi/ carries.
+ifeq ($(MONITOR),y)
+OBJ := $(OBJ)-monitor
+FIRMWARES := monitor
+override CONFIG_NO_IOMMU := y
+PORT_CFLAGS += -DCONFIG_MONITOR -DCONFIG_FENCE
+PORT_MORE := $(wildcard $(PORT)/monitor/*.[cS])
+PORT_UNUSED += core/paging.c \
+	$(addprefix $(PORT)/,aplic.c entry.S guest.c handover.c hart.c imsic.c trap.c vectors.S)
+endif

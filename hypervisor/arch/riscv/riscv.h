@@ -46,29 +46,62 @@ static inline void set_register(struct cpu *self, u32 n, u64 value)
 	self->arch.x[n] = n ? value : 0;
 }
 
+static inline bool has_sstc(void)
+{
+	return boot_info.flags & JAILHOUSE_BOOT_SSTC;
+}
+
+/* setup.c. The pool reaches from behind the system config to that address. */
+bool set_up(u64 end);
+
+/* Each mode has its own of these, in handover.c, hart.c and guest.c. */
+
+bool mode_setup(struct platform *platform, struct jailhouse_diag *why);
+bool mode_cpu_setup(struct cpu *cpu, struct jailhouse_diag *why);
+void guest_start_untranslated(struct cpu *self);
+
+/* Reads the instruction that the guest is at. */
+bool guest_fetch(const struct cpu *self, u32 *instruction);
+
+/* At a guest-physical address, with the guest's rights. */
+bool guest_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest);
+
+/* Only in HS-mode. The first sets up what a cell's guest may do, and its translation. */
+void hart_admit(struct cpu *self);
+u64 hgatp_for(pa_t table);
+
 /* memory.c */
 
 /* In between, an instruction that traps is skipped. The second returns whether none did. */
 void guard_begin(void);
 bool guard_end(void);
-u64 hgatp_for(pa_t table);
-/* Reads the instruction that the guest is at. */
-bool guest_fetch(const struct cpu *self, u32 *instruction);
-/* At a guest-physical address, with the guest's rights. */
-bool guest_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest);
 
-/* hart.c */
+/* For a register that not every hart has. */
+#define try_csr_write(csr, value)      \
+	do {                           \
+		guard_begin();         \
+		csr_write(csr, value); \
+		guard_end();           \
+	} while (0)
+
+/* mail.c */
 
 void hart_post(struct cpu *cpu, u32 mail);
-/* Sets up what a cell's guest may do, and its translation. */
-void hart_admit(struct cpu *self);
+u32 hart_take_mail(struct cpu *self, u32 kinds);
+void hart_serve_mail(struct cpu *self);
+void hart_serve_timer(struct cpu *self);
+
+/* reset.c */
+
 /* As a hart starts, or comes back from a suspend that has lost its state. */
 void hart_enter_at(struct cpu *self, gpa_t entry, u64 context);
 
+/* The registers that a guest has in either mode. Floating point and vectors must be on. */
+void hart_erase(struct cpu *self);
+void erase_virtual_supervisor(void);
+
 /* timer.c */
 
-void timer_join(struct cpu *self);
-void timer_leave(struct cpu *self);
 void timer_set_for_guest(struct cpu *self, u64 deadline);
 /* After a timer interrupt. Returns whether the alarm has rung. */
 bool timer_expire(struct cpu *self);

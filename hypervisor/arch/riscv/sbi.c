@@ -31,7 +31,7 @@ static struct sbi_result send_ipi(struct cpu *self, u64 function, const u64 *arg
 		if (is_listed(cpu, args[0], args[1]) && cpu->power == CPU_ON)
 			hart_post(cpu, MAIL_IPI);
 	if (is_listed(self, args[0], args[1]))
-		csr_set(HVIP, GUESTS(IRQ_SOFTWARE));
+		guest_raise(IRQ_SOFTWARE);
 	return SBI_VALUE(0);
 }
 
@@ -66,6 +66,8 @@ static struct sbi_result remote_fence(struct cpu *self, u64 function, const u64 
 {
 	static const u8 for_guest[] = { RFENCE_I, RFENCE_VVMA, RFENCE_VVMA_ASID };
 
+	if (IS_MONITOR && function <= (has_h() ? RFENCE_VVMA : RFENCE_VMA_ASID))
+		return SBI_ERROR(sbi_fence_harts(self->cell, function, args));
 	return SBI_ERROR(function < ARRAY_SIZE(for_guest)
 				 ? sbi_fence_harts(self->cell, for_guest[function], args)
 				 : SBI_NOT_SUPPORTED);
@@ -86,7 +88,7 @@ static struct sbi_result count_events(UNUSED struct cpu *self, u64 function, con
 
 	if (function > PMU_LAST_HARMLESS)
 		return SBI_ERROR(SBI_NOT_SUPPORTED);
-	if (function == PMU_CONFIGURE)
+	if (function == PMU_CONFIGURE && !IS_MONITOR)
 		flags = (flags & ~PMU_GUEST_INHIBITS) | (flags & PMU_HOST_INHIBITS) >> 2;
 	return BOARD_CALL(SBI_PMU, function, args[0], args[1], flags, args[3], args[4], args[5]);
 }

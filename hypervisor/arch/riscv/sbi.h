@@ -75,6 +75,12 @@ static inline bool board_has(u64 extension)
 	return !found.error && found.value;
 }
 
+#ifdef CONFIG_MONITOR
+#include "monitor/mode.h"
+#else
+#include "hs.h"
+#endif
+
 /* Each serves an extension for the calling guest. */
 typedef struct sbi_result sbi_handler_t(struct cpu *self, u64 function, const u64 *args);
 

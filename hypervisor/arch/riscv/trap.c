@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest's exceptions, and the hypervisor's own. */
-#include "decode.h"
-#include "riscv.h"
+#include "access.h"
 
 /* In a transformed instruction: how far into the access the fault was. */
 #define HTINST_OFFSET (31 << 15)
@@ -10,7 +9,7 @@
 #define SEED_INSTRUCTION     (SEED << 20 | 0x73)
 
 /* As the hart would have done without H. */
-static void inject(struct cpu *self, u64 cause, u64 value)
+void guest_inject(struct cpu *self, u64 cause, u64 value)
 {
 	u64 old = csr_read(VSSTATUS);
 
@@ -22,61 +21,6 @@ static void inject(struct cpu *self, u64 cause, u64 value)
 	csr_write(VSTVAL, value);
 	csr_set(sstatus, STATUS_SPP);
 	self->arch.pc = csr_read(VSTVEC) & ~3ULL;
-}
-
-static enum jailhouse_access access_kind(u64 cause)
-{
-	if (cause == CAUSE_GUEST_FETCH)
-		return JAILHOUSE_ACCESS_EXECUTE;
-	return cause == CAUSE_GUEST_STORE ? JAILHOUSE_ACCESS_WRITE : JAILHOUSE_ACCESS_READ;
-}
-
-/* What a trap has said. A guard that catches another overwrites the registers. */
-struct trap {
-	u64 cause, virt;
-	gpa_t address;
-};
-
-static __attribute__((noinline)) void fail_access(struct cpu *self, const struct trap *trap,
-						  enum jailhouse_access kind, u32 size, int outcome)
-{
-	static const u8 causes[] = {
-		[JAILHOUSE_ACCESS_READ] = CAUSE_LOAD_ACCESS,
-		[JAILHOUSE_ACCESS_WRITE] = CAUSE_STORE_ACCESS,
-		[JAILHOUSE_ACCESS_EXECUTE] = CAUSE_FETCH_ACCESS,
-	};
-	struct jailhouse_fault fault = { outcome,	    0,		kind, size, self->arch.pc,
-					 trap->address.raw, trap->cause };
-
-	/* A hart may remember that an entry was invalid. */
-	if (outcome == MMIO_RETRY && !mmio_device_at(self->cell, trap->address)) {
-		hfence_gvma();
-		hfence_vvma();
-	}
-	if (outcome != MMIO_RETRY && !cpu_fault(self, &fault))
-		inject(self, causes[access_kind(trap->cause)], trap->virt);
-}
-
-static inline void emulate(struct cpu *self, const struct trap *trap, struct load_store op,
-			   u32 length)
-{
-	u32 unused = 64 - 8 * op.size;
-	struct mmio access = { .address = trap->address, .size = op.size, .is_write = op.is_write };
-
-	if (op.is_write)
-		access.value = self->arch.x[op.reg] << unused >> unused;
-
-	bool has_rung = HAS_IVSHMEM && op.is_write && op.size == 4 &&
-			ivshmem_doorbell(self->cell, access.address, access.value);
-	int outcome = has_rung ? MMIO_DONE : mmio_access(self, &access);
-
-	if (outcome != MMIO_DONE)
-		return fail_access(self, trap, access_kind(trap->cause), op.size, outcome);
-	if (!op.is_write)
-		set_register(self, op.reg,
-			     op.is_signed ? (u64)((s64)(access.value << unused) >> unused)
-					  : access.value);
-	self->arch.pc += length;
 }
 
 /* htinst has no instruction. If it is not 0, the fault was in a walk of the guest's own tables. */
@@ -95,11 +39,8 @@ static __attribute__((noinline)) void untransformed_fault(struct cpu *self, stru
 			hfence_vvma();
 			return;
 		}
-
-		struct load_store op = decode(instruction);
-
-		if (op.size && op.is_write == (kind == JAILHOUSE_ACCESS_WRITE))
-			return emulate(self, trap, op, (instruction & 3) == 3 ? 4 : 2);
+		if (emulate_instruction(self, trap, instruction))
+			return;
 	}
 	fail_access(self, trap, kind, 0, mmio_explain(self, trap->address, kind));
 }
@@ -144,11 +85,11 @@ static void forbidden_instruction(struct cpu *self, u64 cause)
 
 	/* What a guest's applications try is for its kernel to deal with. */
 	if (!(csr_read(sstatus) & STATUS_SPP))
-		return inject(self, CAUSE_ILLEGAL, instruction);
+		return guest_inject(self, CAUSE_ILLEGAL, instruction);
 	if (!instruction)
 		guest_fetch(self, &instruction);
 	if (!emulate_seed(self, instruction) && !cpu_fault(self, &fault))
-		inject(self, CAUSE_ILLEGAL, instruction);
+		guest_inject(self, CAUSE_ILLEGAL, instruction);
 }
 
 static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 cause)
@@ -165,7 +106,7 @@ static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 cause)
 	if (cause == CAUSE_VIRTUAL)
 		forbidden_instruction(self, cause);
 	else
-		inject(self, cause, value);
+		guest_inject(self, cause, value);
 }
 
 void riscv_trap(struct cpu *self, u64 cause)

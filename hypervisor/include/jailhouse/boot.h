@@ -133,6 +133,9 @@ struct jailhouse_boot_x86 {
 /* For RISC-V: what all harts have. */
 #define JAILHOUSE_BOOT_SSTC 0x10
 
+/* The board's firmware has the image; see <jailhouse/monitor.h>. */
+#define JAILHOUSE_BOOT_MONITOR 0x20
+
 /* As the device tree has it. */
 struct jailhouse_boot_riscv {
 	__u32 ticks_per_s;

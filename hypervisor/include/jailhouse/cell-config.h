@@ -540,6 +540,8 @@ struct jailhouse_system {
 				__u64 irqchip_size;
 				__u64 imsic_base; /* S-mode's files of all harts; 0 beside a PLIC */
 				__u64 imsic_size;
+				/* With 0, cells run under H. Else the monitor fences them. */
+				__u32 pmp_entries;
 			} __attribute__((packed)) riscv;
 		};
 	} __attribute__((packed)) platform_info;

@@ -866,7 +866,7 @@ JAILHOUSE_DIAG(396, SCREEN_IN_RAM, EINVAL,
 /* RISC-V: the machine */
 JAILHOUSE_DIAG(400, NO_H, ENODEV,
 	"these harts lack the H extension",
-	"see \"jailhouse hardware check\"")
+	"set platform_info.riscv.pmp_entries, as \"jailhouse config create\" does, to fence cells with PMP")
 JAILHOUSE_DIAG(401, KVM_LOADED, EBUSY,
 	"KVM uses the harts' H extension",
 	"end its guests, and run \"modprobe -r kvm\"")
@@ -909,3 +909,39 @@ JAILHOUSE_DIAG(413, RISCV_IOMMU_UNFIT, ENODEV,
 JAILHOUSE_DIAG(414, RISCV_IOMMU_SILENT, EIO,
 	"the RISC-V IOMMU at {0:#x} does not respond, or has no directory for 16-bit device IDs",
 	"boot with clk_ignore_unused pd_ignore_unused, since it has no driver that keeps it on")
+JAILHOUSE_DIAG(430, NO_MONITOR, ENODEV,
+	"fencing cells with PMP needs Cellblock's monitor, and the board's OpenSBI lacks it",
+	"install the OpenSBI that \"make opensbi\" builds; see Documentation/riscv.md")
+JAILHOUSE_DIAG(431, MONITOR_REVISION, EINVAL,
+	"the monitor in the board's OpenSBI has revision {0}, and this driver needs {1}",
+	"install the OpenSBI that \"make opensbi\" builds from the driver's source")
+JAILHOUSE_DIAG(432, PMP_ENTRIES, EINVAL,
+	"platform_info.riscv.pmp_entries is {0}, and the monitor can use {1} on these harts",
+	"set it to that; none can be used if PMP is coarser than a page, or OpenSBI has several domains")
+JAILHOUSE_DIAG(433, PMP_LOCKED, ENODEV,
+	"OpenSBI has locked entries of PMP, as it does for Smepmp",
+	"take smepmp out of the device tree that OpenSBI reads, or use the H extension")
+JAILHOUSE_DIAG(434, MONITOR_AIA, ENODEV,
+	"the monitor needs a PLIC, and this board has the AIA",
+	"set pmp_entries to 0, to use the H extension")
+JAILHOUSE_DIAG(435, MONITOR_PLIC, EINVAL,
+	"the PLIC at {0:#x} overlaps what only OpenSBI may touch, or is too small for its contexts",
+	"correct it in the device tree and in platform_info.riscv")
+JAILHOUSE_DIAG(436, FENCE_FULL, E2BIG,
+	"the cell needs {0} entries of PMP and a hart has {1}: there is none for {2:#x}-{3:#x}",
+	"join its regions, or make each a power of two in size and aligned to that, which takes one entry, not two")
+JAILHOUSE_DIAG(437, ROOT_FENCE_FULL, E2BIG,
+	"keeping Linux out takes {0} entries of PMP and a hart has {1}: there is none for {2:#x}-{3:#x}",
+	"destroy a cell, or make cells' regions a power of two in size and aligned to that, which takes one entry, not two")
+JAILHOUSE_DIAG(438, FENCE_TRANSLATED, EINVAL,
+	"mem_regions[{item}] has virt_start {0:#x} and phys_start {1:#x}, and PMP does not translate",
+	"set virt_start to phys_start, and move cpu_reset_address with it")
+JAILHOUSE_DIAG(439, FENCE_SCATTERED, EINVAL,
+	"mem_regions[{item}] is coloured or pooled, and behind PMP a cell's memory is contiguous",
+	"give it a range of its own")
+JAILHOUSE_DIAG(440, FENCE_COMM_REGION, EINVAL,
+	"mem_regions[{item}] puts a comm region at {0:#x}, and behind PMP that must be one page of the cell's own RAM",
+	"move it to the last page of a loadable region that is listed before it and is not shared")
+JAILHOUSE_DIAG(441, MEM_FIRMWARE, EINVAL,
+	"mem_regions[{item}] {0:#x}-{1:#x} covers what only OpenSBI may touch",
+	"leave out {2:#x}-{3:#x}")

@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* qemu-riscv-linux-demo.c, for harts without H: the monitor fences cells with PMP. */
+#define PMP
+#include "qemu-riscv-linux-demo.c"
