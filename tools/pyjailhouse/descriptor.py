@@ -465,9 +465,9 @@ class SystemConfig:
             self.x86_pm_timer_address, self.x86_apic_mode = x86[:2]
             self.x86_vtd_interrupt_limit, self.x86_tsc_khz, self.x86_apic_khz = x86[2:]
         elif self.arch == "riscv":
-            riscv: tuple[int, ...] = struct.unpack_from("<4Q", platform)
+            riscv: tuple[int, ...] = struct.unpack_from("<4QI", platform)
             self.riscv_irqchip_base, self.riscv_irqchip_size = riscv[:2]
-            self.riscv_imsic_base, self.riscv_imsic_size = riscv[2:]
+            self.riscv_imsic_base, self.riscv_imsic_size, self.riscv_pmp_entries = riscv[2:]
         else:
             arm: tuple[int, ...] = struct.unpack("<BB2x5Q", platform)
             self.arm_maintenance_irq, self.arm_gic_version, self.arm_gicd_base = arm[:3]

@@ -126,7 +126,7 @@ X86 = Struct(
     "vtd_interrupt_limit tsc_khz apic_khz",
     apic_mode=_named("APIC_MODE_", "AUTO XAPIC X2APIC"),
 )
-RISCV = Struct("irqchip_base:Q irqchip_size:Q imsic_base:Q imsic_size:Q")
+RISCV = Struct("irqchip_base:Q irqchip_size:Q imsic_base:Q imsic_size:Q pmp_entries:I")
 PLATFORMS = {"x86": X86, "riscv": RISCV, "arm": ARM}
 PCI_DEVICE = Struct(
     "type:B iommu:B domain:H bdf:H bar_mask:6I caps_start:H num_caps:H num_msi_vectors:B bits:x "

@@ -9,6 +9,7 @@ from . import (
     cache,
     capacity,
     dma,
+    fence,
     form,
     hardware,
     links,
@@ -26,7 +27,7 @@ __all__ = ["Finding", "check"]
 
 OWN_RULES = (
     *(*form.RULES, *timing.RULES, *sharing.RULES, *recovery.RULES, *dma.RULES, *ports.RULES),
-    *(*ways.RULES, *riscv.RULES),
+    *(*ways.RULES, *riscv.RULES, *fence.RULES),
     *(*advice.RULES, cache.own_ram, cache.devices),
 )
 JOINT_RULES = (
@@ -56,6 +57,7 @@ def check(
             joint_rule(subject, subjects[:index])
     recovery.mutual(subjects)
     capacity.ledger(subjects)
+    fence.roots_entries(subjects)
     cache.neighbours(subjects)
     dma.protection(subjects, board.devices if board else None)
     if board:

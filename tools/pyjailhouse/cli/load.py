@@ -80,7 +80,8 @@ def place(
     label = _label(image)
     with About(label):
         if image.is_string or image.raw or source.read(0, len(ELF_MAGIC)) != ELF_MAGIC:
-            piece = Piece(label, image.address or 0, source.size, source)
+            address = _default_address(config) if image.address is None else image.address
+            piece = Piece(label, address, source.size, source)
             check_flat(config, piece)
             return [piece], None
         if image.address is not None:
@@ -106,6 +107,12 @@ def batches(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
             batch.append(part)
             size += part.size
     yield batch
+
+
+def _default_address(config: CellConfig) -> int:
+    """A cell behind PMP sees its RAM where it is, which is never at 0."""
+    has_0 = any(region.virt_address_in_region(0) for region in config.memory_regions)
+    return config.cpu_reset_address if config.arch == "riscv" and not has_0 else 0
 
 
 def _is_config(source: Source) -> bool:
