@@ -12,11 +12,12 @@
 #include <jailhouse/cell-config.h>
 
 #define PLIC 0x0c000000
+#define RAM  (JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE | JAILHOUSE_MEM_DMA)
 
 struct {
 	struct jailhouse_system header;
 	__u64 cpus[1];
-	struct jailhouse_memory mem_regions[2];
+	struct jailhouse_memory mem_regions[3];
 	struct jailhouse_irqchip irqchips[1];
 } __attribute__((packed)) config = {
 	.header = {
@@ -51,13 +52,19 @@ struct {
 			.size = 0x100000,
 			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_IO,
 		},
-		/* RAM */
+		/* RAM below the mailbox */
 		{
 			.phys_start = 0x80000000,
 			.virt_start = 0x80000000,
-			.size = 0x80000000,
-			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_EXECUTE |
-				 JAILHOUSE_MEM_DMA,
+			.size = 0x3fc00000,
+			.flags = RAM,
+		},
+		/* RAM above it */
+		{
+			.phys_start = 0xc0000000,
+			.virt_start = 0xc0000000,
+			.size = 0x40000000,
+			.flags = RAM,
 		},
 	},
 

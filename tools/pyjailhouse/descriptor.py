@@ -460,6 +460,8 @@ class SystemConfig:
         kind = abi.IOMMU_RISCV if self.arch == "riscv" else abi.IOMMU_SMMUV3
         self.smmus = [unit for unit in self.iommus if unit.type == kind]
         """The units that the hypervisor drives, unless it is a PC's."""
+        self.riscv_pmp_entries = 0
+        """Not 0 if the monitor fences the cells."""
         if self.arch == "x86":
             x86: tuple[int, ...] = struct.unpack_from("<HBx3I", platform)
             self.x86_pm_timer_address, self.x86_apic_mode = x86[:2]

@@ -14,7 +14,11 @@ def overlaps(cell: Subject) -> None:
     reported = set()
     plain = {item: span for item, span in cell.physical.items() if not cell.is_colored(item)}
     for spans, effect in (
-        (cell.virtual, "and the later one counts"),
+        # Behind PMP, the comm region has to lie in another.
+        (
+            cell.physical if cell.system.riscv_pmp_entries else cell.virtual,
+            "and the later one counts",
+        ),
         (plain, "in physical addresses"),
     ):
         for span, other in Spans(spans.values()).overlapping():
