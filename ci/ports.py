@@ -15,6 +15,7 @@ from ci import riscv_descriptors as rv
 from ci.descriptors import Cell, Console, Irqchip, Link, Region, System
 from ci.elf_files import EM_AARCH64, EM_RISCV, EM_X86_64
 from ci.harness import CELLS, Machine
+from ci.harness.arch import ARCHES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,7 +171,7 @@ RISCV = Port(
     prefix="qemu-riscv",
     linked_system=rv.SYSTEMS["virt"],
     link=rv.LINK,
-    plain_system=_without_link(rv.SYSTEMS["virt"]),
+    plain_system=rv.without_link(rv.SYSTEMS["virt"]),
     peer_cell=rv.peer_cell,
     regions=rv.REGIONS,
     uart=rv.UART,
@@ -189,12 +190,16 @@ RISCV_AIA = replace(
     board="virt-aia",
     prefix="qemu-riscv-aia",
     linked_system=rv.SYSTEMS["virt-aia"],
-    plain_system=_without_link(rv.SYSTEMS["virt-aia"]),
+    plain_system=rv.without_link(rv.SYSTEMS["virt-aia"]),
     peer_cell=partial(rv.peer_cell, irqchip=rv.APLIC),
     irqchips=partial(rv.sources, address=rv.APLIC),
 )
 """Its cells name another interrupt controller."""
 PORTS = {port.name: port for port in (ARM64, X86, RISCV)}
+
+
+def ports_with(kernel: str) -> tuple[str, ...]:
+    return tuple(name for name in PORTS if kernel in ARCHES[name].kernels)
 
 
 def port_for(machine: Machine) -> Port:

@@ -58,6 +58,14 @@ SYSTEMS = {"virt": _system((PLIC, 0x600000)), "virt-aia": _system((APLIC, 0x8000
 """By the harness's board: configs/riscv/qemu-riscv.c and qemu-riscv-aia.c."""
 
 
+def without_link(system: d.System) -> d.System:
+    """Root has the link's memory as RAM."""
+    low = d.root_ram(0x80000000, HYPERVISOR_RAM - 0x80000000)
+    others = system.root.regions[len(LINK.regions(0)) :]
+    regions = [low if each.phys_start == low.phys_start else each for each in others]
+    return replace(system, root=replace(system.root, regions=regions, pci_devices=()))
+
+
 def peer_cell(
     peer: int = 1, cpu: int = 3, irq: int = 80, vectors: int = 0, irqchip: int = PLIC
 ) -> d.Cell:

@@ -44,9 +44,14 @@ def pytest_runtest_setup(item):
     DEFAULTS["arch"] = port_of(item)
 
 
+def marks_of(name: str) -> list[pytest.MarkDecorator]:
+    """In a `make test` of all ports, RISC-V has time only for tests of its own."""
+    return [getattr(pytest.mark, name), *[pytest.mark.once] * (name == "riscv")]
+
+
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(port, marks=getattr(pytest.mark, name)) for name, port in PORTS.items()],
+    params=[pytest.param(port, marks=marks_of(name)) for name, port in PORTS.items()],
     ids=str,
 )
 def port(request):

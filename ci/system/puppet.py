@@ -10,6 +10,7 @@ with Stage(machine) as stage:
 import functools
 import json
 import re
+import struct
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -28,7 +29,7 @@ MAILBOX_SIZE, REPORT_OFFSET = 64, 0x1000
 ORDER_POSTED = 1
 
 SPARE = 0x74000000
-"""RAM that no puppet uses by itself; see Port.at(). Each has it mapped at stage 1."""
+"""RAM that no puppet uses by itself, which each has mapped. For any port, see Stage.spare."""
 ALL_ONES = (1 << 64) - 1
 
 
@@ -69,6 +70,7 @@ class Stage:
         self.machine = machine
         self.root = root_of(machine)
         self.port = port_for(machine)
+        self.spare = self.port.at(SPARE)
 
     def __enter__(self) -> "Stage":
         self.machine.uart.clear()
@@ -166,6 +168,16 @@ class Puppet:
     @property
     def state(self) -> str:
         return self.stage.root.read_file(f"{self.sysfs}/state")
+
+    def examine(self, enter: Callable[[], object]) -> list[tuple[str, int, int]]:
+        """Name, value found and value left, for each register of the CPU that `enter` starts."""
+        root, report = self.stage.root, self.shared + REPORT_OFFSET
+        root.poke(report, [0])
+        enter()
+        root.wait_for_change(report, 0)
+        words = root.peek(report + 8, 4 * root.peek(report, 1)[0])
+        lines = struct.iter_unpack("<16sQQ", struct.pack(f"<{len(words)}Q", *words))
+        return [(name.rstrip(b"\0").decode(), found, left) for name, found, left in lines]
 
     def counters(self) -> dict[int, dict[str, int]]:
         """By CPU, and by name without "vmexits_"."""

@@ -5,10 +5,12 @@ Each line of input names a function and its arguments in JSON, and gets one line
 """
 
 import ctypes
+import fcntl
 import functools
 import json
 import mmap
 import os
+import select
 import sys
 import time
 import traceback
@@ -17,6 +19,7 @@ from pyjailhouse.cli.dispatch import run
 
 PATIENCE = 120
 POSTED, TAKEN, DONE = 1, 2, 3
+RTC_UIE_ON = 0x7003
 
 
 @functools.cache
@@ -91,6 +94,14 @@ def bytes_in(address, size):
 
 def wait_for_change(address, value):
     _wait(lambda: _words(address)[0] != value)
+
+
+def await_rtc():
+    """Linux gets an interrupt from the real-time clock."""
+    with open("/dev/rtc0", "rb", buffering=0) as clock:
+        fcntl.ioctl(clock, RTC_UIE_ON)
+        if not select.select([clock], [], [], PATIENCE)[0]:
+            raise TimeoutError
 
 
 def post(mailbox, function, args):

@@ -20,12 +20,14 @@ from ci.descriptors import (
 )
 from ci.elf_files import Segment, elf
 from ci.harness import INMATES
-from ci.ports import ARM64, PORTS
+from ci.ports import ARM64, PORTS, RISCV, X86
+from ci.riscv_descriptors import PLIC
 
 from .cli_rig import SYSFS, Shell
 
 pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
 
+MOTOR_RAM = 0x7A000000
 TICKERS = {
     "arm64": ("latency", "virt_irq"),
     "x86": ("apic-demo", "hypercall"),
@@ -47,7 +49,7 @@ NEXT_TICK = """
 
 
 def vision_for(port):
-    return port.cell(name="vision", cpus=[2], regions=[ram(), port.comm])
+    return port.cell(name="vision", cpus=[2], regions=[ram(port.cell_ram), port.comm])
 
 
 def cases(table_for):
@@ -74,7 +76,7 @@ def disabled(boot, port):
 def shell(disabled, port):
     """The cell "motor" runs beside root, and takes a timer interrupt ten times a second."""
     disabled.do(f"enable {port.config()}")
-    regions = [ram(0x7A000000), *port.regions[1:]]
+    regions = [ram(port.at(MOTOR_RAM)), *port.regions[1:]]
     disabled.create(port.cell(name="motor", irqs=[port.spare_irq], regions=regions))
     settings = "-s 'period-us=100000 samples=0' -a 0x1000"
     disabled.do(f"cell load motor {INMATES}/{TICKERS[port.name][0]}.bin {settings}")
@@ -117,7 +119,7 @@ def bad_systems(port):
 @cases(bad_systems)
 def test_enable(disabled, port, data, words):
     disabled.put("system.cell", data)
-    has_steps = port is not ARM64 and "is not reserved" in words
+    has_steps = port is X86 and "is not reserved" in words
     line = refusal(disabled, "enable system.cell", "\n  memmap=" * has_steps)
     assert line.startswith("system.cell: ")
     assert words in line
@@ -131,7 +133,7 @@ def bad_cells(port):
         return vision(regions=[*vision().regions, region])
 
     good, irq, firmware = bytes(vision()), port.spare_irq, port.system().hypervisor_start
-    root = f'root cell "{port.root_name}"'
+    root, motors = f'root cell "{port.root_name}"', port.at(MOTOR_RAM)
     if port is ARM64:
         own = {
             "a shared device": (
@@ -148,6 +150,18 @@ def bad_cells(port):
             ),
             "all CPUs": (vision(cpus=[0, 1, 2]), f"CPU 2 is the last CPU of {root}"),
         }
+    elif port is RISCV:
+        own = {
+            "a shared device": (
+                with_region(device(port.uart.address)),
+                'mem_regions[2] 0x10000000-0x10000fff is shared with cell "motor"',
+            ),
+            "a context": (
+                with_region(device(PLIC + 0x201000)),
+                "mem_regions[2] 0xc201000-0xc201fff covers a PLIC",
+            ),
+            "all CPUs": (vision(cpus=[0, 1, 2]), f"CPU 2 is the last CPU of {root}"),
+        }
     else:
         own = {
             "IOAPIC": (with_region(device(IOAPIC)), "0xfec00000-0xfec00fff covers an APIC"),
@@ -157,12 +171,12 @@ def bad_cells(port):
         }
     return own | {
         "another cell's RAM": (
-            with_region(ram(0x7A000000, virt=2 * MIB)),
-            'mem_regions[2] 0x7a000000-0x7a0fffff belongs to cell "motor"',
+            with_region(ram(motors, virt=2 * MIB)),
+            f'mem_regions[2] {span(motors, MIB)} belongs to cell "motor"',
         ),
         "its last page, as shared": (
-            with_region(shared(0x7A0FF000, 0x2000)),
-            'mem_regions[2] 0x7a0ff000-0x7a100fff belongs to cell "motor"',
+            with_region(shared(motors + 0xFF000, 0x2000)),
+            f'mem_regions[2] {span(motors + 0xFF000, 0x2000)} belongs to cell "motor"',
         ),
         "the firmware": (
             with_region(ram(firmware, virt=2 * MIB)),
@@ -173,10 +187,13 @@ def bad_cells(port):
             f"mem_regions[2] {span(port.linux_ram, MIB)} is RAM in use by Linux in {root}",
         ),
         "unaligned start": (
-            vision(regions=[ram(0x70000800)]),
-            "mem_regions[0] is not page-aligned: phys_start 0x70000800",
+            vision(regions=[ram(port.cell_ram + 0x800)]),
+            f"mem_regions[0] is not page-aligned: phys_start {port.cell_ram + 0x800:#x}",
         ),
-        "unaligned size": (vision(regions=[ram(size=0x1234)]), "virt_start 0x0, size 0x1234"),
+        "unaligned size": (
+            vision(regions=[ram(port.cell_ram, 0x1234)]),
+            "virt_start 0x0, size 0x1234",
+        ),
         "wraps": (
             with_region(ram(2**64 - 0x1000, virt=2 * MIB)),
             "mem_regions[2] at 0xfffffffffffff000 with size 0x100000 wraps",

@@ -7,9 +7,10 @@ from functools import partial
 
 import pytest
 
-from ci.descriptors import CELL_RAM, COMM, MIB, VIRTUAL_CONSOLE_ACTIVE, ram
+from ci.descriptors import COMM, MIB, VIRTUAL_CONSOLE_ACTIVE, ram
 from ci.elf_files import Segment, elf
 from ci.harness import INMATES
+from ci.ports import PORTS
 
 from .cli_rig import SYSFS, Shell, wait_until
 from .programs import FAULT_ADDRESS, FAULT_PC, ORDER, PROGRAMS, TEXT
@@ -19,6 +20,7 @@ pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
 HOLDINGS = {
     "arm64": (["  memory      0x9000000-0x9000fff    shared"], range(32, 160), "Interrupts:"),
     "x86": ([], range(24), "IOAPIC pins:"),
+    "riscv": (["  memory      0x10000000-0x10000fff  shared"], range(1, 96), "Interrupts:"),
 }
 """What a cell has beside its RAM, root's interrupts, and their heading."""
 NOT_ENABLED = (
@@ -51,7 +53,7 @@ def motor(port):
 
 def peek(shell, offset):
     """Four bytes of the first cell's RAM, while root has access to it."""
-    word = shell.sh(f"devmem {CELL_RAM + offset:#x} 32").check().stdout
+    word = shell.sh(f"devmem {PORTS[shell.machine.arch].cell_ram + offset:#x} 32").check().stdout
     return int(word, 16).to_bytes(4, "little")
 
 
@@ -75,7 +77,7 @@ def test_the_hypervisors_log_needs_its_flag(disabled, port):
 
 
 def test_a_cells_life(shell, port):
-    if port.name == "arm64":
+    if port.name != "x86":
         shell.do(f"cell create {port.config('inmate-demo')}")
     else:  # the shipped one prints only to its UART
         shell.create(port.cell())
@@ -112,6 +114,7 @@ def test_only_list_and_stats_are_for_every_user(shell, port):
 
 def test_show_tells_of_a_fault_and_of_what_moved(shell, port, motor):
     (devices, roots, heading), irq = HOLDINGS[port.name], port.spare_irq
+    memory = f"{port.cell_ram:#x}-{port.cell_ram + MIB - 1:#x}"
     shell.create(motor)
     shell.run_parrot("motor", order="fault")
     shell.wait_for_state(1, "failed")
@@ -123,7 +126,7 @@ def test_show_tells_of_a_fault_and_of_what_moved(shell, port, motor):
     assert f"State:         failed\nCPUs:          3\nFailed CPUs:   3\n{heading:15}{irq}\n" in text
     assert text.partition("Holds now:\n")[2].splitlines() == [
         *devices,
-        "  memory      0x70000000-0x700fffff",
+        f"  memory      {memory}",
         "  CPUs        3",
         f"  interrupts  {irq}",
     ]
@@ -133,7 +136,7 @@ def test_show_tells_of_a_fault_and_of_what_moved(shell, port, motor):
     assert irqs == [(roots[0], irq - 1), (irq + 1, roots[-1])]
 
     shell.do("cell shutdown motor")
-    assert "0x70000000-0x700fffff  lent to root for loading" in shell.output("cell show 1")
+    assert f"{memory}  lent to root for loading" in shell.output("cell show 1")
 
 
 def test_elf_files(shell, port, motor):
@@ -153,7 +156,7 @@ def test_elf_files(shell, port, motor):
 
 
 def test_an_image_in_several_steps_and_one_from_a_pipe(shell, port):
-    shell.create(port.cell(name="large", regions=[ram(size=64 * MIB), COMM]))
+    shell.create(port.cell(name="large", regions=[ram(port.cell_ram, 64 * MIB), COMM]))
     shell.sh("truncate -s 40M large && printf tail >>large").check()
     shell.sh("printf pipe | jailhouse cell load large large /dev/stdin -a 16 && rm large").check()
     assert (peek(shell, 16), peek(shell, 40 * MIB)) == (b"pipe", b"tail")
@@ -188,7 +191,7 @@ def test_force_overrides_a_lock(shell, port, motor):
     shell.create(motor)
     shell.run_parrot("motor", order="lock")
     shell.wait_for_state(1, "running/locked")
-    shell.put("vision.cell", port.cell(name="vision", cpus=[2], regions=[ram(0x71000000)]))
+    shell.put("vision.cell", port.cell(name="vision", cpus=[2], regions=[ram(port.at(0x71000000))]))
     for words in ("cell create vision.cell", "cell destroy vision"):
         assert 'cell "motor" has locked the configuration' in shell.error(words)
         shell.do(f"{words} --force")

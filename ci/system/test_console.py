@@ -5,6 +5,7 @@ import pytest
 
 from ci.descriptors import COM1, PASSIVE_COMMREG, PL011, emulated_uart
 from ci.harness import INMATES
+from ci.ports import RISCV
 from ci.system.puppet import PATIENCE, wait_until
 
 pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
@@ -12,6 +13,7 @@ pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
 UARTS = {
     "arm64": ("load32", "store8", PL011.address + 0x18, 0x10, 0),
     "x86": ("in8", "out8", COM1 + 5, 0x01, 0x01),
+    "riscv": ("load8", "store8", RISCV.uart.address + 5, 0x01, 0x01),
 }
 """The actions that reach it; its status register, and a bit there with its value if input waits."""
 LOG_SIZE = 0x10000

@@ -15,9 +15,9 @@ from .programs import assemble
 pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
 ARM_MACHINE = pytest.mark.only("arm64", "exception levels and device trees are Arm's")
 
-FIRMWARES = {"arm64": "jailhouse.bin", "x86": "jailhouse-amd.bin"}
+FIRMWARES = {"arm64": "jailhouse.bin", "x86": "jailhouse-amd.bin", "riscv": "jailhouse.bin"}
 EL2 = "EL2, without KVM or VHE"
-FOUND_BY_DRIVER = {"arm64": [EL2], "x86": []}
+FOUND_BY_DRIVER = {"arm64": [EL2], "x86": [], "riscv": []}
 """What "hardware check" cannot tell without the module."""
 
 
@@ -107,8 +107,8 @@ def test_cpu_without_virtualization(port):
         rig.assert_kernel_is_well()
 
 
-def only(name: str, *cases):
-    mark = pytest.mark.only(name, "an address of that port's board")
+def only(ports: str | tuple[str, ...], *cases):
+    mark = pytest.mark.only(ports, "an address of those ports' boards")
     return [pytest.param(*case, marks=mark) for case in cases]
 
 
@@ -137,9 +137,21 @@ def only(name: str, *cases):
             (0x99F00000, 4 * MIB, "0x99f00000-0x9a2fffff is not reserved"),
             (0xB0000000, 4 * MIB, "is not RAM: the machine describes none at 0xb0000000"),
         ),
-        (0x7FC00000, 0x4000, "too small: it has 0x4000 bytes and needs at least 0x"),
-        (0x7FC00000, 0, "too small: it has 0x0 bytes"),
-        (0xD0000000, 4 * MIB, "is not RAM: the machine describes none at 0xd0000000"),
+        *only(
+            ("arm64", "x86"),
+            (0x7FC00000, 0x4000, "too small: it has 0x4000 bytes and needs at least 0x"),
+            (0x7FC00000, 0, "too small: it has 0x0 bytes"),
+            (0xD0000000, 4 * MIB, "is not RAM: the machine describes none at 0xd0000000"),
+        ),
+        *only(
+            "riscv",
+            (0xA0000000, 4 * MIB, "0xa0000000-0xa03fffff is not reserved: Linux uses 0x80"),
+            (0xAFF00000, 4 * MIB, "0xaff00000-0xb02fffff is not reserved"),
+            (0xFFF00000, 4 * MIB, "is not RAM: the machine describes none at 0x100000000"),
+            (0x10000000, 4 * MIB, "is not RAM: the machine describes none at 0x10000000"),
+            (0xBFC00000, 0x4000, "too small: it has 0x4000 bytes and needs at least 0x"),
+            (0xBFC00000, 0, "too small: it has 0x0 bytes"),
+        ),
         (0x7FC00800, 2 * MIB, "at 0x7fc00800 with size 0x200000 is unaligned"),
         (0x70000000, 1025 * MIB, "with size 0x40100000 is unaligned, too large"),
         (2**64 - MIB, 4 * MIB, "beyond this machine's addresses"),

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from ci.descriptors import CELL_RAM, MIB, PAGE, READ, WRITE, ram
+from ci.descriptors import MIB, PAGE, READ, WRITE, Record, ram
+from ci.ports import RISCV
 
 from .driver_rig import (
     CMD_CONFIG,
@@ -36,7 +37,11 @@ TOP_FILES["cache_colors"] = 0o444
 BAD_POINTER = 8
 EM_386, EM_ARM = 3, 40
 WENT_OFFLINE = "killed|is now offline"
-REFUSED_BY_FIRMWARE = {"arm64": {"maintenance_irq": 3}, "x86": {"apic_mode": 1}}
+REFUSED_BY_FIRMWARE = {
+    "arm64": {"maintenance_irq": 3},
+    "x86": {"apic_mode": 1},
+    "riscv": {"root": RISCV.with_root(records=[Record(999)]).root},
+}
 """Fields of a system config."""
 
 
@@ -152,13 +157,16 @@ def test_disable_destroys_in_creation_order_and_stops_at_a_veto(rig):
 
 
 def test_images_land_in_order_and_in_the_right_region(rig, port):
-    high = CELL_RAM + 16 * MIB
-    assert rig.create(port.cell(regions=[ram(), ram(high, 4 * MIB, virt=0x10000000)])) == OK
+    high = port.cell_ram + 16 * MIB
+    assert (
+        rig.create(port.cell(regions=[ram(port.cell_ram), ram(high, 4 * MIB, virt=0x10000000)]))
+        == OK
+    )
     block = random.Random(1).randbytes(4099)
     # The large image is made in the guest, and is longer than what the driver maps at once.
     images = [(0x10000003, [block, 600]), (5, b"aaaaaa"), (7, b"bb"), (2**63, b"")]
     assert rig.load(1, images) == OK
-    assert rig.peek(CELL_RAM + 5, 6) == b"aabbaa"
+    assert rig.peek(port.cell_ram + 5, 6) == b"aabbaa"
     large = block * 600
     for offset in (0, 2 * MIB - 3000, len(large) - 6000):
         assert rig.peek(high + 3 + offset, 6000) == large[offset : offset + 6000]
@@ -167,8 +175,8 @@ def test_images_land_in_order_and_in_the_right_region(rig, port):
 def test_bad_image_changes_nothing(rig, port):
     # Right behind the RAM lies that, or on x86 the comm region.
     at = MIB if port.comm.virt_start != MIB else 2 * MIB
-    fixed = ram(CELL_RAM + MIB, virt=at, flags=READ | WRITE)
-    rig.run_cell(port.cell(regions=[ram(), fixed, port.comm]), rig.code.idler())
+    fixed = ram(port.cell_ram + MIB, virt=at, flags=READ | WRITE)
+    rig.run_cell(port.cell(regions=[ram(port.cell_ram), fixed, port.comm]), rig.code.idler())
     good = (0, b"\xff" * 8)
     with rig.unchanged():
         for target in (MIB - 1, at, port.comm.virt_start, 2**64 - 1):
@@ -179,7 +187,7 @@ def test_bad_image_changes_nothing(rig, port):
         assert rig.load(1, [good], count=2**32 - 1) == "EINVAL"
     assert rig.sysfs("cells/1/state") == "running\n"
     assert rig.load(1) == OK
-    assert rig.peek(CELL_RAM, 8) == rig.code.idler()[:8]
+    assert rig.peek(port.cell_ram, 8) == rig.code.idler()[:8]
 
 
 def test_command(rig):
@@ -243,6 +251,7 @@ def program_32(arch: str, number: int, argument: bytes) -> bytes:
     return elf + struct.pack("<8I", 1, 0, base, base, size, size, 5, PAGE) + code
 
 
+@pytest.mark.only(tuple(CALLERS), "Debian's kernel for RISC-V runs none")
 def test_32_bit_program(native, port):
     def call(number: int, argument: bytes = b"") -> int:
         native.machine.put("/tmp/call32", program_32(port.name, number, argument), executable=True)

@@ -8,6 +8,7 @@ import pytest
 
 from ci.descriptors import NO_FORCE, ram, shared
 from ci.harness import INMATES, Exit
+from ci.ports import ports_with
 
 from .driver_rig import (
     APPROVED,
@@ -83,7 +84,7 @@ def test_destroy_onlines_only_what_create_offlined(rig):
     assert online(rig) == "0-1,3"
 
 
-@pytest.mark.only("arm64", "on x86, CPU 0 stays online")
+@pytest.mark.only(("arm64", "riscv"), "on x86, CPU 0 stays online")
 def test_failed_create_brings_back_what_it_offlined(rig):
     """The firmware would leave root CPU 0, but Linux refuses to give up its last online one."""
     assert [rig.set_online(0, False), rig.set_online(1, False)] == [OK] * 2
@@ -122,10 +123,11 @@ def test_no_sleep_while_enabled(rig, port):
 
 def begin_slow_destroy(rig) -> int:
     """Return the process that destroys "cell3", which agrees once GATE is poked."""
-    rig.poke(GATE, 0)
+    gate = rig.port.at(GATE)
+    rig.poke(gate, 0)
     cell = rig.cell_on(3, flags=0, reply_timeout=2**40)
-    cell = replace(cell, regions=[*cell.regions, shared(GATE)])
-    rig.run_cell(cell, rig.code.answerer(APPROVED, GATE))
+    cell = replace(cell, regions=[*cell.regions, shared(gate)])
+    rig.run_cell(cell, rig.code.answerer(APPROVED, gate))
     destroyer = rig.spawn("destroy", "cell3")
     wait_until(lambda: b"?" in rig.cell_log("cell3"), "the cell has been asked")
     return destroyer
@@ -143,7 +145,7 @@ def test_queries_do_not_wait_for_a_command(rig):
     assert set(rig.read_everything()) == {OK}
     assert rig.command(CMD_INFO, "cell3")["outcome"] == OK
     assert_still_asks(rig, destroyer)
-    rig.poke(GATE, 1)
+    rig.poke(rig.port.at(GATE), 1)
     assert rig.reap(destroyer) == OK
 
 
@@ -157,7 +159,7 @@ def test_killed_command_finishes_and_one_still_waiting_does_nothing(rig):
     rig.kill(creator)
     assert rig.reap(creator) == "killed"
     assert_still_asks(rig, destroyer)
-    rig.poke(GATE, 1)
+    rig.poke(rig.port.at(GATE), 1)
     assert rig.reap(destroyer) == "killed"
     assert rig.snapshot() == before
 
@@ -165,7 +167,7 @@ def test_killed_command_finishes_and_one_still_waiting_does_nothing(rig):
 @pytest.mark.once
 def test_commands_killed_at_any_moment(rig, port):
     before = rig.snapshot()
-    cell = replace(rig.cell_on(2, 3), regions=[ram(size=16 << 20), port.comm])
+    cell = replace(rig.cell_on(2, 3), regions=[ram(port.cell_ram, 16 << 20), port.comm])
     delays = random.Random(1)
     for _ in range(12):
         life = ("live_for_ever", cell.name, cell, rig.code.idler())
@@ -238,8 +240,9 @@ def cell_that_cannot_be_forced(rig):
     return "shutting down with the hypervisor enabled"
 
 
-ARM_CPU = pytest.mark.only("arm64", "the PC has that CPU anyway")
-PC_RESET = pytest.mark.only("x86", "for arm64, 6.12-max has it")
+ARM_CPU = pytest.mark.only("arm64", "the PC has that CPU anyway, and riscv/ has tests on it")
+MORE_KERNELS = pytest.mark.only(ports_with("6.1"), "RISC-V has one kernel")
+RESET = pytest.mark.only(("x86", "riscv"), "for arm64, 6.12-max has it")
 
 
 @pytest.mark.once
@@ -247,8 +250,16 @@ PC_RESET = pytest.mark.only("x86", "for arm64, 6.12-max has it")
     ("options", "prepare", "command", "end"),
     [
         ({}, cell_that_cannot_be_forced, "poweroff -f", Exit.POWER_OFF),
-        ({"kernel": "6.1"}, cell_and_offline_cpu, "reboot -f", Exit.RESET),
-        ({"kernel": "6.12-rt"}, cell_that_refuses, "poweroff -f", Exit.POWER_OFF),
+        pytest.param(
+            {"kernel": "6.1"}, cell_and_offline_cpu, "reboot -f", Exit.RESET, marks=MORE_KERNELS
+        ),
+        pytest.param(
+            {"kernel": "6.12-rt"},
+            cell_that_refuses,
+            "poweroff -f",
+            Exit.POWER_OFF,
+            marks=MORE_KERNELS,
+        ),
         pytest.param(
             {"qemu": "-cpu max"}, cell_that_cannot_be_forced, "reboot -f", Exit.RESET, marks=ARM_CPU
         ),
@@ -259,7 +270,7 @@ PC_RESET = pytest.mark.only("x86", "for arm64, 6.12-max has it")
             Exit.POWER_OFF,
             marks=ARM_CPU,
         ),
-        pytest.param({}, cell_that_cannot_be_forced, "reboot -f", Exit.RESET, marks=PC_RESET),
+        pytest.param({}, cell_that_cannot_be_forced, "reboot -f", Exit.RESET, marks=RESET),
     ],
     ids=["6.12", "6.1", "6.12-rt", "6.12-max", "6.1-max", "6.12-reset"],
 )

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from ci.bench.measure import build_module
-from ci.descriptors import COMM, MIB, PAGE, System
+from ci.descriptors import COMM, MIB, PAGE, Record, System
 from ci.descriptors import ram as cell_ram
 from ci.harness import INMATES, Machine
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
+from ci.ports import RISCV, ports_with
 
 from .conftest import DEFAULTS
 from .driver_rig import OK, Rig, wait_until
@@ -40,11 +41,12 @@ def kcore(address):
 
 driver = Driver().__enter__()
 """
-ALL_RAM = {"arm64": "mem=2G", "x86": ""}
+ALL_RAM = {"arm64": "mem=2G", "x86": "", "riscv": "mem=2G"}
 """Kernel parameters. Nothing undoes a memmap=, so the PC keeps some RAM aside."""
 REFUSED_BY_FIRMWARE = {
     "arm64": ({"gicd_base": 0x09000000}, "distributor"),
     "x86": ({"apic_mode": 1}, "apic_mode"),
+    "riscv": ({"root": RISCV.with_root(records=[Record(999)]).root}, "has type 999"),
 }
 """Fields of a system config, and a word of the refusal."""
 REOPEN = "driver.__exit__(); driver = Driver().__enter__()"
@@ -75,8 +77,9 @@ class Board:
 
 def system_at(start: int, system: System) -> System:
     """Root lists all RAM."""
+    first = RISCV.at(0x40000000) if system.architecture == RISCV.number else 0x40000000
     regions = [
-        replace(region, size=0x40000000) if region.phys_start == 0x40000000 else region
+        replace(region, size=0x40000000) if region.phys_start == first else region
         for region in system.root.regions
     ]
     root = replace(system.root, regions=regions)
@@ -140,7 +143,7 @@ def test_enable_erases_what_was_there(board, port):
     board.assert_all_is_back()
 
 
-@pytest.mark.only("arm64", "the PC keeps some aside")
+@pytest.mark.only(("arm64", "riscv"), "the PC keeps some aside")
 def test_hardware_check_finds_none_set_aside(board):
     table = board.machine.run("jailhouse hardware check").check().stdout
     assert f"{'RAM set aside':32}missing (optional)\n" in table
@@ -219,6 +222,7 @@ def test_piece_among_stale_entries(board, stale_entries, offset, is_listed):
         machine.run("rmmod stale_entries").check()
 
 
+@pytest.mark.only(ports_with("6.1"), "RISC-V has one kernel")
 @pytest.mark.parametrize("kernel", sorted(find_arch("arm64").kernels.keys() - {DEFAULT_KERNEL}))
 def test_other_kernels(kernel, port):
     with Machine(arch=port.name, append=ALL_RAM[port.name], kernel=kernel) as machine:

@@ -12,7 +12,8 @@ from ci.descriptors import (
     VIRTUAL_CONSOLE_ACTIVE,
     VIRTUAL_CONSOLE_PERMITTED,
 )
-from ci.ports import ARM64
+from ci.ports import ARM64, RISCV
+from ci.riscv_descriptors import PLIC
 from ci.system.puppet import SYSFS
 
 pytestmark = pytest.mark.usefixtures("port")
@@ -25,7 +26,7 @@ POOL_FILES = ("mem_pool_size", "mem_pool_used", "remap_pool_size", "remap_pool_u
 NUM_CELLS = 4
 CPU_STATE, CPU_RUNNING, CPU_FAILED = 0, 0, 2
 STAT_BASE = 1000
-COMM_FLAGS = 0x14
+COMM_FLAGS, HAS_SSTC = 0x14, 0x10
 
 EXITS = {
     "arm64": {
@@ -40,6 +41,10 @@ EXITS = {
         "msr_other": [("wrmsr", 0x10), ("rdmsr", 0x277)],
         "msr_x2apic_icr": [("wrmsr", 0x830, 0x40)],
         "mmio": [("load32", IOAPIC)] * 5,
+    },
+    "riscv": {
+        "sbi": [("sbi_error", extension) for extension in (0x10, 0x735049, 0x504D55, 0x8)],
+        "mmio": [("load32", PLIC + 4)] * 5,
     },
 }
 """By counter, orders that each cause one exit."""
@@ -96,9 +101,10 @@ def test_cpu_info_covers_only_the_cells_own(stage, port):
 @pytest.mark.once
 def test_putc_needs_a_flag(stage, port):
     cases = {1: (0, 0), 2: (VIRTUAL_CONSOLE_PERMITTED, 1), 3: (VIRTUAL_CONSOLE_ACTIVE, 3)}
+    always = HAS_SSTC if port is RISCV else 0
     for cpu, (flags, announced) in cases.items():
         cell = stage.start(f"cell{cpu}", [cpu], flags=PASSIVE_COMMREG | flags)
-        assert cell[cpu].call("load32", port.comm.virt_start + COMM_FLAGS) == announced
+        assert cell[cpu].call("load32", port.comm.virt_start + COMM_FLAGS) == announced | always
         for character in f"<{cpu}>\n".encode():
             assert cell[cpu].call("hvc", PUTC, character) == (0 if flags else EPERM)
     assert [stage.output(f"cell console cell{cpu}") for cpu in cases] == ["", "<2>\n", "<3>\n"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from ci import riscv_descriptors as rv
 from ci.descriptors import (
     ECAM,
     LINK,
@@ -16,6 +17,7 @@ from ci.descriptors import (
 )
 from ci.harness import INMATES
 from ci.harness.arch import ARCHES, DEFAULT_ARCH, DEFAULT_KERNEL
+from ci.ports import ports_with
 from ci.system.puppet import Stage, wait_until
 from ci.system.remote import Python
 
@@ -23,13 +25,30 @@ pytestmark = pytest.mark.usefixtures("port")
 
 DEMO = "ivshmem-demo"
 DEVICES = "grep -l 0x110a /sys/bus/pci/devices/*/vendor | cut -d/ -f6"
-ADDRESSES = {"arm64": "0001:00:00.0", "x86": "0000:00:0e.0"}
+ADDRESSES = {"arm64": "0001:00:00.0", "x86": "0000:00:0e.0", "riscv": "0001:00:00.0"}
 """Of root's device."""
-PLACES = {"arm64": (ECAM, ECAM + MIB), "x86": (PC_ECAM + 0x70 * PAGE, 0xFF000000)}
+PLACES = {
+    "arm64": (ECAM, ECAM + MIB),
+    "x86": (PC_ECAM + 0x70 * PAGE, 0xFF000000),
+    "riscv": (rv.ECAM, rv.ECAM + MIB),
+}
 """Of a cell's device: its configuration space, and room for its registers."""
+INTX = {
+    "arm64": {"irqs": [144], "vpci_irq_base": 144 - 32},
+    "x86": {},
+    "riscv": {"irqs": [80], "vpci_irq_base": 80},
+}
+"""Fields of such a cell."""
+THIRD_PEER = {"arm64": {"irq": 140}, "x86": {}, "riscv": {"irq": 84}}
 DOORBELL, STATE = 0xC, 0x10
 KERNELS = [
-    pytest.param(kernel, marks=[] if kernel == DEFAULT_KERNEL else pytest.mark.once)
+    pytest.param(
+        kernel,
+        marks=[
+            pytest.mark.only(ports_with(kernel), "the ports that have it"),
+            *[pytest.mark.once] * (kernel != DEFAULT_KERNEL),
+        ],
+    )
     for kernel in ARCHES[DEFAULT_ARCH].kernels
 ]
 TAINTED_BY_OOPS_OR_WARNING = 1 << 7 | 1 << 9
@@ -81,7 +100,7 @@ def start_echo(stage, cell=None):
 def start_puppet(stage):
     """As peer 1, with its registers in place."""
     link, (config, registers) = stage.port.link, PLACES[stage.port.name]
-    intx = {"irqs": [144], "vpci_irq_base": 144 - 32} if stage.port.name == "arm64" else {}
+    intx = INTX[stage.port.name]
     devices = [link.device(1, regions_start=3)]
     cell = stage.start("puppet", [2], link.regions(1), pci_devices=devices, **intx)
     for address in config, registers:
@@ -161,8 +180,7 @@ def test_the_place_of_a_real_device(stage, port):
 
 def test_a_third_peer_with_msix(stage, python, port):
     start_echo(stage)
-    intx = {"irq": 140} if port.name == "arm64" else {}
-    start_echo(stage, port.peer_cell(2, cpu=2, vectors=2, **intx))
+    start_echo(stage, port.peer_cell(2, cpu=2, vectors=2, **THIRD_PEER[port.name]))
     for peer in 2, 1, 2:
         assert python(f"with Link(peer={peer}) as link: good = echoes(link, 7)\ngood")
 
@@ -289,7 +307,7 @@ def test_mistakes_are_named(stage, python, port):
         taken: port.link.device(0),
         "needs mem_regions[5] to [9], and there are 7": port.link.device(1, regions_start=5),
     }
-    if port.name == "arm64":  # a PC's cell needs no record for one
+    if port.name != "x86":  # a PC's cell needs no record for one
         refusals["is a physical device"] = PciDevice(8)
     for words, device in refusals.items():
         cell = replace(port.peer_cell(), pci_devices=[device])

@@ -20,7 +20,7 @@ from ci.descriptors import (
     device,
     shared,
 )
-from ci.ports import ARM64
+from ci.ports import ARM64, X86
 from ci.system.puppet import IMAGE, SPARE, Stage
 
 pytestmark = pytest.mark.usefixtures("port")
@@ -41,7 +41,7 @@ class Processor(NamedTuple):
     """Code that returns its argument."""
     marks_at_entry: str
     kernel_status: int
-    """Of a process for which Linux makes a forbidden access. On x86, the call just fails."""
+    """Of a process for which Linux makes a forbidden access. With 0, the call just fails."""
     kernel_says: str
 
 
@@ -63,6 +63,15 @@ PROCESSORS = {
         marks_at_entry="mark_entry",
         kernel_status=0,
         kernel_says="general protection fault",
+    ),
+    "riscv": Processor(
+        upper_half=0x3FFFFFF << 38,
+        walk="read",
+        undecoded=("store_atomic", "zero_line"),
+        echo=0x8067,
+        marks_at_entry="mark_entry",
+        kernel_status=0,
+        kernel_says="unhandled signal 11",
     ),
 }
 
@@ -92,7 +101,7 @@ def test_foreign_memory_parks_one_cpu_at_a_time(stage, port, processor, owner):
     page = {
         "cell": bystander.ram + 0x80000,
         "linux": port.linux_ram,
-        "free": SPARE,
+        "free": stage.spare,
         "hypervisor": port.system().hypervisor_start,
     }[owner]
     at = page + 8
@@ -133,26 +142,26 @@ def test_loading_clears_a_failure(stage, port):
 def test_a_region_ends_where_its_config_says(stage, flags):
     """It has a page, a block and a page."""
     first, size = 2 * MIB - PAGE, 2 * MIB + 2 * PAGE
-    region = Region(SPARE + first, WINDOW + first, size, READ | WRITE | flags)
+    region = Region(stage.spare + first, WINDOW + first, size, READ | WRITE | flags)
     offsets = [first, 2 * MIB, 4 * MIB - 8, first + size - 8]
     for offset in offsets:
-        stage.root.poke(SPARE + offset, [offset])
+        stage.root.poke(stage.spare + offset, [offset])
     cell = stage.start("cell", [1, 2, 3], [region])
 
     assert [cell[1].call("load64", WINDOW + offset) for offset in offsets] == offsets
     end = WINDOW + first + size
     assert cell[1].fault("load8", WINDOW + first - 1)["address"] == WINDOW + first - 1
     assert cell[2].fault("load64", end - 4)["address"] == end
-    assert cell[3].fault("load8", SPARE + first)["cause"] == "unmapped"
+    assert cell[3].fault("load8", stage.spare + first)["cause"] == "unmapped"
 
 
 def test_permissions(stage, port, processor):
     read_only, write_only, io, code = (WINDOW + n * PAGE for n in range(4))
     regions = [
-        Region(SPARE, read_only, PAGE, READ),
-        Region(SPARE + PAGE, write_only, PAGE, WRITE),
-        Region(SPARE + 2 * PAGE, io, PAGE, READ | WRITE | IO),
-        Region(SPARE + 3 * PAGE, code, PAGE, READ | EXECUTE),
+        Region(stage.spare, read_only, PAGE, READ),
+        Region(stage.spare + PAGE, write_only, PAGE, WRITE),
+        Region(stage.spare + 2 * PAGE, io, PAGE, READ | WRITE | IO),
+        Region(stage.spare + 3 * PAGE, code, PAGE, READ | EXECUTE),
     ]
     for region in regions:
         stage.root.poke(region.phys_start, [processor.echo, SECRET])
@@ -160,7 +169,7 @@ def test_permissions(stage, port, processor):
     action = stage.root.actions
 
     assert cell[1].call(code, 7) == 7
-    if port is ARM64:
+    if port is not X86:
         cell[1].call("store64", write_only, 1)
     record = cell[1].fault("store16", read_only + 10, 1)
     assert facts(record) == ("permission", "write", read_only + 10, 2, action["store16"])
@@ -169,58 +178,60 @@ def test_permissions(stage, port, processor):
     assert facts(cell[3].fault(io)) == ("permission", "execute", io, None, io)
     cell.start()
     assert cell[1].call("load64", read_only + 8) == SECRET
-    if port is not ARM64:
+    if port is X86:
         assert cell[1].fault("store64", write_only, 1)["cause"] == "permission"
 
 
-@pytest.mark.only("arm64", "on x86, the exit has the address")
+@pytest.mark.only("arm64", "elsewhere, the exit has the address")
 def test_tables_that_change_under_a_fault(stage, processor):
     """The hypervisor walks them again for the address, and may then end up at no device."""
     top, below, table, block = 0x80000, 0x81000, 0x3, 0x401
-    cell = stage.start("cell", [2, 3], [Region(SPARE, SPARE, PAGE, READ), device(NO_DEVICE)])
+    cell = stage.start(
+        "cell", [2, 3], [Region(stage.spare, stage.spare, PAGE, READ), device(NO_DEVICE)]
+    )
     cell[2].call("store64", below + 8, 1 << 30 | block)
     for _ in range(10):
         cell[2].begin("flip", top, below | table, NO_DEVICE | table)
         cell[3].call("use_table", top)
-        record = cell[3].fault("store_during_flips", top, processor.upper_half + SPARE)
+        record = cell[3].fault("store_during_flips", top, processor.upper_half + stage.spare)
         assert (record["cause"], record["pc"]) == ("permission", stage.root.actions["store64"])
-        assert record["address"] in (SPARE, processor.upper_half + SPARE)
+        assert record["address"] in (stage.spare, processor.upper_half + stage.spare)
         cell.start()
 
 
 def test_a_cell_has_nothing_of_a_neighbour_or_a_predecessor(stage):
     """Both use one address, and the successor has the ID and CPU of the one before it."""
-    region = Region(SPARE, SPARE, PAGE, READ | WRITE)
+    region = Region(stage.spare, stage.spare, PAGE, READ | WRITE)
     witness = stage.start("witness", [1, 2])
     owner = stage.start("owner", [3], [region])
-    owner[3].call("store64", SPARE, SECRET)
-    assert witness[1].fault("load64", SPARE)["cause"] == "unmapped"
+    owner[3].call("store64", stage.spare, SECRET)
+    assert witness[1].fault("load64", stage.spare)["cause"] == "unmapped"
 
     stage.do("cell destroy owner --keep-memory")
-    assert witness[2].fault("load64", SPARE)["cause"] == "unmapped"
+    assert witness[2].fault("load64", stage.spare)["cause"] == "unmapped"
     successor = stage.start("successor", [3])
     assert successor.sysfs == owner.sysfs
-    assert successor[3].fault("load64", SPARE)["cause"] == "unmapped"
-    assert stage.root.peek(SPARE, 1) == [SECRET]
+    assert successor[3].fault("load64", stage.spare)["cause"] == "unmapped"
+    assert stage.root.peek(stage.spare, 1) == [SECRET]
 
 
 @pytest.mark.once
 def test_shared_memory_outlasts_one_of_its_users(stage):
-    writer = stage.start("writer", [2], [shared(SPARE)])
-    reader = stage.start("reader", [3], [shared(SPARE, flags=READ)])
-    writer[2].call("store64", SPARE, SECRET)
-    assert reader[3].call("load64", SPARE) == SECRET
+    writer = stage.start("writer", [2], [shared(stage.spare)])
+    reader = stage.start("reader", [3], [shared(stage.spare, flags=READ)])
+    writer[2].call("store64", stage.spare, SECRET)
+    assert reader[3].call("load64", stage.spare) == SECRET
     stage.do("cell destroy writer")
-    assert reader[3].call("load64", SPARE) == SECRET
-    assert reader[3].fault("store64", SPARE)["cause"] == "permission"
+    assert reader[3].call("load64", stage.spare) == SECRET
+    assert reader[3].fault("store64", stage.spare)["cause"] == "permission"
 
 
 def test_root_has_loadable_regions_only_between_load_and_start(stage):
-    private = Region(SPARE, WINDOW, PAGE, READ | WRITE)
+    private = Region(stage.spare, WINDOW, PAGE, READ | WRITE)
     cell = stage.create("cell", [3], [private])
 
     def reachable():
-        return [stage.root.touch(0, at, "write") == 0 for at in (cell.ram + MIB - 8, SPARE)]
+        return [stage.root.touch(0, at, "write") == 0 for at in (cell.ram + MIB - 8, stage.spare)]
 
     assert reachable() == [False, False]
     cell.load()
@@ -262,16 +273,16 @@ def test_root_takes_an_abort_and_keeps_its_cpu(reckless_machine, port, processor
             assert facts(record)[:3] == ("unmapped", "read" if in_kernel else how, address)
             assert (record["cpu"], record["pc"] >> 63) == (cpu, in_kernel)
             assert (root["state"], root["failed_cpus"]) == ("running", [])
-            assert stage.root.touch(cpu, SPARE, "read") == 0
+            assert stage.root.touch(cpu, stage.spare, "read") == 0
         assert processor.kernel_says in reckless_machine.run("dmesg -c").stdout
         assert cell[3].call("load64", 0x80000) == SECRET
 
 
 def test_root_cannot_watch_a_cell_start(request, boot, port, processor):
     """A process keeps the page in its TLB by reading it, and must never see the first store."""
-    small = Region(SPARE, 0, 64 * KIB, READ | WRITE | EXECUTE | LOADABLE)
-    last_word = SPARE + small.size - 8
-    # QEMU's x86 CPU is an AMD, where Linux isolates no page tables.
+    small = Region(port.at(SPARE), 0, 64 * KIB, READ | WRITE | EXECUTE | LOADABLE)
+    last_word = small.phys_start + small.size - 8
+    # Elsewhere Linux isolates no page tables: QEMU's x86 CPU is an AMD.
     with Stage(request.getfixturevalue("reckless_machine") if port is ARM64 else boot()) as stage:
         entry = stage.root.actions[processor.marks_at_entry]
         config = port.cell(name="cell", regions=[small], reset_address=entry)
@@ -283,7 +294,7 @@ def test_root_cannot_watch_a_cell_start(request, boot, port, processor):
             assert stage.root.watch_during(1, last_word, "cell", "start", "cell") == -port.abort
 
 
-@pytest.mark.only("arm64", "x86's raise #UD in the cell; see x86/test_isolation.py")
+@pytest.mark.only("arm64", "the other ports have theirs in their test_isolation.py")
 def test_forbidden_instructions(stage):
     cell = stage.start("cell", [1, 2, 3])
     for cpu, name in zip(cell.cpus, ["read_actlr", "write_actlr", "hvc_0"], strict=True):
@@ -296,16 +307,16 @@ def test_40_bit_addresses(boot, port):
     """On arm64, stage 2 then starts with two tables side by side."""
     high = (1 << 39) + 2 * MIB
     with Stage(boot(qemu="-cpu cortex-a53") if port is ARM64 else boot()) as stage:
-        stage.root.poke(SPARE, [SECRET])
-        cell = stage.start("cell", [2, 3], [Region(SPARE, high, PAGE, READ | WRITE)])
+        stage.root.poke(stage.spare, [SECRET])
+        cell = stage.start("cell", [2, 3], [Region(stage.spare, high, PAGE, READ | WRITE)])
         cell[2].call("map_page", high)
         assert cell[2].call("load64", high) == SECRET
         assert cell[2].fault("load64", high + PAGE)["address"] == high + PAGE
         assert cell[3].fault("load64", port.linux_ram)["address"] == port.linux_ram
-        assert stage.root.touch(0, SPARE, "read") == -port.abort
+        assert stage.root.touch(0, stage.spare, "read") == -port.abort
         cell.start()
         stage.do("cell destroy cell")
-        assert stage.root.peek(SPARE, 1) == [0]
-        assert stage.root.touch(3, SPARE, "read") == 0
+        assert stage.root.peek(stage.spare, 1) == [0]
+        assert stage.root.touch(3, stage.spare, "read") == 0
     if port is ARM64:
         stage.machine.close()

@@ -6,16 +6,21 @@ import time
 
 import pytest
 
+from ci import riscv_descriptors as rv
 from ci.descriptors import ECAM, GICD, GICR, NO_FORCE, PAGE, PASSIVE_COMMREG, PC_ECAM
 from ci.system.puppet import IMAGE, wait_until
 
 pytestmark = pytest.mark.usefixtures("port")
-ARM, X86 = (pytest.mark.only(name, "an action of that port's puppet") for name in ("arm64", "x86"))
+ARM, X86, RISCV, NOT_X86 = (
+    pytest.mark.only(ports, "an action of those ports' puppets")
+    for ports in ("arm64", "x86", "riscv", ("arm64", "riscv"))
+)
 
 CELL_STATE, MESSAGE = 8, 12
 RUNNING, LOCKED, SHUT_DOWN, FAILED, FAILED_COMM_REV = range(5)
 SHUTDOWN_REQUEST, RECONFIG_COMPLETED = 1, 2
 UNKNOWN, DENIED, APPROVED = 1, 2, 3
+HAS_SSTC = 0x10
 
 SHORTEST_WAIT = 1
 LONGEST_WAIT = 1 << 40
@@ -46,6 +51,8 @@ def platform_of(machine):
     """What follows the console in the comm region."""
     if machine.arch == "arm64":
         return struct.pack("<QB7x3QI4x", ECAM, 3, GICD, 0, GICR, 108)
+    if machine.arch == "riscv":
+        return struct.pack("<Q4H3QI4x", rv.ECAM, 1, 95, 0, 64, rv.PLIC, 0, 10_000_000, 108)
     return struct.pack("<QHHII28x", PC_ECAM, 0x608, 1, *FREQUENCIES)
 
 
@@ -55,7 +62,8 @@ def test_the_comm_region_is_filled_afresh_at_each_start(stage, port):
         tsc_khz, apic_khz = FREQUENCIES
         stage.enable_instead(port.system(tsc_khz=tsc_khz, apic_khz=apic_khz))
     cell = stage.start("cell", [3], flags=PASSIVE_COMMREG, console=port.uart, vpci_irq_base=108)
-    expected = struct.pack("<6sH4I", b"JHCOMM", 2, RUNNING, 0, 0, 0) + bytes(port.uart)
+    flags = HAS_SSTC if port.name == "riscv" else 0
+    expected = struct.pack("<6sH4I", b"JHCOMM", 2, RUNNING, 0, 0, flags) + bytes(port.uart)
     expected += platform_of(stage.machine) + bytes(8)
     offsets = [*range(0, len(expected) - 8, 8), PAGE - 8]
     for _ in range(2):
@@ -196,11 +204,12 @@ def test_garbage_in_the_comm_region(stage, port):
         ("keep_interrupt_active",),
         ("hammer_hvc", 5, 0),
         ("hammer_hvc", 4, 1),
-        pytest.param(("exception_loop",), marks=ARM),
+        pytest.param(("exception_loop",), marks=NOT_X86),
         pytest.param(("hammer_smc", 0xC4000003, 3), marks=ARM),
         pytest.param(("debug_loop",), marks=X86),
         pytest.param(("spin_with_apic_off",), marks=X86),
         pytest.param(("hammer_port", 0x80), marks=X86),
+        pytest.param(("hammer_sbi", 0x52464E43, 0, -1), marks=RISCV),
     ],
     ids=lambda order: "-".join(map(str, order[:2])),
 )

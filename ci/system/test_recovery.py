@@ -13,13 +13,19 @@ from ci.system.cli_rig import DIRECTORY, Shell, wait_until
 from ci.system.virtio_rig import boot_linux, enabled, exits
 
 pytestmark = pytest.mark.usefixtures("port")
-ARM_OPTION = pytest.mark.only("arm64", "x86 has no such option, or it changes nothing")
-PLAIN = pytest.mark.only("x86", "arm64 has these ends with options")
+ARM_OPTION = pytest.mark.only("arm64", "elsewhere there is no such option, or it changes nothing")
+PLAIN = pytest.mark.only(("x86", "riscv"), "arm64 has these ends with options")
+VIRTUAL = pytest.mark.only(("arm64", "riscv"), "on x86, it changes nothing")
+DIRECT = pytest.mark.only(("arm64", "x86"), "a PLIC's interrupts cannot be direct")
 
 PROGRAM = f"{INMATES}/tests/recovery.bin"
-DEVICES = {"arm64": "--device /pl031@9010000", "x86": "--device port:0x3f8-0x3ff --device pin:4"}
+DEVICES = {
+    "arm64": "--device /pl031@9010000",
+    "x86": "--device port:0x3f8-0x3ff --device pin:4",
+    "riscv": "--device /soc/rtc@101000",
+}
 WATCHDOGS = {"arm64": "SBSA Generic Watchdog", "x86": "wdat_wdt"}
-MARK_REGISTERS = {"arm64": "$x23", "x86": "$r12"}
+MARK_REGISTERS = {"arm64": "$x23", "x86": "$r12", "riscv": "$s7"}
 CAUSES = {"wild": 1, "panic": 1, "hang": 2, "reset": 3, "off": 4}
 UEVENTS = """
 import socket
@@ -63,7 +69,7 @@ def kinds(shell, name):
         ("wild", "--cpus 2-3"),
         ("panic", ""),
         ("hang", ""),
-        ("hang", "--irq direct --cpus 2-3"),
+        pytest.param("hang", "--irq direct --cpus 2-3", marks=DIRECT),
         pytest.param("hang", "--irq trusted-sgi", marks=ARM_OPTION),
         pytest.param("reset", "--budget 100000/1ms:cpu_cycles", marks=ARM_OPTION),
         pytest.param("off", "--colors 0-7", marks=ARM_OPTION),
@@ -105,7 +111,9 @@ def test_people_and_udev_learn_of_it(shell):
     assert re.search(r"mo\\x1btor: fault: CPU 3 .* write to 0x3f000000", shell.output("events"))
 
 
-@pytest.mark.parametrize("mode", [pytest.param("virtual", marks=ARM_OPTION), "direct"])
+@pytest.mark.parametrize(
+    "mode", [pytest.param("virtual", marks=VIRTUAL), pytest.param("direct", marks=DIRECT)]
+)
 def test_a_standby_gets_the_device_and_its_interrupt(shell, port, mode):
     options = f"{DEVICES[port.name]} --irq {mode} --restart on-failure --partner"
     main = run(shell, "main", "device", f"{options} spare")
@@ -149,7 +157,7 @@ def test_gdb_opens_a_dump(shell, port, end):
 def test_the_lock_holds_until_the_cell_agrees(shell, port):
     run(shell, "safe", "unlock=1").wait_for("run 0")
     is_warned = "DMA is not confined" in shell.sh("jailhouse lock").check().stderr
-    assert is_warned == (port.name == "arm64")  # only the PC has an IOMMU
+    assert is_warned == (port.name != "x86")  # only the PC has an IOMMU
     for words in (
         "cell destroy safe --force",
         "apply --down --dry-run",
@@ -199,8 +207,8 @@ def test_cells_restart_after_root_has_panicked(boot, port, gic):
     machine = boot(machine=gic, append="panic=0", outlives_kernel=True)
     shell = Shell(machine)
     shell.do(f"enable {CELLS}/{port.prefix}{'-gicv2' * bool(gic)}.cell")
-    flags = port.cell().flags | (0 if gic else DIRECT_IRQ)
-    shell.put("a.cell", port.cell(flags=flags, regions=[ram(), port.comm]))
+    flags = port.cell().flags | (0 if gic or port.name == "riscv" else DIRECT_IRQ)
+    shell.put("a.cell", port.cell(flags=flags, regions=[ram(port.cell_ram), port.comm]))
     shell.do("cell create a.cell --restart on-failure --restart-limit 0 --watchdog 1s")
     shell.do(f"cell load 1 {PROGRAM} -s 'end=hang runs=1000 after-ms=200' -a 0x1000")
     shell.do("cell start 1")

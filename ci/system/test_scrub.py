@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A cell leaves nothing behind, in RAM or in its CPUs' registers."""
 
-import struct
-
 import pytest
 
 from ci.descriptors import (
@@ -15,13 +13,17 @@ from ci.descriptors import (
     WRITE,
     Region,
 )
-from ci.system.puppet import REPORT_OFFSET, SPARE, Stage, wait_until
+from ci.system.puppet import Stage, wait_until
 
 pytestmark = pytest.mark.usefixtures("port")
-ARM_REGISTERS = pytest.mark.only("arm64", "x86's registers are in x86/test_isolation.py")
+ARM_REGISTERS = pytest.mark.only("arm64", "the other ports' are in their test_isolation.py")
 
 MARK = 0x5A
-CRASHED = {"arm64": "forbidden instruction", "x86": "triple fault"}
+CRASHED = {
+    "arm64": "forbidden instruction",
+    "x86": "triple fault",
+    "riscv": "forbidden instruction",
+}
 
 CPU_ON_32, CPU_ON_64, AFFINITY_INFO, OFF = 0x84000003, 0xC4000003, 0xC4000004, 1
 EL1H_MASKED = 0x3C5
@@ -51,8 +53,8 @@ ZEROED = {
 
 def test_destroy_zeroes_the_cells_own_writable_ram(stage):
     """Root's pages lie between the regions."""
-    pages = {flags: SPARE + (2 * index + 1) * PAGE for index, flags in enumerate(ZEROED)}
-    stage.root.fill(SPARE, (2 * len(pages) + 1) * PAGE, MARK)
+    pages = {flags: stage.spare + (2 * index + 1) * PAGE for index, flags in enumerate(ZEROED)}
+    stage.root.fill(stage.spare, (2 * len(pages) + 1) * PAGE, MARK)
     cell = stage.start("cell", [3], [Region(at, at, PAGE, flags) for flags, at in pages.items()])
     cell[3].call("store64", MIB - 8, -1)
     stage.do("cell destroy cell")
@@ -60,7 +62,7 @@ def test_destroy_zeroes_the_cells_own_writable_ram(stage):
     assert stage.root.bytes_in(cell.ram, MIB) == [0]
     found = {flags: stage.root.bytes_in(at, PAGE) for flags, at in pages.items()}
     assert found == {flags: [0] if zeroed else [MARK] for flags, zeroed in ZEROED.items()}
-    for at in SPARE, *(at + PAGE for at in pages.values()):
+    for at in stage.spare, *(at + PAGE for at in pages.values()):
         assert stage.root.bytes_in(at, PAGE) == [MARK]
 
 
@@ -89,17 +91,6 @@ def test_the_next_cell_finds_no_log_or_fault(stage, port):
     assert stage.output("cell console cell") == ""
 
 
-def examine(cell, enter):
-    """Return (name, value found, value left) for each register of the CPU that `enter` starts."""
-    root, report = cell.stage.root, cell.shared + REPORT_OFFSET
-    root.poke(report, [0])
-    enter()
-    root.wait_for_change(report, 0)
-    words = root.peek(report + 8, 4 * root.peek(report, 1)[0])
-    lines = struct.iter_unpack("<16sQQ", struct.pack(f"<{len(words)}Q", *words))
-    return [(name.rstrip(b"\0").decode(), found, left) for name, found, left in lines]
-
-
 def check_entry_state(lines, model, cpu, context=0):
     expected = {"sctlr_el1": 0x30D00800, "cpacr_el1": 0x300000, "pstate": EL1H_MASKED}
     expected |= {"x0": context, "x1": context, "mpidr": cpu}
@@ -124,7 +115,7 @@ def test_each_start_finds_the_entry_state(boot, model):
             cell = stage.create("cell", [2, 3], reset_address=stage.root.actions["examine"])
             cell.load()
             for _ in range(2):
-                lines = examine(cell, lambda: stage.do("cell start cell"))
+                lines = cell.examine(lambda: stage.do("cell start cell"))
                 check_entry_state(lines, model, cpu=2)
             stage.do("cell destroy cell")
 
@@ -139,6 +130,6 @@ def test_each_cpu_on_finds_the_entry_state(boot, model):
             assert cell[2].call("smc", function, 3, stage.root.actions["examine"], context) == 0
 
         for function, arrives in (CPU_ON_64, context), (CPU_ON_32, context & 0xFFFFFFFF):
-            lines = examine(cell, lambda function=function: switch_on(function))
+            lines = cell.examine(lambda function=function: switch_on(function))
             check_entry_state(lines, model, cpu=3, context=arrives)
             wait_until(lambda: cell[2].call("smc", AFFINITY_INFO, 3) == OFF)

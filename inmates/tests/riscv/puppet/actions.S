@@ -7,7 +7,8 @@
 
 #define OTHERS 1,3,5,6,7,8,9,12,13,14,15,18,19,20,21,22,23,24,25,26,27,28,29,30,31
 
-#define HYPERCALLS 0x084a4843
+#define HYPERCALLS   0x084a4843
+#define SPP_AND_SPIE 0x120
 
 /* The image must say where each is, before it has been relocated. */
 .purgem export
@@ -25,10 +26,12 @@
 	.irp	name, hvc, sbi_error, sbi_value, hart_id, irqs_seen, listen, acknowledge_at, suspend
 	export	\name
 	.endr
-	.irp	name, sleep_masked, keep_interrupt_active, exception_loop, scribble, examine
+	.irp	name, sleep_masked, keep_interrupt_active, exception_loop, examine
 	export	\name
 	.endr
-	export	hammer_sbi
+	.irp	name, hammer_sbi, use_table, file_word
+	export	\name
+	.endr
 
 .macro single name, instructions:vararg
 action \name
@@ -51,20 +54,27 @@ function first_action
 	single	load_discard, ld zero, (a0)
 	single	load_reserved, lr.d a0, (a0)
 	single	load_float, .insn i 0x07, 3, x0, a0, 0
+	single	load_as_guest, .insn r 0x73, 4, 0x36, a0, a0, x0
 
 	single	store8, sb a1, (a0)
 	single	store16, sh a1, (a0)
 	single	store32, sw a1, (a0)
 	single	store64, sd a1, (a0)
 	single	store_zero, sd zero, (a0)
+	single	store_float, .insn s 0x27, 3, x0, 0(a0)
 	single	store_atomic, amoor.w zero, a1, (a0)
 	single	zero_line, .insn i 0x0f, 2, x0, a0, 4
 
 	single	read_hstatus, csrr a0, 0x600
 	single	write_hgatp, csrw 0x680, a0
+	single	write_hvip, csrw 0x645, a0
+	single	fence_guests, .insn r 0x73, 0, 0x31, x0, x0, x0
 	single	read_mstatus, csrr a0, mstatus
 	single	read_seed, csrrw a0, 0x015, zero
 	single	read_counter, csrr a0, hpmcounter3
+	single	read_sip, csrr a0, sip
+	single	mask, csrc sie, a0
+	single	unmask, csrs sie, a0
 	.option	pop
 
 	single	load_compressed, c.lw a0, 0(a0)
@@ -72,6 +82,13 @@ function first_action
 function last_action
 function give_up
 	ret
+
+/* Has U-mode do the one at a1, which must cause an exception. */
+action as_user
+	csrw	sepc, a1
+	li	t0, SPP_AND_SPIE
+	csrc	sstatus, t0
+	sret
 
 /* Returns a bit for each of those registers that the instruction changed. */
 .macro changed_by name, instruction:vararg
@@ -99,7 +116,7 @@ action \name
 	changed_by changed_by_hvc, ecall
 	changed_by changed_by_load_to_t0, lw t0, (a0)
 	changed_by changed_by_load_to_s11, lw s11, (a0)
-	changed_by changed_by_store_of_t2, sw t2, (a0)
+	changed_by changed_by_store_of_t2, sd t2, (a0)
 
 /* An entry point, which marks the last word of the first 64 KiB as early as can be. */
 action mark_entry

@@ -7,6 +7,11 @@
 #define MAX_CPUS 8
 #define MAX_IRQS 256
 
+#define SSTATUS_SPP 0x100
+#define SATP_SV39   (8UL << 60)
+#define PTE_TABLE   0x01
+#define PTE_LEAF    0xcf
+
 extern const char first_action[], last_action[], give_up[];
 
 static volatile u32 irqs[MAX_CPUS][MAX_IRQS + 8];
@@ -52,6 +57,7 @@ static bool on_exception(struct exception_frame *frame)
 		return false;
 	frame->x[10] = -frame->scause;
 	frame->sepc = (u64)give_up;
+	frame->sstatus |= SSTATUS_SPP;
 	return true;
 }
 
@@ -101,17 +107,37 @@ u64 sbi_value(u64 call, u64 arg0, u64 arg1, u64 arg2)
 	return sbi(call, arg0, arg1, arg2).value;
 }
 
+/* The lower half of the addresses stays as it is. That table maps the first GiB of the upper. */
+void use_table(u64 table)
+{
+	static u64 tops[MAX_CPUS][512] __attribute__((aligned(PAGE_SIZE)));
+	u64 *top = tops[cpu_number()];
+
+	for (u64 n = 0; n < 256; n++)
+		top[n] = n * GIB >> 2 | PTE_LEAF;
+	top[256] = table >> 2 | PTE_TABLE;
+	csr_write(satp, SATP_SV39 | (u64)top / PAGE_SIZE);
+	__asm__ volatile("sfence.vma" : : : "memory");
+}
+
+/* Reads a register of the hart's interrupt file, and clears those bits. */
+u64 file_word(u64 number, u64 bits)
+{
+	csr_write(SISELECT, number);
+	return csr_clear(SIREG, bits);
+}
+
 u64 hart_id(void)
 {
 	return cpu_id();
 }
 
 /* Returns 1 if the call came back before the interrupt that it should wait for. */
-long suspend(u32 type)
+long suspend(u32 type, u64 entry)
 {
 	timer_start(timer_ns_to_ticks(50 * NS_PER_MSEC));
 
-	long error = sbi_call(SBI_HSM, SBI_HART_SUSPEND, type, 0, 0).error;
+	long error = sbi_call(SBI_HSM, SBI_HART_SUSPEND, type, entry, 0).error;
 
 	return error ?: !irq_is_pending(TIMER_IRQ);
 }
