@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ci import descriptors as d
+from ci import riscv_descriptors as rv
 from ci.harness import Machine
 
 EDU, DISK, ROOTS_DISK, CARD, ROOTS_CARD, OTHER_EDU = (
@@ -45,6 +46,14 @@ OPTIONS: dict[str, Any] = {
 }
 PC_OPTIONS: dict[str, Any] = {"qemu": OPTIONS["qemu"]}
 """The same devices on a PC, whose default board has VT-d."""
+RISCV_OPTIONS: dict[str, Any] = {
+    "board": "virt-aia",
+    "machine": "iommu-sys=on",
+    "append": "deferred_probe_timeout=0",
+    # Linux 6.12 has no driver for the unit, which would otherwise block all DMA from its reset on.
+    "qemu": f"-global riscv-iommu.off=false {edu(EDU)} {edu(OTHER_EDU)} {disk(ROOTS_DISK, 'kept')}",
+}
+RISCV_SYSTEM = replace(rv.SYSTEMS["virt-aia"], iommus=[d.Iommu(d.RISCV_IOMMU, rv.IOMMU)])
 
 
 def bdf(name: str) -> int:
@@ -74,3 +83,9 @@ def edu_fields(name: str, first_irq: int, *records: d.Record) -> dict[str, Any]:
         "streams": [bdf(name)],
         "records": [d.function(SEEN_AS, bdf(name)), d.msi(first_irq, NUM_MESSAGES), *records],
     }
+
+
+def riscv_edu_fields(name: str, *records: d.Record) -> dict[str, Any]:
+    """Likewise. Its messages need no record, and no interrupts of the cell's."""
+    function = d.function(SEEN_AS, bdf(name), address=rv.REAL_ECAM + bdf(name) * d.PAGE)
+    return edu_fields(name, 0) | {"irqs": (), "records": [function, *records]}
