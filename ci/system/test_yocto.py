@@ -135,7 +135,7 @@ def test_another_port_passes_qa_and_runs_the_products_cell(tmp_path, arch, firmw
     assert (root / "usr/lib/firmware" / firmware).exists()
     append = build.recipes["motor"].variables["APPEND"]
     with Machine(arch=arch, installed=root, append=append) as machine:
-        machine.run("insmod $(find /lib/modules/ -name jailhouse.ko) && jailhouse apply").check()
+        machine.run("insmod /lib/modules/*/updates/jailhouse.ko && jailhouse apply", 300).check()
         machine.uart.wait_for("motor: tick 3")
 
 

@@ -5,12 +5,15 @@
 SUMMARY = "A product's cells"
 LICENSE = "CLOSED"
 
+CONFIG_HEADER = "qemu-${JH_ARCH}-link.h"
+CONFIG_HEADER:riscv64 = "qemu-riscv.h"
+
 SRC_URI = "\
     file://board.c;subdir=${BP} \
     file://motor;subdir=${BP} \
     file://motor-cell.c;subdir=${BP} \
     file://product.toml;subdir=${BP} \
-    file://qemu-${JH_ARCH}-link.h;subdir=${BP} \
+    file://${CONFIG_HEADER};subdir=${BP} \
 "
 
 inherit cellblock_cells
