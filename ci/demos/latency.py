@@ -5,9 +5,11 @@ from ci.harness import CELLS, INMATES, Machine, progress
 
 from . import expect, say, show
 
-PORTS = ("arm64", "x86")
+PORTS = ("arm64", "x86", "riscv")
 CELL = "inmate-demo"
 SAMPLES = 2000
+TICKS = {"riscv": 100}
+"""The instructions in a tick of the counter, where that is not one."""
 SUMMARY = r"^latency: samples (\d+), min (\d+) ns, avg (\d+) ns, max (\d+) ns\n"
 
 
@@ -32,7 +34,8 @@ def main(arch: str) -> None:
         print(summary.string[: summary.end()], end="", flush=True)
         samples, least, mean, most = map(int, summary.groups())
         expect(samples == SAMPLES, f"the inmate took {samples} samples, not {SAMPLES}")
-        expect(0 < least <= mean <= most, "the inmate's figures are impossible")
+        shortest = 0 if arch in TICKS else 1
+        expect(shortest <= least <= mean <= most, "the inmate's figures are impossible")
 
         say("Give everything back.")
         show(machine, f"jailhouse cell destroy {CELL}")
@@ -43,5 +46,7 @@ def main(arch: str) -> None:
         expect(enabled == "0\n", "the hypervisor is still enabled")
 
     say(f"Instructions from deadline to handler: min {least}, average {mean}, max {most}.")
+    if tick := TICKS.get(arch):
+        print(f"# This board's counter ticks every {tick} instructions, so 0 stands for fewer.")
     print("# All CPUs share the clock, so a sample also counts what Linux executes meanwhile.")
     print("# The counts say nothing of caches, or of what a trap costs on silicon.")

@@ -12,6 +12,11 @@ MARKS = {
     **{("arm64", name): [pytest.mark.long] for name in COVERED},
     ("x86", "dma"): [pytest.mark.long],
     **{("x86", name): [pytest.mark.once] for name in ("ivshmem", "linux", "virtio", "watchdog")},
+    **{
+        ("riscv", name): [pytest.mark.once]
+        for name in ("dma", "ivshmem", "linux", "u-boot", "watchdog")
+    },
+    **{("riscv", name): [pytest.mark.long] for name in ("elastic", "virtio")},
 }
 DEMOS = [
     pytest.param(
