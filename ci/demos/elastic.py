@@ -6,6 +6,7 @@ from ci.linux_cell import PATIENCE, CellShell
 
 from . import expect, inside, say, show
 
+PORTS = ("arm64", "riscv")
 LINUX = (
     "jailhouse cell linux /boot/vmlinuz -i /boot/initrd-cell -c cma=0 --detach "
     "--memory 160M --min-memory 96M --pool 256M --spare-cpus 1"

@@ -6,7 +6,7 @@ from ci.linux_cell import PATIENCE, CellShell
 
 from . import expect, inside, say, show
 
-PORTS = ("arm64", "x86")
+PORTS = ("arm64", "x86", "riscv")
 
 
 def main(arch: str) -> None:

@@ -5,9 +5,13 @@ from ci.harness import INMATES, Machine, progress
 
 from . import expect, say, show
 
-PORTS = ("arm64", "x86")
+PORTS = ("arm64", "x86", "riscv")
 RUN = f"jailhouse cell run {INMATES}/watchdog-demo.bin --detach --watchdog 1s"
-SHARED = {"arm64": ("/pl031@9010000", "0x9010000-0x9010fff"), "x86": ("port:0x378-0x37f", "0x378")}
+SHARED = {
+    "arm64": ("/pl031@9010000", "0x9010000-0x9010fff"),
+    "x86": ("port:0x378-0x37f", "0x378"),
+    "riscv": ("/soc/rtc@101000", "0x101000-0x101fff"),
+}
 """A device for both partners, and how "cell show" names it."""
 
 
