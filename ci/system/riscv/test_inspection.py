@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The commands that check a board and inspect a cell, and the SDK, on both RISC-V boards."""
 
+import json
 import re
 import sys
 from dataclasses import replace
@@ -39,18 +40,12 @@ void inmate_main(void)
 
 
 @pytest.fixture
-def shell(boot, request):
-    with Shell(boot(arch="riscv", board=request.param)).restoring() as shell:
+def shell(boot, options):
+    with Shell(boot(**options)).restoring() as shell:
         yield shell
 
 
-each_board = pytest.mark.parametrize(
-    "shell", [pytest.param("virt", marks=pytest.mark.once), "virt-aia"], indirect=True
-)
-
-
 @pytest.mark.once
-@each_board
 def test_the_board_and_its_configs_pass_the_checks(shell):
     port = port_for(shell.machine)
     features = shell.json("hardware check")["features"]
@@ -60,10 +55,11 @@ def test_the_board_and_its_configs_pass_the_checks(shell):
     assert report == {"errors": [], "warnings": []}
 
 
-@each_board
 def test_the_selftest(shell):
     has_aia = shell.machine.board == "virt-aia"
-    report = shell.json("selftest --seconds 1")
+    report = json.loads(
+        shell.machine.run("jailhouse selftest --seconds 1 --json", 300).check().stdout
+    )
     assert [row for row in report["isolation"] if row["result"] != "ok"] == []
     assert len(report["isolation"]) == 14 + has_aia
     latency = [(row["irq"], row["samples"]) for row in report["latency"]]
@@ -78,7 +74,6 @@ def test_the_selftest(shell):
 
 
 @pytest.mark.once
-@each_board
 def test_learning_finds_a_device_and_its_source(shell):
     system = port_for(shell.machine).plain_system
     regions = [region for region in system.root.regions if region.phys_start != 0x10000000]
