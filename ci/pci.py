@@ -46,12 +46,13 @@ OPTIONS: dict[str, Any] = {
 }
 PC_OPTIONS: dict[str, Any] = {"qemu": OPTIONS["qemu"]}
 """The same devices on a PC, whose default board has VT-d."""
+OPEN_IOMMU = "-global riscv-iommu.off=false"
+"""Linux 6.12 has no driver for the unit, which would otherwise block all DMA from its reset on."""
 RISCV_OPTIONS: dict[str, Any] = {
     "board": "virt-aia",
     "machine": "iommu-sys=on",
     "append": "deferred_probe_timeout=0",
-    # Linux 6.12 has no driver for the unit, which would otherwise block all DMA from its reset on.
-    "qemu": f"-global riscv-iommu.off=false {edu(EDU)} {edu(OTHER_EDU)} {disk(ROOTS_DISK, 'kept')}",
+    "qemu": f"{OPEN_IOMMU} {edu(EDU)} {edu(OTHER_EDU)} {disk(ROOTS_DISK, 'kept')}",
 }
 RISCV_SYSTEM = replace(rv.SYSTEMS["virt-aia"], iommus=[d.Iommu(d.RISCV_IOMMU, rv.IOMMU)])
 

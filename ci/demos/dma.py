@@ -7,9 +7,18 @@ from ci.linux_cell import PATIENCE, CellShell
 
 from . import expect, inside, say, show
 
-PORTS = ("arm64", "x86")
-BOARDS = {"arm64": ("an SMMUv3 and an ITS", pci.OPTIONS), "x86": ("VT-d", pci.PC_OPTIONS)}
-LINUX_OPTIONS = {"arm64": "--memory 160M -c cma=0", "x86": "--memory 192M"}
+PORTS = ("arm64", "x86", "riscv")
+RISCV_OPTIONS = {**pci.RISCV_OPTIONS, "qemu": f"{pci.OPEN_IOMMU} {pci.OPTIONS['qemu']}"}
+BOARDS = {
+    "arm64": ("an SMMUv3 and an ITS", pci.OPTIONS),
+    "x86": ("VT-d", pci.PC_OPTIONS),
+    "riscv": ("the AIA and a RISC-V IOMMU", RISCV_OPTIONS),
+}
+LINUX_OPTIONS = {
+    "arm64": "--memory 160M -c cma=0",
+    "x86": "--memory 192M",
+    "riscv": "--memory 160M",
+}
 
 
 def main(arch: str) -> None:

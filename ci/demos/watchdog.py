@@ -23,7 +23,7 @@ def _wait_for(machine: Machine, cell: str, text: str) -> None:
 
 def main(arch: str) -> None:
     progress("booting Debian's unmodified kernel in QEMU")
-    with Machine(arch=arch) as machine:
+    with Machine(arch=arch, timeout=900) as machine:
         show(machine, "jailhouse enable --auto")
         say(
             "The program hangs twice. Each time, the hypervisor restores its image and restarts it."
