@@ -16,7 +16,11 @@ pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
 
 ETC = "/etc/jailhouse"
 SYSTEM = '[system]\nconfig = "system.cell"\n'
-NO_DEVICE = {"arm64": 'no device "pl013"', "x86": '"pl013" is no device of a PC'}
+NO_DEVICE = {
+    "arm64": 'no device "pl013"',
+    "x86": '"pl013" is no device of a PC',
+    "riscv": 'no device "pl013"',
+}
 INSTANCES = """python3 -c '
 from pyjailhouse import driver, sysfs
 with driver.Driver() as d:
@@ -31,7 +35,7 @@ def cell(name, says, order="s", more=""):
 
 
 def config(port, name, cpu, flags=d.PASSIVE_COMMREG, size=d.MIB, **more):
-    regions = [d.ram(d.CELL_RAM + cpu * 0x1000000, size), port.comm]
+    regions = [d.ram(port.cell_ram + cpu * 0x1000000, size), port.comm]
     flags |= d.VIRTUAL_CONSOLE_ACTIVE
     return bytes(port.cell(name=name, cpus=[cpu], regions=regions, flags=flags, **more))
 
@@ -178,7 +182,7 @@ def test_a_signal_is_followed_by_the_way_back_while_another_apply_waits(etc, por
 def test_a_failure_on_the_way_up_leaves_it_disabled(etc, port):
     # No check foresees that the hypervisor's memory runs out.
     pages = [d.device(0x100000000 + (n << 30)) for n in range(600)]
-    etc.put("b.cell", bytes(port.cell(name="b", cpus=[2], regions=[d.ram(), *pages])))
+    etc.put("b.cell", bytes(port.cell(name="b", cpus=[2], regions=[d.ram(port.cell_ram), *pages])))
     error = etc.refusal(SYSTEM + cell("a", "one") + cell("b", "two"))
     assert error.startswith(f"jailhouse: {ETC}/x.toml:9: ")
     assert "hypervisor_memory" in error
