@@ -2,15 +2,15 @@
 """Long runs: of cell lives and enables, and of messages over ivshmem."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ci import descriptors
-from ci.descriptors import MIB, MODES, System, ram
+from ci import descriptors, riscv_descriptors
+from ci.descriptors import MIB, MODES, Region, System, ram
 from ci.harness import HarnessError, Machine, MachineEnded
-from ci.ports import PORTS
+from ci.ports import RISCV, port_for
 
 HERE = Path(__file__).parent
 HANG_SECONDS = 300
@@ -30,12 +30,14 @@ class Wiring:
     ticker_irq: int
     """A life has the next: a careless write for the one then hits the other."""
     ticker_fields: Mapping[str, Any]
-    """What it needs to raise that."""
+    ticker_regions: Sequence[Region] = ()
+    """With those, what it needs to raise that."""
 
 
 WIRINGS = {
     "arm64": Wiring({"virt": descriptors.LINKED_SYSTEM}, 100, {}),
     "x86": Wiring(descriptors.PC_SYSTEMS, 4, {"ports": [(descriptors.COM1, 8)]}),
+    "riscv": Wiring(riscv_descriptors.SYSTEMS, 10, {}, [RISCV.regions[1]]),
 }
 
 
@@ -61,30 +63,35 @@ def system_of(machine: Machine) -> System:
 
 
 def cpu_sets(machine: Machine) -> list[tuple[int, ...]]:
-    return [cpus for cpus in CPU_SETS if cpus[0] >= PORTS[machine.arch].lowest_cpu]
+    return [cpus for cpus in CPU_SETS if cpus[0] >= port_for(machine).lowest_cpu]
+
+
+def modes_of(machine: Machine) -> list[int]:
+    """Flags for each mode of interrupts. With a PLIC, all are virtual."""
+    return [0 if port_for(machine) is RISCV else flags for flags in MODES.values()]
 
 
 def descriptors_by_name(machine: Machine) -> dict[str, bytes]:
-    port, wiring, system = PORTS[machine.arch], WIRINGS[machine.arch], system_of(machine)
+    port, wiring, system = port_for(machine), WIRINGS[machine.arch], system_of(machine)
     ticker = port.cell(
         name="ticker",
         flags=descriptors.VIRTUAL_CONSOLE_ACTIVE,
-        regions=[ram(0x70100000), port.comm],
+        regions=[ram(port.at(0x70100000)), port.comm, *wiring.ticker_regions],
         irqs=[wiring.ticker_irq],
         reply_timeout=LONGEST_REPLY,
         **wiring.ticker_fields,
     )
     files = {"ticker": bytes(ticker)}
-    for mode, flags in enumerate(MODES.values()):
+    for mode, flags in enumerate(modes_of(machine)):
         root = replace(system.root, flags=system.root.flags | flags)
         files[f"system{mode}"] = bytes(replace(system, root=root, console=descriptors.NO_CONSOLE))
     # Root's blocks are split, and joined again, beside the ticker's and elsewhere.
     for n, cpus in enumerate(cpu_sets(machine)):
-        regions = [ram((0x70000000, 0x801FF000)[n % 2], MIB), port.comm]
+        regions = [ram(port.at((0x70000000, 0x801FF000)[n % 2]), MIB), port.comm]
         life = port.cell(name="life", cpus=cpus, regions=regions, irqs=[wiring.ticker_irq + 1])
-        for mode, flags in enumerate(MODES.values()):
+        for mode, flags in enumerate(modes_of(machine)):
             files[f"life{n}-{mode}"] = bytes(replace(life, flags=life.flags | flags))
-    greedy = port.cell(name="greedy", cpus=[1], regions=[ram(0x70180000)])
+    greedy = port.cell(name="greedy", cpus=[1], regions=[ram(port.at(0x70180000))])
     return files | {"greedy": bytes(greedy)}
 
 
@@ -125,7 +132,7 @@ def exchange(
 ) -> Totals:
     """Messages between root and a cell, half of them each way."""
     machine.put("/tmp/system.cell", bytes(system_of(machine)))
-    machine.put("/tmp/peer.cell", bytes(PORTS[machine.arch].peer_cell()))
+    machine.put("/tmp/peer.cell", bytes(port_for(machine).peer_cell()))
     machine.put("/tmp/messages.py", (HERE / "messages_guest.py").read_bytes())
     command = f"python3 messages.py {messages // 2} {restarts} {seed}"
     return follow(machine, command, restarts + 1, on_round)

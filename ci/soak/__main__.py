@@ -19,10 +19,17 @@ from .storm import storm
 DAY = 24 * 3600
 MESSAGES_PER_RESTART = 5000
 WITHOUT_EXITS = {
-    "virt": [("library", "trusted"), ("FreeRTOS", "trusted with SGIs"), ("Linux", "trusted")],
-    "q35": [("library", "trusted")],
+    ("arm64", "virt"): [
+        ("library", "trusted"),
+        ("FreeRTOS", "trusted with SGIs"),
+        ("Linux", "trusted"),
+    ],
+    ("x86", "q35"): [("library", "trusted")],
+    ("riscv", "virt-aia"): [("library", "virtual")],
 }
-"""By board. In xAPIC mode, the end of each interrupt is an exit."""
+"""By port and board. In xAPIC mode or with a PLIC, the end of each interrupt is an exit."""
+BOARDS = {"riscv": ["virt", "virt-aia"]}
+"""For a port whose first board is not enough."""
 
 Boot = Callable[..., Machine]
 
@@ -61,7 +68,7 @@ def run_storms(boot: Boot, interrupts: int) -> None:
     with boot() as machine:
         machine.put("/tmp/system.cell", bytes(system_of(machine)))
         machine.run("jailhouse enable /tmp/system.cell").check()
-        for guest, mode in WITHOUT_EXITS[machine.board]:
+        for guest, mode in WITHOUT_EXITS[machine.arch, machine.board]:
             started = time.monotonic()
             outcome = storm(machine, guest, MODES[mode], interrupts)
             counts = {"timer_interrupts": outcome.timer, "device_interrupts": outcome.device}
@@ -79,19 +86,7 @@ def run_faults(boot: Boot, devices: Devices | None, faults: int, seed: int) -> N
         show(f"faults, seed {seed}", started, vandalize(machine, devices, faults, seed, report))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python3 -m ci.soak", description="Soak the hypervisor.")
-    parser.add_argument("--arch", default=os.environ.get("ARCH", DEFAULT_ARCH), help="or $ARCH")
-    parser.add_argument("--board", default="", help="on x86, q35 or q35-xapic")
-    parser.add_argument("--enables", type=int, default=200, help="with CPUs in parallel")
-    parser.add_argument("--counted-enables", type=int, default=10, help="on the instruction clock")
-    parser.add_argument("--lives-per-enable", type=int, default=10)
-    parser.add_argument("--messages", type=int, default=1_000_000, help="over ivshmem")
-    parser.add_argument("--interrupts", type=int, default=1_000_000, help="in each direct guest")
-    parser.add_argument("--faults", type=int, default=10_000, help="of each kind")
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    board = find_board(find_arch(options.arch), options.board).name
+def run_all(options: argparse.Namespace, board: str) -> None:
     # Each wait has a limit of its own.
     boot = functools.partial(Machine, arch=options.arch, board=board, hardened=True, timeout=DAY)
 
@@ -100,10 +95,29 @@ def main() -> int:
             run_lives(boot, Plan(enables, options.lives_per_enable, options.seed, counted))
     if options.messages > 1:
         run_messages(boot, options.messages, options.seed)
-    if options.interrupts > 1 and board in WITHOUT_EXITS:
+    if options.interrupts > 1 and (options.arch, board) in WITHOUT_EXITS:
         run_storms(boot, options.interrupts)
     if options.faults > 0:
-        run_faults(boot, DEVICES.get(board), options.faults, options.seed)
+        run_faults(boot, DEVICES.get((options.arch, board)), options.faults, options.seed)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m ci.soak", description="Soak the hypervisor.")
+    parser.add_argument("--arch", default=os.environ.get("ARCH", DEFAULT_ARCH), help="or $ARCH")
+    parser.add_argument("--board", default="", help="q35, q35-xapic; on riscv virt, virt-aia")
+    parser.add_argument("--enables", type=int, default=200, help="with CPUs in parallel")
+    parser.add_argument("--counted-enables", type=int, default=10, help="on the instruction clock")
+    parser.add_argument("--lives-per-enable", type=int, default=10)
+    parser.add_argument("--messages", type=int, default=1_000_000, help="over ivshmem")
+    parser.add_argument("--interrupts", type=int, default=1_000_000, help="in each direct guest")
+    parser.add_argument("--faults", type=int, default=10_000, help="of each kind")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    names = [options.board] if options.board else BOARDS.get(options.arch, [""])
+    for name in names:
+        if len(names) > 1:
+            print(f"On {name}:")
+        run_all(options, find_board(find_arch(options.arch), name).name)
     print("No hang, leak, escape, lost CPU or tick, wrong message, or exit for a direct interrupt.")
     return 0
 

@@ -9,7 +9,7 @@ from ci import descriptors as d
 from ci import pci
 from ci.descriptors import MIB, PAGE, Cell, Region, ram
 from ci.harness import Machine
-from ci.ports import PORTS
+from ci.ports import port_for
 
 from . import HERE, WIRINGS, OnRound, Totals, descriptors_by_name, follow, system_of
 
@@ -33,14 +33,14 @@ class Devices:
 
 PC_EDU, PC_DISK = "0000:00:08.0", "0000:00:09.0"
 DEVICES = {
-    "virt": Devices(
+    ("arm64", "virt"): Devices(
         pci.OPTIONS,
         pci.SYSTEM,
         pci.ROOTS_DISK,
         pci.EDU,
         pci.edu_fields(pci.EDU, WIRINGS["arm64"].ticker_irq + 4, RESTARTS),
     ),
-    "q35": Devices(
+    ("x86", "q35"): Devices(
         {"qemu": f"{pci.edu(PC_EDU)} {pci.disk(PC_DISK, 'kept')}"},
         d.PC_SYSTEMS["q35"],
         PC_DISK,
@@ -50,13 +50,21 @@ DEVICES = {
             "pci_caps": [(5, 0x40, 14, d.CAP_WRITE)],
         },
     ),
+    ("riscv", "virt-aia"): Devices(
+        pci.RISCV_OPTIONS,
+        pci.RISCV_SYSTEM,
+        pci.ROOTS_DISK,
+        pci.EDU,
+        pci.riscv_edu_fields(pci.EDU, RESTARTS) | {"irqs": [WIRINGS["riscv"].ticker_irq + 1]},
+    ),
 }
-"""By board."""
+"""By port and board."""
 
 
 def _vandal(machine: Machine, devices: Devices | None) -> Cell:
-    port, victims_irq = PORTS[machine.arch], WIRINGS[machine.arch].ticker_irq
-    regions = [ram(), Region(TALLY, 2 * MIB, PAGE, d.READ | d.WRITE | d.ROOTSHARED), port.comm]
+    port, victims_irq = port_for(machine), WIRINGS[machine.arch].ticker_irq
+    tally = Region(port.at(TALLY), 2 * MIB, PAGE, d.READ | d.WRITE | d.ROOTSHARED)
+    regions = [ram(port.cell_ram), tally, port.comm]
     fields: dict[str, Any] = {"irqs": [victims_irq + 1], "records": [RESTARTS]}
     if devices:
         regions.append(d.device(pci.bar(machine, devices.edu), MIB))
@@ -78,7 +86,7 @@ def vandalize(
         "faults": -(-faults // rounds),
         "seed": seed,
         "ticker_irq": WIRINGS[machine.arch].ticker_irq,
-        "roots_ram": ROOTS_RAM,
+        "roots_ram": port_for(machine).at(ROOTS_RAM),
         "disk": disk,
         "counted": False,
     }

@@ -26,7 +26,7 @@ from ci.harness import INMATES, Machine
 from ci.harness.cpio import Cpio
 from ci.harness.freertos import build_freertos
 from ci.linux_cell import CellShell
-from ci.ports import PORTS
+from ci.ports import PORTS, RISCV_AIA
 
 PATIENCE = 900
 UART_IRQ, CONSOLE_IRQ = 33, 146
@@ -35,6 +35,7 @@ REPORT = r"storm: ([-\d ]+)\r?\n"
 BARE_CELLS = {
     "arm64": Cell(name="storm", regions=[ram(size=2 * MIB), UART, COMM], irqs=[UART_IRQ]),
     "x86": pc_cell([4], name="storm", ports=[(COM1, 8)]),
+    "riscv": RISCV_AIA.cell([10], name="storm"),
 }
 
 

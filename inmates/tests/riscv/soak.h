@@ -7,7 +7,7 @@
 
 #include "uart-line.h"
 
-#define LINUX_RAM 0x80000000UL
+#define LINUX_RAM 0x80200000UL /* behind the comm region */
 #define TICK_IRQ  TIMER_IRQ
 #define IPI	  IPI_IRQ
 
@@ -35,17 +35,24 @@ static inline void listen_to_timer(void)
 	irq_enable(TICK_IRQ);
 }
 
+/* Without the AIA, QEMU serves the timer first, so late ticks come before their edges. */
+static unsigned long edges_owed __attribute__((unused));
+
 static inline void raise_edge(unsigned int source)
 {
 	(void)source;
-	uart_set_line(true);
+	if (!edges_owed++)
+		uart_set_line(true);
 }
 
 static inline bool take_edge(unsigned int source, unsigned int irq)
 {
-	if (irq == source)
-		uart_set_line(false);
-	return irq == source;
+	if (irq != source)
+		return false;
+	uart_set_line(false);
+	if (edges_owed && --edges_owed)
+		uart_set_line(true);
+	return true;
 }
 
 /* The lives */

@@ -3,7 +3,6 @@
  * Takes interrupts=N, and counts the exits meanwhile. The timer's handler raises the line of QEMU's
  * UART, whose handler has the timer fire again. ci/soak/storm.py reads the report.
  */
-#include "../exits.h"
 #include "uart-line.h"
 
 static volatile unsigned long timer, device;
@@ -16,16 +15,22 @@ static void handle_irq(unsigned int irq)
 	device += irq == UART_SOURCE;
 }
 
+static long exits(unsigned int counter)
+{
+	return jailhouse_call_arg2(JAILHOUSE_HC_CPU_GET_INFO, this_hart()->cpu,
+				   JAILHOUSE_CPU_INFO_STAT_BASE + counter);
+}
+
 void inmate_main(void)
 {
+	long counts[JAILHOUSE_NUM_CPU_STATS];
 	unsigned long wanted = cmdline_parse_int("interrupts", 1000);
 
 	irq_init(handle_irq);
 	irq_enable(TIMER_IRQ);
 	irq_enable(UART_SOURCE);
-
-	struct exits exits = read_exits(true);
-
+	for (unsigned int n = 0; n < ARRAY_SIZE(counts); n++)
+		counts[n] = exits(n);
 	while (timer + device < wanted) {
 		unsigned long served = device;
 
@@ -33,9 +38,10 @@ void inmate_main(void)
 		while (device == served)
 			cpu_relax();
 	}
-	exits = exits_since(&exits);
+	for (unsigned int n = 0; n < ARRAY_SIZE(counts); n++)
+		counts[n] = exits(n) - counts[n];
 	printk("storm: %lu %lu", timer, device);
-	for (unsigned int n = 0; n < JAILHOUSE_NUM_CPU_STATS; n++)
-		printk(" %u", exits.count[n]);
+	for (unsigned int n = 0; n < ARRAY_SIZE(counts); n++)
+		printk(" %ld", counts[n]);
 	printk("\n");
 }
