@@ -195,7 +195,9 @@ def aim(hands, source, hart, identity, mode=DETACHED, guest=0):
 def start_listener(stage):
     """The clock's source goes to its file, where the identity is not enabled and so stays."""
     cpu = stage.start_with_rtc("victim", [3])[3]
+    cpu.call("store32", RTC_CLEAR, 1)
     aim(Hands(stage, cpu), RTC_SOURCE, stage.harts[3], SOME_ID, RISING_EDGE)
+    assert take_pending(cpu) == set()
     return cpu
 
 
