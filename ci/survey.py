@@ -26,10 +26,9 @@ NO_ROOM = "the board can spare"
 TOO_SMALL = ("needs a CPU", NO_ROOM)
 WORKS = "configs compile and pass the checker"
 NO_MEMORY = "no memory node"
-NO_H = "no H extension"
-LACKS = ("no GIC", "no PSCI", NO_H, NO_MEMORY)
+LACKS = ("no GIC", "no PSCI", NO_MEMORY)
 REASONS = (*LACKS, 'through "hvc"', "several regions", "no free 2 MiB below 4 GiB", NO_ROOM)
-RETRIES = {"arm64": "With --memory-map", "riscv": "With H in the tree, and --memory-map if need be"}
+
 
 
 class Verdict(NamedTuple):
@@ -73,21 +72,8 @@ def _try(tree: Path, *options: str) -> str:
         return WORKS if result.stdout == "0 errors, 0 warnings\n" else result.stdout
 
 
-def _with_h(tree: Path, directory: str) -> Path:
-    copy = shutil.copy(tree, directory)
-    for cpu in _run(directory, "fdtget", "-l", copy, "/cpus").stdout.split():
-        place = (copy, f"/cpus/{cpu}", "riscv,isa-extensions")
-        if cpu.startswith("cpu@"):
-            listed = _run(directory, "fdtget", *place).stdout.split()
-            _run(directory, "fdtput", "-ts", *place, *listed, "h").check_returncode()
-    return Path(copy)
-
-
 def judge(tree: Path) -> Verdict:
-    if (outcome := _try(tree)) == NO_H:
-        with tempfile.TemporaryDirectory() as directory:
-            verdict = judge(_with_h(tree, directory))
-        return Verdict(outcome, verdict.retried or verdict.outcome)
+    outcome = _try(tree)
     return Verdict(outcome, _try(tree, *ANY_RAM) if outcome == NO_MEMORY else "")
 
 

@@ -126,6 +126,7 @@ int jh_sysconfig_fetch(struct jh_sysconfig *config, const void __user *source, u
 void jh_sysconfig_keep(const struct jh_sysconfig *config);
 void jh_sysconfig_drop(void);
 bool jh_sysconfig_has_iommu(void);
+bool jh_sysconfig_is_fenced(void);
 int jh_sysconfig_answer(struct jailhouse_command *command);
 
 /* pages.c */

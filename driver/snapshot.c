@@ -70,6 +70,12 @@ static struct piece *new_piece(u64 wanted)
 	return NULL;
 }
 
+/* Behind PMP, each takes entries of root's fence. */
+static bool wants_few_pieces(void)
+{
+	return jh_sysconfig_has_iommu() || jh_sysconfig_is_fenced();
+}
+
 int jh_snapshot_donate(u32 id, struct jailhouse_diag *why)
 {
 	u64 needed = why->values[0], *has = &why->values[1];
@@ -79,7 +85,7 @@ int jh_snapshot_donate(u32 id, struct jailhouse_diag *why)
 	while (*has < needed) {
 		struct jailhouse_request request = { .op = JAILHOUSE_REQ_DONATE, .cell = id };
 		struct piece *piece =
-			(jh_sysconfig_has_iommu() ? new_blocks : new_piece)(needed - *has);
+			(wants_few_pieces() ? new_blocks : new_piece)(needed - *has);
 		int err;
 
 		if (!piece)

@@ -144,6 +144,11 @@ bool jh_sysconfig_has_iommu(void)
 	return false;
 }
 
+bool jh_sysconfig_is_fenced(void)
+{
+	return jh_arch_id == JAILHOUSE_RISCV && kept.header->platform_info.riscv.pmp_entries;
+}
+
 int jh_sysconfig_answer(struct jailhouse_command *command)
 {
 	size_t size = min_t(u64, command->size, kept.size);

@@ -13,7 +13,7 @@ const struct jailhouse_memory *config_comm_region(const struct config *config)
 const struct jailhouse_memory *config_comm_host(const struct config *config)
 {
 	const u64 needed = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_LOADABLE;
-	const u64 barred = JAILHOUSE_MEM_IO | JAILHOUSE_MEM_ROOTSHARED | JAILHOUSE_MEM_VIRTIO;
+	const u64 barred = JAILHOUSE_MEM_IO | JAILHOUSE_MEM_ROOTSHARED;
 	const struct jailhouse_memory *comm = config_comm_region(config), *host = NULL;
 
 	for (u32 i = 0; i < config->desc->num_memory_regions; i++) {

@@ -470,6 +470,7 @@ class SystemConfig:
             riscv: tuple[int, ...] = struct.unpack_from("<4QI", platform)
             self.riscv_irqchip_base, self.riscv_irqchip_size = riscv[:2]
             self.riscv_imsic_base, self.riscv_imsic_size, self.riscv_pmp_entries = riscv[2:]
+            self.smmus *= not self.riscv_pmp_entries
         else:
             arm: tuple[int, ...] = struct.unpack("<BB2x5Q", platform)
             self.arm_maintenance_irq, self.arm_gic_version, self.arm_gicd_base = arm[:3]

@@ -94,7 +94,6 @@ def test_only_trust_makes_a_difference_to_interrupts_with_the_aia(aia):
         ("--cell a --budget 5000/1ms", "", "has no budgets"),
         ("--hypervisor-colors 0/16", "", "give them only to cells"),
         ("--cell a --device /soc/timer@2000000", "", "an interrupt controller"),
-        ("", '&cpu2 { riscv,isa-extensions = "i", "m", "a"; };', "no H extension for hart 2"),
         ("", '&cpu1 { riscv,isa-base = "rv32i"; };', "32 bits"),
         ("", '&chip { status = "disabled"; };', "no PLIC or APLIC"),
         ("", "&chip { interrupts-extended = <&hart1 9 &hart2 11>; };", "S-mode of hart 2-4"),
@@ -138,7 +137,7 @@ IPI0:        30         57  Rescheduling interrupts
 
 
 @pytest.mark.riscv
-def test_debians_trees_lack_only_h():
+def test_debians_trees_work():
     trees = {tree.stem: tree for tree in survey.trees("riscv")}
     for name in ("hifive-unmatched-a00", "mpfs-icicle-kit"):
-        assert survey.judge(trees[name]) == (survey.NO_H, survey.WORKS)
+        assert survey.judge(trees[name]) in ((survey.WORKS, ""), (survey.NO_MEMORY, survey.WORKS))

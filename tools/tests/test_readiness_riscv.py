@@ -53,6 +53,7 @@ def lacks(jailhouse, status):
         (f"{AIA},iommu-sys=on", "rv64", {}),
         (AIA, "rv64,h=false,sstc=false", {H: "MISSING", SSTC: OPTIONAL, DMA: OPTIONAL}),
         ("aia=none", "rv64", {FILES: OPTIONAL, DMA: OPTIONAL}),
+        ("aia=none", "rv64,h=false", {H: OPTIONAL, FILES: OPTIONAL, DMA: OPTIONAL}),
         ("aia=aplic-imsic", "rv64", {FILES: "MISSING", DMA: OPTIONAL}),
         ("aia=aplic", "rv64", {CONTROLLER: "MISSING", FILES: OPTIONAL, DMA: OPTIONAL}),
     ],
@@ -65,12 +66,13 @@ def test_without_the_driver_the_tree_tells(jailhouse, boot_tree, options, cpu, e
 def test_the_driver_knows_more_than_the_tree(jailhouse, kernel, boot_tree):
     boot_tree()
     for name, row in (
-        *(("NO_H", H), ("NO_G_STAGE", H), ("KVM_LOADED", KVM)),
+        *(("NO_MONITOR", H), ("NO_G_STAGE", H), ("KVM_LOADED", KVM)),
         *(("IRQCHIP_KIND", CONTROLLER), ("HART_UNWIRED", CONTROLLER), ("NO_GUEST_FILE", FILES)),
     ):
         kernel.answers[abi.CMD_CHECK_CPUS] = refuse(name)
         assert lacks(jailhouse, 2) == {row: "MISSING"}
-        assert "hardware check" not in jailhouse("hardware", "check").stdout
+    kernel.answers[abi.CMD_CHECK_CPUS] = refuse("NO_MONITOR")
+    assert "make opensbi" in jailhouse("hardware", "check").stdout
 
 
 def test_kvm_shows_without_the_driver(jailhouse, boot_tree, put):

@@ -157,10 +157,8 @@ static int choose_mode(const struct jailhouse_system *config, struct jailhouse_b
 	bool has_h = __riscv_isa_extension_available(NULL, 'h' - 'a');
 	u32 entries = config->platform_info.riscv.pmp_entries;
 
-	if (entries || (!has_h && !config->signature[0])) {
-		boot->flags |= JAILHOUSE_BOOT_MONITOR;
-		return jh_monitor_check(entries, why);
-	}
+	if (entries || (!has_h && !config->signature[0]))
+		return jh_monitor_probe(entries, boot, why);
 	if (!has_h)
 		return jh_refuse(why, NO_H);
 	return jh_misc_device_exists("kvm") ? jh_refuse(why, KVM_LOADED) : 0;

@@ -19,7 +19,7 @@ static void count_entries(void *fewest)
 	*(long *)fewest = min(*(long *)fewest, call(JAILHOUSE_MONITOR_ENTRIES, 0));
 }
 
-int jh_monitor_check(u32 entries, struct jailhouse_diag *why)
+int jh_monitor_probe(u32 entries, struct jailhouse_boot *boot, struct jailhouse_diag *why)
 {
 	long revision = call(JAILHOUSE_MONITOR_REVISION, 0), fewest = LONG_MAX;
 	unsigned int cpu;
@@ -32,6 +32,7 @@ int jh_monitor_check(u32 entries, struct jailhouse_diag *why)
 		smp_call_function_single(cpu, count_entries, &fewest, true);
 	if (fewest < max_t(long, entries, LEAST_ENTRIES))
 		return jh_refuse(why, PMP_ENTRIES, entries, fewest);
+	boot->flags |= JAILHOUSE_BOOT_MONITOR | fewest << JAILHOUSE_BOOT_ENTRIES_SHIFT;
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 #include "arch.h"
 
 /* That it is there and of our revision, and that every hart has that many entries of PMP. */
-int jh_monitor_check(u32 entries, struct jailhouse_diag *why);
+int jh_monitor_probe(u32 entries, struct jailhouse_boot *boot, struct jailhouse_diag *why);
 
 long jh_monitor_enter(phys_addr_t mailbox, unsigned long step, unsigned long cpu);
 

@@ -145,7 +145,9 @@ def protection(cells: Sequence[Subject], devices: Sequence[Device] | None) -> No
     """An IOMMU stands in front of each device that does DMA."""
     for cell in cells[1:]:
         fix = "list its stream in stream_ids, if it has one"
-        if not cell.iommus:
+        if cell.system.riscv_pmp_entries:
+            fix = "PMP fences only the harts, so trust this cell as you trust root"
+        elif not cell.iommus:
             kind = IOMMU_NAMES[cell.host]
             fix = f"list {kind} in the system's iommu_units, or trust this cell as you trust root"
         for device in unprotected(cell.config, bool(cell.iommus), devices):

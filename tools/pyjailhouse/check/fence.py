@@ -40,7 +40,7 @@ def _check(cell: Subject, name: str, totals: Sequence[tuple[Span, int]]) -> bool
 
 def _hosts_comm_region(cell: Subject, item: int) -> bool:
     needed = abi.MEM_READ | abi.MEM_WRITE | abi.MEM_LOADABLE
-    barred = abi.MEM_IO | abi.MEM_ROOTSHARED | abi.MEM_VIRTIO
+    barred = abi.MEM_IO | abi.MEM_ROOTSHARED
     page = cell.virtual[item]
     hosts = [span for span in cell.physical.values() if span.overlaps(page)]
     return (

@@ -11,7 +11,7 @@ from ...check.dma import UNPROTECTED
 from ...descriptor import CellConfig
 from ...driver import CellInfo, Driver
 from .. import faults, formats, load, quantities, serving, terminal
-from ..commands import DETACH, INMATE_CMDLINE, LINK_ADDRESS, NEW_NAME, SAVE
+from ..commands import DETACH, INMATE_CMDLINE, LINK_ADDRESS, NEW_NAME, RESTART, SAVE
 from ..console import copy_log, current
 from ..failure import About, Failure
 from ..files import ELF_MAGIC, Source, open_source
@@ -49,12 +49,17 @@ def run(arguments: Arguments) -> None:
         fit(wish, sources[0], images[0].address)
     if INMATE_CMDLINE in options:
         images.append(Image(options[INMATE_CMDLINE], is_string=True))
-        images[1].address = wish.entry + CMDLINE_OFFSET
         sources.append(cmdline_source(images[1].text))
 
     stem = os.path.basename(path).partition(".")[0]
     name = stem if stem[:1].isalpha() else "cell"
-    launch(arguments, wish, name, lambda config: load.plan(config, images, sources))
+
+    def plan(config: CellConfig) -> list[Piece]:
+        for cmdline in images[1:]:
+            cmdline.address = config.cpu_reset_address + CMDLINE_OFFSET
+        return load.plan(config, images, sources)
+
+    launch(arguments, wish, name, plan)
 
 
 def cmdline_source(text: str) -> Source:
@@ -120,6 +125,9 @@ def launch(
                     f'a cell named "{wish.name}" already exists; destroy it, or choose another name'
                 )
             wish.name = wish.name or live.unused_name(name)
+            if live.system.riscv_pmp_entries and RESTART not in options:
+                # Unless it is asked for, the copy for a restart is not worth two entries of PMP.
+                wish.recovery = wish.recovery._replace(restart="")
             draft = live.draft(wish)
             config = draft.config()
             pieces = plan(config)

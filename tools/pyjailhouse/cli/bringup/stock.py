@@ -31,6 +31,8 @@ class Stock:
         """For each PCI device that a draft has, that cell's name and its partner's."""
         self.root_irq = 0
         """With which all cells' virtio slots call root. It is not in `irqs`."""
+        self.aligns_naturally = False
+        """Then a range of a power of two takes one entry of PMP, if there is such room."""
         self._more_ram = more_ram
 
     def _open_to(self, pattern: int) -> list[Span]:
@@ -45,7 +47,8 @@ class Stock:
         return max((span.narrowed(alignment(span.size)).size for span in self.ram), default=0)
 
     def take_ram(self, size: int, purpose: str, from_top: bool = False) -> Span:
-        for unit in (alignment(size), PAGE):
+        natural = [size] * (self.aligns_naturally and size.bit_count() == 1)
+        for unit in (*natural, alignment(size), PAGE):
             for span in reversed(self.ram) if from_top else self.ram:
                 start = span.end - size if from_top else span.start + unit - 1
                 taken = Span(start - start % unit, start - start % unit + size)

@@ -3,6 +3,7 @@
 
 from collections.abc import Callable, Iterator
 
+from ... import abi
 from ...diag import Refusal, refusal
 from ..bringup.riscv.machine import RiscvMachine
 from ..devicetree.riscv import extensions
@@ -11,6 +12,7 @@ from .board import BoardSurvey, iommu, ram
 from .common import MISSING, OPTIONAL, Survey, Verdict, hotplug, installation, required, two_cpus
 
 OF_KVM, OF_FILES = ("KVM_LOADED",), ("NO_GUEST_FILE",)
+WITHOUT_H = 'without it, cells are fenced with PMP; boot the OpenSBI that "make opensbi" builds'
 OF_CONTROLLER = ("IRQCHIP_KIND", "HART_UNWIRED")
 
 
@@ -28,16 +30,25 @@ def _by_driver_or_tree(
 
 def _h(survey: BoardSurvey[RiscvMachine]) -> Verdict:
     answer = survey.cpus
+    if isinstance(answer, int) and (entries := answer >> abi.BOOT_ENTRIES_SHIFT):
+        return Verdict(
+            OPTIONAL,
+            f"without it, the monitor fences cells with {entries} entries of PMP, and their "
+            "memory is contiguous; use harts that have it for pools, colours or an IOMMU",
+        )
     if isinstance(answer, int) or survey.refusal(*OF_KVM, *OF_CONTROLLER, *OF_FILES):
         return Verdict()
-    verdict = survey.by_tree(lambda _, board: required(board.require_h))
+    verdict = survey.by_tree(_h_by_tree)
     if verdict.availability == MISSING or not isinstance(answer, Refusal):
         return verdict
-    if answer.name == "NO_H":  # whose fix is to run this command
-        return Verdict(
-            MISSING, f"{answer.message}; use a board that has it on all that Linux runs on"
-        )
     return Verdict(MISSING, describe(answer))
+
+
+def _h_by_tree(_: Survey, board: RiscvMachine) -> Verdict:
+    for requirement in board.require_rv64, board.require_h_or_plic:
+        if (verdict := required(requirement)).availability == MISSING:
+            return verdict
+    return Verdict() if board.has_h else Verdict(OPTIONAL, WITHOUT_H)
 
 
 def _kvm(survey: BoardSurvey[RiscvMachine]) -> Verdict:
@@ -78,6 +89,8 @@ def _sstc(_: Survey, board: RiscvMachine) -> Verdict:
 
 
 def _dma(_: Survey, board: RiscvMachine) -> Verdict:
+    if not board.has_h:
+        return Verdict(OPTIONAL, board.iommu_obstacle())
     return iommu(board, "RISC-V IOMMU outside PCI", "RISCV_IOMMU_IN_USE")
 
 

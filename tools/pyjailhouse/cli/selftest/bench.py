@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from ...check.spans import Span
+from ...check.spans import Span, without
 from ...diag import Refusal
 from ...driver import Fault
 from .. import faults
@@ -68,7 +68,9 @@ class Bench:
     def scratch(self) -> Span:
         """RAM that the inmates leave alone."""
         first = self.draft.regions[0].seen
-        return Span(first.start + first.size // 2, first.end)
+        scratch = Span(first.start + first.size // 2, first.end)
+        # Behind PMP, its last page is the comm region.
+        return without([scratch], (region.seen for region in self.draft.regions[1:]))[0]
 
     def destroy(self) -> None:
         with uninterrupted():
@@ -87,8 +89,9 @@ class Bench:
 
     def run(self, image: bytes, cmdline: str, last_line: str, seconds: float = 0) -> Trial:
         """Until it prints a line that begins so, or faults."""
-        cell = self._cell.id
-        self.driver.load(cell, [(0, image), (CMDLINE_OFFSET, os.fsencode(cmdline) + b"\0")])
+        cell, start = self._cell.id, self.draft.reset_address
+        words = os.fsencode(cmdline) + b"\0"
+        self.driver.load(cell, [(start, image), (start + CMDLINE_OFFSET, words)])
         before = self.driver.info(cell)
         self.driver.start(cell)
         deadline, text, position = time.monotonic() + seconds + PATIENCE, "", before.log_written

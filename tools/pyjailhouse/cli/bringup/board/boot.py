@@ -34,7 +34,7 @@ def instructions(machine: BoardMachine, reserve: Span | None, devices: Sequence[
     theirs = [device for device in survey(machine.board).devices if device.path in paths]
     parameters = [
         *machine.needed_parameters(),
-        *machine.free_iommu * bool(dma.iommus(machine.board)),
+        *machine.free_iommu * (machine.drives_iommus() and bool(dma.iommus(machine.board))),
         *["clk_ignore_unused"] * any(device.has_gated_clock for device in theirs),
         *["pd_ignore_unused"] * any(device.has_power_domain for device in theirs),
     ]

@@ -63,6 +63,9 @@ class BoardMachine(Machine):
     @abstractmethod
     def iommu_at(self, address: int) -> Iommu: ...
 
+    def drives_iommus(self) -> bool:
+        return True
+
     def roots_nodes(self) -> list[Node]:
         """Those whose registers root gets."""
         return list(self.board.devices())
@@ -119,7 +122,7 @@ class BoardMachine(Machine):
         shared: Sequence[Span] = (),
         at_once: bool = False,
     ) -> SystemDraft:
-        confines_dma = not (at_once and self.iommu_obstacle())
+        confines_dma = self.drives_iommus() and not (at_once and self.iommu_obstacle())
         return root.draft_system(self, timing, hypervisor, for_cells, shared, confines_dma)
 
     def console_named(self, name: str) -> Console:

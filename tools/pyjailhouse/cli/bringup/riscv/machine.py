@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What a RISC-V board has of its own: the H extension, a PLIC or the AIA, and IOMMUs."""
+"""What a RISC-V board has of its own: the H extension or PMP, a PLIC or the AIA, and IOMMUs."""
 
+import contextlib
+import functools
 import struct
+from collections.abc import Sequence
 
 from .... import abi
 from ....check.hardware import Hardware, HartIrqchip
 from ....check.spans import Span
 from ....descriptor import SystemConfig
+from ....driver import Driver
 from ....numbering import number_list
 from ...devicetree import dma
 from ...devicetree.board import cpu_id
@@ -14,19 +18,17 @@ from ...devicetree.riscv import APLIC, RiscvBoard, extensions, isa_base
 from ...devicetree.tree import Tree
 from ...failure import About, Failure
 from .. import bindings
-from ..board import uarts
-from ..board.layout import BoardLayout
 from ..board.machine import NO_WAITING, BoardMachine
 from ..board.pci import NO_DEVICE_ID, TreeDevice
 from ..draft import CellDraft, Function, Iommu, Sources
 from ..linux_state import LinuxState
 from ..stock import PAGE
 from ..timing import Timing
+from .layout import FencedLayout, RiscvLayout
 
 
-class RiscvLayout(BoardLayout):
-    uart, slots, watchdog = uarts.emulated("8250", 0, 0x10000000), 0x10001000, 0x100C0000
-    controller = "an interrupt controller"
+USUAL_PMP_ENTRIES = 8
+"""A tree does not tell, and chips that run Linux have at least these."""
 
 
 class RiscvDevice(TreeDevice):
@@ -54,6 +56,8 @@ class RiscvMachine(BoardMachine):
         super().__init__(label, board, linux, running)
 
     def iommu_obstacle(self) -> str:
+        if not self.has_h:
+            return "PMP fences only the harts; give a cell no DMA device unless it is trusted"
         if self.is_running and bindings.bound(dma.iommus(self.board)):
             return f"Linux drives the IOMMU; boot with {' '.join(self.free_iommu)}"
         return ""
@@ -74,20 +78,44 @@ class RiscvMachine(BoardMachine):
     def require_hypervisor_support(self, assume_psci: bool = False) -> None:
         with About(self.label):
             self.require_cpus()
-            self.require_h()
+            self.require_rv64()
+            self.require_h_or_plic()
             self.require_controller()
             self.require_guest_files()
 
-    def require_h(self) -> None:
-        cpus = self.board.cpus()
-        if any(isa_base(cpu) == "rv32" for cpu in cpus):
+    def require_rv64(self) -> None:
+        if any(isa_base(cpu) == "rv32" for cpu in self.board.cpus()):
             raise Failure("the tree's harts have 32 bits; use a board with RV64")
-        if lacking := [cpu_id(cpu) for cpu in cpus if "h" not in extensions(cpu)]:
-            which = "its harts" if len(lacking) == len(cpus) else f"hart {number_list(lacking)}"
+
+    @functools.cached_property
+    def has_h(self) -> bool:
+        return all("h" in extensions(cpu) for cpu in self.board.cpus())
+
+    @functools.cached_property
+    def pmp_entries(self) -> int:
+        """0 if cells run under H."""
+        if self.has_h:
+            return 0
+        if self.is_running:
+            with contextlib.suppress(OSError), Driver() as driver:
+                return driver.check_cpus() >> abi.BOOT_ENTRIES_SHIFT or USUAL_PMP_ENTRIES
+        return USUAL_PMP_ENTRIES
+
+    def require_h_or_plic(self) -> None:
+        if self.board.imsic and not self.has_h:
             raise Failure(
-                f"the tree has no H extension for {which}; use a board that has it (QEMU: -cpu "
-                "rv64,h=true), and boot Linux on it without another hypervisor"
+                "the tree has no H extension, and with the AIA, PMP cannot stand in for that; "
+                "use a board that has H or a PLIC, and boot Linux without another hypervisor"
             )
+
+    def instructions(self, reserve: Span | None, devices: Sequence[str]) -> str:
+        text = super().instructions(reserve, devices)
+        if self.has_h:
+            return text
+        return (
+            "These harts lack the H extension, so PMP fences the cells. Boot the board with the\n"
+            f'OpenSBI that "make opensbi" builds.\n\n{text}'
+        )
 
     def require_controller(self) -> None:
         board, node = self.board, self.board.controller
@@ -132,7 +160,7 @@ class RiscvMachine(BoardMachine):
         return timing._replace(irq=irq, local_tlbi=False)
 
     def needed_parameters(self) -> list[str]:
-        return ["modprobe.blacklist=kvm"]
+        return ["modprobe.blacklist=kvm"] if self.has_h else []
 
     def irqchips(self) -> Sources:
         return Sources(self.board.hull(self.board.controller).start)
@@ -143,16 +171,23 @@ class RiscvMachine(BoardMachine):
     def platform(self) -> tuple[bytes, dict[str, str]]:
         chip, files = self._controllers()
         notes = {"irqchip_base": "The APLIC of S-mode" if self.board.imsic else "The PLIC"}
-        return struct.pack("<4Q", chip.start, chip.size, files.start, files.size), notes
+        if self.pmp_entries:
+            notes["pmp_entries"] = 'Of each hart, as "jailhouse hardware check" counts them'
+        places = chip.start, chip.size, files.start, files.size
+        return struct.pack("<4QI", *places, self.pmp_entries), notes
 
     def occupied(self) -> list[Span]:
         return [span.widened(PAGE) for span in self._controllers() if span.size]
+
+    def drives_iommus(self) -> bool:
+        return self.has_h
 
     def iommu_at(self, address: int) -> Iommu:
         return Iommu(abi.IOMMU_RISCV, Span(address, address + PAGE))
 
     def layout(self, cell: CellDraft, system: SystemConfig) -> RiscvLayout:
-        return RiscvLayout(cell, system, self.occupied())
+        kind = FencedLayout if system.riscv_pmp_entries else RiscvLayout
+        return kind(cell, system, self.occupied())
 
     def spare_irqs(self, system: SystemConfig) -> list[int]:
         return self.board.spare_sources()
