@@ -457,6 +457,7 @@ class System:
     irqchip: tuple[int, int] = (0, 0)
     """It and the next, each a base and a size, do so if it is RISCV."""
     imsic: tuple[int, int] = (0, 0)
+    pmp_entries: int = 0
     maintenance_irq: int = 25
     gic_version: int = 3
     gicd_base: int = GICD
@@ -477,7 +478,7 @@ class System:
             numbers = (self.vtd_interrupt_limit, self.tsc_khz, self.apic_khz)
             platform = struct.pack("<HBx3I28x", self.pm_timer, self.apic_mode, *numbers)
         if self.architecture == RISCV:
-            platform = struct.pack("<4Q12x", *self.irqchip, *self.imsic)
+            platform = struct.pack("<4QI8x", *self.irqchip, *self.imsic, self.pmp_entries)
         parts = [
             struct.pack("<5sBHI", self.signature, self.architecture, self.revision, self.flags),
             bytes(Region(self.hypervisor_start, 0, self.hypervisor_size, self.hypervisor_flags)),

@@ -50,6 +50,8 @@ class Port:
     crash: str
     """An action that stops a puppet's CPU and is no access."""
     crash_cause: str
+    is_fenced: bool = False
+    """With PMP, so a cell sees its RAM where that is."""
     ram_offset: int = 0
     """How much higher its RAM lies than arm64's."""
 
@@ -195,6 +197,15 @@ RISCV_AIA = replace(
     irqchips=partial(rv.sources, address=rv.APLIC),
 )
 """Its cells name another interrupt controller."""
+RISCV_PMP = replace(
+    RISCV,
+    board="virt-pmp",
+    prefix="qemu-riscv-pmp",
+    linked_system=replace(RISCV.linked_system, pmp_entries=16),
+    plain_system=replace(RISCV.plain_system, pmp_entries=16),
+    is_fenced=True,
+)
+
 PORTS = {port.name: port for port in (ARM64, X86, RISCV)}
 
 
@@ -203,4 +214,5 @@ def ports_with(kernel: str) -> tuple[str, ...]:
 
 
 def port_for(machine: Machine) -> Port:
-    return RISCV_AIA if machine.board == RISCV_AIA.board else PORTS[machine.arch]
+    others = {port.board: port for port in (RISCV_AIA, RISCV_PMP)}
+    return others.get(machine.board, PORTS[machine.arch])

@@ -89,7 +89,7 @@ def main() -> int:
 
     for title, outcomes in (
         (f"Of {len(chosen)} trees in {chosen[0].parents[1].name}", [v.outcome for v in verdicts]),
-        (RETRIES[options.arch], [v.retried for v in verdicts if v.retried]),
+        ("With --memory-map", [v.retried for v in verdicts if v.retried]),
     ):
         print(f"{title}:")
         for outcome, count in Counter(outcomes).most_common():

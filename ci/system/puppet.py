@@ -13,9 +13,10 @@ import re
 import struct
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ci.descriptors import MIB, READ, ROOTSHARED, WRITE, Region, ram
+from ci.descriptors import MIB, PAGE, READ, ROOTSHARED, WRITE, Region, ram
 from ci.harness import INMATES, Machine
 from ci.linux_cell import system_config
 from ci.ports import port_for
@@ -117,13 +118,21 @@ class Stage:
     def ram_for(self, cpus: Sequence[int]) -> int:
         return self.port.cell_ram + min(cpus) * 16 * MIB
 
+    def shared_for(self, cpus: Sequence[int]) -> int:
+        return self.ram_for(cpus) + (SHARED_BASE if self.port.is_fenced else 8 * MIB)
+
     def describe(self, name: str, cpus: Sequence[int], regions=(), **fields) -> str:
         """Write a puppet's config, and return its path."""
         base = self.ram_for(cpus)
-        shared = Region(base + 8 * MIB, SHARED_BASE, SHARED_SIZE, READ | WRITE | ROOTSHARED)
-        cell = self.port.cell(
-            name=name, cpus=cpus, regions=[ram(base), shared, self.port.comm, *regions], **fields
-        )
+        origin = base * self.port.is_fenced
+        flags = READ | WRITE | ROOTSHARED
+        shared = Region(self.shared_for(cpus), origin + SHARED_BASE, SHARED_SIZE, flags)
+        comm = self.port.comm
+        if origin:
+            comm = replace(comm, virt_start=base + MIB - PAGE)
+            fields["reset_address"] = origin + fields.get("reset_address", 0)
+        regions = [ram(base, virt=origin), shared, comm, *regions]
+        cell = self.port.cell(name=name, cpus=cpus, regions=regions, **fields)
         self.root.write_file(f"/tmp/{name}.cell", bytes(cell).hex())
         return f"/tmp/{name}.cell"
 
@@ -145,7 +154,9 @@ class Puppet:
     def __init__(self, stage: Stage, name: str, cpus: Sequence[int]) -> None:
         self.stage, self.name, self.cpus = stage, name, sorted(cpus)
         self.ram = stage.ram_for(cpus)
-        self.shared = self.ram + 8 * MIB
+        self.shared = stage.shared_for(cpus)
+        self.origin = self.ram * stage.port.is_fenced
+        """Where it sees its RAM."""
         self.sysfs = f"{SYSFS}/cells/{self.show()['id']}"
         self._alone = False
         stage.root.poke(self.shared, [0] * MAILBOX_SIZE)
@@ -155,7 +166,8 @@ class Puppet:
 
     def load(self, alone: bool = False) -> None:
         self._alone = alone
-        self.stage.do(f"cell load {self.name} {IMAGE} -s alone={int(alone)} -a 0x1000")
+        images = f"{IMAGE} -a {self.origin} -s alone={int(alone)} -a {self.origin + 0x1000}"
+        self.stage.do(f"cell load {self.name} {images}")
 
     def start(self, options: str = "") -> None:
         self.stage.do(f"cell start {self.name} {options}")
@@ -196,7 +208,8 @@ class Cpu:
         self._mailbox = cell.shared + number * MAILBOX_SIZE
 
     def _order(self, action: str | int, args: Sequence[int]) -> tuple:
-        address = self._root.actions[action] if isinstance(action, str) else action
+        is_named = isinstance(action, str)
+        address = self.cell.origin + self._root.actions[action] if is_named else action
         return self._mailbox, address, [arg & ALL_ONES for arg in (*args, 0, 0, 0, 0)[:4]]
 
     def attempt(self, action: str | int, *args: int) -> int | None:

@@ -3,7 +3,7 @@
 
 import pytest
 
-from .rig import AIA_BOARD, BOARDS, PLIC_BOARD, HartStage
+from .rig import AIA_BOARD, BOARDS, PLIC_BOARD, PMP_BOARD, HartStage
 
 
 @pytest.fixture(params=BOARDS)
@@ -18,9 +18,9 @@ def stage(boot, options):
         yield stage
 
 
-@pytest.fixture
-def plic(boot):
-    with HartStage(boot(**PLIC_BOARD)) as stage:
+@pytest.fixture(params=[PLIC_BOARD, PMP_BOARD], ids=["h", "pmp"])
+def plic(boot, request):
+    with HartStage(boot(**request.param)) as stage:
         yield stage
 
 

@@ -18,6 +18,8 @@ AIA_BOARD: dict[str, Any] = {"board": "virt-aia", "append": "iomem=relaxed"}
 WITHOUT_SSTC: dict[str, Any] = {"qemu": "-cpu rv64,sstc=false"}
 LARGEST_CPU: dict[str, Any] = {"board": "virt-aia", "qemu": "-cpu max"}
 
+PMP_BOARD: dict[str, Any] = {"board": "virt-pmp", "append": "iomem=relaxed"}
+PMP_WITHOUT_SSTC: dict[str, Any] = {"board": "virt-pmp", "qemu": "-cpu rv64,h=false,sstc=false"}
 BOARDS = [
     pytest.param(PLIC_BOARD, id="plic", marks=pytest.mark.once),
     pytest.param(AIA_BOARD, id="aia"),
@@ -26,6 +28,10 @@ MODELS = [
     *BOARDS,
     pytest.param(WITHOUT_SSTC, id="no-sstc", marks=pytest.mark.once),
     pytest.param(LARGEST_CPU, id="max", marks=pytest.mark.once),
+]
+FENCED = [
+    pytest.param(PMP_BOARD, id="pmp"),
+    pytest.param(PMP_WITHOUT_SSTC, id="pmp-no-sstc", marks=pytest.mark.once),
 ]
 
 BASE, TIME, IPI, RFENCE = 0x10, 0x54494D45, 0x735049, 0x52464E43

@@ -4,7 +4,7 @@
 import pytest
 
 from ci import descriptors as d
-from ci.riscv_descriptors import APLIC, PLIC
+from ci.riscv_descriptors import APLIC, PLIC, UART
 from ci.system.puppet import wait_until
 
 from .rig import (
@@ -141,7 +141,11 @@ def test_completing_anothers_interrupt(plic, who):
     if who == "root":
         intruder, cpus = Hands(plic), [0, 1, 2]
     else:
-        intruder = Hands(plic, plic.start("intruder", [1, 2], irqs=[OWN_SOURCE])[1])
+        # Without an emulated interrupt, a fenced cell has its own context's page. A PLIC ignores
+        # the completion of a source that is not enabled there, but QEMU's does not.
+        uart = d.emulated_uart(UART.address, OWN_SOURCE)
+        cell = plic.start("intruder", [1, 2], irqs=[OWN_SOURCE], records=[uart])
+        intruder = Hands(plic, cell[1])
         cpus = [1 if who == "cell" else 2]
     ring_rtc(victim.cpu)
     assert victim.claim() == RTC_SOURCE

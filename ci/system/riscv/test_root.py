@@ -12,7 +12,7 @@ from ci.harness.kernel import fetch_kernel
 from ci.linux_cell import system_config
 from ci.system.remote import Python
 
-from .rig import AIA_BOARD, MODELS, HartStage
+from .rig import FENCED, AIA_BOARD, MODELS, HartStage
 
 CPU = "/sys/devices/system/cpu/cpu"
 TAINTED_BY_OOPS_OR_WARNING = 1 << 7 | 1 << 9
@@ -58,7 +58,7 @@ def assert_kernel_is_well(machine):
     assert not taint & TAINTED_BY_OOPS_OR_WARNING, machine.kernel_log[-4000:]
 
 
-@pytest.mark.parametrize("options", MODELS)
+@pytest.mark.parametrize("options", [*MODELS, *FENCED])
 def test_timers_devices_and_counters_across_enable_and_disable(boot, options):
     machine = boot(**options)
     stage, python = HartStage(machine), Python(machine)
@@ -83,7 +83,7 @@ def test_timers_devices_and_counters_across_enable_and_disable(boot, options):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("options", MODELS)
+@pytest.mark.parametrize("options", [*MODELS, *FENCED])
 def test_harts_come_and_go(boot, options):
     """Linux moves the devices' interrupts away from each CPU that goes offline."""
     machine = boot(**options)

@@ -58,9 +58,17 @@ struct mailbox {
 #define cpu_number() ((u8)cpu_id())
 #endif
 
+/* What the shared memory's addresses count from. Behind PMP, that is not 0. */
+#ifdef __riscv
+extern char image_start[];
+#define ORIGIN image_start
+#else
+#define ORIGIN 0
+#endif
+
 static inline volatile struct mailbox *own_mailbox(void)
 {
-	return (struct mailbox *)SHARED_BASE + cpu_number();
+	return (struct mailbox *)(ORIGIN + SHARED_BASE) + cpu_number();
 }
 
 /* What a port supplies, beside its actions. */

@@ -73,7 +73,7 @@ examine:
 	.irp	n, UNASSIGNED
 	or	x1, x1, x\n
 	.endr
-	li	s0, SHARED_REPORT + 8
+	lla	s0, image_start + SHARED_REPORT + 8
 	li	s1, 0
 	csrr	s2, sstatus
 	csrr	s3, sepc
@@ -153,7 +153,7 @@ examine:
 	early	stvec, s6, PATTERN
 
 	fence
-	li	t0, SHARED_REPORT
+	lla	t0, image_start + SHARED_REPORT
 	sd	s1, (t0)
 	li	a0, PATTERN
 	.irp	n, UNASSIGNED, 11, 12
