@@ -144,8 +144,8 @@ test:
 bench: quick := $(if $(filter y,$(QUICK)),--quick)
 bench:
 	$(Q)ci/bootstrap
-ifeq ($(ARCH),x86)
-	$(Q)$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.bench.x86 $(quick)
+ifneq ($(ARCH),arm64)
+	$(Q)$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.bench.$(ARCH) $(quick)
 else
 	$(Q)$(PYTHON3) -m ci.targets bench $(ARCH); counts=$$?; \
 		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.compare $(quick); linux=$$?; \

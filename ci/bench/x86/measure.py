@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Running the benchmark inmate on the bare board, under KVM and in a cell."""
 
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ci import descriptors as d
 from ci.bench.measure import LAST_LINE, TIMEOUT, Counts, inmate_counts
-from ci.harness import CELLS, INMATES, SOURCE, Machine, build, host, kvm, progress, run_bare
+from ci.harness import CELLS, INMATES, Machine, build, kvm, progress, run_bare
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
 from ci.harness.kernel import fetch_kernel
 
@@ -58,17 +57,9 @@ def on_bare_board(effort: Effort) -> Counts:
     )
 
 
-def _vmm() -> bytes:
-    with tempfile.NamedTemporaryFile() as program:
-        flags = ["-static", "-s", "-O2", "-Wall", "-Wextra", "-Werror"]
-        flags += [f"-I{SOURCE}/hypervisor/include", "-o", program.name]
-        host.run([f"{ARCH.triplet}-gcc", *flags, Path(__file__).with_name("vmm.c")])
-        return Path(program.name).read_bytes()
-
-
 def _kvm_files(module: str) -> bytes:
     archive = kvm.files(fetch_kernel(ARCH, DEFAULT_KERNEL), module)
-    archive.file("kvm/vmm", _vmm(), executable=True)
+    archive.file("kvm/vmm", kvm.vmm(ARCH, Path(__file__).with_name("vmm.c")), executable=True)
     return bytes(archive)
 
 
