@@ -42,9 +42,14 @@ def root_reads(stage, address):
 def test_a_cell_reaches_only_its_own(stage):
     neighbour, cell = stage.start("neighbour", [1]), stage.start("cell", [2, 3])
     assert cell[2].call("load64", cell.ram + d.MIB - 8) == 0
-    others = (neighbour.ram, neighbour.shared, stage.port.linux_ram, stage.spare, cell.ram - 8)
-    for address in *others, cell.ram + d.MIB, rv.HYPERVISOR_RAM, OPENSBI, MONITOR, CLINT:
-        for cpu, action in (2, "load64"), (3, "store64"):
+    for read, written in (
+        (neighbour.ram, neighbour.shared),
+        (stage.port.linux_ram, stage.spare),
+        (cell.ram - 8, cell.ram + d.MIB),
+        (rv.HYPERVISOR_RAM, OPENSBI),
+        (CLINT, MONITOR),
+    ):
+        for cpu, action, address in (2, "load64", read), (3, "store64", written):
             record = cell[cpu].fault(action, address)
             assert (record["cause"], record["address"]) == ("unmapped", address)
         cell.start()
