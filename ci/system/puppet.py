@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ci.descriptors import MIB, PAGE, READ, ROOTSHARED, WRITE, Region, ram
+from ci.descriptors import G_STAGE, MIB, PAGE, READ, ROOTSHARED, WRITE, Region, ram
 from ci.harness import INMATES, Machine
 from ci.linux_cell import system_config
 from ci.ports import port_for
@@ -72,6 +72,7 @@ class Stage:
         self.root = root_of(machine)
         self.port = port_for(machine)
         self.spare = self.port.at(SPARE)
+        self._origins: dict[str, int] = {}
 
     def __enter__(self) -> "Stage":
         self.machine.uart.clear()
@@ -118,13 +119,16 @@ class Stage:
     def ram_for(self, cpus: Sequence[int]) -> int:
         return self.port.cell_ram + min(cpus) * 16 * MIB
 
+    def origin_of(self, name: str) -> int:
+        return self._origins.get(name, 0)
+
     def shared_for(self, cpus: Sequence[int]) -> int:
         return self.ram_for(cpus) + (SHARED_BASE if self.port.is_fenced else 8 * MIB)
 
     def describe(self, name: str, cpus: Sequence[int], regions=(), **fields) -> str:
         """Write a puppet's config, and return its path."""
         base = self.ram_for(cpus)
-        origin = base * self.port.is_fenced
+        origin = self._origins[name] = base * (self.port.is_fenced and not fields.get("flags", 0) & G_STAGE)
         flags = READ | WRITE | ROOTSHARED
         shared = Region(self.shared_for(cpus), origin + SHARED_BASE, SHARED_SIZE, flags)
         comm = self.port.comm
@@ -155,7 +159,7 @@ class Puppet:
         self.stage, self.name, self.cpus = stage, name, sorted(cpus)
         self.ram = stage.ram_for(cpus)
         self.shared = stage.shared_for(cpus)
-        self.origin = self.ram * stage.port.is_fenced
+        self.origin = stage.origin_of(name)
         """Where it sees its RAM."""
         self.sysfs = f"{SYSFS}/cells/{self.show()['id']}"
         self._alone = False

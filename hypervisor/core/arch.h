@@ -70,6 +70,9 @@ void arch_flush_cache(const volatile void *start, u64 size);
 /* Completes earlier writes to the cell's page tables; then no CPU uses a former entry. */
 void arch_flush_tlb(const struct cell *cell);
 
+/* Only with CONFIG_FENCE. It takes effect as a change of the tables would; see model/fence.h. */
+void arch_fence_set(struct cell *cell, const struct view *view);
+
 /* CPUs. The first three are called from anywhere, the next seven on the CPU itself. */
 
 /* Makes the CPU call cpu_handle_events() soon, whatever its guest does. */

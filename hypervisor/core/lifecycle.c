@@ -220,7 +220,7 @@ static void lend(struct cell *cell, bool lent)
 
 	cell->lent = lent;
 	/* A loan may take more entries than a fence has, so images go through the hypervisor. */
-	if (config_is_fenced(&cell->config))
+	if (root_is_fenced(&hypervisor.limits))
 		return;
 	change_begin(&change);
 	plan_lend(change.next, cell->id, lent);

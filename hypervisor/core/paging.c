@@ -210,13 +210,16 @@ static u64 update(struct cell *cell, struct view view, struct span span, struct 
 
 u64 paging_count(struct cell *cell, const struct view *view, struct span span)
 {
-	return update(cell, *view, span, NULL);
+	return config_is_fenced(&cell->config) ? 0 : update(cell, *view, span, NULL);
 }
 
 void paging_edit(struct cell *cell, const struct view *view, struct span span,
 		 struct reserve *reserve)
 {
-	update(cell, *view, span, reserve);
+	if (config_is_fenced(&cell->config))
+		arch_fence_set(cell, view);
+	else
+		update(cell, *view, span, reserve);
 }
 
 void paging_flush(const struct cell *cell)
@@ -245,6 +248,8 @@ bool paging_init(struct cell *cell, struct jailhouse_diag *why)
 	bool has_streams = cell_is_root(cell) ? HAS_IOMMU && hypervisor.limits.num_streams
 					      : config_num_streams(&cell->config);
 
+	if (config_is_fenced(&cell->config))
+		return true;
 	return (cell->page_table = new_top_table(false, why)) &&
 	       (!has_streams || (cell->dma.table = new_top_table(true, why)));
 }

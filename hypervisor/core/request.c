@@ -179,7 +179,7 @@ static bool locate(struct jailhouse_request *request, const struct cell *cell)
 	if (!(extent.flags & JAILHOUSE_MEM_POOLED) && !memory_answers(extent.pa))
 		return REFUSE(&request->diag, IMAGE_NO_MEMORY, .item = item, .other_cell = cell->id,
 			      .values = { extent.pa.raw });
-	if ((extent.flags & MEM_SCATTERED) || config_is_fenced(&cell->config)) {
+	if ((extent.flags & MEM_SCATTERED) || root_is_fenced(&hypervisor.limits)) {
 		request->address = JAILHOUSE_ADDRESS_BY_WRITE;
 		return true;
 	}

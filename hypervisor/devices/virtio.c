@@ -283,7 +283,7 @@ static void *new_fifo(const struct cell *cell, struct jailhouse_diag *why)
 {
 	pa_t page = PA(hypervisor.platform.mailbox.start + (1 + cell->id) * PAGE_SIZE);
 
-	if (!config_is_fenced(&cell->config))
+	if (!root_is_fenced(&hypervisor.limits))
 		return pool_alloc(1, 1, why);
 	return memset(arch_phys_to_virt(page), 0, PAGE_SIZE);
 }
@@ -321,7 +321,7 @@ static void release(struct cell *cell)
 	/* Root may have written past the caches. */
 	if (cell->fifo)
 		arch_flush_cache(cell->fifo, PAGE_SIZE);
-	if (!config_is_fenced(&cell->config))
+	if (!root_is_fenced(&hypervisor.limits))
 		pool_free(cell->fifo, 1);
 	pool_free(cell->virtio, BUS_PAGES);
 }

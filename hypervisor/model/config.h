@@ -263,9 +263,14 @@ u32 config_region_beside(const struct config *config, u32 item);
 const struct jailhouse_memory *config_comm_region(const struct config *config);
 const struct jailhouse_memory *config_comm_host(const struct config *config);
 
+static inline bool root_is_fenced(const struct limits *limits)
+{
+	return HAS_FENCE && limits->fence_entries;
+}
+
 static inline bool config_is_fenced(const struct config *config)
 {
-	return HAS_FENCE && config->limits->fence_entries;
+	return root_is_fenced(config->limits) && !(config->desc->flags & JAILHOUSE_CELL_G_STAGE);
 }
 
 /* Whether each names the other; and for two that do, what moves between them. */

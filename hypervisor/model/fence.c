@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/fence.h"
 
-#define ALL_RIGHTS  (FENCE_READ | FENCE_WRITE | FENCE_EXECUTE)
 #define ADDRESS_END BIT(KEY_SPACE_SHIFT)
 
 /* It goes on counting when the fence is full. */
@@ -241,7 +240,7 @@ bool fence_plan(struct fence *fence, const struct view *view, const struct platf
 		return REFUSE(why, FENCE_FULL,
 			      .values = { builder.needed, entries, misfit.start, end_of(misfit) - 1 });
 	if (is_root)
-		fence_set_aligned(fence, fence->count++, (struct range){ 0, ADDRESS_END }, ALL_RIGHTS);
+		fence_set_aligned(fence, fence->count++, EVERYTHING, FENCE_ALL);
 	return true;
 }
 
@@ -255,7 +254,7 @@ u8 fence_rights_at(const struct fence *fence, u64 address)
 
 		if (shape == FENCE_ALIGNED ? (word ^ own) <= (own ^ (own + 1))
 					   : shape && word >= below && word < own)
-			return fence->kinds[i] & ALL_RIGHTS;
+			return fence->kinds[i] & FENCE_ALL;
 	}
 	return 0;
 }

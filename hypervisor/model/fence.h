@@ -18,8 +18,11 @@
 #define FENCE_READ    0x01
 #define FENCE_WRITE   0x02
 #define FENCE_EXECUTE 0x04
+#define FENCE_ALL 0x07
 #define FENCE_TOP     0x08
 #define FENCE_ALIGNED 0x18
+
+#define EVERYTHING ((struct range){ 0, BIT(KEY_SPACE_SHIFT) })
 
 struct fence {
 	u64 addresses[MAX_FENCE_ENTRIES]; /* as pmpaddr has them */

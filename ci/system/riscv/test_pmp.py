@@ -27,6 +27,7 @@ from .rig import (
 OPENSBI, MONITOR, CLINT = 0x80000000, 0x80100000, 0x2000000
 TABLE, UPPER_HALF, LEAF = 0x80000, 0x3FFFFFF << 38, 0xCF
 NO_DEVICE, LOAD_ACCESS = 0x10010000, -5
+TRANSLATED = d.G_STAGE | d.PASSIVE_COMMREG
 SECRET = 0x5EC2E7
 
 
@@ -183,3 +184,40 @@ def test_each_start_finds_the_entry_state(stage):
         changed = {name: found for name, found, left in lines if left != found}
         assert len(changed) > 30
         assert {n: hex(found) for n, found in changed.items() if found != expected.get(n, 0)} == {}
+
+
+def test_the_g_stage_needs_h(stage):
+    path = stage.describe("cell", [3], flags=TRANSLATED)
+    assert "lack the H extension" in stage.refusal(f"cell create {path}")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("options", [{**PMP_BOARD, "qemu": "-cpu rv64"}], ids=["h"])
+def test_both_kinds_run_side_by_side(stage):
+    fenced = stage.start("fenced", [1])
+    cell = stage.start("translated", [2, 3], [d.device(RTC)], irqs=[RTC_SOURCE], flags=TRANSLATED)
+    assert cell[2].call("load64", 0) == fenced[1].call("load64", fenced.ram) != 0
+    assert fenced[1].call("read_hstatus") == 2 << 32
+
+    cell[3].call("acknowledge_at", RTC_CLEAR)
+    cell[3].call("listen", RTC_SOURCE, True)
+    for count in 1, 2:
+        ring_rtc(cell[2])
+        cell[2].call("sbi_error", IPI, 0, -1)
+        for irq in RTC_SOURCE, IPI_IRQ:
+            wait_until(lambda irq=irq, count=count: cell[3].call("irqs_seen", irq) == count)
+    assert cell[2].call("sbi_value", DBCN, 8, TABLE) == 8
+    assert cell[2].call("sbi_error", DBCN, 8, MONITOR) == INVALID_PARAM
+
+    assert not root_reads(stage, cell.ram)
+    assert cell[2].fault("read_hstatus")["cause"] == "instruction"
+    assert cell[3].fault("load64", MONITOR)["cause"] == "unmapped"
+    cell.start()
+    assert cell[2].fault("store64", fenced.ram)["cause"] == "unmapped"
+    assert fenced[1].fault("load64", cell.ram)["cause"] == "unmapped"
+
+    # Each hart then serves the other kind, and at last Linux.
+    for name in "fenced", "translated":
+        stage.do(f"cell destroy {name}")
+    assert stage.start("fenced", [3])[3].fault("load64", MONITOR)["cause"] == "unmapped"
+    assert stage.start("translated", [1], flags=TRANSLATED)[1].responds()

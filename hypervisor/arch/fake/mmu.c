@@ -183,6 +183,11 @@ void fake_flush_dma(u32 id)
 	reload(DMA_TAG(id), hypervisor.cells[id], true);
 }
 
+void arch_fence_set(UNUSED struct cell *cell, UNUSED const struct view *view)
+{
+	FAIL("this machine has no PMP");
+}
+
 void arch_flush_tlb(const struct cell *cell)
 {
 	reload(cell->id, cell, true);

@@ -15,12 +15,17 @@ struct trap {
 /* Gives the guest an exception. */
 void guest_inject(struct cpu *self, u64 cause, u64 value);
 
+/* trap.c */
+void guest_page_fault(struct cpu *self, u64 cause);
+void forbidden_instruction(struct cpu *self, u64 cause);
+
 static inline enum jailhouse_access access_kind(u64 cause)
 {
-	if (cause == (IS_MONITOR ? CAUSE_FETCH_ACCESS : CAUSE_GUEST_FETCH))
+	if (cause == CAUSE_GUEST_FETCH || (IS_MONITOR && cause == CAUSE_FETCH_ACCESS))
 		return JAILHOUSE_ACCESS_EXECUTE;
-	return cause == (IS_MONITOR ? CAUSE_STORE_ACCESS : CAUSE_GUEST_STORE) ? JAILHOUSE_ACCESS_WRITE
-									       : JAILHOUSE_ACCESS_READ;
+	if (cause == CAUSE_GUEST_STORE || (IS_MONITOR && cause == CAUSE_STORE_ACCESS))
+		return JAILHOUSE_ACCESS_WRITE;
+	return JAILHOUSE_ACCESS_READ;
 }
 
 static __attribute__((noinline)) void fail_access(struct cpu *self, const struct trap *trap,

@@ -52,6 +52,7 @@
 #define STATUS_UXL  0x300000000
 #define STATUS_XL64 0x200000000 /* in UXL, and in the VSXL of hstatus */
 
+#define MSTATUS_MPP 0x1800
 #define MSTATUS_MPRV 0x20000
 #define MSTATUS_GVA 0x4000000000
 #define MSTATUS_MPV 0x8000000000
@@ -73,6 +74,11 @@
 
 #define IRQ_MACHINE_SOFTWARE 0x8
 #define IRQ_MACHINE_TIMER 0x80
+
+/* All that a kernel handles without H. Access faults too: a misaligned atomic may cause one. */
+#define GUESTS_EXCEPTIONS 0xcb1ff
+
+#define OWN_IRQS (IRQ_SOFTWARE | IRQ_TIMER | IRQ_EXTERNAL)
 
 #define CAUSE_FETCH_ACCESS 1
 #define CAUSE_ILLEGAL	   2

@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The G-stage, and reaching through it. */
-#include "sbi.h"
+#include "irq.h"
+
+/* cbo.inval acts as a flush, or a cell could undo the zeroing of what it is given. */
+#define ENVCFG_CACHE_BLOCKS (BIT(4) | BIT(6) | BIT(7))
+#define ENVCFG_ADUE	    BIT(61)
+#define ENVCFG_STCE	    BIT(63)
+
+/* sstateen0, senvcfg, siselect, the rest of the AIA, and the IMSIC. */
+#define ERASED_STATE (BIT(63) | BIT(62) | BIT(60) | BIT(59) | BIT(58))
 
 #define HGATP_SV39X4 8ULL
 #define HGATP_SV48X4 9ULL
@@ -14,7 +22,7 @@ u64 hgatp_for(pa_t table)
 }
 
 /* A TLB may combine both stages, and the first fence need not reach such entries. */
-void arch_flush_tlb(const struct cell *cell)
+void g_stage_flush(const struct cell *cell)
 {
 	const u64 everything[SBI_NUM_ARGS] = { 0, ~0ULL, 0, ~0ULL };
 
@@ -22,25 +30,8 @@ void arch_flush_tlb(const struct cell *cell)
 	sbi_fence_harts(cell, RFENCE_VVMA, everything);
 }
 
-/* hlvx.hu, hlv.bu and hsv.b act as the guest would in the mode that it has trapped from. */
-static u64 fetch_half(u64 address)
-{
-	u64 half = 0;
-
-	__asm__ volatile(".insn r 0x73, 4, 0x32, %0, %1, x3" : "+r"(half) : "r"(address));
-	return half;
-}
-
-bool guest_fetch(const struct cpu *self, u32 *instruction)
-{
-	guard_begin();
-	*instruction = fetch_half(self->arch.pc);
-	if ((*instruction & 3) == 3)
-		*instruction |= fetch_half(self->arch.pc + 2) << 16;
-	return guard_end();
-}
-
-bool guest_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest)
+/* By hlv.bu and hsv.b. */
+bool g_stage_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest)
 {
 	u64 satp = csr_read(VSATP);
 
@@ -58,4 +49,55 @@ bool guest_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest)
 	}
 	csr_write(VSATP, satp);
 	return guard_end();
+}
+
+void g_stage_park(struct cpu *self)
+{
+	self->arch.parked = (struct parked){
+		.is_user = guest_is_user(self),
+		.sstatus = csr_read(VSSTATUS),
+		.satp = csr_read(VSATP),
+		.scause = csr_read(VSCAUSE),
+		.sepc = csr_read(VSEPC),
+		.stval = csr_read(VSTVAL),
+		.stvec = csr_read(VSTVEC),
+	};
+}
+
+/* Only root has used the hart before, so only root may have what a reset cannot erase. */
+void g_stage_admit(struct cpu *self)
+{
+	bool is_root = cell_is_root(self->cell);
+	/* Uncached, a cell would read what was there before the zeroes, if those cannot be flushed.
+	 */
+	bool chooses_types = is_root || boot_info.riscv.cache_block;
+
+	self->arch.cell_id = self->cell->id;
+	csr_write(HSTATUS,
+		  STATUS_XL64 | HSTATUS_SPV | HSTATUS_SPVP | (has_aia() ? HSTATUS_FIRST_FILE : 0));
+	csr_write(HEDELEG, GUESTS_EXCEPTIONS);
+	csr_write(HIDELEG, GUESTS(OWN_IRQS) | (is_root ? IRQ_OVERFLOW : 0));
+	csr_write(HCOUNTEREN, is_root ? ~0U : BASIC_COUNTERS);
+	csr_write(HGEIE, 0);
+	csr_write(HVIP, 0);
+	try_csr_write(HTIMEDELTA, 0);
+	try_csr_write(HVIEN, 0);
+	try_csr_write(HVICTL, 0);
+	try_csr_write(HSTATEEN0, is_root ? ~0ULL : ERASED_STATE);
+	try_csr_write(HENVCFG, ENVCFG_CACHE_BLOCKS | ENVCFG_ADUE |
+				       (chooses_types ? ENVCFG_PBMTE : 0) |
+				       (boot_info.flags & JAILHOUSE_BOOT_SSTC ? ENVCFG_STCE : 0));
+
+	/* After its state says that it runs; see sbi_fence_harts(). */
+	fence(rw, rw);
+	csr_write(HGATP, hgatp_for(arch_virt_to_phys(self->cell->page_table)));
+	hfence_gvma();
+	hfence_vvma();
+	fence_i();
+}
+
+void g_stage_start(void)
+{
+	csr_write(VSATP, 0);
+	csr_clear(VSSTATUS, STATUS_SIE);
 }

@@ -60,7 +60,7 @@ bool arch_cell_init(struct cell *cell, struct jailhouse_diag *why)
 	if (has_aia())
 		mmio_register(cell, GPA(ranges[1].start), ranges[1].size, chip_access,
 			      imsic_access);
-	return !cell->config.budget || REFUSE(why, BUDGET_PMU);
+	return (!cell->config.budget || REFUSE(why, BUDGET_PMU)) && mode_cell_init(cell, why);
 }
 
 void arch_irq_move(u32 irq, struct cell *from, struct cell *to)

@@ -39,7 +39,7 @@ struct arch_cpu {
 #ifdef CONFIG_MONITOR
 	u64 status, unused, trap_info[6]; /* so far, this is OpenSBI's record of a trap */
 	u64 board_scratch, board_vector;
-	bool has_joined, is_fence_stale;
+	bool has_joined, is_fence_stale, is_under_g_stage;
 #endif
 	void (*after)(struct cpu *self); /* once C is done with an exception; or NULL */
 	struct guard guard;
@@ -67,11 +67,11 @@ struct arch_cpu {
 
 #ifdef CONFIG_MONITOR
 	u64 board_index;
-	u32 fence_wanted, fence_promised; /* see paging_flush() */
+	u32 fence_wanted, fence_promised; /* see arch_flush_tlb() */
 	struct fence fence; /* as installed */
 	struct {
 		struct fence fence;
-		u64 envcfg, counters;
+		u64 envcfg, counters, exceptions, irqs; /* the last two as delegated */
 	} native;
 #endif
 };

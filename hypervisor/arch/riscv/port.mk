@@ -14,6 +14,5 @@ FIRMWARES := monitor
 override CONFIG_NO_IOMMU := y
 PORT_CFLAGS += -DCONFIG_MONITOR -DCONFIG_FENCE
 PORT_MORE := $(wildcard $(PORT)/monitor/*.[cS])
-PORT_UNUSED += core/paging.c \
-	$(addprefix $(PORT)/,aplic.c entry.S guest.c handover.c hart.c imsic.c trap.c vectors.S)
+PORT_UNUSED += $(addprefix $(PORT)/,aplic.c dispatch.c entry.S handover.c hart.c imsic.c vectors.S)
 endif

@@ -54,7 +54,7 @@ static inline bool has_sstc(void)
 /* setup.c. The pool reaches from behind the system config to that address. */
 bool set_up(u64 end);
 
-/* Each mode has its own of these, in handover.c, hart.c and guest.c. */
+/* Each mode has its own of these, in its handover.c and hart.c. */
 
 bool mode_setup(struct platform *platform, struct jailhouse_diag *why);
 bool mode_cpu_setup(struct cpu *cpu, struct jailhouse_diag *why);
@@ -66,9 +66,18 @@ bool guest_fetch(const struct cpu *self, u32 *instruction);
 /* At a guest-physical address, with the guest's rights. */
 bool guest_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest);
 
-/* Only in HS-mode. The first sets up what a cell's guest may do, and its translation. */
+/* Only in HS-mode. */
 void hart_admit(struct cpu *self);
+
+/* guest.c, for a guest that runs under the G-stage. */
+
 u64 hgatp_for(pa_t table);
+/* Sets up what it may do, and its translation. */
+void g_stage_admit(struct cpu *self);
+void g_stage_start(void);
+void g_stage_park(struct cpu *self);
+void g_stage_flush(const struct cell *cell);
+bool g_stage_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest);
 
 /* memory.c */
 

@@ -66,7 +66,7 @@ static struct sbi_result remote_fence(struct cpu *self, u64 function, const u64 
 {
 	static const u8 for_guest[] = { RFENCE_I, RFENCE_VVMA, RFENCE_VVMA_ASID };
 
-	if (IS_MONITOR && function <= (has_h() ? RFENCE_VVMA : RFENCE_VMA_ASID))
+	if (!is_under_g_stage(self) && function <= (has_h() ? RFENCE_VVMA : RFENCE_VMA_ASID))
 		return SBI_ERROR(sbi_fence_harts(self->cell, function, args));
 	return SBI_ERROR(function < ARRAY_SIZE(for_guest)
 				 ? sbi_fence_harts(self->cell, for_guest[function], args)

@@ -8,6 +8,7 @@ struct limits arch_limits(const struct jailhouse_system *config)
 	return (struct limits){
 		.architecture = JAILHOUSE_RISCV,
 		.address_bits = boot_info.address_bits,
+		.cell_flags = JAILHOUSE_CELL_G_STAGE,
 		.irqchips = { config->platform_info.riscv.irqchip_base },
 		.irqs_per_chip = MAX_IRQS,
 		.last_irq = MAX_IRQS - 1,

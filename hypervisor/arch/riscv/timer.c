@@ -18,7 +18,10 @@ void arch_cpu_set_alarm(struct cpu *self, u64 ticks)
 void timer_set_for_guest(struct cpu *self, u64 deadline)
 {
 	if (has_sstc()) {
-		csr_write(GUEST_TIMECMP, deadline);
+		if (is_under_g_stage(self))
+			csr_write(VSTIMECMP, deadline);
+		else
+			csr_write(STIMECMP, deadline);
 		return;
 	}
 	guest_lower(IRQ_TIMER);

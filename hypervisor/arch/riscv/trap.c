@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A guest's exceptions, and the hypervisor's own. */
+/* The exceptions of a guest that runs under the G-stage. */
 #include "access.h"
 
 /* In a transformed instruction: how far into the access the fault was. */
@@ -7,21 +7,6 @@
 
 #define CSR_INSTRUCTION_MASK 0xfff0007f
 #define SEED_INSTRUCTION     (SEED << 20 | 0x73)
-
-/* As the hart would have done without H. */
-void guest_inject(struct cpu *self, u64 cause, u64 value)
-{
-	u64 old = csr_read(VSSTATUS);
-
-	csr_write(VSSTATUS, (old & ~(STATUS_SIE | STATUS_SPIE | STATUS_SPP)) |
-				    (old & STATUS_SIE ? STATUS_SPIE : 0) |
-				    (csr_read(sstatus) & STATUS_SPP));
-	csr_write(VSEPC, self->arch.pc);
-	csr_write(VSCAUSE, cause);
-	csr_write(VSTVAL, value);
-	csr_set(sstatus, STATUS_SPP);
-	self->arch.pc = csr_read(VSTVEC) & ~3ULL;
-}
 
 /* htinst has no instruction. If it is not 0, the fault was in a walk of the guest's own tables. */
 static __attribute__((noinline)) void untransformed_fault(struct cpu *self, struct trap *trap,
@@ -45,10 +30,10 @@ static __attribute__((noinline)) void untransformed_fault(struct cpu *self, stru
 	fail_access(self, trap, kind, 0, mmio_explain(self, trap->address, kind));
 }
 
-static __attribute__((noinline)) void guest_page_fault(struct cpu *self, u64 cause)
+void guest_page_fault(struct cpu *self, u64 cause)
 {
-	u64 virt = csr_read(stval), htinst = csr_read(HTINST);
-	struct trap trap = { cause, virt, GPA(csr_read(HTVAL) << 2 | (virt & 3)) };
+	u64 virt = csr_read(TRAP_VALUE), htinst = csr_read(TRAP_INSTRUCTION);
+	struct trap trap = { cause, virt, GPA(csr_read(TRAP_ADDRESS) << 2 | (virt & 3)) };
 	struct load_store op = decode_standard(htinst | 2);
 
 	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_MMIO]++;
@@ -76,46 +61,18 @@ static bool emulate_seed(struct cpu *self, u32 instruction)
 	return true;
 }
 
-static void forbidden_instruction(struct cpu *self, u64 cause)
+void forbidden_instruction(struct cpu *self, u64 cause)
 {
 	struct jailhouse_fault fault = { .cause = JAILHOUSE_FAULT_INSTRUCTION,
 					 .pc = self->arch.pc,
 					 .syndrome = cause };
-	u32 instruction = csr_read(stval);
+	u32 instruction = csr_read(TRAP_VALUE);
 
 	/* What a guest's applications try is for its kernel to deal with. */
-	if (!(csr_read(sstatus) & STATUS_SPP))
+	if (guest_is_user(self))
 		return guest_inject(self, CAUSE_ILLEGAL, instruction);
 	if (!instruction)
 		guest_fetch(self, &instruction);
 	if (!emulate_seed(self, instruction) && !cpu_fault(self, &fault))
 		guest_inject(self, CAUSE_ILLEGAL, instruction);
-}
-
-static __attribute__((noinline)) void rare_trap(struct cpu *self, u64 cause)
-{
-	u64 value = csr_read(stval);
-
-	if (!(csr_read(HSTATUS) & HSTATUS_SPV)) {
-		log_panic("CPU %u, scause %#llx, PC %#llx, stval %#llx", self->id, cause,
-			  self->arch.pc - boot_info.memory_start + FIRMWARE_BASE, value);
-		for (;;)
-			wfi();
-	}
-	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
-	if (cause == CAUSE_VIRTUAL)
-		forbidden_instruction(self, cause);
-	else
-		guest_inject(self, cause, value);
-}
-
-void riscv_trap(struct cpu *self, u64 cause)
-{
-	if (cause == CAUSE_GUEST_CALL)
-		sbi_call(self);
-	else if (cause == CAUSE_GUEST_LOAD || cause == CAUSE_GUEST_STORE ||
-		 cause == CAUSE_GUEST_FETCH)
-		guest_page_fault(self, cause);
-	else
-		rare_trap(self, cause);
 }

@@ -945,3 +945,6 @@ JAILHOUSE_DIAG(440, FENCE_COMM_REGION, EINVAL,
 JAILHOUSE_DIAG(441, MEM_FIRMWARE, EINVAL,
 	"mem_regions[{item}] {0:#x}-{1:#x} covers what only OpenSBI may touch",
 	"leave out {2:#x}-{3:#x}")
+JAILHOUSE_DIAG(442, G_STAGE_WITHOUT_H, ENODEV,
+	"the cell has JAILHOUSE_CELL_G_STAGE, and these harts lack the H extension",
+	"remove that from .flags, and lay the cell out for PMP")

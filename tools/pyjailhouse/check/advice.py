@@ -2,6 +2,7 @@
 """What the firmware accepts, and is seldom meant. Working configs have some of it."""
 
 from .. import abi
+from .fence import is_fenced
 from .findings import PAGE, Subject
 from .form import WIDTHS
 from .spans import Span, Spans
@@ -16,7 +17,7 @@ def overlaps(cell: Subject) -> None:
     for spans, effect in (
         # Behind PMP, the comm region has to lie in another.
         (
-            cell.physical if cell.system.riscv_pmp_entries else cell.virtual,
+            cell.physical if is_fenced(cell) else cell.virtual,
             "and the later one counts",
         ),
         (plain, "in physical addresses"),

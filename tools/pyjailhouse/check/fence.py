@@ -15,6 +15,10 @@ FIRMWARE_ENTRIES = 2
 RIGHTS = abi.MEM_READ | abi.MEM_WRITE | abi.MEM_EXECUTE
 
 
+def is_fenced(cell: Subject) -> bool:
+    return bool(cell.system.riscv_pmp_entries) and not cell.config.flags & abi.CELL_G_STAGE
+
+
 def is_aligned(span: Span) -> bool:
     """Then it takes one entry."""
     return not (span.size & (span.size - 1) or span.start % span.size)
@@ -63,7 +67,7 @@ def platform(cell: Subject) -> None:
 
 
 def layout(cell: Subject) -> None:
-    if not cell.system.riscv_pmp_entries or cell.is_root:
+    if not is_fenced(cell) or cell.is_root:
         return
     for item, seen in cell.virtual.items():
         region = cell.regions[item]
@@ -94,7 +98,7 @@ def _allowed(cell: Subject) -> list[Span]:
 
 
 def own_entries(cell: Subject) -> None:
-    if not cell.system.riscv_pmp_entries or cell.is_root:
+    if not is_fenced(cell) or cell.is_root:
         return
     config = cell.config
     emulates = cell.links or config.virtio or config.partner or (config.uart and config.uart.irq)

@@ -58,6 +58,7 @@ def header(cell: Subject) -> None:
     if not cell.is_arm and not cell.is_root and config.flags & abi.CELL_AARCH32:
         cell.refuse("NO_AARCH32")
     own = abi.CELL_PC_PROFILE * cell.is_pc | abi.CELL_AARCH32 * (not cell.is_root)
+    own |= abi.CELL_G_STAGE * (cell.is_riscv and not cell.is_root)
     if unsupported := config.flags & ~CELL_FLAGS & ~own:
         cell.refuse("CELL_FLAGS", unsupported)
 

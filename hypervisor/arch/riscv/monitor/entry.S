@@ -64,6 +64,9 @@ function resume_natively
 	ld	sp, X(2)(sp)
 	mret
 
+function hs_vector
+	ecall
+
 	guard_handler mepc, mret
 
 	setup_stack

@@ -76,6 +76,8 @@ bool guest_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest)
 {
 	volatile u8 *theirs = (u8 *)address.raw;
 
+	if (is_under_g_stage(this_cpu()))
+		return g_stage_copy(address, bytes, size, to_guest);
 	for (u64 i = 0; i < size; i++)
 		if (!may(this_cpu(), address.raw + i, to_guest ? FENCE_WRITE : FENCE_READ))
 			return false;

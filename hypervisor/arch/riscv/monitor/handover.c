@@ -8,6 +8,7 @@
 #define PMP_LOCKED	0x80
 #define PLIC_CONTEXTS	0x200000
 #define PLIC_MOST_BYTES 0x4000000
+#define FEWER_BITS 41
 #define MOST_BITS	50
 
 _Static_assert(__builtin_offsetof(struct jailhouse_image, entry_offset) == IMAGE_ENTRY_FIELD, "");
@@ -87,6 +88,26 @@ bool mode_cpu_setup(struct cpu *cpu, struct jailhouse_diag *why)
 	return cpu->arch.board_index != ~0ULL || REFUSE(why, HART_UNWIRED, .values = { cpu->id });
 }
 
+/* Root has said how wide its addresses are, and a hart with H need not translate those. */
+bool mode_cell_init(const struct cell *cell, struct jailhouse_diag *why)
+{
+	if (config_is_fenced(&cell->config))
+		return true;
+	if (!has_h())
+		return REFUSE(why, G_STAGE_WITHOUT_H);
+
+	u64 before = csr_read(HGATP), wanted = hgatp_for(arch_virt_to_phys(cell->page_table));
+
+	csr_write(HGATP, wanted);
+
+	bool translates = csr_read(HGATP) == wanted;
+
+	csr_write(HGATP, before);
+	hfence_gvma();
+	return translates ||
+	       REFUSE(why, NO_G_STAGE, .values = { this_cpu()->id, hypervisor.limits.address_bits });
+}
+
 static bool fetch_and_set_up(struct range mailbox, const struct jailhouse_boot *theirs)
 {
 	struct jailhouse_diag *why = &boot_info.diag;
@@ -95,7 +116,7 @@ static bool fetch_and_set_up(struct range mailbox, const struct jailhouse_boot *
 	boot_info.address_bits = bits;
 	if (!is_supervisors(mailbox) || !copy(&boot_info, theirs, sizeof(boot_info)))
 		return REFUSE(why, HYPERVISOR_RANGE, .values = { mailbox.start, mailbox.size });
-	boot_info.address_bits = bits;
+	boot_info.address_bits = MIN(bits, boot_info.address_bits > FEWER_BITS ? bits : FEWER_BITS);
 	boot_info.num_colors = 1;
 	boot_info.memory_start = mailbox.start;
 	mailbox.size = boot_info.memory_size;
@@ -129,6 +150,8 @@ static __attribute__((noreturn)) void join(struct cpu *self)
 
 	arch->board_scratch = csr_read(mscratch);
 	arch->board_vector = csr_read(mtvec);
+	arch->native.exceptions = csr_read(medeleg);
+	arch->native.irqs = csr_read(mideleg);
 	pmp_read(&arch->native.fence);
 	guard_begin();
 	__asm__ volatile("csrr %0, %1" : "+r"(arch->native.envcfg) : "i"(MENVCFG));

@@ -8,7 +8,6 @@
 
 #define MSTATUS_WIDTHS	  0xf00000000
 #define MSTATUS_SUPERVISOR 0x800 /* in MPP */
-#define MSTATUS_MPP	  0x1800
 
 /* Of sstatus. */
 #define VISIBLE_STATUS 0x80000003000de762
@@ -43,8 +42,10 @@ u64 arch_ticks(void)
 
 void arch_cpu_suspend(struct cpu *self)
 {
+	if (is_under_g_stage(self))
+		return g_stage_park(self);
 	self->arch.parked = (struct parked){
-		.is_user = !(self->arch.status & MSTATUS_MPP),
+		.is_user = guest_is_user(self),
 		.sstatus = self->arch.status & VISIBLE_STATUS,
 		.satp = csr_read(satp),
 		.scause = csr_read(scause),
@@ -56,6 +57,9 @@ void arch_cpu_suspend(struct cpu *self)
 
 void arch_cpu_idle(struct cpu *self)
 {
+	/* A hart may walk tables at any time, and those of its last cell may be freed meanwhile. */
+	if (is_under_g_stage(self))
+		csr_write(HGATP, 0);
 	csr_write(mie, MACHINE_IRQS);
 	if (!(load_acquire(self->arch.mail) & MAIL_KICK))
 		wfi();
@@ -66,6 +70,8 @@ void arch_cpu_idle(struct cpu *self)
 
 void guest_start_untranslated(struct cpu *self)
 {
+	if (is_under_g_stage(self))
+		return g_stage_start();
 	csr_write(satp, 0);
 	self->arch.status &= ~STATUS_SIE;
 }
@@ -108,8 +114,23 @@ static void admit(struct cpu *self)
 	fence_i();
 }
 
+/* Whatever would go to HS-mode comes to the monitor. */
+static void delegate(struct cpu *self)
+{
+	bool is_held_back = is_under_g_stage(self);
+
+	csr_write(medeleg, self->arch.native.exceptions & (is_held_back ? GUESTS_EXCEPTIONS : ~0ULL));
+	csr_write(mideleg, self->arch.native.irqs & ~(is_held_back ? IRQ_EXTERNAL : 0ULL));
+	if (!is_held_back)
+		return;
+	csr_write(stvec, hs_vector);
+	self->arch.status |= MSTATUS_MPV | STATUS_FS | STATUS_VS;
+	g_stage_admit(self);
+}
+
 void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 {
+	self->arch.is_under_g_stage = !config_is_fenced(&self->cell->config);
 	self->arch.status = (csr_read(mstatus) & MSTATUS_WIDTHS) | MSTATUS_SUPERVISOR;
 	csr_write(satp, 0);
 	csr_write(mie, MACHINE_IRQS);
@@ -120,9 +141,11 @@ void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 	csr_write(scause, 0);
 	csr_write(stval, 0);
 	try_csr_write(SISELECT, 0);
+	try_csr_write(STIMECMP, NEVER);
 	if (has_h())
 		erase_hypervisor_state();
 	admit(self);
+	delegate(self);
 	csr_set(mstatus, STATUS_FS | STATUS_VS);
 	hart_erase(self);
 	hart_enter_at(self, entry, context);

@@ -5,16 +5,45 @@
 
 #include "monitor/services.h"
 
-#define GUEST_TIMECMP STIMECMP
+#define TRAP_VALUE mtval
+#define TRAP_ADDRESS 0x34b /* mtval2 */
+#define TRAP_INSTRUCTION 0x34a /* mtinst */
 
-#define guest_raise(irqs) csr_set(mip, irqs)
-#define guest_lower(irqs) csr_clear(mip, irqs)
+/* For a cell with JAILHOUSE_CELL_G_STAGE, the monitor does what a hypervisor does in HS-mode. */
+#define is_under_g_stage(cpu) ((cpu)->arch.is_under_g_stage)
+#define guest_is_user(cpu) (!((cpu)->arch.status & MSTATUS_MPP))
 
-/* The PLIC's line goes to the guest as it is. */
-#define hart_unmask_plic() ((void)0)
+static inline void guest_raise(u64 irqs)
+{
+	if (is_under_g_stage(this_cpu()))
+		csr_set(HVIP, GUESTS(irqs));
+	else
+		csr_set(mip, irqs);
+}
 
-/* The exit from the monitor has done so, if the fence has changed. */
-#define hart_forget_refusals() ((void)0)
+static inline void guest_lower(u64 irqs)
+{
+	if (is_under_g_stage(this_cpu()))
+		csr_clear(HVIP, GUESTS(irqs));
+	else
+		csr_clear(mip, irqs);
+}
+
+/* A fenced guest has the PLIC's line as it is. */
+static inline void hart_unmask_plic(void)
+{
+	if (is_under_g_stage(this_cpu()))
+		csr_set(mie, IRQ_EXTERNAL);
+}
+
+/* A new fence is installed on the way out. */
+static inline void hart_forget_refusals(void)
+{
+	if (is_under_g_stage(this_cpu())) {
+		hfence_gvma();
+		hfence_vvma();
+	}
+}
 
 extern const struct monitor_services *services;
 
@@ -32,6 +61,9 @@ static inline void hart_set_timer(u64 ticks)
 __attribute__((noreturn)) void resume_guest(struct cpu *self);
 __attribute__((noreturn)) void resume_natively(struct cpu *self);
 
+/* HS-mode has no code of its own. If a trap ever leads there, this gives it to the monitor. */
+extern const u8 hs_vector[];
+
 /* Called from assembly. */
 long monitor_setup(const struct monitor_services *given, u64 mailbox);
 long monitor_join(const u64 *context, u64 id);
@@ -42,6 +74,8 @@ void hart_acknowledge(void);
 
 /* handover.c. Whether a range has any of what only OpenSBI may touch. */
 bool is_firmwares(struct range range);
+
+bool mode_cell_init(const struct cell *cell, struct jailhouse_diag *why);
 
 /* pmp.c */
 void pmp_read(struct fence *fence);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cell's fence stands in for its page tables. */
-#include "core/paging.h"
 #include "sbi.h"
 
 #define PMPCFG0	 0x3a0
@@ -47,32 +46,15 @@ void pmp_install(struct cpu *self)
 	lock_take(&self->cell->fault_lock);
 	memcpy(&self->arch.fence, &cell->fence, sizeof(cell->fence));
 	lock_give(&self->cell->fault_lock);
+	/* Its tables, which the hart reads as S-mode would, are in the monitor's memory. */
+	if (is_under_g_stage(self))
+		fence_set_aligned(&self->arch.fence, self->arch.fence.count++, EVERYTHING, FENCE_ALL);
 	if (cell->opens_context)
 		fence_set_aligned(&self->arch.fence, 0, context, FENCE_READ | FENCE_WRITE);
 	pmp_write(&self->arch.fence);
 }
 
-u64 paging_top_pages(UNUSED bool for_dma)
-{
-	return 1;
-}
-
-bool paging_init(UNUSED struct cell *cell, UNUSED struct jailhouse_diag *why)
-{
-	return true;
-}
-
-void paging_free(UNUSED struct cell *cell)
-{
-}
-
-u64 paging_count(UNUSED struct cell *cell, UNUSED const struct view *view, UNUSED struct span span)
-{
-	return 0;
-}
-
-void paging_edit(struct cell *cell, const struct view *view, UNUSED struct span span,
-		 UNUSED struct reserve *reserve)
+void arch_fence_set(struct cell *cell, const struct view *view)
 {
 	struct jailhouse_diag never;
 	struct fence fence;
@@ -85,8 +67,10 @@ void paging_edit(struct cell *cell, const struct view *view, UNUSED struct span 
 }
 
 /* Each hart promises to install it before its guest goes on. No guest can delay that. */
-void paging_flush(const struct cell *cell)
+void arch_flush_tlb(const struct cell *cell)
 {
+	if (!config_is_fenced(&cell->config))
+		return g_stage_flush(cell);
 	for_each_cpu(cpu, cell) {
 		if (!load_acquire(cpu->arch.has_joined))
 			continue;

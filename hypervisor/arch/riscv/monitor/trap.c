@@ -5,10 +5,8 @@
 #define CAUSE_CALL 9
 
 #define MACHINE_SOFTWARE (BIT(63) | 3)
+#define PLICS_LINE (BIT(63) | 9)
 #define MACHINE_TIMER	 (BIT(63) | 7)
-
-#define MTINST 0x34a
-#define MTVAL2 0x34b
 
 static void pass_on(struct cpu *self, u64 cause, u64 value, bool is_as_trapped)
 {
@@ -17,8 +15,8 @@ static void pass_on(struct cpu *self, u64 cause, u64 value, bool is_as_trapped)
 
 	info[0] = cause;
 	info[1] = value;
-	info[2] = has_more ? csr_read(MTVAL2) : 0;
-	info[3] = has_more ? csr_read(MTINST) : 0;
+	info[2] = has_more ? csr_read(TRAP_ADDRESS) : 0;
+	info[3] = has_more ? csr_read(TRAP_INSTRUCTION) : 0;
 	info[4] = !!(self->arch.status & MSTATUS_GVA);
 	services->pass_on((unsigned long *)self->arch.x);
 }
@@ -58,11 +56,42 @@ static __attribute__((noinline)) void access_fault(struct cpu *self, u64 cause)
 		fail_access(self, &trap, kind, 0, mmio_explain(self, trap.address, kind));
 }
 
+/* Returns false for what is served as for any guest. */
+static __attribute__((noinline)) bool serve_as_hypervisor(struct cpu *self, u64 cause)
+{
+	if (cause == PLICS_LINE) {
+		/* The guest's line goes up, and stays so until it claims. */
+		csr_clear(mie, IRQ_EXTERNAL);
+		guest_raise(IRQ_EXTERNAL);
+		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_VIRQ]++;
+	} else if (cause == CAUSE_GUEST_CALL) {
+		sbi_call(self);
+	} else if (cause == CAUSE_GUEST_LOAD || cause == CAUSE_GUEST_STORE ||
+		   cause == CAUSE_GUEST_FETCH) {
+		guest_page_fault(self, cause);
+	} else if (cause == CAUSE_VIRTUAL) {
+		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
+		forbidden_instruction(self, cause);
+	} else if (cause == CAUSE_CALL) {
+		/* From hs_vector: OpenSBI has met a fault while it emulated a misaligned access. */
+		struct jailhouse_fault fault = { .cause = JAILHOUSE_FAULT_UNDECODABLE,
+						 .pc = csr_read(sepc),
+						 .syndrome = csr_read(scause) };
+
+		cpu_fault(self, &fault);
+	} else {
+		return false;
+	}
+	return true;
+}
+
 static inline void dispatch(struct cpu *self, u64 cause)
 {
 	bool is_access = cause == CAUSE_FETCH_ACCESS || cause == CAUSE_LOAD_ACCESS ||
 			 cause == CAUSE_STORE_ACCESS;
 
+	if (is_under_g_stage(self) && serve_as_hypervisor(self, cause))
+		return;
 	if (cause == CAUSE_CALL) {
 		sbi_call(self);
 	} else if (cause == MACHINE_SOFTWARE) {

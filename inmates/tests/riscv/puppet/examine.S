@@ -16,7 +16,7 @@
 #define SBI_TIME    0x54494d45
 #define SV39	    (8 << 60)
 #define TABLE	    0x80000
-#define FIRST_GIB   0xcf
+#define LEAF	    0xcf
 
 /* Of t0 and t1. */
 .macro line name
@@ -141,11 +141,20 @@ examine:
 	csrr	t1, sip
 	line	sip
 
-	li	t2, TABLE
-	li	t3, FIRST_GIB
-	sd	t3, (t2)
-	csr	satp, satp, SV39 | TABLE >> 12
-
+	/* A table that maps this GiB, as it is. */
+	lla	t2, image_start + TABLE
+	srli	t3, t2, 30
+	slli	t4, t3, 3
+	add	t4, t4, t2
+	slli	t3, t3, 28
+	ori	t3, t3, LEAF
+	sd	t3, (t4)
+	srli	t2, t2, 12
+	li	t3, SV39
+	or	t2, t2, t3
+	csrrw	t0, satp, t2
+	csrr	t1, satp
+	line	satp
 	early	sstatus, s2, SOME_STATUS
 	early	sepc, s3, PATTERN
 	early	scause, s4, 5
