@@ -25,7 +25,10 @@ _Static_assert(sizeof(struct sbi_trap_context) == CONTEXT_WORDS * 8 &&
 		       __builtin_offsetof(struct sbi_trap_context, trap) == CONTEXT_FIRST_INFO * 8,
 	       "OpenSBI's record of a trap has changed");
 
+_Static_assert(MONITOR_MEMORY >= 0xc0000, "the image, its ledgers and a config need more memory");
+
 #define MOST_ENTRIES 16
+#define VENDOR_T_HEAD 0x5b7
 #define PAGE_ORDER   12
 
 extern const char cellblock_image[], cellblock_image_end[];
@@ -58,6 +61,13 @@ static void pass_on(unsigned long *context)
 	sbi_trap_handler((struct sbi_trap_context *)context);
 }
 
+static void redirect(unsigned long *context)
+{
+	struct sbi_trap_context *trap = (struct sbi_trap_context *)context;
+
+	sbi_trap_redirect(&trap->regs, &trap->trap);
+}
+
 static void note_joined(void)
 {
 	sbi_hartmask_set_hartindex(current_hartindex(), &joined);
@@ -73,6 +83,7 @@ static struct monitor_services services = {
 	.interrupt = interrupt,
 	.acknowledge = sbi_ipi_process,
 	.pass_on = pass_on,
+	.redirect = redirect,
 	.joined = note_joined,
 };
 
@@ -83,13 +94,18 @@ static bool is_open(const struct sbi_domain_memregion *region)
 }
 
 /* The monitor replaces the first 16, so OpenSBI must have used no more. */
-static unsigned long usable_entries(void)
+static long usable_entries(void)
 {
 	struct sbi_scratch *scratch = sbi_scratch_thishart_ptr();
 	const struct sbi_domain_memregion *region;
 	const struct sbi_domain *domain;
 	unsigned long used = 0, shut = 0;
 
+	/* Then M-mode could not even run the image, which lies in writable memory. */
+	if (sbi_hart_has_extension(scratch, SBI_HART_EXT_SMEPMP))
+		return JAILHOUSE_MONITOR_LOCKED;
+	if (csr_read(CSR_MVENDORID) == VENDOR_T_HEAD)
+		return JAILHOUSE_MONITOR_T_HEAD;
 	sbi_domain_for_each(domain)
 		if (domain != &root)
 			return 0;
@@ -118,6 +134,7 @@ static long set_up(unsigned long mailbox)
 
 	services.pmp_entries = usable_entries();
 	services.pmp_address_bits = sbi_hart_pmp_addrbits(sbi_scratch_thishart_ptr()) + 2;
+	services.has_sstc = sbi_hart_has_extension(sbi_scratch_thishart_ptr(), SBI_HART_EXT_SSTC);
 	services.num_ranges = 0;
 	sbi_domain_for_each_memregion(&root, region) {
 		if (is_open(region) || services.num_ranges == MAX_FIRMWARE_RANGES)
@@ -147,7 +164,7 @@ static int serve(unsigned long function, struct sbi_trap_regs *regs, unsigned lo
 		*value = JAILHOUSE_IMAGE_REVISION;
 	} else if (function == JAILHOUSE_MONITOR_ENTRIES) {
 		*value = usable_entries();
-	} else if (function == JAILHOUSE_MONITOR_SETUP && !any_has_joined() && usable_entries()) {
+	} else if (function == JAILHOUSE_MONITOR_SETUP && !any_has_joined() && usable_entries() > 0) {
 		*value = set_up(regs->a0);
 		is_set_up = !*value;
 	} else if (function == JAILHOUSE_MONITOR_JOIN && is_set_up) {

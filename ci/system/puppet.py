@@ -176,7 +176,7 @@ class Puppet:
     def start(self, options: str = "") -> None:
         self.stage.do(f"cell start {self.name} {options}")
         for cpu in self.cpus[: 1 if self._alone else None]:
-            assert self[cpu].responds()
+            assert self[cpu].responds(), self.show()["last_fault"]
 
     def show(self) -> dict:
         return self.stage.show(self.name)

@@ -17,7 +17,7 @@
 struct {
 	struct jailhouse_system header;
 	__u64 cpus[1];
-	struct jailhouse_memory mem_regions[3];
+	struct jailhouse_memory mem_regions[4];
 	struct jailhouse_irqchip irqchips[1];
 } __attribute__((packed)) config = {
 	.header = {
@@ -45,7 +45,14 @@ struct {
 	.cpus = { 0xf },
 
 	.mem_regions = {
-		/* The SoC's devices */
+		/* The cache controller */
+		{
+			.phys_start = 0x02010000,
+			.virt_start = 0x02010000,
+			.size = 0x1000,
+			.flags = JAILHOUSE_MEM_READ | JAILHOUSE_MEM_WRITE | JAILHOUSE_MEM_IO,
+		},
+		/* The SoC's other devices */
 		{
 			.phys_start = 0x10000000,
 			.virt_start = 0x10000000,

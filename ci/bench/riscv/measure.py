@@ -15,6 +15,7 @@ from ci.ports import port_for
 
 ARCH = find_arch("riscv")
 RTC, RTC_SOURCE = 0x101000, 11
+IMAGE = f"{INMATES}/tests/bench.bin"
 SETTLE = "settle-ms=1000"
 NATIVE, UNDER_H, BEHIND_PMP, KVM = "No hypervisor", "Under H", "Behind PMP", "KVM"
 
@@ -38,13 +39,10 @@ WITHOUT_SSTC = Hardware("RISC-V with a PLIC, without Sstc", has_sstc=False)
 Measurements = Mapping[Hardware, Mapping[str, Counts]]
 
 
-def _bare_image() -> Path:
-    return build(ARCH.name) / "inmates/tests/riscv/bare/bench.bin"
-
-
 def on_bare_board(hardware: Hardware) -> Counts:
     qemu = [*hardware.cpu(), *("-machine", hardware.machine) * bool(hardware.machine)]
-    text = run_bare(_bare_image(), arch=ARCH.name, cpus=2, icount=True, qemu=qemu, timeout=TIMEOUT)
+    image = build(ARCH.name) / "inmates/tests/riscv/bare/bench.bin"
+    text = run_bare(image, arch=ARCH.name, cpus=2, icount=True, qemu=qemu, timeout=TIMEOUT)
     return inmate_counts(text)
 
 
@@ -53,7 +51,6 @@ def _boot(board: str, cpu: list[str], with_kvm: bool = False) -> Machine:
     if with_kvm:
         archive = kvm.files(fetch_kernel(ARCH, DEFAULT_KERNEL), "kvm")
         archive.file("kvm/vmm", kvm.vmm(ARCH, Path(__file__).with_name("vmm.c")), executable=True)
-        archive.copy("kvm/bench.bin", _bare_image())
         files = bytes(archive)
     return Machine(
         arch=ARCH.name, board=board, qemu=cpu, icount=True, files=files, timeout=3 * TIMEOUT
@@ -61,7 +58,7 @@ def _boot(board: str, cpu: list[str], with_kvm: bool = False) -> Machine:
 
 
 def under_kvm(machine: Machine) -> Counts:
-    run = f"taskset -c 2 /kvm/vmm /kvm/bench.bin '{SETTLE} kvm=1'"
+    run = f"taskset -c 2 /kvm/vmm {IMAGE} '{SETTLE} kvm=1'"
     return inmate_counts(machine.run(f"{kvm.LOAD} && {run} && rmmod kvm", TIMEOUT).check().stdout)
 
 
@@ -83,7 +80,7 @@ def in_cell(machine: Machine) -> Counts:
     machine.uart.clear()
     machine.run(
         f"jailhouse enable {port.config()} && jailhouse cell create /tmp/bench.cell && "
-        f"jailhouse cell load bench {INMATES}/tests/bench.bin -s {SETTLE} -a {origin + 0x1000} && "
+        f"jailhouse cell load bench {IMAGE} -s {SETTLE} -a {origin + 0x1000} && "
         "jailhouse cell start bench",
         TIMEOUT,
     ).check()

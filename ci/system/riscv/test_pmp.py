@@ -182,7 +182,7 @@ def test_each_start_finds_the_entry_state(stage):
     for _ in range(2):
         lines = cell.examine(lambda: stage.do("cell start cell"))
         changed = {name: found for name, found, left in lines if left != found}
-        assert len(changed) > 30
+        assert changed.keys() >= {"others", "floats", "sscratch", "sie", "sip", "satp", "stvec"}
         assert {n: hex(found) for n, found in changed.items() if found != expected.get(n, 0)} == {}
 
 

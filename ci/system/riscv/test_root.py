@@ -155,9 +155,10 @@ def test_wrong_platform_info_is_refused_by_name(boot, options):
     ("options", "words"),
     [
         ({"qemu": "-cpu rv64,h=false"}, "lack the H extension"),
+        ({"board": "virt-pmp", "qemu": "-cpu rv64,h=false,smepmp=true"}, "locked entries of PMP"),
         ({"board": "virt-aia", "machine": "aia-guests=0"}, "has no guest interrupt file"),
     ],
-    ids=["no-h", "no-guest-file"],
+    ids=["no-h", "smepmp", "no-guest-file"],
 )
 def test_hardware_that_cannot_run_it(boot, options, words):
     machine = boot(cpus=1, **options)

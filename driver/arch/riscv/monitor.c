@@ -30,7 +30,13 @@ int jh_monitor_probe(u32 entries, struct jailhouse_boot *boot, struct jailhouse_
 		return jh_refuse(why, MONITOR_REVISION, revision, JAILHOUSE_IMAGE_REVISION);
 	for_each_online_cpu(cpu)
 		smp_call_function_single(cpu, count_entries, &fewest, true);
-	if (fewest < max_t(long, entries, LEAST_ENTRIES))
+	if (fewest == JAILHOUSE_MONITOR_LOCKED)
+		return jh_refuse(why, PMP_LOCKED);
+	if (fewest == JAILHOUSE_MONITOR_T_HEAD)
+		return jh_refuse(why, MONITOR_T_HEAD);
+	if (fewest < LEAST_ENTRIES)
+		return jh_refuse(why, PMP_UNUSABLE);
+	if (fewest < entries)
 		return jh_refuse(why, PMP_ENTRIES, entries, fewest);
 	boot->flags |= JAILHOUSE_BOOT_MONITOR | fewest << JAILHOUSE_BOOT_ENTRIES_SHIFT;
 	return 0;

@@ -101,6 +101,14 @@
 		value_;                                                                  \
 	})
 
+/* Under a guard. */
+#define csr_read_or_0(csr) \
+	({ \
+		u64 value_ = 0; \
+		__asm__ volatile("csrr %0, " CSR_TEXT(csr) : "+r"(value_) : : "memory"); \
+		value_; \
+	})
+
 #define CSR_CHANGE(op, csr, value) \
 	__asm__ volatile(op " " CSR_TEXT(csr) ", %0" : : "rK"((u64)(value)) : "memory")
 

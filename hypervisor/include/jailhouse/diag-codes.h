@@ -917,7 +917,7 @@ JAILHOUSE_DIAG(431, MONITOR_REVISION, EINVAL,
 	"install the OpenSBI that \"make opensbi\" builds from the driver's source")
 JAILHOUSE_DIAG(432, PMP_ENTRIES, EINVAL,
 	"platform_info.riscv.pmp_entries is {0}, and the monitor can use {1} on these harts",
-	"set it to that; none can be used if PMP is coarser than a page, or OpenSBI has several domains")
+	"set it to that")
 JAILHOUSE_DIAG(433, PMP_LOCKED, ENODEV,
 	"OpenSBI has locked entries of PMP, as it does for Smepmp",
 	"take smepmp out of the device tree that OpenSBI reads, or use the H extension")
@@ -948,3 +948,9 @@ JAILHOUSE_DIAG(441, MEM_FIRMWARE, EINVAL,
 JAILHOUSE_DIAG(442, G_STAGE_WITHOUT_H, ENODEV,
 	"the cell has JAILHOUSE_CELL_G_STAGE, and these harts lack the H extension",
 	"remove that from .flags, and lay the cell out for PMP")
+JAILHOUSE_DIAG(443, PMP_UNUSABLE, ENODEV,
+	"the monitor needs PMP that is no coarser than a page, and an OpenSBI with one domain and at most 16 regions",
+	"check what OpenSBI prints as it boots, and take further domains out of its device tree")
+JAILHOUSE_DIAG(444, MONITOR_T_HEAD, ENODEV,
+	"T-Head's harts have page tables, vector registers and cache instructions of their own, which the monitor does not confine",
+	"use a board with other harts")

@@ -21,4 +21,8 @@
 #define JAILHOUSE_MONITOR_SETUP	   0x1002 /* takes the address of hypervisor_memory */
 #define JAILHOUSE_MONITOR_JOIN	   0x1003 /* takes the CPU's number */
 
+/* In place of a number of entries. */
+#define JAILHOUSE_MONITOR_LOCKED (-1)
+#define JAILHOUSE_MONITOR_T_HEAD (-2)
+
 #endif

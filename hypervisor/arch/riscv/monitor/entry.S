@@ -27,6 +27,20 @@ return:	mv	sp, s0
 
 	.text
 
+.macro take_traps
+	lla	t0, monitor_vector
+	csrw	mtvec, t0
+	csrw	mscratch, a0
+.endm
+
+.macro restore_guest
+	mv	sp, a0
+	other_registers ld, sp
+	ld	t0, X(5)(sp)
+	ld	t1, X(6)(sp)
+	ld	sp, X(2)(sp)
+.endm
+
 /* While C runs, mscratch and mtvec are OpenSBI's, so that it can be called and can trap. */
 function monitor_vector
 	csrrw	sp, mscratch, sp
@@ -49,23 +63,19 @@ function monitor_vector
 	call	monitor_trap
 	mv	a0, sp
 function resume_guest
-	lla	t0, monitor_vector
-	csrw	mtvec, t0
-	csrw	mscratch, a0
+	take_traps
 function resume_natively
-	mv	sp, a0
-	ld	t0, CPU_PC(sp)
+	ld	t0, CPU_PC(a0)
 	csrw	mepc, t0
-	ld	t0, CPU_STATUS(sp)
+	ld	t0, CPU_STATUS(a0)
 	csrw	mstatus, t0
-	other_registers ld, sp
-	ld	t0, X(5)(sp)
-	ld	t1, X(6)(sp)
-	ld	sp, X(2)(sp)
+	restore_guest
 	mret
 
-function hs_vector
-	ecall
+function resume_by_sret
+	take_traps
+	restore_guest
+	sret
 
 	guard_handler mepc, mret
 

@@ -37,7 +37,7 @@ bool guest_translate(const struct cpu *self, u64 virt, gpa_t *address)
 			return false;
 		table = (entry & PTE_PAGE) << 2;
 	}
-	if (entry & PTE_NAPOT)
+	if (shift == PAGE_SHIFT && (entry & PTE_NAPOT))
 		shift = NAPOT_SHIFT;
 	*address = GPA((table & -BIT(shift)) | virt % BIT(shift));
 	return true;

@@ -118,6 +118,7 @@ static bool fetch_and_set_up(struct range mailbox, const struct jailhouse_boot *
 		return REFUSE(why, HYPERVISOR_RANGE, .values = { mailbox.start, mailbox.size });
 	boot_info.address_bits = MIN(bits, boot_info.address_bits > FEWER_BITS ? bits : FEWER_BITS);
 	boot_info.num_colors = 1;
+	boot_info.flags = JAILHOUSE_BOOT_MONITOR | (services->has_sstc ? JAILHOUSE_BOOT_SSTC : 0);
 	boot_info.memory_start = mailbox.start;
 	mailbox.size = boot_info.memory_size;
 	if (boot_info.config_size > JAILHOUSE_CONFIG_MAX_SIZE)
@@ -154,8 +155,8 @@ static __attribute__((noreturn)) void join(struct cpu *self)
 	arch->native.irqs = csr_read(mideleg);
 	pmp_read(&arch->native.fence);
 	guard_begin();
-	__asm__ volatile("csrr %0, %1" : "+r"(arch->native.envcfg) : "i"(MENVCFG));
-	__asm__ volatile("csrr %0, mcounteren" : "+r"(arch->native.counters));
+	arch->native.envcfg = csr_read_or_0(MENVCFG);
+	arch->native.counters = csr_read_or_0(mcounteren);
 	guard_end();
 	store_release(arch->has_joined, true);
 	fence(rw, rw);

@@ -6,7 +6,7 @@
 
 #define ENVCFG_INVALIDATES BIT(5) /* without it, cbo.inval acts as a flush */
 
-#define MSTATUS_WIDTHS	  0xf00000000
+#define MSTATUS_WIDTHS 0xa00000000 /* 64 bits, for S-mode and U-mode */
 #define MSTATUS_SUPERVISOR 0x800 /* in MPP */
 
 /* Of sstatus. */
@@ -123,7 +123,6 @@ static void delegate(struct cpu *self)
 	csr_write(mideleg, self->arch.native.irqs & ~(is_held_back ? IRQ_EXTERNAL : 0ULL));
 	if (!is_held_back)
 		return;
-	csr_write(stvec, hs_vector);
 	self->arch.status |= MSTATUS_MPV | STATUS_FS | STATUS_VS;
 	g_stage_admit(self);
 }
@@ -131,7 +130,7 @@ static void delegate(struct cpu *self)
 void arch_cpu_reset(struct cpu *self, gpa_t entry, u64 context)
 {
 	self->arch.is_under_g_stage = !config_is_fenced(&self->cell->config);
-	self->arch.status = (csr_read(mstatus) & MSTATUS_WIDTHS) | MSTATUS_SUPERVISOR;
+	self->arch.status = MSTATUS_WIDTHS | MSTATUS_SUPERVISOR;
 	csr_write(satp, 0);
 	csr_write(mie, MACHINE_IRQS);
 	csr_write(mip, 0);

@@ -61,8 +61,8 @@ static inline void hart_set_timer(u64 ticks)
 __attribute__((noreturn)) void resume_guest(struct cpu *self);
 __attribute__((noreturn)) void resume_natively(struct cpu *self);
 
-/* HS-mode has no code of its own. If a trap ever leads there, this gives it to the monitor. */
-extern const u8 hs_vector[];
+/* This one goes by sepc, sstatus and hstatus. */
+__attribute__((noreturn)) void resume_by_sret(struct cpu *self);
 
 /* Called from assembly. */
 long monitor_setup(const struct monitor_services *given, u64 mailbox);

@@ -11,14 +11,18 @@
 		action(8) action(9) action(10) action(11) action(12) action(13) action(14) \
 			action(15)
 
-/* Entries that a hart lacks read as 0 and ignore writes. */
+/* Entries that a hart lacks should read as 0 and ignore writes. If they trap, it comes to the same. */
 void pmp_read(struct fence *fence)
 {
-	u64 kinds[] = { csr_read(PMPCFG0), csr_read(PMPCFG2) };
+	u64 kinds[2];
 
-	memcpy(fence->kinds, kinds, sizeof(kinds));
-#define READ(n) fence->addresses[n] = csr_read(PMPADDR0 + n);
+	guard_begin();
+	kinds[0] = csr_read_or_0(PMPCFG0);
+	kinds[1] = csr_read_or_0(PMPCFG2);
+#define READ(n) fence->addresses[n] = csr_read_or_0(PMPADDR0 + n);
 	EACH_ENTRY(READ)
+	guard_end();
+	memcpy(fence->kinds, kinds, sizeof(kinds));
 	fence->count = MAX_FENCE_ENTRIES;
 }
 
@@ -28,10 +32,12 @@ void pmp_write(const struct fence *fence)
 	u64 kinds[2];
 
 	memcpy(kinds, fence->kinds, sizeof(kinds));
+	guard_begin();
 #define WRITE(n) csr_write(PMPADDR0 + n, fence->addresses[n]);
 	EACH_ENTRY(WRITE)
 	csr_write(PMPCFG0, kinds[0]);
 	csr_write(PMPCFG2, kinds[1]);
+	guard_end();
 	sfence_vma();
 	if (has_h())
 		hfence_gvma();

@@ -14,6 +14,7 @@
 struct monitor_services {
 	unsigned long memory_size; /* from the image's start */
 	unsigned long pmp_entries, pmp_address_bits;
+	unsigned long has_sstc; /* OpenSBI turns it on, whatever the tree tells Linux */
 	/* What S-mode must not touch, such as OpenSBI itself and the timer. */
 	unsigned long num_ranges, ranges[MAX_FIRMWARE_RANGES][2];
 
@@ -26,6 +27,8 @@ struct monitor_services {
 	void (*acknowledge)(void);
 	/* Handles a trap as OpenSBI would have. */
 	void (*pass_on)(unsigned long *context);
+	/* Only gives it to the guest. */
+	void (*redirect)(unsigned long *context);
 	/* The hart will not return from its call to join. */
 	void (*joined)(void);
 };

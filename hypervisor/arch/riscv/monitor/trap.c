@@ -8,23 +8,47 @@
 #define PLICS_LINE (BIT(63) | 9)
 #define MACHINE_TIMER	 (BIT(63) | 7)
 
-static void pass_on(struct cpu *self, u64 cause, u64 value, bool is_as_trapped)
+#define CSR_OPCODE 0x73
+#define FENCE_OPCODE 0x0f
+
+static unsigned long *context_of(struct cpu *self, u64 cause, u64 value)
 {
 	u64 *info = self->arch.trap_info;
-	bool has_more = is_as_trapped && has_h();
 
 	info[0] = cause;
 	info[1] = value;
-	info[2] = has_more ? csr_read(TRAP_ADDRESS) : 0;
-	info[3] = has_more ? csr_read(TRAP_INSTRUCTION) : 0;
+	info[2] = has_h() ? csr_read(TRAP_ADDRESS) : 0;
+	info[3] = has_h() ? csr_read(TRAP_INSTRUCTION) : 0;
 	info[4] = !!(self->arch.status & MSTATUS_GVA);
-	services->pass_on((unsigned long *)self->arch.x);
+	return (unsigned long *)self->arch.x;
 }
 
-/* OpenSBI has no emulation of its own for an address that a fence refuses, and redirects it. */
 void guest_inject(struct cpu *self, u64 cause, u64 value)
 {
-	pass_on(self, cause, value, false);
+	services->redirect(context_of(self, cause, value));
+}
+
+/*
+ * OpenSBI's emulations fetch the instruction anew and trust it, and some print or hang. So of a
+ * cell's exceptions it gets only these, on which it finds a clock and fence.tso, and as one word.
+ */
+static void pass_on(struct cpu *self, u64 cause)
+{
+	u64 value = csr_read(mtval);
+	u32 instruction = value;
+
+	self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
+	if (cell_is_root(self->cell) || (s64)cause < 0)
+		return services->pass_on(context_of(self, cause, value));
+	if (cause != CAUSE_ILLEGAL || (!instruction && !guest_fetch(self, &instruction)))
+		return guest_inject(self, cause, value);
+
+	u32 opcode = bits(instruction, 6, 0);
+
+	if (opcode == FENCE_OPCODE || (opcode == CSR_OPCODE && bits(instruction, 13, 12)))
+		services->pass_on(context_of(self, cause, instruction));
+	else
+		guest_inject(self, cause, instruction);
 }
 
 /* The hart tells only the virtual address, and not whether it was the fence that refused. */
@@ -72,13 +96,11 @@ static __attribute__((noinline)) bool serve_as_hypervisor(struct cpu *self, u64 
 	} else if (cause == CAUSE_VIRTUAL) {
 		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
 		forbidden_instruction(self, cause);
-	} else if (cause == CAUSE_CALL) {
-		/* From hs_vector: OpenSBI has met a fault while it emulated a misaligned access. */
-		struct jailhouse_fault fault = { .cause = JAILHOUSE_FAULT_UNDECODABLE,
-						 .pc = csr_read(sepc),
-						 .syndrome = csr_read(scause) };
-
-		cpu_fault(self, &fault);
+	} else if (cause < 64 && !(BIT(cause) & GUESTS_EXCEPTIONS)) {
+		/* OpenSBI would give it to HS-mode, where nothing runs. */
+		cpu_fault(self, &(struct jailhouse_fault){ .cause = JAILHOUSE_FAULT_INSTRUCTION,
+							   .pc = self->arch.pc,
+							   .syndrome = cause });
 	} else {
 		return false;
 	}
@@ -102,8 +124,7 @@ static inline void dispatch(struct cpu *self, u64 cause)
 		access_fault(self, cause);
 	} else {
 		/* Also the faults of a virtual machine that the guest runs. */
-		self->stats[JAILHOUSE_CPU_STAT_VMEXITS_TOTAL]++;
-		pass_on(self, cause, csr_read(mtval), true);
+		pass_on(self, cause);
 	}
 }
 
@@ -125,10 +146,23 @@ static __attribute__((noinline)) void finish(struct cpu *self)
 	}
 }
 
+/* mret would do on silicon, but QEMU 10.0 ignores writes to mstatus.MPV. */
+static __attribute__((noreturn)) void resume_under_g_stage(struct cpu *self)
+{
+	u64 status = self->arch.status & ~STATUS_SPP;
+
+	csr_write(mstatus, status | (guest_is_user(self) ? 0 : STATUS_SPP));
+	csr_set(HSTATUS, HSTATUS_SPV);
+	csr_write(sepc, self->arch.pc);
+	resume_by_sret(self);
+}
+
 void monitor_trap(struct cpu *self, u64 cause)
 {
 	dispatch(self, cause);
 	if (self->arch.after || self->arch.is_fence_stale ||
 	    __atomic_load_n(&self->arch.mail, __ATOMIC_RELAXED))
 		finish(self);
+	if (is_under_g_stage(self))
+		resume_under_g_stage(self);
 }

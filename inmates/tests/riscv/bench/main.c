@@ -259,7 +259,7 @@ void inmate_main(void)
 
 	if (!cmdline_parse_range("settle-ms", 0, 60000, &settle_ms))
 		panic("bench: bad command line\n");
-	is_in_cell = hypervisor_present;
+	is_in_cell = hypervisor_present && !is_under_kvm;
 	first_hart = cpu_id();
 	irq_init(handle_irq);
 	disable_irqs();
@@ -283,4 +283,6 @@ void inmate_main(void)
 		measure("device-served", device_served);
 	}
 	printk("bench: done\n");
+	if (is_under_kvm)
+		system_off();
 }
