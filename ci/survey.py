@@ -6,7 +6,6 @@ ci/run python3 -m ci.survey [--arch riscv] [--every N]
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,19 +22,18 @@ CELLS = ("--cell", "rt", "--cell", "guest", "--linux", "--memory", "48M", "--lin
 ONE_CELL = ("--cell", "rt", "--link", "root,rt")
 ANY_RAM = ("--memory-map", "0x800000000000+2G")  # where no tree has a device
 NO_ROOM = "the board can spare"
-TOO_SMALL = ("needs a CPU", NO_ROOM)
+TOO_SMALL = ("needs a CPU", NO_ROOM, "entries of PMP")
 WORKS = "configs compile and pass the checker"
 NO_MEMORY = "no memory node"
 LACKS = ("no GIC", "no PSCI", NO_MEMORY)
 REASONS = (*LACKS, 'through "hvc"', "several regions", "no free 2 MiB below 4 GiB", NO_ROOM)
 
 
-
 class Verdict(NamedTuple):
     outcome: str
     """WORKS, one of REASONS, or a message that should not have come."""
     retried: str = ""
-    """With what it lacks: RAM, or the H extension and then RAM too."""
+    """With the RAM that it lacks."""
 
 
 def trees(arch: str = DEFAULT_ARCH) -> list[Path]:

@@ -84,8 +84,7 @@ int jh_snapshot_donate(u32 id, struct jailhouse_diag *why)
 		return -ENOMEM;
 	while (*has < needed) {
 		struct jailhouse_request request = { .op = JAILHOUSE_REQ_DONATE, .cell = id };
-		struct piece *piece =
-			(wants_few_pieces() ? new_blocks : new_piece)(needed - *has);
+		struct piece *piece = (wants_few_pieces() ? new_blocks : new_piece)(needed - *has);
 		int err;
 
 		if (!piece)

@@ -14,8 +14,8 @@ from .board import (
     RISCV_AIA,
     RISCV_PMP,
     RISCV_VIRT,
-    SIFIVE_U,
     RPI4,
+    SIFIVE_U,
     ZCU102,
     Board,
 )

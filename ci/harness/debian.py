@@ -96,7 +96,9 @@ class Archive:
             fetch = ["apt-get", *self._options, "source", "--download-only", package]
             host.run(fetch, cwd=Path(downloads))
             (release,) = Path(downloads).glob("*.orig.tar.?z")
-            host.run(["tar", "--extract", "--no-same-owner", "--strip-components=1", "-f", release], root)
+            host.run(
+                ["tar", "--extract", "--no-same-owner", "--strip-components=1", "-f", release], root
+            )
 
 
 def _register(deb: Path, database: Path) -> None:
@@ -118,12 +120,18 @@ def host_architecture() -> str:
 
 @contextmanager
 def archive(
-    suite: str, architecture: str, keyring: Path | None = None, non_free: bool = False, sources: bool = False
+    suite: str,
+    architecture: str,
+    keyring: Path | None = None,
+    non_free: bool = False,
+    sources: bool = False,
 ) -> Iterator[Archive]:
     """Open an archive with fresh lists: mirrors drop a package once it is superseded."""
     keyring = keyring or _current_keyring()
     mirror = debian_mirror()
-    state = cache_root() / "apt" / f"{suite}-{architecture}{'-non-free' * non_free}{'-src' * sources}"
+    state = (
+        cache_root() / "apt" / f"{suite}-{architecture}{'-non-free' * non_free}{'-src' * sources}"
+    )
     components = "main non-free" if non_free else "main"
     kind, target = ("deb-src", "Sources") if sources else ("deb", "Packages")
     with locked(state):

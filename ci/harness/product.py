@@ -58,8 +58,8 @@ def payload(arch: Arch) -> bytes:
         archive.copy("usr/sbin/jailhouse", SOURCE / "tools/jailhouse")
         _add_package(archive, SOURCE / "tools/pyjailhouse", "pyjailhouse")
         _add_agent(archive)
-        client = ["-Wall", "-Wextra", "-Werror", "-Os", "-s", "-static", "-o", output / "warm"]
-        host.run([f"{arch.triplet}-gcc", *client, GUEST_SOURCE / "warm-client.c"])
+        flags = ["-Wall", "-Wextra", "-Werror", "-Os", "-s", "-static", "-o", f"{output}/warm"]
+        host.run([f"{arch.triplet}-gcc", *flags, GUEST_SOURCE / "warm-client.c"])
         archive.copy(f"{WARM}/jailhouse", output / "warm")
         return archive
 

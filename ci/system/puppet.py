@@ -128,7 +128,9 @@ class Stage:
     def describe(self, name: str, cpus: Sequence[int], regions=(), **fields) -> str:
         """Write a puppet's config, and return its path."""
         base = self.ram_for(cpus)
-        origin = self._origins[name] = base * (self.port.is_fenced and not fields.get("flags", 0) & G_STAGE)
+        origin = self._origins[name] = base * (
+            self.port.is_fenced and not fields.get("flags", 0) & G_STAGE
+        )
         flags = READ | WRITE | ROOTSHARED
         shared = Region(self.shared_for(cpus), origin + SHARED_BASE, SHARED_SIZE, flags)
         comm = self.port.comm

@@ -6,7 +6,8 @@
 #define IRQCHIP 0x0c000000
 #endif
 
-/* PMP does not translate. A cell sees its RAM where it is, and the comm region is a page of that. */
+/* PMP does not translate. A cell sees its RAM where it is, and the comm region is a page of that.
+ */
 #ifdef PMP
 #define SEEN_AT(start)	 (start)
 #define COMM_REGION(end) ((end) - 0x1000)

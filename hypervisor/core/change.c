@@ -57,7 +57,8 @@ bool change_prepare_within(struct change *change, struct cell *cell, struct span
 	struct view view = cell_view(cell, change->next);
 	struct fence fence;
 
-	if (config_is_fenced(&cell->config) && !fence_plan(&fence, &view, &hypervisor.platform, why))
+	if (config_is_fenced(&cell->config) &&
+	    !fence_plan(&fence, &view, &hypervisor.platform, why))
 		return false;
 	change->spans[change->num_parties] = span;
 	change->parties[change->num_parties++] = cell;

@@ -336,8 +336,9 @@ static bool parse(struct config *config, const u8 *bytes, u64 size, u64 desc_off
 	const u8 *cpu_set = (const void *)(desc + 1);
 	bool is_root = desc_offset;
 	u32 supported = CORE_CELL_FLAGS | limits->cell_flags;
-	u32 unsupported = desc->flags & ~(is_root ? supported & ~(JAILHOUSE_CELL_AARCH32 | JAILHOUSE_CELL_G_STAGE)
-						  : supported | JAILHOUSE_CELL_AARCH32);
+	u32 unsupported = desc->flags &
+			  ~(is_root ? supported & ~(JAILHOUSE_CELL_AARCH32 | JAILHOUSE_CELL_G_STAGE)
+				    : supported | JAILHOUSE_CELL_AARCH32);
 
 	*config = (struct config){ .limits = limits, .desc = desc };
 	if (unsupported)

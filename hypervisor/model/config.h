@@ -259,7 +259,8 @@ u32 config_region_over(const struct config *config, u64 address, u64 size);
 /* The first other region that lies in the same physical range, or NO_REGION. */
 u32 config_region_beside(const struct config *config, u32 item);
 
-/* The one that counts, or NULL. The second finds the RAM that it lies in behind a fence, or NULL. */
+/* The one that counts, or NULL. The second finds the RAM that it lies in behind a fence, or NULL.
+ */
 const struct jailhouse_memory *config_comm_region(const struct config *config);
 const struct jailhouse_memory *config_comm_host(const struct config *config);
 

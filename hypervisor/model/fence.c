@@ -80,8 +80,9 @@ static void list_cell(struct builder *builder, const struct view *view)
 		struct extent page = view_page(view, GPA(at));
 		bool may_move = view->config->partner_record && (page.flags & JAILHOUSE_MEM_IO);
 		/* The comm region lies in a region of RAM, which it must not cut in three. */
-		u64 flags = page.flags & JAILHOUSE_MEM_COMM_REGION ? config_comm_host(view->config)->flags
-								   : page.flags;
+		u64 flags = page.flags & JAILHOUSE_MEM_COMM_REGION
+				    ? config_comm_host(view->config)->flags
+				    : page.flags;
 		u8 rights = page.flags & EXTENT_PRESENT ? rights_of(flags) : 0;
 
 		size = page.size - page_offset(page.size);
@@ -116,7 +117,8 @@ static u32 guard_of(const struct view *view, const struct platform *platform, u6
 		    u64 *last)
 {
 	const struct holding *entry = ledger_find(view->ledger, address);
-	const struct range apart[] = { platform->mailbox, plan_virtual_bus(view->config, platform) };
+	const struct range apart[] = { platform->mailbox,
+				       plan_virtual_bus(view->config, platform) };
 
 	*last = MIN(holding_last(entry), ADDRESS_END - 1);
 	for (u32 i = 0; i < ARRAY_SIZE(apart); i++) {
@@ -237,8 +239,9 @@ bool fence_plan(struct fence *fence, const struct view *view, const struct platf
 			      .values = { builder.needed + 1, entries, misfit.start,
 					  end_of(misfit) - 1 });
 	if (misfit.size)
-		return REFUSE(why, FENCE_FULL,
-			      .values = { builder.needed, entries, misfit.start, end_of(misfit) - 1 });
+		return REFUSE(
+			why, FENCE_FULL,
+			.values = { builder.needed, entries, misfit.start, end_of(misfit) - 1 });
 	if (is_root)
 		fence_set_aligned(fence, fence->count++, EVERYTHING, FENCE_ALL);
 	return true;

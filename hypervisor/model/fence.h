@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Without a second translation, a few entries of RISC-V's PMP decide what a CPU can reach. The first
- * that matches counts, and what none matches is refused. A cell's list what it has. Root's list
- * what it has not, and end with one that allows the rest.
+ * Without a second translation, a few entries of RISC-V's PMP decide what a CPU can reach. The
+ * first that matches counts, and what none matches is refused. A cell's list what it has. Root's
+ * list what it has not, and end with one that allows the rest.
  *
  * Only a new cell or a donation can make a fence longer, so nothing else has to check.
  */
@@ -18,7 +18,7 @@
 #define FENCE_READ    0x01
 #define FENCE_WRITE   0x02
 #define FENCE_EXECUTE 0x04
-#define FENCE_ALL 0x07
+#define FENCE_ALL     0x07
 #define FENCE_TOP     0x08
 #define FENCE_ALIGNED 0x18
 

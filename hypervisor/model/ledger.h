@@ -34,7 +34,7 @@
 #define MARK_SHADOWED	  BIT(16) /* root's CPUs find limits.shadow here */
 #define MARK_GUARDED	  BIT(18) /* a port that only root may have */
 #define MARK_CPU_PAGE	  BIT(19) /* one of limits.cpu_pages */
-#define MARK_FIRMWARE BIT(20) /* the board's, which only the monitor must keep cells from */
+#define MARK_FIRMWARE	  BIT(20) /* the board's, which only the monitor must keep cells from */
 /* How the owner uses it. These go when it changes hands. */
 #define MARK_CACHED   BIT(8) /* as memory, so it is cleaned out of the caches between runs */
 #define MARK_SCRUB    BIT(9) /* and may write to it, so it is zeroed at the end */

@@ -403,7 +403,8 @@ bool plan_boot(struct ledger *next, const struct config *root, const struct jail
 		keep_for_hypervisor(next, platform->iommus[i].start, platform->iommus[i].size,
 				    MARK_IOMMU);
 	for (u32 i = 0; HAS_FENCE && i < platform->num_firmware; i++)
-		keep_for_hypervisor(next, platform->firmware[i].start, platform->firmware[i].size, MARK_FIRMWARE);
+		keep_for_hypervisor(next, platform->firmware[i].start, platform->firmware[i].size,
+				    MARK_FIRMWARE);
 	move_cpus_and_irqs(next, root, OWNER_ROOT, MARK_ROOT_LISTED);
 	plan_boot_dma(next, root);
 	if (HAS_PORTS)

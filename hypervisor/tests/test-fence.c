@@ -158,8 +158,9 @@ static void expect_fences(void)
 static void add_random_region(void)
 {
 	static const u64 places[] = { FREE_RAM, SPARE_RAM, DEVICES, FAKE_IRQCHIP + 6 * MIB };
-	static const u64 kinds[] = { IMAGE,  IMAGE,	      RW,	       MEM(READ),
-				     DEVICE, DEVICE | SHARED, RW | MEM(VIRTIO), MEM(WRITE) };
+	static const u64 kinds[] = {
+		IMAGE, IMAGE, RW, MEM(READ), DEVICE, DEVICE | SHARED, RW | MEM(VIRTIO), MEM(WRITE)
+	};
 	u64 start = PICK(places) + random_below(24) * PAGE_SIZE, flags = PICK(kinds);
 	u64 size = (1 + random_below(4)) * PAGE_SIZE;
 
@@ -168,7 +169,8 @@ static void add_random_region(void)
 	else
 		add_identity(&spec, start, size, flags);
 	if (flags == IMAGE && one_in(3))
-		add_region(&spec, 0, start + random_below(size / PAGE_SIZE) * PAGE_SIZE, PAGE_SIZE, COMM);
+		add_region(&spec, 0, start + random_below(size / PAGE_SIZE) * PAGE_SIZE, PAGE_SIZE,
+			   COMM);
 	if (flags & MEM(VIRTIO)) {
 		add_virtio(&spec, 0x20000000, 1, 40 + spec.desc.name[0] % 8, 100);
 		add_irqs(&spec, 40 + spec.desc.name[0] % 8, 40 + spec.desc.name[0] % 8);
@@ -259,7 +261,8 @@ TEST(a_cell_cannot_have_the_firmware_or_a_translation)
 	add_identity(&spec, FIRMWARE, PAGE_SIZE, DEVICE | SHARED);
 	EXPECT(!try_create(1, NULL));
 	EXPECT_DIAG(&why, MEM_FIRMWARE,
-		    .values = { FIRMWARE, FIRMWARE + PAGE_SIZE - 1, FIRMWARE, FIRMWARE + 64 * KIB - 1 });
+		    .values = { FIRMWARE, FIRMWARE + PAGE_SIZE - 1, FIRMWARE,
+				FIRMWARE + 64 * KIB - 1 });
 	spec.regions[0] = (struct jailhouse_memory){ FREE_RAM, 0, MIB, IMAGE };
 	EXPECT(!try_create(1, NULL));
 	EXPECT_DIAG(&why, FENCE_TRANSLATED, .values = { 0, FREE_RAM });
@@ -271,7 +274,9 @@ TEST(a_cell_cannot_have_the_firmware_or_a_translation)
 /* The hypervisor writes there, whatever the fence says. */
 TEST_EACH(the_comm_region_lies_in_the_cells_own_ram, 6)
 {
-	static const u64 hosts[] = { IMAGE | SHARED, RAM, IMAGE & ~MEM(WRITE), IMAGE, IMAGE, IMAGE };
+	static const u64 hosts[] = {
+		IMAGE | SHARED, RAM, IMAGE & ~MEM(WRITE), IMAGE, IMAGE, IMAGE
+	};
 	u64 at = variant == 3 ? LINUX_RAM : FREE_RAM;
 
 	begin(16, false);

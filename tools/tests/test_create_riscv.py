@@ -73,6 +73,37 @@ def test_a_cell_gets_a_device_and_unused_sources(rig):
     assert (cell.uart.address, cell.console.type, cell.console.flags) == (0x10000000, 2, 1)
 
 
+WITHOUT_H = '&cpu2 { riscv,isa-extensions = "i", "m", "a"; };'
+
+
+def test_without_h_cells_are_laid_out_for_pmp(plic):
+    outcome = plic.run("--cell a --memory 16M --cell b --linux --memory 64M", change=WITHOUT_H)
+    assert "make opensbi" in outcome.stdout and "blacklist" not in outcome.stdout
+    assert (plic.system.riscv_pmp_entries, plic.system.iommus) == (8, [])
+    for name in "ab":
+        ram, comm = plic.cell(name).memory_regions
+        assert ram.virt_start == ram.phys_start == plic.cell(name).cpu_reset_address
+        assert comm.virt_start == ram.phys_start + ram.size - d.PAGE
+
+
+@pytest.mark.parametrize(
+    ("board", "options", "words"),
+    [
+        ("plic", "--cell a --memory 16M --min-memory 4M", "memory is contiguous"),
+        ("plic", "--cell a --linux --slots 1 --private", "needs the H extension"),
+        ("plic", " ".join(f"--cell {name} --memory 3M" for name in "abc"), "keeping Linux out"),
+        ("aia", "", "PMP cannot stand in"),
+    ],
+)
+def test_what_pmp_cannot_do(request, board, options, words):
+    assert words in request.getfixturevalue(board).run(options, change=WITHOUT_H).error
+
+
+def test_pmp_does_not_fence_dma(plic):
+    outcome = plic.run("--cell a --linux --device ethernet", change=WITHOUT_H)
+    assert "PMP fences only the harts" in outcome.stderr
+
+
 def test_the_emulated_uart_makes_way_for_a_real_one(rig):
     outcome = rig.run("--cell a --device serial0")
     assert "is the machine's console" in outcome.stderr

@@ -39,7 +39,11 @@ TITLES = {
 }
 ROWS = {PLIC: TITLES, AIA: TITLES, WITHOUT_SSTC: ("timer", "set-timer")}
 
-TIMER, IPIS, DEVICES = ("timer", "set-timer"), ("ipi-self", "ipi-other"), ("device", "device-served")
+TIMER, IPIS, DEVICES = (
+    ("timer", "set-timer"),
+    ("ipi-self", "ipi-other"),
+    ("device", "device-served"),
+)
 AS_NATIVE = {
     (PLIC, UNDER_H): TIMER,
     (PLIC, BEHIND_PMP): (*TIMER, *DEVICES),

@@ -19,19 +19,19 @@
 #define RAM_SIZE       0x200000
 #define CMDLINE_OFFSET 0x1000
 #define CMDLINE_SIZE   0x400
-#define COMM_REGION 0x100000
-#define PLIC 0x0c000000
+#define COMM_REGION    0x100000
+#define PLIC	       0x0c000000
 
 #define UART	    0x10000000
 #define UART_STATUS (UART + 5)
 #define UART_EMPTY  0x60
 
-#define must(call)                            \
-	({                                    \
-		long result_ = (long)(call);  \
-		if (result_ == -1)            \
-			err(1, "%s", #call);  \
-		result_;                      \
+#define must(call)                           \
+	({                                   \
+		long result_ = (long)(call); \
+		if (result_ == -1)           \
+			err(1, "%s", #call); \
+		result_;                     \
 	})
 
 static void set_register(int hart, unsigned long number, unsigned long value)
@@ -87,7 +87,8 @@ int main(int argc, char **argv)
 		if (run->exit_reason != KVM_EXIT_MMIO)
 			errx(1, "the guest has left for reason %u", run->exit_reason);
 		if (!run->mmio.is_write)
-			memset(run->mmio.data, run->mmio.phys_addr == UART_STATUS ? UART_EMPTY : 0, 8);
+			memset(run->mmio.data, run->mmio.phys_addr == UART_STATUS ? UART_EMPTY : 0,
+			       8);
 		else if (run->mmio.phys_addr == UART && run->mmio.data[0] != '\r')
 			putchar(run->mmio.data[0]);
 	}

@@ -12,7 +12,7 @@ from ci.harness.kernel import fetch_kernel
 from ci.linux_cell import system_config
 from ci.system.remote import Python
 
-from .rig import FENCED, AIA_BOARD, MODELS, HartStage
+from .rig import AIA_BOARD, FENCED, MODELS, HartStage
 
 CPU = "/sys/devices/system/cpu/cpu"
 TAINTED_BY_OOPS_OR_WARNING = 1 << 7 | 1 << 9

@@ -40,7 +40,7 @@
 #define HGATP	   0x680
 
 #define MENVCFG 0x30a
-#define SEED 0x015
+#define SEED	0x015
 
 #define STATUS_SIE  0x2
 #define STATUS_SPIE 0x20
@@ -48,17 +48,17 @@
 #define STATUS_VS   0x600
 #define STATUS_FS   0x6000
 #define STATUS_XS   0x18000
-#define STATUS_MXR 0x80000
+#define STATUS_MXR  0x80000
 #define STATUS_UXL  0x300000000
 #define STATUS_XL64 0x200000000 /* in UXL, and in the VSXL of hstatus */
 
-#define MSTATUS_MPP 0x1800
+#define MSTATUS_MPP  0x1800
 #define MSTATUS_MPRV 0x20000
-#define MSTATUS_GVA 0x4000000000
-#define MSTATUS_MPV 0x8000000000
-#define MSTATUS_MDT 0x40000000000 /* while it is set, a trap in M-mode is fatal */
+#define MSTATUS_GVA  0x4000000000
+#define MSTATUS_MPV  0x8000000000
+#define MSTATUS_MDT  0x40000000000 /* while it is set, a trap in M-mode is fatal */
 
-#define ENVCFG_PBMTE 0x4000000000000000
+#define ENVCFG_PBMTE   0x4000000000000000
 #define BASIC_COUNTERS 0x7 /* cycle, time and instret */
 
 #define HSTATUS_SPV	   0x80
@@ -73,7 +73,7 @@
 #define GUESTS(irqs) ((irqs) << 1)
 
 #define IRQ_MACHINE_SOFTWARE 0x8
-#define IRQ_MACHINE_TIMER 0x80
+#define IRQ_MACHINE_TIMER    0x80
 
 /* All that a kernel handles without H. Access faults too: a misaligned atomic may cause one. */
 #define GUESTS_EXCEPTIONS 0xcb1ff
@@ -102,11 +102,11 @@
 	})
 
 /* Under a guard. */
-#define csr_read_or_0(csr) \
-	({ \
-		u64 value_ = 0; \
+#define csr_read_or_0(csr)                                                               \
+	({                                                                               \
+		u64 value_ = 0;                                                          \
 		__asm__ volatile("csrr %0, " CSR_TEXT(csr) : "+r"(value_) : : "memory"); \
-		value_; \
+		value_;                                                                  \
 	})
 
 #define CSR_CHANGE(op, csr, value) \
@@ -121,7 +121,7 @@
 #define sfence_vma()	     __asm__ volatile("sfence.vma" : : : "memory")
 #define hfence_vvma()	     __asm__ volatile(".insn r 0x73, 0, 0x11, x0, x0, x0" : : : "memory")
 #define hfence_gvma()	     __asm__ volatile(".insn r 0x73, 0, 0x31, x0, x0, x0" : : : "memory")
-#define pause() __asm__ volatile(".insn i 0x0f, 0, x0, x0, 0x010" : : : "memory")
+#define pause()		     __asm__ volatile(".insn i 0x0f, 0, x0, x0, 0x010" : : : "memory")
 #define wfi()		     __asm__ volatile("wfi" : : : "memory")
 
 #endif

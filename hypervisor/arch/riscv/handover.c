@@ -58,7 +58,9 @@ static __attribute__((noreturn)) void give_traps_back(struct cpu *self, u64 satp
 void riscv_setup(struct cpu *self, u64 satp)
 {
 	take_traps(self);
-	self->arch.x[A0] = set_up(boot_info.memory_start + boot_info.memory_size) ? 0 : diag_error(&boot_info.diag);
+	self->arch.x[A0] = set_up(boot_info.memory_start + boot_info.memory_size)
+				   ? 0
+				   : diag_error(&boot_info.diag);
 	give_traps_back(self, satp);
 }
 

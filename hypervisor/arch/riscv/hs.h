@@ -3,12 +3,12 @@
 #ifndef RISCV_HS_H
 #define RISCV_HS_H
 
-#define TRAP_VALUE stval
-#define TRAP_ADDRESS HTVAL
+#define TRAP_VALUE	 stval
+#define TRAP_ADDRESS	 HTVAL
 #define TRAP_INSTRUCTION HTINST
 
 #define is_under_g_stage(cpu) true
-#define guest_is_user(cpu) (!(csr_read(sstatus) & STATUS_SPP))
+#define guest_is_user(cpu)    (!(csr_read(sstatus) & STATUS_SPP))
 
 #define mode_cell_init(cell, why) true
 

@@ -117,7 +117,8 @@ void arch_irq_lower(u32 irq)
 
 static const struct cpu *message_target(const struct cell *cell, u64 address, u32 data)
 {
-	return has_aia() && data && data <= boot_info.riscv.num_ids ? imsic_hart_at(cell, address) : NULL;
+	return has_aia() && data && data <= boot_info.riscv.num_ids ? imsic_hart_at(cell, address)
+								    : NULL;
 }
 
 /* What this returns is kept, and a spare hart may meanwhile go to another cell. */

@@ -49,7 +49,7 @@ void hart_serve_mail(struct cpu *self)
 	u32 mail = hart_take_mail(self, ~0U);
 
 	deliver(self, mail);
-	count(self, mail & MAIL_KICK ? JAILHOUSE_CPU_STAT_VMEXITS_MANAGEMENT
+	count(self, mail & MAIL_KICK	   ? JAILHOUSE_CPU_STAT_VMEXITS_MANAGEMENT
 		    : mail & MAIL_EXTERNAL ? JAILHOUSE_CPU_STAT_VMEXITS_VIRQ
 					   : JAILHOUSE_CPU_STAT_VMEXITS_VIPI);
 }

@@ -33,7 +33,8 @@ struct parked {
 	u64 is_user, sstatus, satp, scause, sepc, stval, stvec;
 };
 
-/* While a guest runs, sscratch or mscratch points here; otherwise tp does too. The stack lies below. */
+/* While a guest runs, sscratch or mscratch points here; otherwise tp does too. The stack lies
+ * below. */
 struct arch_cpu {
 	u64 x[32], pc;
 #ifdef CONFIG_MONITOR
@@ -68,7 +69,7 @@ struct arch_cpu {
 #ifdef CONFIG_MONITOR
 	u64 board_index;
 	u32 fence_wanted, fence_promised; /* see arch_flush_tlb() */
-	struct fence fence; /* as installed */
+	struct fence fence;		  /* as installed */
 	struct {
 		struct fence fence;
 		u64 envcfg, counters, exceptions, irqs; /* the last two as delegated */

@@ -134,7 +134,7 @@ struct jailhouse_boot_x86 {
 #define JAILHOUSE_BOOT_SSTC 0x10
 
 /* The board's firmware has the image; see <jailhouse/monitor.h>. */
-#define JAILHOUSE_BOOT_MONITOR 0x20
+#define JAILHOUSE_BOOT_MONITOR	     0x20
 #define JAILHOUSE_BOOT_ENTRIES_SHIFT 8 /* from there up, how many of PMP all harts have for it */
 
 /* As the device tree has it. */

@@ -8,7 +8,7 @@
 #define PMP_LOCKED	0x80
 #define PLIC_CONTEXTS	0x200000
 #define PLIC_MOST_BYTES 0x4000000
-#define FEWER_BITS 41
+#define FEWER_BITS	41
 #define MOST_BITS	50
 
 _Static_assert(__builtin_offsetof(struct jailhouse_image, entry_offset) == IMAGE_ENTRY_FIELD, "");
@@ -60,7 +60,8 @@ static bool plic_is_sound(struct range plic_range)
 			boot_info.riscv.num_sources < MAX_IRQS;
 
 	for (u32 id = 0; id < JAILHOUSE_MAX_CPUS; id++)
-		is_sound &= PLIC_CONTEXTS + boot_info.riscv.indexes[id] * PAGE_SIZE < plic_range.size;
+		is_sound &=
+			PLIC_CONTEXTS + boot_info.riscv.indexes[id] * PAGE_SIZE < plic_range.size;
 	return is_sound;
 }
 
@@ -104,8 +105,8 @@ bool mode_cell_init(const struct cell *cell, struct jailhouse_diag *why)
 
 	csr_write(HGATP, before);
 	hfence_gvma();
-	return translates ||
-	       REFUSE(why, NO_G_STAGE, .values = { this_cpu()->id, hypervisor.limits.address_bits });
+	return translates || REFUSE(why, NO_G_STAGE,
+				    .values = { this_cpu()->id, hypervisor.limits.address_bits });
 }
 
 static bool fetch_and_set_up(struct range mailbox, const struct jailhouse_boot *theirs)
@@ -186,7 +187,10 @@ long monitor_join(const u64 *context, u64 id)
 	memcpy(self->arch.x, context, CONTEXT_FIRST_INFO * sizeof(*context));
 	self->arch.x[0] = 0;
 	services->joined();
-	__asm__ volatile("mv sp, %0; mv tp, %0; mv a0, %0; jr %1" : : "r"(self), "r"(join) : "a0", "memory");
+	__asm__ volatile("mv sp, %0; mv tp, %0; mv a0, %0; jr %1"
+			 :
+			 : "r"(self), "r"(join)
+			 : "a0", "memory");
 	__builtin_unreachable();
 }
 

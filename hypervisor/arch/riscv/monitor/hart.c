@@ -6,8 +6,8 @@
 
 #define ENVCFG_INVALIDATES BIT(5) /* without it, cbo.inval acts as a flush */
 
-#define MSTATUS_WIDTHS 0xa00000000 /* 64 bits, for S-mode and U-mode */
-#define MSTATUS_SUPERVISOR 0x800 /* in MPP */
+#define MSTATUS_WIDTHS	   0xa00000000 /* 64 bits, for S-mode and U-mode */
+#define MSTATUS_SUPERVISOR 0x800       /* in MPP */
 
 /* Of sstatus. */
 #define VISIBLE_STATUS 0x80000003000de762
@@ -119,7 +119,8 @@ static void delegate(struct cpu *self)
 {
 	bool is_held_back = is_under_g_stage(self);
 
-	csr_write(medeleg, self->arch.native.exceptions & (is_held_back ? GUESTS_EXCEPTIONS : ~0ULL));
+	csr_write(medeleg,
+		  self->arch.native.exceptions & (is_held_back ? GUESTS_EXCEPTIONS : ~0ULL));
 	csr_write(mideleg, self->arch.native.irqs & ~(is_held_back ? IRQ_EXTERNAL : 0ULL));
 	if (!is_held_back)
 		return;

@@ -5,13 +5,13 @@
 
 #include "monitor/services.h"
 
-#define TRAP_VALUE mtval
-#define TRAP_ADDRESS 0x34b /* mtval2 */
+#define TRAP_VALUE	 mtval
+#define TRAP_ADDRESS	 0x34b /* mtval2 */
 #define TRAP_INSTRUCTION 0x34a /* mtinst */
 
 /* For a cell with JAILHOUSE_CELL_G_STAGE, the monitor does what a hypervisor does in HS-mode. */
 #define is_under_g_stage(cpu) ((cpu)->arch.is_under_g_stage)
-#define guest_is_user(cpu) (!((cpu)->arch.status & MSTATUS_MPP))
+#define guest_is_user(cpu)    (!((cpu)->arch.status & MSTATUS_MPP))
 
 static inline void guest_raise(u64 irqs)
 {

@@ -6,12 +6,12 @@
 #define PMPCFG2	 0x3a2
 #define PMPADDR0 0x3b0
 
-#define EACH_ENTRY(action)                                                                  \
-	action(0) action(1) action(2) action(3) action(4) action(5) action(6) action(7)     \
-		action(8) action(9) action(10) action(11) action(12) action(13) action(14) \
-			action(15)
+#define EACH_ENTRY(action)                                                                        \
+	action(0) action(1) action(2) action(3) action(4) action(5) action(6) action(7) action(8) \
+		action(9) action(10) action(11) action(12) action(13) action(14) action(15)
 
-/* Entries that a hart lacks should read as 0 and ignore writes. If they trap, it comes to the same. */
+/* Entries that a hart lacks should read as 0 and ignore writes. If they trap, it comes to the same.
+ */
 void pmp_read(struct fence *fence)
 {
 	u64 kinds[2];
@@ -54,7 +54,8 @@ void pmp_install(struct cpu *self)
 	lock_give(&self->cell->fault_lock);
 	/* Its tables, which the hart reads as S-mode would, are in the monitor's memory. */
 	if (is_under_g_stage(self))
-		fence_set_aligned(&self->arch.fence, self->arch.fence.count++, EVERYTHING, FENCE_ALL);
+		fence_set_aligned(&self->arch.fence, self->arch.fence.count++, EVERYTHING,
+				  FENCE_ALL);
 	if (cell->opens_context)
 		fence_set_aligned(&self->arch.fence, 0, context, FENCE_READ | FENCE_WRITE);
 	pmp_write(&self->arch.fence);

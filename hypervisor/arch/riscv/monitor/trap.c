@@ -5,10 +5,10 @@
 #define CAUSE_CALL 9
 
 #define MACHINE_SOFTWARE (BIT(63) | 3)
-#define PLICS_LINE (BIT(63) | 9)
+#define PLICS_LINE	 (BIT(63) | 9)
 #define MACHINE_TIMER	 (BIT(63) | 7)
 
-#define CSR_OPCODE 0x73
+#define CSR_OPCODE   0x73
 #define FENCE_OPCODE 0x0f
 
 static unsigned long *context_of(struct cpu *self, u64 cause, u64 value)

@@ -56,10 +56,10 @@ static void serve(void)
 }
 
 /* Interrupts are masked outside this, and are taken right behind those instructions. */
-#define take_irq_after(instructions, ...)                                                    \
-	__asm__ volatile(instructions "; csrsi sstatus, 2; csrci sstatus, 2"                 \
-			 :                                                                   \
-			 : __VA_ARGS__                                                       \
+#define take_irq_after(instructions, ...)                                    \
+	__asm__ volatile(instructions "; csrsi sstatus, 2; csrci sstatus, 2" \
+			 :                                                   \
+			 : __VA_ARGS__                                       \
 			 : "t0", "t1", "t2", "t3", "t4", "memory")
 
 static unsigned long use_clock_vector(void)
@@ -198,7 +198,8 @@ static u32 device_served(unsigned int sample __attribute__((unused)))
 static void measure(const char *name, u32 (*path)(unsigned int sample))
 {
 	static const char *const counters[JAILHOUSE_NUM_CPU_STATS] = {
-		"total", "mmio", "management", "hypercall", "sbi", "virt_irq", "virt_ipi", "virt_timer",
+		"total", "mmio",     "management", "hypercall",
+		"sbi",	 "virt_irq", "virt_ipi",   "virt_timer",
 	};
 	struct exits exits = read_exits(is_in_cell);
 

@@ -105,7 +105,6 @@ def draft_cell(
     title = f'cell "{wish.name}"'
     with About(title):
         wish.check_sharing(machine.accepted(wish.timing))
-    stock.aligns_naturally = bool(system.riscv_pmp_entries)
     stock.reserve_cpus(wish.sharing.spares)
     cpus = wish.cpus or stock.take_core(machine.cores(), title)
     _warn_of_split_cores(machine, cpus, wish.sharing.spares, title)

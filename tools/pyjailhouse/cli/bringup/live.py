@@ -68,7 +68,7 @@ def free_stock(
     stock = Stock(free_cpus, without(ours, (span for span, _ in colored)), spare, more_ram)
     for span, pattern in colored:
         stock.colored += [(part, pattern) for part in without([span], without([span], ours))]
-    stock.pools = pools
+    stock.pools, stock.aligns_naturally = pools, bool(system.riscv_pmp_entries)
     if calls:
         stock.root_irq = calls[0]
     else:

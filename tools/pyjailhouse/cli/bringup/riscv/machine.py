@@ -26,7 +26,6 @@ from ..stock import PAGE
 from ..timing import Timing
 from .layout import FencedLayout, RiscvLayout
 
-
 USUAL_PMP_ENTRIES = 8
 """A tree does not tell, and chips that run Linux have at least these."""
 
