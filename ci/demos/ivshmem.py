@@ -5,7 +5,7 @@ from ci.harness import CELLS, INMATES, Machine, progress
 
 from . import expect, say, show
 
-PORTS = ("arm64", "x86")
+PORTS = ("arm64", "x86", "riscv")
 CELL = "ivshmem-demo"
 FIND = "grep -h -B2 -A2 110A:4106 /sys/bus/pci/devices/*/uevent"
 PROGRAM = f"""\

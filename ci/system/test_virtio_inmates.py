@@ -8,10 +8,11 @@ import pytest
 from ci import backends
 from ci.harness import INMATES, build
 from ci.system.cli_rig import DIRECTORY, wait_until
-from ci.system.virtio_rig import enabled, exits, python, workers
+from ci.system.virtio_rig import PORTS, enabled, exits, python, workers
 
 PATTERN = bytes(n % 251 for n in range(300 * 1024))
 DEVICES = "--share share --disk a.img --ro-disk b.img --rng --net tap7 --vsock 7 --virtio-console"
+SLOTS = {"arm64": 0x0A000000, "riscv": 0x10001000}
 GDB_FACTS = {"arm64": ("$d3.u", [4]), "x86": ("$xmm3.v2_int64[0]", range(1, 16))}
 """A vector register, and the sizes of an instruction."""
 ECHO = f"""
@@ -50,7 +51,7 @@ for region in (config.window, config.memory_regions[0]):
 
 def put_programs(root):
     arch = root.machine.arch
-    for kind, name in (("tests", "virtio.bin"), ("demos", "gdb-demo.elf")):
+    for kind, name in [("tests", "virtio.bin"), *[("demos", "gdb-demo.elf")] * (arch in GDB_FACTS)]:
         root.put(name, (build(arch) / "inmates" / kind / arch / name).read_bytes())
 
 
@@ -61,9 +62,9 @@ def make_files(root):
     ).check()
 
 
-@pytest.fixture(scope="module")
-def root(boot):
-    with enabled(boot) as root:
+@pytest.fixture(scope="module", params=[each for each in PORTS if each.id != "x86"])
+def root(boot, request):
+    with enabled(boot, **request.param) as root:
         put_programs(root)
         yield root
 
@@ -74,6 +75,10 @@ def fresh_files(root):
     yield
     for cell in root.json("cell list")[1:]:
         root.do(f"cell destroy {cell['id']}")
+
+
+def has_plic(root):
+    return (root.machine.arch, root.machine.board) == ("riscv", "virt")
 
 
 def follow(root, cell):
@@ -98,6 +103,9 @@ def destroy_demo(root):
 
 @pytest.mark.parametrize("options", ["", "--virtio polled", "--irq direct"])
 def test_the_library_uses_each_device(root, options):
+    if "direct" in options and has_plic(root):
+        assert "need the AIA" in root.error(f"cell run virtio.bin {options}")
+        return
     root.put("echo.py", ECHO.encode())
     echo = root.machine.start(f"modprobe vhost_vsock && python3 {DIRECTORY}/echo.py")
     echo.stdout.wait_for("listening")
@@ -130,12 +138,16 @@ def test_only_the_doorbell_traps_and_root_sees_only_the_window(root):
     python(root, ASK.format(count=200))
     added = exits(root, "demo") - before
     assert set(added) <= {"vmexits_total", "vmexits_mmio", "vmexits_virt_irq"}
-    assert 0 < added["vmexits_mmio"] <= 2 * 200 + 10
+    assert added["vmexits_mmio"] > 0
+    if not has_plic(root):  # whose registers trap too
+        assert added["vmexits_mmio"] <= 2 * 200 + 10
     assert python(root, PEEK) == "True\nFalse\n"
 
     shown = root.json("cell show demo")
     assert [device["kind"] for device in shown["virtio"]["devices"]] == ["vsock", "share"]
-    assert "2 slots at 0xa000000, served by window" in root.output("cell show demo")
+    assert f"2 slots at {SLOTS[root.machine.arch]:#x}, served by window" in root.output(
+        "cell show demo"
+    )
     assert "(Address already in use); choose another" in root.error("cell forward demo 5500:1")
     assert "is no IP address" in root.error("cell forward demo example.invalid:1:1")
     unheard = f"/{backends.SOCAT} - TCP:127.0.0.1:5501 </dev/null"
@@ -154,6 +166,7 @@ def test_a_stopped_back_end_does_not_stall_the_cell(root):
     console.stdout.wait_for("SUMMARY: 3 passed, 0 failed")
 
 
+@pytest.mark.only("arm64", "the library has no stub for RISC-V")
 def test_gdb_attaches_through_a_forwarded_port(root):
     vector, steps = GDB_FACTS[root.machine.arch]
     root.do(f"cell run {INMATES}/gdb-demo.bin --name demo --vsock 6 --detach")

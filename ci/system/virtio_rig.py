@@ -19,6 +19,8 @@ LINUX = f"cell linux /boot/vmlinuz -i /boot/initrd-cell -c 'cma=0 {QUICKLY}' --d
 PORTS = [
     pytest.param({}, id="arm64"),
     pytest.param({"board": "q35-xapic"}, id="x86", marks=[pytest.mark.x86, pytest.mark.long]),
+    pytest.param({"board": "virt"}, id="plic", marks=[pytest.mark.riscv, pytest.mark.once]),
+    pytest.param({"board": "virt-aia"}, id="aia", marks=[pytest.mark.riscv, pytest.mark.long]),
 ]
 """Options of a machine of each."""
 MOUNT = "mount -t 9p -o trans=virtio,version=9p2000.L"
