@@ -17,6 +17,8 @@ extern const char first_action[], last_action[], give_up[];
 static volatile u32 irqs[MAX_CPUS][MAX_IRQS + 8];
 static volatile bool stays_in_handler[MAX_CPUS];
 static void *acknowledgement;
+/* A test may overwrite the comm region, where the library finds the frequency. */
+static u64 ticks_per_ms;
 
 static volatile u32 *tally_of(unsigned int irq)
 {
@@ -63,6 +65,7 @@ static bool on_exception(struct exception_frame *frame)
 
 void prepare_naps(void)
 {
+	ticks_per_ms = timer_ns_to_ticks(NS_PER_MSEC);
 	exception_set_handler(on_exception);
 	irq_init(on_irq);
 	disable_irqs();
@@ -74,7 +77,7 @@ void nap(unsigned long ns)
 {
 	u32 before = *tally_of(TIMER_IRQ);
 
-	timer_start(timer_ns_to_ticks(ns));
+	timer_start(ticks_per_ms * ns / NS_PER_MSEC);
 	while (*tally_of(TIMER_IRQ) == before)
 		serve_next_irq();
 }
