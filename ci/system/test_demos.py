@@ -14,7 +14,7 @@ MARKS = {
     **{("x86", name): [pytest.mark.once] for name in ("ivshmem", "linux", "virtio", "watchdog")},
     **{
         ("riscv", name): [pytest.mark.once]
-        for name in ("dma", "ivshmem", "linux", "u-boot", "watchdog")
+        for name in ("dma", "ivshmem", "linux", "pmp", "u-boot", "watchdog")
     },
     **{("riscv", name): [pytest.mark.long] for name in ("elastic", "virtio")},
 }

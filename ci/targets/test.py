@@ -43,6 +43,8 @@ def _prepare(arches: Sequence[Arch]) -> None:
         for version in arch.kernels if is_first else [DEFAULT_KERNEL]:
             product.driver(arch, fetch_kernel(arch, version))
         product.payload(arch)
+        if any(board.has_monitor for board in arch.boards):
+            product.monitor(arch)
 
 
 def _pytest(arches: Sequence[Arch]) -> Tally:
