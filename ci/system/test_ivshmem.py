@@ -39,7 +39,7 @@ INTX = {
     "riscv": {"irqs": [80], "vpci_irq_base": 80},
 }
 """Fields of such a cell."""
-THIRD_PEER = {"arm64": {"irq": 140}, "x86": {}, "riscv": {"irq": 84}}
+THIRD_PEER = {"arm64": {"irq": 140}, "x86": {}}
 DOORBELL, STATE = 0xC, 0x10
 KERNELS = [
     pytest.param(
@@ -178,6 +178,7 @@ def test_the_place_of_a_real_device(stage, port):
     stage.enable()
 
 
+@pytest.mark.only(tuple(THIRD_PEER), "a PLIC takes no messages")
 def test_a_third_peer_with_msix(stage, python, port):
     start_echo(stage)
     start_echo(stage, port.peer_cell(2, cpu=2, vectors=2, **THIRD_PEER[port.name]))
