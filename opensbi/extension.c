@@ -27,9 +27,9 @@ _Static_assert(sizeof(struct sbi_trap_context) == CONTEXT_WORDS * 8 &&
 
 _Static_assert(MONITOR_MEMORY >= 0xc0000, "the image, its ledgers and a config need more memory");
 
-#define MOST_ENTRIES 16
+#define MOST_ENTRIES  16
 #define VENDOR_T_HEAD 0x5b7
-#define PAGE_ORDER   12
+#define PAGE_ORDER    12
 
 extern const char cellblock_image[], cellblock_image_end[];
 
@@ -106,10 +106,9 @@ static long usable_entries(void)
 		return JAILHOUSE_MONITOR_LOCKED;
 	if (csr_read(CSR_MVENDORID) == VENDOR_T_HEAD)
 		return JAILHOUSE_MONITOR_T_HEAD;
-	sbi_domain_for_each(domain)
-		if (domain != &root)
-			return 0;
-	sbi_domain_for_each_memregion(&root, region) {
+	sbi_domain_for_each(domain) if (domain != &root) return 0;
+	sbi_domain_for_each_memregion(&root, region)
+	{
 		used++;
 		shut += !is_open(region);
 	}
@@ -136,7 +135,8 @@ static long set_up(unsigned long mailbox)
 	services.pmp_address_bits = sbi_hart_pmp_addrbits(sbi_scratch_thishart_ptr()) + 2;
 	services.has_sstc = sbi_hart_has_extension(sbi_scratch_thishart_ptr(), SBI_HART_EXT_SSTC);
 	services.num_ranges = 0;
-	sbi_domain_for_each_memregion(&root, region) {
+	sbi_domain_for_each_memregion(&root, region)
+	{
 		if (is_open(region) || services.num_ranges == MAX_FIRMWARE_RANGES)
 			continue;
 		services.ranges[services.num_ranges][0] = region->base;
@@ -151,8 +151,7 @@ static bool any_has_joined(void)
 {
 	u32 index;
 
-	sbi_hartmask_for_each_hartindex(index, &joined)
-		return true;
+	sbi_hartmask_for_each_hartindex(index, &joined) return true;
 	return false;
 }
 
@@ -164,7 +163,8 @@ static int serve(unsigned long function, struct sbi_trap_regs *regs, unsigned lo
 		*value = JAILHOUSE_IMAGE_REVISION;
 	} else if (function == JAILHOUSE_MONITOR_ENTRIES) {
 		*value = usable_entries();
-	} else if (function == JAILHOUSE_MONITOR_SETUP && !any_has_joined() && usable_entries() > 0) {
+	} else if (function == JAILHOUSE_MONITOR_SETUP && !any_has_joined() &&
+		   usable_entries() > 0) {
 		*value = set_up(regs->a0);
 		is_set_up = !*value;
 	} else if (function == JAILHOUSE_MONITOR_JOIN && is_set_up) {

@@ -10,7 +10,7 @@ from ci.harness import SOURCE, progress
 from . import environment
 from .tally import Tally
 
-DIRECTORIES = (".ci", "ci", "configs", "driver", "hypervisor", "inmates", "tools")
+DIRECTORIES = (".ci", "ci", "configs", "driver", "hypervisor", "inmates", "opensbi", "tools")
 TEST_DIRECTORIES = {"tests", "system"}
 LANGUAGES = {".c": "c", ".h": "c", ".py": "python", ".sh": "shell"}
 
