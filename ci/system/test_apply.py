@@ -156,6 +156,7 @@ def test_a_veto_is_followed_by_the_way_back(etc, port):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=lambda ending: ending.name)
+@pytest.mark.thorough
 def test_a_signal_is_followed_by_the_way_back_while_another_apply_waits(etc, port, ending):
     # Cell a never answers, which holds the command for ten seconds.
     etc.put("a.cell", config(port, "a", 3, flags=0, reply_timeout=1 << 40))

@@ -55,6 +55,7 @@ def test_the_cells_uart_works_both_ways(machine):
     talk_on_the_cells_uart(machine)
 
 
+@pytest.mark.thorough
 def test_the_shipped_configs_run(machine):
     """Linux has just closed the UART, which switches its transmitter off."""
     (name,) = (board.name for board in SHIPPED if board.emulated_as == machine.board)

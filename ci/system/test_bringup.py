@@ -144,6 +144,7 @@ def test_it_keeps_clear_of_a_handwritten_system(machine):
     assert own == [(0x80000000, 0x8F9FFFFF)]
 
 
+@pytest.mark.thorough
 def test_linux_in_ram_from_linux_and_its_saved_configs(unreserved, tmp_path):
     def total():
         return int(unreserved.run("grep MemTotal /proc/meminfo").stdout.split()[1]) >> 10

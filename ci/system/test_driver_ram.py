@@ -224,6 +224,7 @@ def test_piece_among_stale_entries(board, stale_entries, offset, is_listed):
 
 @pytest.mark.only(ports_with("6.1"), "RISC-V has one kernel")
 @pytest.mark.parametrize("kernel", sorted(find_arch("arm64").kernels.keys() - {DEFAULT_KERNEL}))
+@pytest.mark.thorough
 def test_other_kernels(kernel, port):
     with Machine(arch=port.name, append=ALL_RAM[port.name], kernel=kernel) as machine:
         run_a_cell(Board(machine))

@@ -86,6 +86,7 @@ def test_root_unplugs_its_cpus(shell):
         shell.sh(f"taskset -c {cpu} usleep 1000").check()
 
 
+@pytest.mark.thorough
 def test_linux_runs_in_a_cell(shell):
     boot = f"cell linux {CELLS}/qemu-arm64-linux-demo.cell /boot/vmlinuz -i /boot/initrd-cell"
     shell.machine.run(f"jailhouse {boot} -c '{QUICKLY}'", PATIENCE).check()

@@ -119,6 +119,7 @@ def test_each_directory_can_be_moved(built):
     assert usage.startswith("Usage: jailhouse cell linux ")
 
 
+@pytest.mark.thorough
 def test_a_build_elsewhere_gives_the_same_bytes_and_has_no_path(built, installed, tmp_path):
     # Yocto's module class names the kernel so.
     other = Build(tmp_path / "somewhere/deeper", f"O={built.kernel.build_directory}")

@@ -116,6 +116,7 @@ def test_the_shipped_configs_are_those_of_the_tests(boot, port):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.thorough
 def test_messages_and_the_bridge_on_each_kernel(boot, port, kernel):
     machine = boot() if kernel == DEFAULT_KERNEL else boot(kernel=kernel)
     python = root_python(machine)

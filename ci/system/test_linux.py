@@ -12,7 +12,8 @@ CPUS = "/sys/devices/system/cpu"
 # On Bochs's Intel CPU, Linux 6.12 warns of its own thunks against indirect target selection
 # at the first modprobe, with or without a hypervisor.
 CMDLINE = 'note="a;b" cryptomgr.notests indirect_target_selection=off'
-MACHINES = [{"kernel": kernel} for kernel in ("6.1", "6.12", "6.12-rt")]
+MACHINES = [{"kernel": "6.12"}]
+MACHINES += [pytest.param({"kernel": k}, marks=pytest.mark.thorough) for k in ("6.1", "6.12-rt")]
 PC = {"board": "q35-xapic"}
 MORE_PCS = [{"kernel": "6.1"}, {"kernel": "6.12-rt"}, {"board": "q35"}]
 MORE_PCS += [{"board": "bochs", "cpus": 4}]

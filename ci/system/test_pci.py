@@ -118,6 +118,7 @@ def test_a_device_survives_restarts_and_goes_to_the_standby(shell):
     assert shell.json("cell show main")["dma"]["blocked"] == 0
 
 
+@pytest.mark.thorough
 def test_linux_reboots_with_its_disk_and_root_gets_it_back(shell):
     cell = boot_linux(shell, "linux", f"--memory 160M --cpus 2-3 --device {pci.DISK}")
     appear = "until [ -e /dev/nvme0n1 ]; do sleep 0.1; done"

@@ -172,6 +172,7 @@ def test_the_lock_holds_until_the_cell_agrees(shell, port):
 
 @pytest.mark.once
 @pytest.mark.only(("arm64", "x86"), "Linux for RISC-V has no driver for the watchdog")
+@pytest.mark.thorough
 def test_linux_feeds_its_watchdog_reboots_and_keeps_its_disk(shell, port):
     def free():
         return int(shell.sh("grep MemTotal /proc/meminfo").stdout.split()[1])

@@ -36,6 +36,7 @@ def test_messages_across_restarts(boot):
 
 
 @pytest.mark.once
+@pytest.mark.thorough
 def test_faults_of_every_kind(boot, port):
     devices = next(each for (name, _), each in DEVICES.items() if name == port.name)
     totals = run(vandalize, boot(**devices.options), devices, faults=200, seed=3)

@@ -89,6 +89,7 @@ def test_a_guest_that_does_not_split_eoi_is_told_its_mode(shell):
         ("--root-local-tlbi", "--irq trusted-sgi"),
     ],
 )
+@pytest.mark.thorough
 def test_linux_boots(shell, root, cell):
     shell.do(f"enable --auto {root}")
     shell.do(f"cell linux {LINUX} -c 'quiet {QUICKLY}' {cell} --detach")

@@ -160,6 +160,7 @@ def kill_while_writing(root, victim):
     )
 
 
+@pytest.mark.thorough
 def test_a_disk_survives_its_back_end_being_killed_under_load(root, cell):
     def kill_worker():
         kill_while_writing(root, workers(root, "block")[0])
@@ -241,6 +242,7 @@ def test_a_private_cell_shows_root_only_what_it_sends(root):
     ],
     ids=str,
 )
+@pytest.mark.thorough
 def test_other_kernels_and_a_gicv2(boot, options):
     with Shell(boot(**options)).restoring() as root:
         root.do("enable --auto --memory 160M")

@@ -52,6 +52,7 @@ def _pytest(arches: Sequence[Arch]) -> Tally:
     workers = min(4, max(2, len(os.sched_getaffinity(0)) // 2))
     unwanted = ["long", *(name for name, arch in ARCHES.items() if arch not in arches)]
     unwanted += [f"(once and {arch.name})" for arch in arches[1:]]
+    unwanted += ["thorough"] * (len(arches) > 1)
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory, "report.xml")
         command = ["pytest", "-ra", f"-n{workers}", f"--junitxml={report}"]

@@ -182,6 +182,7 @@ def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
     assert products() == {}
 
 
+@pytest.mark.thorough
 def test_each_option_compiles_out(tree):
     prefixes = {
         **{"IVSHMEM": "ivshmem_", "EMULATED_UART": "pl011_", "DIRECT_IRQ": "direct_"},
@@ -201,6 +202,7 @@ def test_each_option_compiles_out(tree):
         assert built_in(f"CONFIG_NO_{option}=y") == set(prefixes) - {option}
 
 
+@pytest.mark.thorough
 def test_firmware_and_inmates_ignore_hardening_and_the_build_path(tree, tmp_path):
     def images(root):
         return {file.relative_to(root): file.read_bytes() for file in root.rglob("*.bin")}

@@ -43,6 +43,7 @@ def from_git(directory):
 
 
 @pytest.mark.parametrize("origin", [from_wheel, from_git])
+@pytest.mark.thorough
 def test_it_generates_compiles_and_checks(origin, tmp_path):
     run(tmp_path, sys.executable, "-m", "venv", "venv")
     run(tmp_path, "venv/bin/pip", "-q", "install", origin(tmp_path))

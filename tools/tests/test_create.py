@@ -342,6 +342,7 @@ def test_random_wishes_never_conflict(rig):
         assert not any(one.phys_overlaps(other) for one, other in pairs)
 
 
+@pytest.mark.thorough
 def test_a_sample_of_debians_trees():
     verdicts = [survey.judge(tree) for tree in survey.trees()[::40]]
     outcomes = [outcome for verdict in verdicts for outcome in verdict if outcome]

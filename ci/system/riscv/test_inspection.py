@@ -55,6 +55,7 @@ def test_the_board_and_its_configs_pass_the_checks(shell):
     assert report == {"errors": [], "warnings": []}
 
 
+@pytest.mark.thorough
 def test_the_selftest(shell):
     has_aia = shell.machine.board == "virt-aia"
     report = json.loads(
