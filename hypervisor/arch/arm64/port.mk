@@ -7,3 +7,4 @@ PORT_CFLAGS := -mgeneral-regs-only -ffixed-x18 -mstrict-align \
 	-DCONFIG_NO_MESSAGE_FILTER
 PORT_LDFLAGS := --fix-cortex-a53-843419
 PORT_UNUSED := devices/pci-messages.c devices/uart-16550.c
+PORT_UNUSED += model/config-fence.c model/fence.c

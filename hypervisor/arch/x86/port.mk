@@ -8,3 +8,4 @@ PORT_UNUSED := devices/pl011.c
 FIRMWARES := jailhouse-amd jailhouse-intel
 jailhouse-amd-files := $(wildcard $(PORT)/svm*.[cS]) $(PORT)/hpet.c
 jailhouse-intel-files := $(wildcard $(PORT)/vmx*.[cS])
+PORT_UNUSED += model/config-fence.c model/fence.c
