@@ -144,8 +144,11 @@ test:
 bench: quick := $(if $(filter y,$(QUICK)),--quick)
 bench:
 	$(Q)ci/bootstrap
-ifneq ($(ARCH),arm64)
-	$(Q)$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.bench.$(ARCH) $(quick)
+ifeq ($(ARCH),x86)
+	$(Q)$(PYTHON3) ci/run --arch x86 python3 -m ci.bench.x86 $(quick)
+else ifeq ($(ARCH),riscv)
+	$(Q)$(PYTHON3) ci/run --arch riscv python3 -m ci.bench.riscv $(quick); counts=$$?; \
+		$(PYTHON3) ci/run --arch riscv python3 -m ci.compare.riscv $(quick) && exit $$counts
 else
 	$(Q)$(PYTHON3) -m ci.targets bench $(ARCH); counts=$$?; \
 		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.compare $(quick); linux=$$?; \

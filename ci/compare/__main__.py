@@ -10,7 +10,7 @@ from ci.harness import BUILD, HarnessError, progress, run_main
 from . import manual, measure, plots, programs, results, selection, targets
 from .results import Results
 from .systems import SYSTEMS, System
-from .workloads import ROWS, Clock, Workload
+from .workloads import ROWS, WORKLOADS, Clock, Workload
 
 
 def _options() -> argparse.Namespace:
@@ -54,8 +54,8 @@ def _measure(systems: Sequence[System], workloads: Sequence[Workload], file: Pat
 
 def main() -> int:
     options = _options()
-    systems = selection.systems(options.systems, options.quick)
-    workloads = selection.workloads(options.rows, options.quick)
+    systems = selection.systems(options.systems, options.quick, SYSTEMS)
+    workloads = selection.workloads(options.rows, options.quick, WORKLOADS)
     results.load(options.json)  # so that a bad file is refused before the first boot
     only_report = options.show or options.update_manual
     failed = [] if only_report else _measure(systems, workloads, options.json)

@@ -14,7 +14,7 @@ HOST_PARAMETERS = "kvm-arm.mode=nvhe kvm-arm.wfi_trap_policy=notrap mem=2G"
 COUNTED_PARAMETERS = "kvm.halt_poll_ns=0"
 
 QEMU = (
-    f"/{programs.QEMU} -nodefaults -no-user-config -no-reboot -display none -nic none "
+    f"/{programs.qemu_path()} -nodefaults -no-user-config -no-reboot -display none -nic none "
     "-name guest,debug-threads=on -machine virt,gic-version=3,its=off -accel kvm -cpu host "
     f"-smp {CPUS} -m {MEMORY_MIB} -mem-prealloc -serial stdio -kernel /boot/vmlinuz "
     f"-initrd {subject.GUEST_INITRD} -append '{subject.GUEST_PARAMETERS}'"

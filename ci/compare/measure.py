@@ -54,24 +54,29 @@ class Steps:
     def __init__(self, total: int) -> None:
         self._total, self._done, self._start = total, 0, time.monotonic()
 
-    def say(self, message: str, is_step: bool = False) -> None:
-        self._done += is_step
+    def say(self, message: str) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._start), 60)
         progress(f"[{self._done}/{self._total}, {minutes}:{seconds:02}] {message}")
 
+    def done(self, system: str, workload: Workload, readings: dict[str, Reading]) -> None:
+        self._done += 1
+        values = " ".join(f"{value:g}" for value in readings[workload.name].values)
+        self.say(f"{system}: {workload.name}: {values} {workload.rows[0].unit}")
 
-def _run(system: System, booted: subject.Subject, workload: Workload) -> dict[str, Reading]:
+
+def run(
+    booted: subject.Subject, workload: Workload, setup: str, firmware: str = ""
+) -> dict[str, Reading]:
     before = booted.exits()
     outputs = [booted.linux.run(workload.name) for _ in range(workload.runs)]
-    exits, setup = booted.exits() - before, _setup(system, workload)
-    firmware = _firmware() if system.is_ours else ""
+    exits = booted.exits() - before
     return {
         row.name: Reading.of([row.parse(output) for output in outputs], exits, setup, firmware)
         for row in workload.rows
     }
 
 
-def _settle(booted: subject.Subject) -> None:
+def settle(booted: subject.Subject) -> None:
     cpus = booted.linux.run(workloads.SETTLE).strip()
     if cpus != str(subject.CPUS):
         raise HarnessError(f"it has {cpus} CPUs, not {subject.CPUS}")
@@ -87,15 +92,15 @@ def measure(
         steps.say(f"{system.name}: booting for the {clock.value} rows")
         with system.boot(clock) as booted:
             if clock is Clock.COUNTED:
-                _settle(booted)
+                settle(booted)
             neighbour = None
             for workload in todo:
                 if workload.with_neighbour and not neighbour:
                     neighbour = booted.boot_neighbour()
                     neighbour.run(workloads.START_NEIGHBOUR)
-                readings = _run(system, booted, workload)
+                firmware = _firmware() if system.is_ours else ""
+                readings = run(booted, workload, _setup(system, workload), firmware)
                 if neighbour:
                     neighbour.run(workloads.CHECK_NEIGHBOUR)
-                values = " ".join(f"{value:g}" for value in readings[workload.name].values)
-                steps.say(f"{system.name}: {workload.name}: {values} {workload.rows[0].unit}", True)
+                steps.done(system.name, workload, readings)
                 yield readings

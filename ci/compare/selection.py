@@ -3,11 +3,22 @@
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import Protocol, TypeVar
 
 from ci.harness import HarnessError
 
-from .systems import SYSTEMS, System
-from .workloads import WORKLOADS, Workload
+from .workloads import Workload
+
+
+class Choice(Protocol):
+    @property
+    def quick(self) -> bool: ...
+
+    @property
+    def is_ours(self) -> bool: ...
+
+
+System = TypeVar("System", bound=Choice)
 
 
 def _matching(patterns: str, what: str, names: Mapping[str, Sequence[str]]) -> set[str]:
@@ -25,17 +36,17 @@ def _matching(patterns: str, what: str, names: Mapping[str, Sequence[str]]) -> s
     return chosen
 
 
-def systems(patterns: str | None, quick: bool) -> list[System]:
+def systems(patterns: str | None, quick: bool, every: Mapping[str, System]) -> list[System]:
     if patterns is None:
-        return [system for system in SYSTEMS.values() if system.quick or not quick]
-    names = {name: ["ours"] * system.is_ours for name, system in SYSTEMS.items()}
+        return [system for system in every.values() if system.quick or not quick]
+    names = {name: ["ours"] * system.is_ours for name, system in every.items()}
     chosen = _matching(patterns, "system", names)
-    return [system for name, system in SYSTEMS.items() if name in chosen]
+    return [system for name, system in every.items() if name in chosen]
 
 
-def workloads(patterns: str | None, quick: bool) -> list[Workload]:
+def workloads(patterns: str | None, quick: bool, every: Sequence[Workload]) -> list[Workload]:
     if patterns is None:
-        return [workload for workload in WORKLOADS if workload.quick or not quick]
-    names = {row.name: [row.kind.value, row.clock.value] for each in WORKLOADS for row in each.rows}
+        return [workload for workload in every if workload.quick or not quick]
+    names = {row.name: [row.kind.value, row.clock.value] for each in every for row in each.rows}
     chosen = _matching(patterns, "row", names)
-    return [each for each in WORKLOADS if any(row.name in chosen for row in each.rows)]
+    return [each for each in every if any(row.name in chosen for row in each.rows)]

@@ -24,6 +24,7 @@ class Kind(enum.Enum):
     THROUGHPUT = "throughput"
     NEIGHBOUR = "neighbour"
     VARIANCE = "variance"
+    DISK = "disk"
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,15 @@ PROLOGUES = {
 # With this, the order in which processes run does not depend on where the kernel's tick falls.
 # lmbench cannot have it: its workers spin until their parent has run.
 IN_ORDER = "chrt -f 1"
+# A console may cut a long line, and is slow with many short ones.
+SHOW_REPORT = "tr -d ' \\n' <report | fold -w 72"
 # cyclictest locks all of each thread's stack.
 SMALL_STACKS = "ulimit -s 256\n"
 
 
 def _cyclictest(options: str) -> str:
     """The intervals are odd, so that no thread keeps its place relative to the kernel's tick."""
-    # A console may cut a long line, and is slow with many short ones.
-    report = "tr -d ' \\n' <report | fold -w 72"
-    return f"cyclictest -q -m -p 90 {options} --json=report >/dev/null\n{report}"
+    return f"cyclictest -q -m -p 90 {options} --json=report >/dev/null\n{SHOW_REPORT}"
 
 
 def _threads(count: int) -> str:

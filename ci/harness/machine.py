@@ -5,6 +5,7 @@ import enum
 import gzip
 import itertools
 import os
+import re
 import shlex
 import shutil
 import threading
@@ -236,9 +237,12 @@ class Machine:
 
     def _boot(self, arch: Arch, kernel: Kernel, initramfs: int) -> LinuxBoot:
         board = self.hardware
+        # Of two, RISC-V would take the lower.
+        usual = re.sub(r"mem=\w+", "", arch.kernel_parameters)
+        usual = usual if re.search(r"\bmem=", self.append) else arch.kernel_parameters
         parameters = [
             f"console={board.kernel_console} {KERNEL_PARAMETERS}",
-            *(arch.kernel_parameters, board.kernel_parameters),
+            *(usual, board.kernel_parameters),
             "" if self.hardened else arch.without_hardening,
             board.icount_parameters if self.icount else "",
             "" if board.virtio_suffix else f"{protocol.ON_CONSOLE}=1",

@@ -57,9 +57,9 @@ def parse_round_trip(output: str) -> Outcome:
     return Outcome(ROUND_TRIPS, microseconds=int(output) / 1000)
 
 
-def _fio(disk: str, back_end: str) -> list[Job]:
+def fio(path: str, back_end: str) -> list[Job]:
     common = (
-        f"fio --name=job --filename=/dev/{disk} --direct=1 --ioengine=libaio --thread "
+        f"fio --name=job --filename={path} --direct=1 --ioengine=libaio --thread "
         "--norandommap --output-format=json"
     )
     patterns = (
@@ -81,8 +81,8 @@ def _fio(disk: str, back_end: str) -> list[Job]:
 
 IPERF = f"iperf3 --client {HOST} --json --time 1"
 JOBS = (
-    *_fio("vdb", "qemu-storage-daemon"),
-    *_fio("vda", "Built-in disk"),
+    *fio("/dev/vdb", "qemu-storage-daemon"),
+    *fio("/dev/vda", "Built-in disk"),
     Job("TCP, sending", IPERF, parse_iperf, is_quick=True),
     Job("TCP, receiving", f"{IPERF} --reverse", parse_iperf),
     Job("UDP, sending", f"{IPERF} --udp --bitrate 0 --length 1448", parse_iperf),

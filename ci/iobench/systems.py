@@ -48,7 +48,7 @@ until jailhouse cell console 2 | grep -q Listening; do sleep 0.1; done
 EXITS = "cat /sys/devices/jailhouse/cells/{}/statistics/vmexits_total"
 # PCI and MSI-X, with which neither a kick nor an interrupt goes through QEMU.
 QEMU = (
-    f"/{programs.QEMU} -nodefaults -no-user-config -no-reboot -display none -daemonize "
+    f"/{programs.qemu_path()} -nodefaults -no-user-config -no-reboot -display none -daemonize "
     "-name guest,debug-threads=on -machine virt,gic-version=3,memory-backend=ram -accel kvm "
     f"-cpu host -smp {CPUS} -object memory-backend-memfd,id=ram,size={MEMORY},prealloc=on "
     f"-serial null -kernel /boot/vmlinuz -initrd initrd -append '{GUEST_PARAMETERS}' "
@@ -66,7 +66,7 @@ def _tools() -> bytes:
     archive = Cpio()
     packages = fetch(ARCH, "iobench", "fio and iperf3", ("fio", "iperf3", "socat"), ())
     add_programs(archive, ARCH, packages, ["usr/bin/fio", "usr/bin/iperf3", backends.SOCAT])
-    archive.symlink(f"usr/lib/{programs.LOADER}", f"{ARCH.triplet}/{programs.LOADER}")
+    programs.link_loader(archive, ARCH)
     archive.copy("io/init", HERE / "guest/init")
     host.require_toolchain(ARCH)
     with tempfile.TemporaryDirectory() as directory:

@@ -178,16 +178,16 @@ def test_another_file_is_not_overwritten(tmp_path: Path, text: str) -> None:
 
 def test_choosing_systems_and_rows() -> None:
     def systems(patterns: str) -> list[str]:
-        return [system.name for system in selection.systems(patterns, quick=True)]
+        return [system.name for system in selection.systems(patterns, True, SYSTEMS)]
 
     def workloads(patterns: str) -> list[str]:
-        return [workload.name for workload in selection.workloads(patterns, quick=True)]
+        return [workload.name for workload in selection.workloads(patterns, True, WORKLOADS)]
 
     assert systems("xen-*,native") == ["native", "xen-dom0", "xen-domu"]
     assert systems("ours") == systems("root-*,cell-*")
     assert workloads("fork,ipi-back") == ["ipi", "fork"]
     assert workloads("wall") == workloads("wall-*")
-    assert selection.workloads(None, quick=False) == list(WORKLOADS)
+    assert selection.workloads(None, False, WORKLOADS) == list(WORKLOADS)
     with pytest.raises(HarnessError, match='no system "bao"; choose from: native, '):
         systems("kvm,bao")
 

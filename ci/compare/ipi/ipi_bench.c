@@ -38,6 +38,25 @@ static u64 median(u64 *samples)
 	return samples[SAMPLES / 2];
 }
 
+#ifdef CONFIG_RISCV
+/* On QEMU's instruction clock, a hart that spins would not let the other run. */
+static int call_target(u64 *arrival)
+{
+	int error;
+
+	*arrival = 0;
+	error = smp_call_function_single(target, note_time, arrival, false);
+	while (!error && !READ_ONCE(*arrival))
+		wait_for_interrupt();
+	return error;
+}
+#else
+static int call_target(u64 *arrival)
+{
+	return smp_call_function_single(target, note_time, arrival, true);
+}
+#endif
+
 static int __init ipi_bench_init(void)
 {
 	if (cpumask_test_cpu(target, current->cpus_ptr))
@@ -49,7 +68,7 @@ static int __init ipi_bench_init(void)
 
 		usleep_range(PAUSE_US, PAUSE_US);
 		start = ktime_get_ns();
-		error = smp_call_function_single(target, note_time, &arrival, true);
+		error = call_target(&arrival);
 		returns[n] = ktime_get_ns() - start;
 		if (error)
 			return error;
