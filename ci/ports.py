@@ -48,7 +48,7 @@ class Port:
     abort: Signals
     """What a process of root's gets for an access that the hypervisor forbids."""
     crash: str
-    """An action that stops a puppet's CPU and is no access."""
+    """An action that stops a puppet's CPU. Behind PMP, only an access does."""
     crash_cause: str
     is_fenced: bool = False
     """With PMP, so a cell sees its RAM where that is."""
@@ -58,6 +58,12 @@ class Port:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def kind(self) -> str:
+        """Its name, with the mode where it has two."""
+        modes = {False: "-h", True: "-pmp"}
+        return self.name + modes[self.is_fenced] * (self.number == d.RISCV)
+
     def at(self, address: int) -> int:
         """The place that corresponds to that one in arm64's RAM."""
         return address + self.ram_offset
@@ -65,6 +71,23 @@ class Port:
     @property
     def cell_ram(self) -> int:
         return self.at(d.CELL_RAM)
+
+    def seen(self, address: int, translated: int = 0) -> int:
+        """Where a cell sees that address, if its config asks for the other."""
+        return address if self.is_fenced else translated
+
+    @property
+    def origin(self) -> int:
+        """Where a cell sees `cell_ram`."""
+        return self.seen(self.cell_ram)
+
+    @property
+    def firmware(self) -> int:
+        """An address in the hypervisor's own memory."""
+        return rv.MONITOR if self.is_fenced else self.plain_system.hypervisor_start
+
+    def placed(self, cell: Cell) -> Cell:
+        return rv.fenced(cell) if self.is_fenced and not cell.flags & d.G_STAGE else cell
 
     @property
     def comm(self) -> Region:
@@ -76,7 +99,7 @@ class Port:
 
     @property
     def other(self) -> "Port":
-        return next(port for port in PORTS.values() if port is not self)
+        return next(port for port in PORTS.values() if port.name != self.name)
 
     def config(self, cell: str = "") -> str:
         """Where the guest has the shipped config of the system, or of that cell."""
@@ -86,7 +109,7 @@ class Port:
         """As Cell() is on arm64."""
         chips = [*(self.irqchips(irqs) if irqs else ()), *fields.pop("irqchips", ())]
         plain = Cell(architecture=self.number, regions=self.regions, irqchips=chips)
-        return replace(plain, **fields)
+        return self.placed(replace(plain, **fields))
 
     def system(self, **fields: Any) -> System:
         """As System() is on arm64."""
@@ -203,10 +226,15 @@ RISCV_PMP = replace(
     prefix="qemu-riscv-pmp",
     linked_system=replace(RISCV.linked_system, pmp_entries=16),
     plain_system=replace(RISCV.plain_system, pmp_entries=16),
+    peer_cell=lambda *numbers, **options: rv.fenced(rv.peer_cell(*numbers, **options)),
+    crash="load64",
+    crash_cause="unmapped",
     is_fenced=True,
 )
 
 PORTS = {port.name: port for port in (ARM64, X86, RISCV)}
+KINDS = (*PORTS.values(), RISCV_PMP)
+"""What the shared tests run on."""
 
 
 def ports_with(kernel: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from ci import descriptors as d
 
 CELL_RAM, HYPERVISOR_RAM, ECAM = 0xB0000000, 0xBFC00000, 0x0B000000
 PLIC, APLIC, IMSIC, IOMMU = 0x0C000000, 0x0D000000, 0x28000000, 0x03010000
+MONITOR = 0x80100000
 REAL_ECAM = 0x30000000
 UART = d.Console(address=0x10000000, size=d.PAGE, type=2, flags=0x1)
 LINK = d.Link(address=0xBFBC0000)
@@ -64,6 +65,20 @@ def without_link(system: d.System) -> d.System:
     others = system.root.regions[len(LINK.regions(0)) :]
     regions = [low if each.phys_start == low.phys_start else each for each in others]
     return replace(system, root=replace(system.root, regions=regions, pci_devices=()))
+
+
+def fenced(cell: d.Cell) -> d.Cell:
+    """As PMP needs it: each region is seen where it is, and the comm region ends the first RAM."""
+    own = [each for each in cell.regions if each.flags & d.LOADABLE]
+    regions = [
+        replace(each, virt_start=own[0].phys_start + own[0].size - d.PAGE)
+        if each.flags & d.COMM_REGION
+        else replace(each, virt_start=each.phys_start)
+        for each in cell.regions
+    ]
+    is_moved = own and not own[0].virt_start
+    entry = own[0].phys_start + cell.reset_address % d.MIB if is_moved else cell.reset_address
+    return replace(cell, regions=regions, reset_address=entry)
 
 
 def peer_cell(

@@ -10,7 +10,7 @@ from typing import Any
 from ci import descriptors, riscv_descriptors
 from ci.descriptors import MIB, MODES, Region, System, ram
 from ci.harness import HarnessError, Machine, MachineEnded
-from ci.ports import RISCV, port_for
+from ci.ports import RISCV, RISCV_PMP, port_for
 
 HERE = Path(__file__).parent
 HANG_SECONDS = 300
@@ -37,7 +37,12 @@ class Wiring:
 WIRINGS = {
     "arm64": Wiring({"virt": descriptors.LINKED_SYSTEM}, 100, {}),
     "x86": Wiring(descriptors.PC_SYSTEMS, 4, {"ports": [(descriptors.COM1, 8)]}),
-    "riscv": Wiring(riscv_descriptors.SYSTEMS, 10, {}, [RISCV.regions[1]]),
+    "riscv": Wiring(
+        {**riscv_descriptors.SYSTEMS, RISCV_PMP.board: RISCV_PMP.linked_system},
+        10,
+        {},
+        [RISCV.regions[1]],
+    ),
 }
 
 
@@ -68,7 +73,7 @@ def cpu_sets(machine: Machine) -> list[tuple[int, ...]]:
 
 def modes_of(machine: Machine) -> list[int]:
     """Flags for each mode of interrupts. With a PLIC, all are virtual."""
-    return [0 if port_for(machine) is RISCV else flags for flags in MODES.values()]
+    return [0 if port_for(machine) in (RISCV, RISCV_PMP) else flags for flags in MODES.values()]
 
 
 def descriptors_by_name(machine: Machine) -> dict[str, bytes]:

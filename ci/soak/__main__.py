@@ -28,7 +28,7 @@ WITHOUT_EXITS = {
     ("riscv", "virt-aia"): [("library", "virtual")],
 }
 """By port and board. In xAPIC mode or with a PLIC, the end of each interrupt is an exit."""
-BOARDS = {"riscv": ["virt", "virt-aia"]}
+BOARDS = {"riscv": ["virt", "virt-aia", "virt-pmp"]}
 """For a port whose first board is not enough."""
 
 Boot = Callable[..., Machine]
@@ -104,7 +104,9 @@ def run_all(options: argparse.Namespace, board: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m ci.soak", description="Soak the hypervisor.")
     parser.add_argument("--arch", default=os.environ.get("ARCH", DEFAULT_ARCH), help="or $ARCH")
-    parser.add_argument("--board", default="", help="q35, q35-xapic; on riscv virt, virt-aia")
+    parser.add_argument(
+        "--board", default="", help="q35, q35-xapic; on riscv virt, virt-aia, virt-pmp"
+    )
     parser.add_argument("--enables", type=int, default=200, help="with CPUs in parallel")
     parser.add_argument("--counted-enables", type=int, default=10, help="on the instruction clock")
     parser.add_argument("--lives-per-enable", type=int, default=10)

@@ -13,7 +13,7 @@ from ci.ports import port_for
 
 from . import HERE, WIRINGS, OnRound, Totals, descriptors_by_name, follow, system_of
 
-TALLY, ROOTS_RAM = 0x72000000, 0x74000000
+TALLY, ROOTS_RAM = 2 * MIB, 0x74000000
 FAULTS_PER_ROUND = 500
 RESTARTS = d.recovery(on_fault=d.RESTART)
 
@@ -63,7 +63,7 @@ DEVICES = {
 
 def _vandal(machine: Machine, devices: Devices | None) -> Cell:
     port, victims_irq = port_for(machine), WIRINGS[machine.arch].ticker_irq
-    tally = Region(port.at(TALLY), 2 * MIB, PAGE, d.READ | d.WRITE | d.ROOTSHARED)
+    tally = Region(port.cell_ram + TALLY, TALLY, PAGE, d.READ | d.WRITE | d.ROOTSHARED)
     regions = [ram(port.cell_ram), tally, port.comm]
     fields: dict[str, Any] = {"irqs": [victims_irq + 1], "records": [RESTARTS]}
     if devices:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pyjailhouse import sysfs
+from pyjailhouse.descriptor import CellConfig
 from pyjailhouse.driver import Driver
 
 SETTINGS = json.loads(Path("settings.json").read_text())
@@ -90,7 +91,8 @@ class Soak:
 
     def launch(self, cell: bytes, inmate: str, cmdline: str) -> None:
         image = (INMATES / f"{inmate}.bin").read_bytes()
-        self.driver.load(cell, [(0, image), (CMDLINE, cmdline.encode() + b"\0")])
+        entry = CellConfig(self.driver.config(cell)).cpu_reset_address
+        self.driver.load(cell, [(entry, image), (entry + CMDLINE, cmdline.encode() + b"\0")])
         self.driver.start(cell)
 
     def run_once(self, number: int, mark: int) -> None:

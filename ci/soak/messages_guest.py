@@ -42,8 +42,10 @@ class Exchange:
         return self.driver.read_log(CELL, 0)[1].decode()
 
     def create(self) -> None:
-        self.driver.create(Path("peer.cell").read_bytes())
-        self.driver.load(CELL, [(0, IMAGE.read_bytes()), (CMDLINE, b"count=%d\0" % self.count)])
+        config, cmdline = Path("peer.cell").read_bytes(), b"count=%d\0" % self.count
+        entry = CellConfig(config).cpu_reset_address
+        self.driver.create(config)
+        self.driver.load(CELL, [(entry, IMAGE.read_bytes()), (entry + CMDLINE, cmdline)])
         self.driver.start(CELL)
 
     def restart(self) -> None:

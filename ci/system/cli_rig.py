@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ci.descriptors import Cell
 from ci.harness import CELLS, Machine, Result
+from ci.ports import port_for
 
 from .programs import ORDER, PROGRAMS, TEXT
 
@@ -70,7 +71,8 @@ class Shell:
 
     def run_parrot(self, cell: str, text: bytes = b"", order: str = "") -> None:
         self.put("text", text + b"\0")
-        self.do(f"cell load {cell} parrot.bin -s '{order}' -a {ORDER} text -a {TEXT}")
+        at = port_for(self.machine).origin
+        self.do(f"cell load {cell} parrot.bin -s '{order}' -a {at + ORDER} text -a {at + TEXT}")
         self.do(f"cell start {cell}")
 
     def wait_for_state(self, cell_id: int, state: str) -> None:

@@ -8,13 +8,13 @@ import pytest
 
 from ci.harness import Machine
 from ci.harness.arch import ARCHES, DEFAULT_ARCH
-from ci.ports import PORTS
+from ci.ports import KINDS
 from ci.system.gic_rig import GICV2, GICV3
 from ci.system.puppet import Stage
 
 HERE = Path(__file__).parent
 DEFAULTS = {"arch": DEFAULT_ARCH, "timeout": 3600, "warm": True}
-"""While a test runs, "arch" is its port."""
+"""While a test runs, "arch" and "board" are those of its port."""
 KEPT_MACHINES = 6
 """By each worker, from one file to the next. Each holds a GiB or so."""
 
@@ -26,9 +26,20 @@ def port_of(item) -> str:
     return [*marked, *named, DEFAULT_ARCH][0]
 
 
+def parameter_of(item, name: str):
+    return item.callspec.params.get(name) if hasattr(item, "callspec") else None
+
+
 def applies(item) -> bool:
+    port = parameter_of(item, "port")
+    names = {port_of(item), port and port.kind}
     listed = [mark.args[0] for mark in item.iter_markers("only")]
-    return all(port_of(item) in ([each] if isinstance(each, str) else each) for each in listed)
+    return all(names & ({each} if isinstance(each, str) else set(each)) for each in listed)
+
+
+def is_fenced(item) -> bool:
+    port = parameter_of(item, "port")
+    return bool((port and port.is_fenced) or item.get_closest_marker("pmp"))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -37,11 +48,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(HERE):
             item.add_marker(port_of(item))
+        if is_fenced(item):
+            item.add_marker("pmp")
+            for mark in list(item.iter_markers("not_behind_pmp")):
+                item.add_marker(pytest.mark.skip(f"behind PMP: {mark.args[0]}"))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     DEFAULTS["arch"] = port_of(item)
+    DEFAULTS["board"] = "virt-pmp" if is_fenced(item) else ""
 
 
 def marks_of(name: str) -> list[pytest.MarkDecorator]:
@@ -51,8 +67,8 @@ def marks_of(name: str) -> list[pytest.MarkDecorator]:
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(port, marks=marks_of(name)) for name, port in PORTS.items()],
-    ids=str,
+    params=[pytest.param(port, marks=marks_of(port.name)) for port in KINDS],
+    ids=lambda port: port.kind,
 )
 def port(request):
     """Runs a test on each port. A module's fixture that boots a machine must ask for it too."""

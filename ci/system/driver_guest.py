@@ -35,6 +35,7 @@ CELL_DESTROY = 0x40280005
 COMMAND = 0xC0500006
 
 OK = "OK"
+RESET_ADDRESS = 84  # its place in a descriptor
 JUNK = 0xDEADBEEF  # for padding fields
 NETLINK_KOBJECT_UEVENT = 15
 
@@ -270,7 +271,8 @@ def reap(pid):
 
 def live(name, descriptor, image):
     """Take a cell through one life, and return each step's outcome."""
-    return [create(descriptor), load(name, [(0, image)]), start(name), destroy(name)]
+    (entry,) = struct.unpack_from("<Q", descriptor, RESET_ADDRESS)
+    return [create(descriptor), load(name, [(entry, image)]), start(name), destroy(name)]
 
 
 def live_for_ever(*arguments):

@@ -58,7 +58,8 @@ class Rig:
         return self.port.cell(name=name, cpus=cpus, flags=flags | PRINTS, regions=regions, **fields)
 
     def run_cell(self, cell: Cell, image: bytes) -> None:
-        steps = [self.create(cell), self.load(cell.name, [(0, image)]), self.start(cell.name)]
+        images = [(cell.reset_address, image)]
+        steps = [self.create(cell), self.load(cell.name, images), self.start(cell.name)]
         assert steps == [OK] * 3, self.kernel_messages()
 
     def cell_log(self, cell: str) -> bytes:

@@ -34,18 +34,19 @@ class Programs:
     """A port supplies these macros. Most use a pointer, which `point` sets.
 
     begin; idle; jump LABEL; point ADDRESS; point_at LABEL
+    point_into OFFSET                 of the cell's RAM
+    point_comm OFFSET
     store VALUE; await_word           of 32 bits; the second waits until it is not 0
     putc VALUE; puts
     if_byte VALUE, LABEL              jumps if that is the one pointed at
-    unless_zero END, LABEL            jumps unless all up to that address is 0
+    unless_zero END, LABEL            jumps unless all up to that offset is 0
     """
 
     arch: str
     macros: str
 
     def _make(self, source: str) -> bytes:
-        comm = PORTS[self.arch].comm.virt_start
-        return assemble(f"{self.macros}\ncomm = {comm}\nstart: begin\n{source}", self.arch)
+        return assemble(f"{self.macros}\nstart: begin\n{source}", self.arch)
 
     def idler(self) -> bytes:
         return self._make("idle")
@@ -54,7 +55,7 @@ class Programs:
         return self._make("point_at text; puts; idle; text:") + text.encode() + b"\0"
 
     def state_writer(self, state: int) -> bytes:
-        return self._make(f"point comm+{STATE}; store {state}; idle")
+        return self._make(f"point_comm {STATE}; store {state}; idle")
 
     def stray(self) -> bytes:
         return self._make(f"point {FAULT_ADDRESS}; await_word")
@@ -67,18 +68,18 @@ class Programs:
     def zero_checker(self, start: int, end: int) -> bytes:
         """Prints "0" if all those bytes are, and else "1"."""
         return self._make(f"""
-            point {start}; unless_zero {end}, found; putc {ord("0")}; idle
+            point_into {start}; unless_zero {end}, found; putc {ord("0")}; idle
             found: putc {ord("1")}; idle""")
 
     def parrot(self) -> bytes:
         """Prints the string at TEXT. By the letter at ORDER, it then faults, vetoes or locks."""
         return self._make(f"""
-            point {TEXT}; puts
-            point {ORDER}
+            point_into {TEXT}; puts
+            point_into {ORDER}
             if_byte {ord("f")}, stray; if_byte {ord("v")}, answer; if_byte {ord("l")}, lock
             idle
             stray: point {FAULT_ADDRESS}; jump fault
-            lock: point comm+{STATE}; store {LOCKED}; idle
+            lock: point_comm {STATE}; store {LOCKED}; idle
             .org {FAULT_PC}
             fault: store 0
             {_answer(DENIED)}""")
@@ -86,10 +87,21 @@ class Programs:
 
 def _answer(reply: int, first: str = "") -> str:
     return f"""
-        answer: point comm+{MESSAGE}; await_word
+        answer: point_comm {MESSAGE}; await_word
         {first}
-        point comm+{MESSAGE}; store 0; point comm+{REPLY}; store {reply}
+        point_comm {MESSAGE}; store 0; point_comm {REPLY}; store {reply}
         jump answer"""
+
+
+def _translated(arch: str) -> str:
+    return rf"""
+.macro point_into offset
+    point \offset
+.endm
+.macro point_comm offset
+    point {PORTS[arch].comm.virt_start}+\offset
+.endm
+"""
 
 
 _ARM64 = r"""
@@ -198,6 +210,12 @@ _RISCV = r"""
 .macro point address
     li s1, \address
 .endm
+.macro point_into offset
+    lla s1, start + \offset
+.endm
+.macro point_comm offset
+    addi s1, a2, \offset
+.endm
 .macro point_at label
     lla s1, \label
 .endm
@@ -226,7 +244,7 @@ _RISCV = r"""
     lbu s2, (s1); li s3, \value; beq s2, s3, \label
 .endm
 .macro unless_zero end, label
-    li s3, \end
+    lla s3, start + \end
 1:  ld s2, (s1); addi s1, s1, 8; bnez s2, \label
     bltu s1, s3, 1b
 .endm
@@ -234,5 +252,9 @@ _RISCV = r"""
 
 PROGRAMS = {
     name: Programs(name, macros)
-    for name, macros in (("arm64", _ARM64), ("x86", _X86), ("riscv", _RISCV))
+    for name, macros in (
+        ("arm64", _ARM64 + _translated("arm64")),
+        ("x86", _X86 + _translated("x86")),
+        ("riscv", _RISCV),
+    )
 }

@@ -13,10 +13,9 @@ import re
 import struct
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from ci.descriptors import G_STAGE, MIB, PAGE, READ, ROOTSHARED, WRITE, Region, ram
+from ci.descriptors import COMM_REGION, MIB, PAGE, READ, ROOTSHARED, WRITE, Cell, Region, ram
 from ci.harness import INMATES, Machine
 from ci.linux_cell import system_config
 from ci.ports import port_for
@@ -31,6 +30,7 @@ ORDER_POSTED = 1
 
 SPARE = 0x74000000
 """RAM that no puppet uses by itself, which each has mapped. For any port, see Stage.spare."""
+WINDOW = 0x90000000
 ALL_ONES = (1 << 64) - 1
 
 
@@ -72,7 +72,9 @@ class Stage:
         self.root = root_of(machine)
         self.port = port_for(machine)
         self.spare = self.port.at(SPARE)
-        self._origins: dict[str, int] = {}
+        self.window = self.port.seen(self.spare, WINDOW)
+        """Where a puppet sees that, if it is remapped."""
+        self._configs: dict[str, Cell] = {}
 
     def __enter__(self) -> "Stage":
         self.machine.uart.clear()
@@ -119,26 +121,18 @@ class Stage:
     def ram_for(self, cpus: Sequence[int]) -> int:
         return self.port.cell_ram + min(cpus) * 16 * MIB
 
-    def origin_of(self, name: str) -> int:
-        return self._origins.get(name, 0)
+    def config_of(self, name: str) -> Cell:
+        return self._configs.get(name) or self.port.cell()
 
     def shared_for(self, cpus: Sequence[int]) -> int:
         return self.ram_for(cpus) + (SHARED_BASE if self.port.is_fenced else 8 * MIB)
 
     def describe(self, name: str, cpus: Sequence[int], regions=(), **fields) -> str:
         """Write a puppet's config, and return its path."""
-        base = self.ram_for(cpus)
-        origin = self._origins[name] = base * (
-            self.port.is_fenced and not fields.get("flags", 0) & G_STAGE
-        )
         flags = READ | WRITE | ROOTSHARED
-        shared = Region(self.shared_for(cpus), origin + SHARED_BASE, SHARED_SIZE, flags)
-        comm = self.port.comm
-        if origin:
-            comm = replace(comm, virt_start=base + MIB - PAGE)
-            fields["reset_address"] = origin + fields.get("reset_address", 0)
-        regions = [ram(base, virt=origin), shared, comm, *regions]
-        cell = self.port.cell(name=name, cpus=cpus, regions=regions, **fields)
+        shared = Region(self.shared_for(cpus), SHARED_BASE, SHARED_SIZE, flags)
+        regions = [ram(self.ram_for(cpus)), shared, self.port.comm, *regions]
+        cell = self._configs[name] = self.port.cell(name=name, cpus=cpus, regions=regions, **fields)
         self.root.write_file(f"/tmp/{name}.cell", bytes(cell).hex())
         return f"/tmp/{name}.cell"
 
@@ -161,8 +155,12 @@ class Puppet:
         self.stage, self.name, self.cpus = stage, name, sorted(cpus)
         self.ram = stage.ram_for(cpus)
         self.shared = stage.shared_for(cpus)
-        self.origin = stage.origin_of(name)
+        regions = stage.config_of(name).regions
+        self.origin = regions[0].virt_start
         """Where it sees its RAM."""
+        self.comm = next(each.virt_start for each in regions if each.flags & COMM_REGION)
+        self.last_word = MIB - 8 - PAGE * bool(self.origin)
+        """In that RAM, and not the comm region's."""
         self.sysfs = f"{SYSFS}/cells/{self.show()['id']}"
         self._alone = False
         stage.root.poke(self.shared, [0] * MAILBOX_SIZE)
@@ -182,6 +180,9 @@ class Puppet:
 
     def show(self) -> dict:
         return self.stage.show(self.name)
+
+    def address_of(self, action: str) -> int:
+        return self.origin + self.stage.root.actions[action]
 
     @property
     def state(self) -> str:
@@ -215,7 +216,7 @@ class Cpu:
 
     def _order(self, action: str | int, args: Sequence[int]) -> tuple:
         is_named = isinstance(action, str)
-        address = self.cell.origin + self._root.actions[action] if is_named else action
+        address = self.cell.address_of(action) if is_named else action
         return self._mailbox, address, [arg & ALL_ONES for arg in (*args, 0, 0, 0, 0)[:4]]
 
     def attempt(self, action: str | int, *args: int) -> int | None:

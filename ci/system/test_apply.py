@@ -16,6 +16,7 @@ pytestmark = [pytest.mark.usefixtures("port"), pytest.mark.once]
 
 ETC = "/etc/jailhouse"
 SYSTEM = '[system]\nconfig = "system.cell"\n'
+CPUS = {"c": 1, "b": 2, "a": 3}
 NO_DEVICE = {
     "arm64": 'no device "pl013"',
     "x86": '"pl013" is no device of a PC',
@@ -28,28 +29,32 @@ with driver.Driver() as d:
     print(*(f"{i.name.decode()}:{i.instance}:{i.log_written}:{i.state}" for i in infos))'"""
 
 
-def cell(name, says, order="s", more=""):
-    load = f'load = [{{ string = "{order}", address = {ORDER} }}]'
-    keys = f'config = "{name}.cell"\nimage = "parrot.bin"\ncmdline = "{says}\\n"\n{load}'
-    return f"[[cell]]\n{keys}\n{more}"
+def ram_of(port, cpu):
+    return port.cell_ram + cpu * 0x1000000
 
 
 def config(port, name, cpu, flags=d.PASSIVE_COMMREG, size=d.MIB, **more):
-    regions = [d.ram(port.cell_ram + cpu * 0x1000000, size), port.comm]
+    regions = [d.ram(ram_of(port, cpu), size), port.comm]
     flags |= d.VIRTUAL_CONSOLE_ACTIVE
     return bytes(port.cell(name=name, cpus=[cpu], regions=regions, flags=flags, **more))
 
 
 class Etc:
     def __init__(self, machine, port):
-        self.machine, self.parrot = machine, PROGRAMS[port.name].parrot()
+        self.machine, self.port, self.parrot = machine, port, PROGRAMS[port.name].parrot()
         self.put("system.cell", machine.get(port.config()))
         self.put("parrot.bin", self.parrot)
-        for cpu, name in enumerate("cba", 1):
+        for name, cpu in CPUS.items():
             self.put(f"{name}.cell", config(port, name, cpu))
 
     def put(self, name, data):
         self.machine.put(f"{ETC}/{name}", data)
+
+    def cell(self, name, says, order="s", more=""):
+        origin = self.port.seen(ram_of(self.port, CPUS[name]))
+        load = f'load = [{{ string = "{order}", address = {origin + ORDER} }}]'
+        keys = f'config = "{name}.cell"\nimage = "parrot.bin"\ncmdline = "{says}\\n"\n{load}'
+        return f"[[cell]]\n{keys}\n{more}"
 
     def attempt(self, text, options=""):
         self.put("x.toml", text)
@@ -88,7 +93,7 @@ def etc(boot, port):
 
 
 def test_only_what_differs_is_changed(etc, port):
-    both = SYSTEM + cell("a", "one") + cell("b", "two")
+    both = SYSTEM + etc.cell("a", "one") + etc.cell("b", "two")
     steps = ["enable the hypervisor", "create a", "create b", "start a", "start b"]
     assert etc.apply(both, "--dry-run") == steps
     assert etc.out("cat /sys/devices/jailhouse/enabled") == "0\n"
@@ -100,25 +105,25 @@ def test_only_what_differs_is_changed(etc, port):
     etc.put("parrot.bin", etc.parrot)
     assert etc.apply(f"# a comment\n{both}") == []
     assert etc.marks() == marks
-    assert etc.apply(SYSTEM + cell("a", "one") + cell("b", "three")) == ["start b"]
+    assert etc.apply(SYSTEM + etc.cell("a", "one") + etc.cell("b", "three")) == ["start b"]
     etc.await_log("b", "two\nthree\n")
     etc.put("b.cell", config(port, "b", 2, size=2 * d.MIB))
     assert etc.apply(both) == ["destroy b", "create b", "start b"]
-    assert etc.apply(SYSTEM + cell("a", "one") + cell("c", "x", more="start = false")) == [
+    assert etc.apply(SYSTEM + etc.cell("a", "one") + etc.cell("c", "x", more="start = false")) == [
         *("destroy b", "create c", "load c")
     ]
     assert etc.states() == {"a": "running", "c": "shut down"}
     assert etc.marks()[0] == marks[0]
 
     etc.out(f"jailhouse cell load a {INMATES}/hello.bin && jailhouse cell start a")
-    assert etc.apply(SYSTEM + cell("c", "x") + cell("a", "one")) == ["start c", "start a"]
+    assert etc.apply(SYSTEM + etc.cell("c", "x") + etc.cell("a", "one")) == ["start c", "start a"]
     assert etc.apply("broken", "--down -v") == ["destroy a", "destroy c", "disable the hypervisor"]
     assert etc.out("ls /run/jailhouse | grep -c copy- || true") == "0\n"
 
 
 def test_a_mistake_touches_nothing(etc, port):
     etc.put("linux-ram.cell", bytes(port.cell(name="x", cpus=[1], regions=[d.ram(port.linux_ram)])))
-    etc.apply(SYSTEM + cell("a", "one"))
+    etc.apply(SYSTEM + etc.cell("a", "one"))
     etc.await_log("a", "one\n")
     marks = etc.marks()
     for text, words in (
@@ -127,7 +132,7 @@ def test_a_mistake_touches_nothing(etc, port):
         ('devices = ["pl013"]\nname = "x"', NO_DEVICE[port.name]),
         ('kernel = "parrot.bin"\nname = "x"', "parrot.bin: "),
     ):
-        error = etc.refusal(f"{SYSTEM}{cell('a', 'changed')}[[cell]]\n{text}\n")
+        error = etc.refusal(f"{SYSTEM}{etc.cell('a', 'changed')}[[cell]]\n{text}\n")
         assert error.startswith(f"jailhouse: {ETC}/x.toml:9: ")
         assert words in error
     assert etc.marks() == marks
@@ -135,7 +140,7 @@ def test_a_mistake_touches_nothing(etc, port):
 
 def test_a_veto_is_followed_by_the_way_back(etc, port):
     etc.put("a.cell", config(port, "a", 3, flags=0, reply_timeout=1 << 40))
-    etc.apply(SYSTEM + cell("a", "veto", "v") + cell("b", "old") + cell("c", "still"))
+    etc.apply(SYSTEM + etc.cell("a", "veto", "v") + etc.cell("b", "old") + etc.cell("c", "still"))
     for name, text in (("a", "veto\n"), ("b", "old\n"), ("c", "still\n")):
         etc.await_log(name, text)
     marks = etc.marks()
@@ -143,7 +148,7 @@ def test_a_veto_is_followed_by_the_way_back(etc, port):
     # The old files are gone, and b is destroyed before a is asked.
     etc.put("b.cell", config(port, "b", 2, size=2 * d.MIB))
     etc.put("parrot.bin", etc.parrot + b"new")
-    new = SYSTEM + cell("b", "new") + '[[cell]]\nconfig = "c.cell"\n'
+    new = SYSTEM + etc.cell("b", "new") + '[[cell]]\nconfig = "c.cell"\n'
     error = etc.refusal(new)
     assert 'cell "a" refused to shut down' in error
     assert error.count("\n") == 1
@@ -160,7 +165,7 @@ def test_a_veto_is_followed_by_the_way_back(etc, port):
 def test_a_signal_is_followed_by_the_way_back_while_another_apply_waits(etc, port, ending):
     # Cell a never answers, which holds the command for ten seconds.
     etc.put("a.cell", config(port, "a", 3, flags=0, reply_timeout=1 << 40))
-    etc.apply(SYSTEM + cell("a", "mute") + cell("b", "old"))
+    etc.apply(SYSTEM + etc.cell("a", "mute") + etc.cell("b", "old"))
     etc.out(f"jailhouse cell create {ETC}/c.cell")
     etc.put("empty", SYSTEM)
     first = etc.machine.start(f"exec jailhouse apply -v {ETC}/empty")
@@ -181,12 +186,16 @@ def test_a_signal_is_followed_by_the_way_back_while_another_apply_waits(etc, por
 
 
 def test_a_failure_on_the_way_up_leaves_it_disabled(etc, port):
-    # No check foresees that the hypervisor's memory runs out.
-    pages = [d.device(0x100000000 + (n << 30)) for n in range(600)]
-    etc.put("b.cell", bytes(port.cell(name="b", cpus=[2], regions=[d.ram(port.cell_ram), *pages])))
-    error = etc.refusal(SYSTEM + cell("a", "one") + cell("b", "two"))
+    # No check foresees that the hypervisor's memory runs out, or knows OpenSBI's ranges.
+    pages, words = [d.device(0x100000000 + (n << 30)) for n in range(600)], "hypervisor_memory"
+    if port.is_fenced:
+        pages, words = [d.device(0x2000000)], "only OpenSBI may touch"
+    etc.put(
+        "b.cell", bytes(port.cell(name="b", cpus=[2], regions=[d.ram(ram_of(port, 2)), *pages]))
+    )
+    error = etc.refusal(SYSTEM + etc.cell("a", "one") + etc.cell("b", "two"))
     assert error.startswith(f"jailhouse: {ETC}/x.toml:9: ")
-    assert "hypervisor_memory" in error
+    assert words in error
     assert (
         etc.out("cat /sys/devices/jailhouse/enabled /sys/devices/system/cpu/online") == "0\n0-3\n"
     )
@@ -195,7 +204,7 @@ def test_a_failure_on_the_way_up_leaves_it_disabled(etc, port):
 def test_others_cells_stay_and_a_new_system_starts_over(etc, port):
     etc.out(f"jailhouse enable {port.config()} && jailhouse cell create {ETC}/a.cell")
     etc.out(f"jailhouse cell run {INMATES}/hello.bin --detach")
-    assert etc.apply(SYSTEM + cell("a", "one", "l")) == ["start a"]
+    assert etc.apply(SYSTEM + etc.cell("a", "one", "l")) == ["start a"]
     wait_until(lambda: etc.states() == {"a": "running/locked", "hello": "running"})
 
     auto = f"""[system]\nauto = true

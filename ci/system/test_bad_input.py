@@ -20,7 +20,7 @@ from ci.descriptors import (
 )
 from ci.elf_files import Segment, elf
 from ci.harness import INMATES
-from ci.ports import ARM64, PORTS, RISCV, X86
+from ci.ports import ARM64, KINDS, X86
 from ci.riscv_descriptors import PLIC
 
 from .cli_rig import SYSFS, Shell
@@ -52,11 +52,15 @@ def vision_for(port):
     return port.cell(name="vision", cpus=[2], regions=[ram(port.cell_ram), port.comm])
 
 
+def motors_origin(port):
+    return port.seen(port.at(MOTOR_RAM))
+
+
 def cases(table_for):
     """The function gives a port's cases by their names."""
     params = [
-        pytest.param(*case, id=name, marks=pytest.mark.only(port.name, "made for that port"))
-        for port in PORTS.values()
+        pytest.param(*case, id=name, marks=pytest.mark.only(port.kind, "made for that port"))
+        for port in KINDS
         for name, case in table_for(port).items()
     ]
     return pytest.mark.parametrize(("data", "words"), params)
@@ -78,7 +82,7 @@ def shell(disabled, port):
     disabled.do(f"enable {port.config()}")
     regions = [ram(port.at(MOTOR_RAM)), *port.regions[1:]]
     disabled.create(port.cell(name="motor", irqs=[port.spare_irq], regions=regions))
-    settings = "-s 'period-us=100000 samples=0' -a 0x1000"
+    settings = f"-s 'period-us=100000 samples=0' -a {motors_origin(port) + 0x1000}"
     disabled.do(f"cell load motor {INMATES}/{TICKERS[port.name][0]}.bin {settings}")
     disabled.do("cell start motor")
     return disabled
@@ -127,7 +131,7 @@ def test_enable(disabled, port, data, words):
 
 def bad_cells(port):
     def vision(**changes):
-        return replace(vision_for(port), **changes)
+        return port.placed(replace(vision_for(port), **changes))
 
     def with_region(region):
         return vision(regions=[*vision().regions, region])
@@ -150,7 +154,7 @@ def bad_cells(port):
             ),
             "all CPUs": (vision(cpus=[0, 1, 2]), f"CPU 2 is the last CPU of {root}"),
         }
-    elif port is RISCV:
+    elif port.name == "riscv":
         own = {
             "a shared device": (
                 with_region(device(port.uart.address)),
@@ -192,7 +196,7 @@ def bad_cells(port):
         ),
         "unaligned size": (
             vision(regions=[ram(port.cell_ram, 0x1234)]),
-            "virt_start 0x0, size 0x1234",
+            f"virt_start {port.origin:#x}, size 0x1234",
         ),
         "wraps": (
             with_region(ram(2**64 - 0x1000, virt=2 * MIB)),
@@ -236,14 +240,16 @@ def test_create(shell, data, words):
 
 
 def bad_images(port):
+    at = motors_origin(port)
     return {
         "oversized": (
             bytes(MIB + 1),
-            'has 1048577 bytes, and mem_regions[0] 0x0-0xfffff of cell "motor"',
+            f'has 1048577 bytes, and mem_regions[0] {span(at, MIB)} of cell "motor"',
         ),
         "segment": (
-            elf(Segment(0, b"code"), Segment(MIB - 1, size=2), machine=port.elf_machine),
-            'segment 1 0xfffff-0x100000 does not fit in cell "motor" (loadable: 0x0-0xfffff)',
+            elf(Segment(at, b"code"), Segment(at + MIB - 1, size=2), machine=port.elf_machine),
+            f'segment 1 {span(at + MIB - 1, 2)} does not fit in cell "motor" '
+            f"(loadable: {span(at, MIB)})",
         ),
         "machine": (
             elf(Segment(0, b"code"), machine=port.other.elf_machine),

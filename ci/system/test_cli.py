@@ -120,8 +120,8 @@ def test_show_tells_of_a_fault_and_of_what_moved(shell, port, motor):
     shell.wait_for_state(1, "failed")
     text = shell.output("cell show motor")
     assert (
-        f"Last fault:    CPU 3 at PC {FAULT_PC:#x}, 4-byte write to {FAULT_ADDRESS:#x}: "
-        "the address is in none of the cell's regions"
+        f"Last fault:    CPU 3 at PC {port.origin + FAULT_PC:#x}, "
+        f"4-byte write to {FAULT_ADDRESS:#x}: the address is in none of the cell's regions"
     ) in text
     assert f"State:         failed\nCPUs:          3\nFailed CPUs:   3\n{heading:15}{irq}\n" in text
     assert text.partition("Holds now:\n")[2].splitlines() == [
@@ -146,10 +146,10 @@ def test_elf_files(shell, port, motor):
     shell.machine.uart.wait_for("Hello from a cell!\n")
 
     # The string ends only because the rest of its segment is zeroed.
-    text = Segment(TEXT, b"from ELF\n", size=10, virtual=0xFFFF0000)
-    code = Segment(0, PROGRAMS[port.name].parrot(), size=ORDER + 1)
+    text = Segment(port.origin + TEXT, b"from ELF\n", size=10, virtual=0xFFFF0000)
+    code = Segment(port.origin, PROGRAMS[port.name].parrot(), size=ORDER + 1)
     shell.put("parrot.elf", elf(code, text, machine=port.elf_machine))
-    shell.do(f"cell load motor -s 'under the text' -a {TEXT} parrot.elf")
+    shell.do(f"cell load motor -s 'under the text' -a {port.origin + TEXT} parrot.elf")
     assert peek(shell, TEXT + 8) == b"\n\0te"
     shell.do("cell start motor")
     shell.machine.uart.wait_for("^from ELF\n")
@@ -158,7 +158,8 @@ def test_elf_files(shell, port, motor):
 def test_an_image_in_several_steps_and_one_from_a_pipe(shell, port):
     shell.create(port.cell(name="large", regions=[ram(port.cell_ram, 64 * MIB), COMM]))
     shell.sh("truncate -s 40M large && printf tail >>large").check()
-    shell.sh("printf pipe | jailhouse cell load large large /dev/stdin -a 16 && rm large").check()
+    load = f"jailhouse cell load large large /dev/stdin -a {port.origin + 16}"
+    shell.sh(f"printf pipe | {load} && rm large").check()
     assert (peek(shell, 16), peek(shell, 40 * MIB)) == (b"pipe", b"tail")
 
 
@@ -176,7 +177,8 @@ def test_keep_memory(shell, port, command, motor):
 def test_force_overrides_a_veto(shell, port):
     shell.create(port.cell(name="motor", flags=VIRTUAL_CONSOLE_ACTIVE, reply_timeout=10**9))
     shell.run_parrot("motor", b"up\n", "veto")
-    for words in ("cell start 1", "cell load 1 -s x -a 0x2000", "cell shutdown 1", "disable"):
+    load = f"cell load 1 -s x -a {port.origin + 0x2000}"
+    for words in ("cell start 1", load, "cell shutdown 1", "disable"):
         shell.machine.uart.wait_for("^up\n")
         assert re.match('cell "motor" refused .*--force', shell.error(words))
         assert shell.sysfs("cells/1/state") == "running"
@@ -297,7 +299,7 @@ def test_stats_on_a_terminal_that_cannot_show_it(shell):
     assert result.check().stdout.startswith("COUNTER ")
 
 
-def test_from_python(shell, motor):
+def test_from_python(shell, port, motor):
     shell.put("motor.cell", motor)
     script = f"""
 from pyjailhouse.cell import JailhouseCell
@@ -305,7 +307,7 @@ from pyjailhouse.config_parser import CellConfig
 config = CellConfig(open("motor.cell", "rb").read())
 JailhouseCell(config)
 cell = JailhouseCell(config)
-cell.load(open("{INMATES}/hello.bin", "rb").read(), 0)
+cell.load(open("{INMATES}/hello.bin", "rb").read(), {port.origin})
 cell.start()
 try:
     cell.load(b"x", 1 << 30)

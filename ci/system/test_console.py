@@ -112,8 +112,10 @@ def test_attach_needs_a_uart(stage):
 
 def test_a_cell_waits_for_no_reader_and_dropped_bytes_are_counted(stage, port):
     uart = emulated_uart(port.uart.address)
-    stage.create("guest", [3], flags=PASSIVE_COMMREG, records=[uart], console=port.uart)
-    stage.do(f"cell load guest {INMATES}/tests/chatter.bin -s lines=10000 -a 0x1000")
+    cell = stage.create("guest", [3], flags=PASSIVE_COMMREG, records=[uart], console=port.uart)
+    stage.do(
+        f"cell load guest {INMATES}/tests/chatter.bin -s lines=10000 -a {cell.origin + 0x1000}"
+    )
     stage.do("cell start guest")
     wait_until(lambda: stage.show("guest")["state"] == "shut down")
 

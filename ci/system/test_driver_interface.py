@@ -157,14 +157,15 @@ def test_disable_destroys_in_creation_order_and_stops_at_a_veto(rig):
 
 
 def test_images_land_in_order_and_in_the_right_region(rig, port):
-    high = port.cell_ram + 16 * MIB
+    high, low = port.cell_ram + 16 * MIB, port.origin
     assert (
         rig.create(port.cell(regions=[ram(port.cell_ram), ram(high, 4 * MIB, virt=0x10000000)]))
         == OK
     )
     block = random.Random(1).randbytes(4099)
     # The large image is made in the guest, and is longer than what the driver maps at once.
-    images = [(0x10000003, [block, 600]), (5, b"aaaaaa"), (7, b"bb"), (2**63, b"")]
+    images = [(port.seen(high, 0x10000000) + 3, [block, 600]), (low + 5, b"aaaaaa")]
+    images += [(low + 7, b"bb"), (2**63, b"")]
     assert rig.load(1, images) == OK
     assert rig.peek(port.cell_ram + 5, 6) == b"aabbaa"
     large = block * 600
@@ -177,13 +178,14 @@ def test_bad_image_changes_nothing(rig, port):
     at = MIB if port.comm.virt_start != MIB else 2 * MIB
     fixed = ram(port.cell_ram + MIB, virt=at, flags=READ | WRITE)
     rig.run_cell(port.cell(regions=[ram(port.cell_ram), fixed, port.comm]), rig.code.idler())
-    good = (0, b"\xff" * 8)
+    low = port.origin
+    good = (low, b"\xff" * 8)
     with rig.unchanged():
-        for target in (MIB - 1, at, port.comm.virt_start, 2**64 - 1):
+        for target in (low + MIB - 1, low + at, port.comm.virt_start, 2**64 - 1):
             assert rig.load(1, [good, (target, b"ab")]) == "EINVAL"
-        assert rig.load(1, [good, (0, (BAD_POINTER, 2**64 - 1))]) == "EINVAL"
-        assert rig.load(1, [good, (0, (BAD_POINTER, PAGE))]) == "EFAULT"
-        assert rig.load(1, [good, (0, (2**64 - PAGE, 2 * PAGE))]) == "EFAULT"
+        assert rig.load(1, [good, (low, (BAD_POINTER, 2**64 - 1))]) == "EINVAL"
+        assert rig.load(1, [good, (low, (BAD_POINTER, PAGE))]) == "EFAULT"
+        assert rig.load(1, [good, (low, (2**64 - PAGE, 2 * PAGE))]) == "EFAULT"
         assert rig.load(1, [good], count=2**32 - 1) == "EINVAL"
     assert rig.sysfs("cells/1/state") == "running\n"
     assert rig.load(1) == OK
@@ -312,16 +314,18 @@ def test_cell_files(rig, port):
     def files(cell: int) -> list[str]:
         return [rig.sysfs(f"cells/{cell}/{name}") for name in CELL_FILES.split()]
 
-    assert rig.create(rig.cell_on(1)) == OK
+    cell = rig.cell_on(1)
+    entry = cell.reset_address
+    assert rig.create(cell) == OK
     assert files(0) == [f"{port.root_name}\n", "running\n", "d\n", "0,2-3\n", "0\n", "\n"]
     assert files(1) == ["cell1\n", "shut down\n", "2\n", "1\n", "0\n", "\n"]
 
     states = {0: "running", 1: "running/locked", 2: "shut down", 4: "Comm ABI mismatch"}
     for state, text in {**states, 3: "failed", 5: "invalid"}.items():
-        assert [rig.load(1, [(0, rig.code.state_writer(state))]), rig.start(1)] == [OK] * 2
+        assert [rig.load(1, [(entry, rig.code.state_writer(state))]), rig.start(1)] == [OK] * 2
         state_becomes(rig, 1, text)
 
-    assert [rig.load(1, [(0, rig.code.stray())]), rig.start(1)] == [OK] * 2
+    assert [rig.load(1, [(entry, rig.code.stray())]), rig.start(1)] == [OK] * 2
     state_becomes(rig, 1, "failed")
     assert files(1)[4:] == ["2\n", "1\n"]
 

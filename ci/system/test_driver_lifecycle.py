@@ -167,7 +167,9 @@ def test_killed_command_finishes_and_one_still_waiting_does_nothing(rig):
 @pytest.mark.once
 def test_commands_killed_at_any_moment(rig, port):
     before = rig.snapshot()
-    cell = replace(rig.cell_on(2, 3), regions=[ram(port.cell_ram, 16 << 20), port.comm])
+    cell = port.placed(
+        replace(rig.cell_on(2, 3), regions=[ram(port.cell_ram, 16 << 20), port.comm])
+    )
     delays = random.Random(1)
     for _ in range(12):
         life = ("live_for_ever", cell.name, cell, rig.code.idler())

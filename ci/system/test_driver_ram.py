@@ -159,7 +159,7 @@ def test_link_in_a_second_piece(board, port):
     cell = replace(
         port.peer_cell(), regions=[*link.regions(1), cell_ram(start + 4 * MIB), port.comm]
     )
-    board.rig.run_cell(cell, board.machine.get(f"{INMATES}/ivshmem-demo.bin"))
+    board.rig.run_cell(port.placed(cell), board.machine.get(f"{INMATES}/ivshmem-demo.bin"))
     board.machine.run("modprobe uio_ivshmem").check()
     board.python("from pyjailhouse.ivshmem import Link; link = Link()")
     assert board.python("link.send(b'ping', 60); link.receive(60)") == b"ping"

@@ -12,7 +12,7 @@ from ci.descriptors import (
     VIRTUAL_CONSOLE_ACTIVE,
     VIRTUAL_CONSOLE_PERMITTED,
 )
-from ci.ports import ARM64, RISCV
+from ci.ports import ARM64
 from ci.riscv_descriptors import PLIC
 from ci.system.puppet import SYSFS
 
@@ -101,10 +101,10 @@ def test_cpu_info_covers_only_the_cells_own(stage, port):
 @pytest.mark.once
 def test_putc_needs_a_flag(stage, port):
     cases = {1: (0, 0), 2: (VIRTUAL_CONSOLE_PERMITTED, 1), 3: (VIRTUAL_CONSOLE_ACTIVE, 3)}
-    always = HAS_SSTC if port is RISCV else 0
+    always = HAS_SSTC if port.name == "riscv" else 0
     for cpu, (flags, announced) in cases.items():
         cell = stage.start(f"cell{cpu}", [cpu], flags=PASSIVE_COMMREG | flags)
-        assert cell[cpu].call("load32", port.comm.virt_start + COMM_FLAGS) == announced | always
+        assert cell[cpu].call("load32", cell.comm + COMM_FLAGS) == announced | always
         for character in f"<{cpu}>\n".encode():
             assert cell[cpu].call("hvc", PUTC, character) == (0 if flags else EPERM)
     assert [stage.output(f"cell console cell{cpu}") for cpu in cases] == ["", "<2>\n", "<3>\n"]
@@ -166,8 +166,8 @@ def test_the_lowest_cpu_in_one_of_three_cells(stage, port):
     cells = {cpu: stage.start(f"cell{cpu}", [cpu]) for cpu in (lowest, 2, 3)}
     assert stage.root.read_file("/sys/devices/system/cpu/online") == str(1 - lowest)
     for cpu, cell in cells.items():
-        cell[cpu].call("store64", 0x80000, 100 + cpu)
-    assert [cell[cpu].call("load64", 0x80000) for cpu, cell in cells.items()] == [
+        cell[cpu].call("store64", cell.origin + 0x80000, 100 + cpu)
+    assert [cell[cpu].call("load64", cell.origin + 0x80000) for cpu, cell in cells.items()] == [
         100 + lowest,
         102,
         103,

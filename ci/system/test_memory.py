@@ -21,11 +21,10 @@ from ci.descriptors import (
     shared,
 )
 from ci.ports import ARM64, X86
-from ci.system.puppet import IMAGE, SPARE, Stage
+from ci.system.puppet import IMAGE, SPARE, WINDOW, Stage
 
 pytestmark = pytest.mark.usefixtures("port")
 
-WINDOW = 0x90000000
 NO_DEVICE = 0x0B000000
 SECRET = 0x5EC2E7
 
@@ -96,13 +95,13 @@ def facts(record):
 def test_foreign_memory_parks_one_cpu_at_a_time(stage, port, processor, owner):
     bystander = stage.start("bystander", [3])
     cell = stage.start("intruder", [1, 2])
-    action = stage.root.actions
-    bystander[3].call("store64", 0x80008, SECRET)
+    action = {name: cell.address_of(name) for name in ("load32", "store64")}
+    bystander[3].call("store64", bystander.origin + 0x80008, SECRET)
     page = {
         "cell": bystander.ram + 0x80000,
         "linux": port.linux_ram,
         "free": stage.spare,
-        "hypervisor": port.system().hypervisor_start,
+        "hypervisor": port.firmware,
     }[owner]
     at = page + 8
 
@@ -126,7 +125,7 @@ def test_foreign_memory_parks_one_cpu_at_a_time(stage, port, processor, owner):
 
     assert cell.show()["num_faults"] == 6
     assert f"execute at {at:#x}" in stage.output("cell console intruder")
-    assert bystander[3].call("load64", 0x80008) == SECRET
+    assert bystander[3].call("load64", bystander.origin + 0x80008) == SECRET
     assert (bystander.state, bystander.show()["num_faults"]) == ("running", 0)
 
 
@@ -142,21 +141,23 @@ def test_loading_clears_a_failure(stage, port):
 def test_a_region_ends_where_its_config_says(stage, flags):
     """It has a page, a block and a page."""
     first, size = 2 * MIB - PAGE, 2 * MIB + 2 * PAGE
-    region = Region(stage.spare + first, WINDOW + first, size, READ | WRITE | flags)
+    window = stage.window
+    region = Region(stage.spare + first, window + first, size, READ | WRITE | flags)
     offsets = [first, 2 * MIB, 4 * MIB - 8, first + size - 8]
     for offset in offsets:
         stage.root.poke(stage.spare + offset, [offset])
     cell = stage.start("cell", [1, 2, 3], [region])
 
-    assert [cell[1].call("load64", WINDOW + offset) for offset in offsets] == offsets
-    end = WINDOW + first + size
-    assert cell[1].fault("load8", WINDOW + first - 1)["address"] == WINDOW + first - 1
+    assert [cell[1].call("load64", window + offset) for offset in offsets] == offsets
+    end = window + first + size
+    assert cell[1].fault("load8", window + first - 1)["address"] == window + first - 1
     assert cell[2].fault("load64", end - 4)["address"] == end
-    assert cell[3].fault("load8", stage.spare + first)["cause"] == "unmapped"
+    elsewhere = stage.port.seen(WINDOW, stage.spare)
+    assert cell[3].fault("load8", elsewhere + first)["cause"] == "unmapped"
 
 
 def test_permissions(stage, port, processor):
-    read_only, write_only, io, code = (WINDOW + n * PAGE for n in range(4))
+    read_only, write_only, io, code = (stage.window + n * PAGE for n in range(4))
     regions = [
         Region(stage.spare, read_only, PAGE, READ),
         Region(stage.spare + PAGE, write_only, PAGE, WRITE),
@@ -166,7 +167,7 @@ def test_permissions(stage, port, processor):
     for region in regions:
         stage.root.poke(region.phys_start, [processor.echo, SECRET])
     cell = stage.start("cell", [1, 2, 3], regions)
-    action = stage.root.actions
+    action = {name: cell.address_of(name) for name in ("load8", "store16")}
 
     assert cell[1].call(code, 7) == 7
     if port is not X86:
@@ -226,6 +227,7 @@ def test_shared_memory_outlasts_one_of_its_users(stage):
     assert reader[3].fault("store64", stage.spare)["cause"] == "permission"
 
 
+@pytest.mark.not_behind_pmp("root never has them, as riscv/test_pmp.py shows")
 def test_root_has_loadable_regions_only_between_load_and_start(stage):
     private = Region(stage.spare, WINDOW, PAGE, READ | WRITE)
     cell = stage.create("cell", [3], [private])
@@ -262,8 +264,8 @@ def reckless_machine(boot, port):
 def test_root_takes_an_abort_and_keeps_its_cpu(reckless_machine, port, processor, owner):
     with Stage(reckless_machine) as stage:
         cell = stage.start("cell", [3])
-        cell[3].call("store64", 0x80000, SECRET)
-        address = cell.ram + 0x80000 if owner == "cell" else port.system().hypervisor_start
+        cell[3].call("store64", cell.origin + 0x80000, SECRET)
+        address = cell.ram + 0x80000 if owner == "cell" else port.firmware
         for cpu, how in enumerate(["read", "write", "kernel"]):
             in_kernel = how == "kernel"
             status = stage.root.touch(cpu, address, how)
@@ -275,9 +277,10 @@ def test_root_takes_an_abort_and_keeps_its_cpu(reckless_machine, port, processor
             assert (root["state"], root["failed_cpus"]) == ("running", [])
             assert stage.root.touch(cpu, stage.spare, "read") == 0
         assert processor.kernel_says in reckless_machine.run("dmesg -c").stdout
-        assert cell[3].call("load64", 0x80000) == SECRET
+        assert cell[3].call("load64", cell.origin + 0x80000) == SECRET
 
 
+@pytest.mark.not_behind_pmp("root never has its RAM, as riscv/test_pmp.py shows")
 def test_root_cannot_watch_a_cell_start(request, boot, port, processor):
     """A process keeps the page in its TLB by reading it, and must never see the first store."""
     small = Region(port.at(SPARE), 0, 64 * KIB, READ | WRITE | EXECUTE | LOADABLE)
@@ -303,6 +306,7 @@ def test_forbidden_instructions(stage):
     assert cell.state == "failed"
 
 
+@pytest.mark.not_behind_pmp("nothing is remapped")
 def test_40_bit_addresses(boot, port):
     """On arm64, stage 2 then starts with two tables side by side."""
     high = (1 << 39) + 2 * MIB

@@ -40,11 +40,11 @@ def answering(stage, reply, name="cell", cpu=3, flags=0):
 
 
 def set_state(cpu, state):
-    cpu.call("store32", cpu.cell.stage.port.comm.virt_start + CELL_STATE, state)
+    cpu.call("store32", cpu.cell.comm + CELL_STATE, state)
 
 
 def message_to(cpu):
-    return cpu.call("load32", cpu.cell.stage.port.comm.virt_start + MESSAGE)
+    return cpu.call("load32", cpu.cell.comm + MESSAGE)
 
 
 def platform_of(machine):
@@ -57,7 +57,6 @@ def platform_of(machine):
 
 
 def test_the_comm_region_is_filled_afresh_at_each_start(stage, port):
-    comm = port.comm.virt_start
     if port.name == "x86":
         tsc_khz, apic_khz = FREQUENCIES
         stage.enable_instead(port.system(tsc_khz=tsc_khz, apic_khz=apic_khz))
@@ -67,10 +66,10 @@ def test_the_comm_region_is_filled_afresh_at_each_start(stage, port):
     expected += platform_of(stage.machine) + bytes(8)
     offsets = [*range(0, len(expected) - 8, 8), PAGE - 8]
     for _ in range(2):
-        words = [cell[3].call("load64", comm + offset) for offset in offsets]
+        words = [cell[3].call("load64", cell.comm + offset) for offset in offsets]
         assert struct.pack(f"<{len(words)}q", *words) == expected
         for offset in offsets:
-            cell[3].call("store64", comm + offset, -1)
+            cell[3].call("store64", cell.comm + offset, -1)
         cell.start()
 
 
@@ -183,11 +182,12 @@ def test_a_cell_that_says_it_has_ended_is_not_asked(stage):
 
 
 @pytest.mark.once
-def test_garbage_in_the_comm_region(stage, port):
-    comm = port.comm.virt_start
+def test_garbage_in_the_comm_region(stage):
     cell = stage.start("cell", [3], flags=0, reply_timeout=SHORTEST_WAIT)
     for offset in range(0, 104, 8):
-        cell[3].call("store64", comm + offset, 0x0303030303030303 if offset != 16 else APPROVED)
+        cell[3].call(
+            "store64", cell.comm + offset, 0x0303030303030303 if offset != 16 else APPROVED
+        )
     assert cell.state == "invalid"
     assert cell[3].call("hvc", 8, ord("!")) == -1, "the flags there grant nothing"
     stage.do("cell shutdown cell")

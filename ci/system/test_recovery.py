@@ -57,6 +57,10 @@ def run(shell, name, cmdline, options=""):
     return shell.machine.start(f"jailhouse cell console {name} --follow").stdout
 
 
+def cmdline_of(shell, name):
+    return shell.json(f"cell show {name}")["reset_address"] + 0x1000
+
+
 def kinds(shell, name):
     """Since it was last created."""
     found = [event["event"] for event in shell.json("events") if event["name"] == name]
@@ -120,7 +124,7 @@ def test_a_standby_gets_the_device_and_its_interrupt(shell, port, mode):
     main.wait_for("alarm 1")
     spare = run(shell, "spare", "device", f"{options} main")
     spare.wait_for("active=0")
-    shell.do("cell load main -s end=wild -a 0x1000")
+    shell.do(f"cell load main -s end=wild -a {cmdline_of(shell, 'main')}")
     shell.do("cell start main")
     spare.wait_for("takeover: active=1(?s:.*)alarm 1")
     main.wait_for("run 1: cause=1 data=42 active=0")
@@ -134,7 +138,7 @@ def test_a_standby_is_started_when_it_is_needed(shell, port):
     spare = run(shell, "spare", "device", f"{DEVICES[port.name]} --partner main")
     shell.do("cell start spare --standby")
     assert "no partner that could fail over" in shell.error("cell start main --standby")
-    shell.do("cell load main -s end=panic -a 0x1000")
+    shell.do(f"cell load main -s end=panic -a {cmdline_of(shell, 'main')}")
     shell.do("cell start main")
     spare.wait_for("run 0: cause=0 data=42 active=1(?s:.*)alarm 1")
 
@@ -212,7 +216,9 @@ def test_cells_restart_after_root_has_panicked(boot, port, gic):
     flags = port.cell().flags | (0 if gic or port.name == "riscv" else DIRECT_IRQ)
     shell.put("a.cell", port.cell(flags=flags, regions=[ram(port.cell_ram), port.comm]))
     shell.do("cell create a.cell --restart on-failure --restart-limit 0 --watchdog 1s")
-    shell.do(f"cell load 1 {PROGRAM} -s 'end=hang runs=1000 after-ms=200' -a 0x1000")
+    shell.do(
+        f"cell load 1 {PROGRAM} -s 'end=hang runs=1000 after-ms=200' -a {port.origin + 0x1000}"
+    )
     shell.do("cell start 1")
     try:
         machine.start("echo c >/proc/sysrq-trigger")

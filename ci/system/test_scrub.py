@@ -22,7 +22,8 @@ MARK = 0x5A
 CRASHED = {
     "arm64": "forbidden instruction",
     "x86": "triple fault",
-    "riscv": "forbidden instruction",
+    "riscv-h": "forbidden instruction",
+    "riscv-pmp": "outside the cell",
 }
 
 CPU_ON_32, CPU_ON_64, AFFINITY_INFO, OFF = 0x84000003, 0xC4000003, 0xC4000004, 1
@@ -56,7 +57,7 @@ def test_destroy_zeroes_the_cells_own_writable_ram(stage):
     pages = {flags: stage.spare + (2 * index + 1) * PAGE for index, flags in enumerate(ZEROED)}
     stage.root.fill(stage.spare, (2 * len(pages) + 1) * PAGE, MARK)
     cell = stage.start("cell", [3], [Region(at, at, PAGE, flags) for flags, at in pages.items()])
-    cell[3].call("store64", MIB - 8, -1)
+    cell[3].call("store64", cell.origin + MIB - 8, -1)
     stage.do("cell destroy cell")
 
     assert stage.root.bytes_in(cell.ram, MIB) == [0]
@@ -71,12 +72,12 @@ def test_destroy_zeroes_the_cells_own_writable_ram(stage):
 @pytest.mark.parametrize("keep", [False, True])
 def test_memory_is_kept_only_on_request(stage, command, keep):
     cell = stage.start("cell", [3])
-    cell[3].call("store64", MIB - 8, MARK)
+    cell[3].call("store64", cell.origin + cell.last_word, MARK)
     cell.load()
     cell.start()
-    assert cell[3].call("load64", MIB - 8) == MARK, "a restart keeps it"
+    assert cell[3].call("load64", cell.origin + cell.last_word) == MARK, "a restart keeps it"
     stage.do(f"{command} --keep-memory" if keep else command)
-    assert stage.root.peek(cell.ram + MIB - 8, 1) == [MARK if keep else 0]
+    assert stage.root.peek(cell.ram + cell.last_word, 1) == [MARK if keep else 0]
     if command == "disable":
         stage.enable()
 
@@ -84,7 +85,7 @@ def test_memory_is_kept_only_on_request(stage, command, keep):
 def test_the_next_cell_finds_no_log_or_fault(stage, port):
     cell = stage.start("cell", [3])
     cell[3].crash()
-    assert CRASHED[port.name] in stage.output("cell console cell")
+    assert CRASHED[port.kind] in stage.output("cell console cell")
     stage.do("cell destroy cell")
     shown = stage.create("cell", [3]).show()
     assert (shown["num_faults"], shown["last_fault"], shown["failed_cpus"]) == (0, None, [])

@@ -37,6 +37,7 @@ def test_messages_across_restarts(boot):
 
 @pytest.mark.once
 @pytest.mark.thorough
+@pytest.mark.not_behind_pmp("DMA is not confined")
 def test_faults_of_every_kind(boot, port):
     devices = next(each for (name, _), each in DEVICES.items() if name == port.name)
     totals = run(vandalize, boot(**devices.options), devices, faults=200, seed=3)
@@ -49,7 +50,7 @@ def test_faults_without_devices(boot):
     assert totals["wild_access"] == totals["access_stopped"] == totals["triple_fault_stopped"] == 40
 
 
-@pytest.mark.only("riscv", "the other tests have the board with a PLIC, or devices")
+@pytest.mark.only("riscv-h", "the other tests have the board with a PLIC, or devices")
 def test_lives_and_interrupts_without_exits_on_the_aia(boot):
     machine = boot(**AIA_BOARD)
     totals = run(soak, machine, Plan(1, lives_per_enable=6, seed=8))

@@ -10,6 +10,7 @@ from ci.harness.u_boot import CELL, FREE_RAM, IMAGE, await_prompt, enter, fetch_
 
 pytestmark = [
     pytest.mark.only(("arm64", "riscv"), "a PC's build is its firmware"),
+    pytest.mark.not_behind_pmp("Debian's build is linked for Linux's RAM, so it needs remapping"),
     pytest.mark.once,
 ]
 

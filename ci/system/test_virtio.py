@@ -227,6 +227,7 @@ def check_private(root):
     root.do("cell destroy own")
 
 
+@pytest.mark.not_behind_pmp("a private window is remapped")
 def test_a_private_cell_shows_root_only_what_it_sends(root):
     if root.machine.arch == "x86":
         assert "do without --private" in root.error(f"{LINUX} --private --rng")

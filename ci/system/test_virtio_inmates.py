@@ -78,7 +78,7 @@ def fresh_files(root):
 
 
 def has_plic(root):
-    return (root.machine.arch, root.machine.board) == ("riscv", "virt")
+    return root.machine.arch == "riscv" and root.machine.board != "virt-aia"
 
 
 def follow(root, cell):

@@ -21,6 +21,7 @@ PORTS = [
     pytest.param({"board": "q35-xapic"}, id="x86", marks=[pytest.mark.x86, pytest.mark.long]),
     pytest.param({"board": "virt"}, id="plic", marks=[pytest.mark.riscv, pytest.mark.once]),
     pytest.param({"board": "virt-aia"}, id="aia", marks=[pytest.mark.riscv, pytest.mark.long]),
+    pytest.param({}, id="pmp", marks=[pytest.mark.riscv, pytest.mark.pmp, pytest.mark.once]),
 ]
 """Options of a machine of each."""
 MOUNT = "mount -t 9p -o trans=virtio,version=9p2000.L"

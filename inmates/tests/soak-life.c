@@ -5,9 +5,10 @@
  *
  *   life=N  irq=N  end=off|fault|spin|sleep|stuck|storm
  */
+#include "origin.h"
 #include "soak.h"
 
-#define MARK ((volatile u64 *)0xf0000)
+#define MARK ((volatile u64 *)(ORIGIN + 0xf0000))
 
 static unsigned int own_irq;
 

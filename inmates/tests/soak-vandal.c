@@ -10,6 +10,7 @@
  *   irq=N     the other cell's
  */
 #include "../demos/edu.h"
+#include "origin.h"
 #include "soak.h"
 #include "vandal-kinds.h"
 
@@ -49,7 +50,7 @@ static volatile struct tally {
 	u64 step;
 	u64 if_stopped; /* the guard to thank, plus 1 */
 	u64 guards[NUM_GUARDS];
-} *const tally = (void *)0x200000;
+} *const tally = (void *)(ORIGIN + 0x200000);
 
 static unsigned int num_kinds = 0 KINDS(AS_ONE), num_guards = 0 GUARDS(AS_ONE);
 static struct edu edu;
@@ -75,7 +76,7 @@ static u64 any_value(void)
 static u64 foreign_address(void)
 {
 	const u64 ranges[][2] = { { cell_victim, MIB },	   { root_victim, MIB },
-				  { HYPERVISOR, 4 * MIB }, { LINUX_RAM, 768 * MIB },
+				  { HYPERVISOR, 4 * MIB }, { LINUX_RAM, 766 * MIB },
 				  { IOMMU, IOMMU_SIZE },   { 1ULL << 32, 1ULL << 36 } };
 	const u64 *range = ranges[below(ARRAY_SIZE(ranges))];
 

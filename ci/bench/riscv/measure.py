@@ -2,7 +2,7 @@
 """Running the benchmark inmate on each kind of hardware, in each way."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ci import descriptors as d
@@ -64,23 +64,19 @@ def under_kvm(machine: Machine) -> Counts:
 
 def in_cell(machine: Machine) -> Counts:
     port = port_for(machine)
-    origin = rv.CELL_RAM * port.is_fenced
-    comm = replace(d.COMM, virt_start=origin + d.MIB - d.PAGE) if origin else d.COMM
-    uart = d.device(rv.UART.address, extra_flags=d.ROOTSHARED)
     cell = port.cell(
         [RTC_SOURCE],
         name="bench",
         flags=d.PASSIVE_COMMREG,
         cpus=[2, 3],
-        regions=[d.ram(rv.CELL_RAM, virt=origin), uart, d.device(RTC), comm],
+        regions=[*port.regions, d.device(RTC)],
         console=rv.UART,
-        reset_address=origin,
     )
     machine.put("/tmp/bench.cell", bytes(cell))
     machine.uart.clear()
     machine.run(
         f"jailhouse enable {port.config()} && jailhouse cell create /tmp/bench.cell && "
-        f"jailhouse cell load bench {IMAGE} -s {SETTLE} -a {origin + 0x1000} && "
+        f"jailhouse cell load bench {IMAGE} -s {SETTLE} -a {port.origin + 0x1000} && "
         "jailhouse cell start bench",
         TIMEOUT,
     ).check()

@@ -34,6 +34,8 @@
 
 #include <inmate.h>
 
+#include "../origin.h"
+
 #define GIB (1UL << 30)
 
 enum order_state {
@@ -56,14 +58,6 @@ struct mailbox {
 #define cpu_number() (this_hart()->cpu)
 #else
 #define cpu_number() ((u8)cpu_id())
-#endif
-
-/* What the shared memory's addresses count from. Behind PMP, that is not 0. */
-#ifdef __riscv
-extern char image_start[];
-#define ORIGIN image_start
-#else
-#define ORIGIN 0
 #endif
 
 static inline volatile struct mailbox *own_mailbox(void)

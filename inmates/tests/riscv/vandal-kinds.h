@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* For soak-vandal.c: the virt board, and the names of what vandal.h does there. */
-#define HYPERVISOR 0xbfc00000UL
+#define HYPERVISOR ((u64)ORIGIN >> 31 ? 0x80000000UL : 0xbfc00000UL) /* the monitor, or with H */
 #define IOMMU	   0x03010000UL
 #define IOMMU_SIZE 0x1000
 
