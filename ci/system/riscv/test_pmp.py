@@ -7,7 +7,10 @@ import pytest
 
 from ci import descriptors as d
 from ci import riscv_descriptors as rv
+from ci.harness import INMATES
+from ci.system.cli_rig import Shell
 from ci.system.puppet import wait_until
+from ci.system.virtio_rig import boot_linux
 
 from .rig import (
     DBCN,
@@ -28,6 +31,7 @@ OPENSBI, MONITOR, CLINT = 0x80000000, 0x80100000, 0x2000000
 TABLE, UPPER_HALF, LEAF = 0x80000, 0x3FFFFFF << 38, 0xCF
 NO_DEVICE, LOAD_ACCESS = 0x10010000, -5
 TRANSLATED = d.G_STAGE | d.PASSIVE_COMMREG
+PMP_WITH_H = {**PMP_BOARD, "qemu": "-cpu rv64"}
 SECRET = 0x5EC2E7
 
 
@@ -189,10 +193,11 @@ def test_each_start_finds_the_entry_state(stage):
 def test_the_g_stage_needs_h(stage):
     path = stage.describe("cell", [3], flags=TRANSLATED)
     assert "lack the H extension" in stage.refusal(f"cell create {path}")
+    assert "needs the H extension" in stage.refusal(f"cell run {INMATES}/hello.bin --g-stage")
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("options", [{**PMP_BOARD, "qemu": "-cpu rv64"}], ids=["h"])
+@pytest.mark.parametrize("options", [PMP_WITH_H], ids=["h"])
 def test_both_kinds_run_side_by_side(stage):
     fenced = stage.start("fenced", [1])
     cell = stage.start("translated", [2, 3], [d.device(RTC)], irqs=[RTC_SOURCE], flags=TRANSLATED)
@@ -221,3 +226,17 @@ def test_both_kinds_run_side_by_side(stage):
         stage.do(f"cell destroy {name}")
     assert stage.start("fenced", [3])[3].fault("load64", MONITOR)["cause"] == "unmapped"
     assert stage.start("translated", [1], flags=TRANSLATED)[1].responds()
+
+
+@pytest.mark.once
+def test_the_commands_make_both_kinds(boot):
+    with Shell(boot(**PMP_WITH_H)).restoring() as root:
+        root.do("enable --auto --monitor")
+        assert "or add --g-stage" in root.error("cell run parrot.bin -a 0x1000000")
+        root.do(f"cell run {INMATES}/hello.bin --name fenced --detach")
+        cell = boot_linux(root, "guest", "--g-stage --memory 128M --rng")
+        assert cell.run("head -c 64 /dev/hwrng | wc -c").stdout == "64\n"
+        assert "Hello from a cell!" in root.output("cell console fenced")
+        ram = [root.json(f"cell show {name}")["regions"][0] for name in ("fenced", "guest")]
+        assert ram[0]["virt_start"] == ram[0]["phys_start"]
+        assert ram[1]["virt_start"] != ram[1]["phys_start"]

@@ -161,6 +161,13 @@ static int choose_mode(const struct jailhouse_system *config, struct jailhouse_b
 		return jh_monitor_probe(entries, boot, why);
 	if (!has_h)
 		return jh_refuse(why, NO_H);
+	if (!config->signature[0]) {
+		struct jailhouse_diag ignored;
+
+		/* It then tells of the monitor's entries, though that is not the choice. */
+		jh_monitor_probe(0, boot, &ignored);
+		boot->flags &= ~JAILHOUSE_BOOT_MONITOR;
+	}
 	return jh_misc_device_exists("kvm") ? jh_refuse(why, KVM_LOADED) : 0;
 }
 

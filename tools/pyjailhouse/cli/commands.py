@@ -55,13 +55,15 @@ WAYS = Option("--cache-ways", "on a PC: its ways of the shared cache, such as 0-
 BANDWIDTH = Option(
     "--bandwidth", "on a PC: its memory bandwidth, as 30% (Intel) or 2000MB/s (AMD)", "LIMIT"
 )
-TIMING = (COLORS, IRQ, BUDGET, LOCAL_TLBI, WAYS, BANDWIDTH)
+G_STAGE = Option("--g-stage", "under RISC-V's monitor: hold it with page tables, not with PMP")
+TIMING = (COLORS, IRQ, BUDGET, LOCAL_TLBI, WAYS, BANDWIDTH, G_STAGE)
 ROOT_TIMING = (
     Option("--hypervisor-colors", "the hypervisor's colours of the shared cache", "LIST"),
     Option("--root-irq", "root's interrupts: virtual, direct, trusted or trusted-sgi", "MODE"),
     Option("--root-budget", "root's cache refills per period, such as 20000/1ms", "BUDGET"),
     Option("--root-local-tlbi", "keep root's TLB invalidations off other cells' CPUs"),
     Option("--root-bandwidth", "on a PC: root's memory bandwidth, as for a cell", "LIMIT"),
+    Option("--monitor", "on RISC-V: leave root unvirtualized behind PMP, though the harts have H"),
 )
 """For a system config that is generated."""
 DISK = Option("--disk", "a raw image or a block device, as a virtio disk; repeatable", "IMG")

@@ -98,6 +98,7 @@ ROOT_TIMING = {
     "root-budget": Key(BUDGET, "with auto: root's budget, as for a cell's", "auto"),
     "root-local-tlbi": Key(FLAG, "with auto: as for a cell's local-tlbi", "auto"),
     "root-bandwidth": Key(RATE, "with auto: root's bandwidth, as for a cell's", "auto"),
+    "monitor": Key(FLAG, "with auto, on RISC-V: true leaves root unvirtualized behind PMP", "auto"),
 }
 TIMING = {
     "colors": Key(COLORS, "with name: its colours of the shared cache", excludes="config"),
@@ -106,6 +107,7 @@ TIMING = {
     "local-tlbi": Key(FLAG, "with name: true keeps its TLB invalidations to itself", "", "config"),
     "cache-ways": Key(WAYS, "with name, on a PC: its ways of the shared cache", "", "config"),
     "bandwidth": Key(RATE, "with name, on a PC: 30% (Intel) or 2000MB/s (AMD)", "", "config"),
+    "g-stage": Key(FLAG, "with name, under RISC-V's monitor: true translates it", "", "config"),
 }
 SERVICE = {
     "disk": Key(PLACES, "raw images or block devices, as virtio disks"),

@@ -83,6 +83,14 @@ class Machine(ABC):
     def accepted(self, timing: Timing) -> Timing:
         """What of it makes a difference here. It refuses what the machine cannot do."""
 
+    def choose_monitor(self) -> None:
+        raise Failure("only RISC-V has a monitor; do without that option")
+
+    def require_g_stage(self) -> None:
+        raise Failure(
+            "only RISC-V has a G-stage, and here every cell is translated; leave that out"
+        )
+
     # RAM
 
     @abstractmethod

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What a user asks for about timing: an interrupt mode, a share of cache and memory, local TLBI."""
+"""What a user asks for about timing: interrupts, a share of cache and memory, and translation."""
 
 import re
 from collections.abc import Iterable
@@ -55,10 +55,13 @@ class Timing(NamedTuple):
     """The first, and how many."""
     bandwidth: tuple[int, int] | None = None
     """In percent and in MB/s, of which one is 0."""
+    monitor: bool = False
+    g_stage: bool = False
 
     @property
     def flags(self) -> int:
-        return abi.irq_modes[self.irq] | (abi.CELL_LOCAL_TLBI if self.local_tlbi else 0)
+        others = abi.CELL_LOCAL_TLBI * self.local_tlbi | abi.CELL_G_STAGE * self.g_stage
+        return abi.irq_modes[self.irq] | others
 
     @property
     def pattern(self) -> int:
@@ -78,6 +81,10 @@ class Timing(NamedTuple):
             new = self._replace(ways=_ways(name, text, self.ways))
         elif name.endswith("bandwidth"):
             new = self._replace(bandwidth=_bandwidth(name, text))
+        elif name.endswith("monitor"):
+            new = self._replace(monitor=True)
+        elif name.endswith("g-stage"):
+            new = self._replace(g_stage=True)
         else:
             new = self._replace(local_tlbi=True)
         if new.irq != "virtual" and (new.budget or new.local_tlbi):
@@ -90,6 +97,8 @@ class Timing(NamedTuple):
 
     def on(self, machine: Machine) -> "Timing":
         """With the number of colours filled in, if that machine can do it all."""
+        if self.g_stage:
+            machine.require_g_stage()
         timing = machine.accepted(self)
         return timing._replace(colors=timing.colors and _counted(machine, timing.colors))
 
@@ -100,6 +109,8 @@ class Timing(NamedTuple):
                 "on this architecture the hypervisor runs without translation, so it cannot have "
                 "colours; give them only to cells"
             )
+        if self.monitor:
+            machine.choose_monitor()
         timing = self.on(machine)
         if budget := timing.budget:
             least = least_for_linux(budget.event, budget.period_us, machine.survey().num_cpus)

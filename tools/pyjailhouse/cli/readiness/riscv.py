@@ -30,7 +30,8 @@ def _by_driver_or_tree(
 
 def _h(survey: BoardSurvey[RiscvMachine]) -> Verdict:
     answer = survey.cpus
-    if isinstance(answer, int) and (entries := answer >> abi.BOOT_ENTRIES_SHIFT):
+    if isinstance(answer, int) and answer & abi.BOOT_MONITOR:
+        entries = answer >> abi.BOOT_ENTRIES_SHIFT
         return Verdict(
             OPTIONAL,
             f"without it, the monitor fences cells with {entries} entries of PMP, and their "

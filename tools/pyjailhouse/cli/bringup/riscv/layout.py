@@ -17,18 +17,24 @@ class RiscvLayout(BoardLayout):
 class FencedLayout(RiscvLayout):
     """PMP does not translate, so the cell sees all that it has where that is."""
 
+    other_way = ""
+
     def add_ram(self, memory: Span, wish: Wish, stock: Stock) -> None:
         cell = self._cell
         if cell.pool or cell.timing.colors:
             raise Failure(
-                "behind PMP, a cell's memory is contiguous; do without --min-memory and --colors"
+                "behind PMP, a cell's memory is contiguous; do without --min-memory and "
+                f"--colors{self.other_way}"
             )
         if wish.is_linux and wish.window_size:
-            raise Failure("a private Linux needs the H extension; do without --private")
+            raise Failure(
+                f"a private Linux needs the G-stage; do without --private{self.other_way}"
+            )
         if wish.base:
             raise Failure(
                 f"the program is linked for {wish.base:#x}, and behind PMP a cell sees its RAM "
                 "where that is; make it position-independent, or write a config with RAM there"
+                f"{self.other_way}"
             )
         cell.regions.insert(0, self._ram(memory, 0, memory.size, memory.start, "RAM"))
         cell.reset_address = memory.start + wish.entry

@@ -53,9 +53,10 @@ class RiscvMachine(BoardMachine):
     def __init__(self, label: str, tree: Tree, linux: LinuxState, running: bool = False) -> None:
         board = RiscvBoard(tree, running, "the hypervisor needs one of them")
         super().__init__(label, board, linux, running)
+        self.uses_monitor = not self.has_h
 
     def iommu_obstacle(self) -> str:
-        if not self.has_h:
+        if self.uses_monitor:
             return "PMP fences only the harts; give a cell no DMA device unless it is trusted"
         if self.is_running and bindings.bound(dma.iommus(self.board)):
             return f"Linux drives the IOMMU; boot with {' '.join(self.free_iommu)}"
@@ -90,10 +91,21 @@ class RiscvMachine(BoardMachine):
     def has_h(self) -> bool:
         return all("h" in extensions(cpu) for cpu in self.board.cpus())
 
-    @functools.cached_property
+    def choose_monitor(self) -> None:
+        if self.board.imsic:
+            raise Failure("the monitor needs a PLIC, and this board has the AIA; do without it")
+        self.uses_monitor = True
+
+    def require_g_stage(self) -> None:
+        if not self.has_h:
+            raise Failure(
+                "the G-stage needs the H extension, which these harts lack; do without it"
+            )
+
+    @property
     def pmp_entries(self) -> int:
         """0 if cells run under H."""
-        if self.has_h:
+        if not self.uses_monitor:
             return 0
         if self.is_running:
             with contextlib.suppress(OSError), Driver() as driver:
@@ -109,10 +121,11 @@ class RiscvMachine(BoardMachine):
 
     def instructions(self, reserve: Span | None, devices: Sequence[str]) -> str:
         text = super().instructions(reserve, devices)
-        if self.has_h:
+        if not self.uses_monitor:
             return text
+        why = "As asked," if self.has_h else "These harts lack the H extension, so"
         return (
-            "These harts lack the H extension, so PMP fences the cells. Boot the board with the\n"
+            f"{why} PMP fences the cells. Boot the board with the\n"
             f'OpenSBI that "make opensbi" builds.\n\n{text}'
         )
 
@@ -159,7 +172,7 @@ class RiscvMachine(BoardMachine):
         return timing._replace(irq=irq, local_tlbi=False)
 
     def needed_parameters(self) -> list[str]:
-        return ["modprobe.blacklist=kvm"] if self.has_h else []
+        return [] if self.uses_monitor else ["modprobe.blacklist=kvm"]
 
     def irqchips(self) -> Sources:
         return Sources(self.board.hull(self.board.controller).start)
@@ -179,14 +192,17 @@ class RiscvMachine(BoardMachine):
         return [span.widened(PAGE) for span in self._controllers() if span.size]
 
     def drives_iommus(self) -> bool:
-        return self.has_h
+        return not self.uses_monitor
 
     def iommu_at(self, address: int) -> Iommu:
         return Iommu(abi.IOMMU_RISCV, Span(address, address + PAGE))
 
     def layout(self, cell: CellDraft, system: SystemConfig) -> RiscvLayout:
-        kind = FencedLayout if system.riscv_pmp_entries else RiscvLayout
-        return kind(cell, system, self.occupied())
+        if not system.riscv_pmp_entries or cell.timing.g_stage:
+            return RiscvLayout(cell, system, self.occupied())
+        layout = FencedLayout(cell, system, self.occupied())
+        layout.other_way = ", or add --g-stage" * self.has_h
+        return layout
 
     def spare_irqs(self, system: SystemConfig) -> list[int]:
         return self.board.spare_sources()
