@@ -22,7 +22,8 @@ def assemble(source: str, arch: str = "arm64") -> bytes:
     with tempfile.TemporaryDirectory() as directory:
         for command in (
             ["as", "-o", "code.o"],
-            ["objcopy", "-Obinary", "-j.text", "code.o", "code"],
+            ["ld", "-Ttext=0", "-e0", "-o", "code.elf", "code.o"],
+            ["objcopy", "-Obinary", "-j.text", "code.elf", "code"],
         ):
             command[0] = f"{triplet}-{command[0]}"
             subprocess.run(command, input=source + "\n", text=True, cwd=directory, check=True)
@@ -196,7 +197,7 @@ gdt: .word 23; .long gdt - start; .word 0
 .endm
 """
 
-# Without relaxation, the assembler resolves labels by itself.
+# Without relaxation, it stays position-independent.
 _RISCV = r"""
 .option norelax
 .macro begin
