@@ -2,6 +2,7 @@
 """What the command's tests share: a user's shell in the guest."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from .programs import ORDER, PROGRAMS, TEXT
 SYSFS = "/sys/devices/jailhouse"
 DIRECTORY = "/tmp/cli"
 ENABLE = f"enable {CELLS}/qemu-arm64.cell"
+NO_IOMMU = re.compile("jailhouse: warning: DMA is not confined, since PMP .*\n")
+"""What "enable --auto" always says there."""
 
 
 def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
@@ -40,7 +43,7 @@ class Shell:
 
     def output(self, words: str) -> str:
         result = self.sh(f"jailhouse {words}")
-        assert (result.status, result.stderr) == (0, "")
+        assert (result.status, NO_IOMMU.sub("", result.stderr)) == (0, ""), result
         return result.stdout
 
     def do(self, words: str) -> None:

@@ -9,6 +9,7 @@ import pytest
 from ci import descriptors as d
 from ci.harness import INMATES
 
+from .cli_rig import NO_IOMMU
 from .programs import ORDER, PROGRAMS
 from .puppet import wait_until
 
@@ -62,7 +63,7 @@ class Etc:
 
     def apply(self, text, options="-v"):
         result = self.attempt(text, options).check()
-        assert result.stderr == ""
+        assert NO_IOMMU.sub("", result.stderr) == ""
         return result.stdout.replace('cell "', "").replace('"', "").splitlines()
 
     def refusal(self, text):

@@ -10,7 +10,7 @@ import pytest
 from ci.descriptors import COMM, MIB, VIRTUAL_CONSOLE_ACTIVE, ram
 from ci.elf_files import Segment, elf
 from ci.harness import INMATES
-from ci.ports import PORTS
+from ci.ports import port_for
 
 from .cli_rig import SYSFS, Shell, wait_until
 from .programs import FAULT_ADDRESS, FAULT_PC, ORDER, PROGRAMS, TEXT
@@ -52,8 +52,11 @@ def motor(port):
 
 
 def peek(shell, offset):
-    """Four bytes of the first cell's RAM, while root has access to it."""
-    word = shell.sh(f"devmem {PORTS[shell.machine.arch].cell_ram + offset:#x} 32").check().stdout
+    """Four bytes of the first cell's RAM. Behind PMP, root has no access until that is gone."""
+    port = port_for(shell.machine)
+    if port.is_fenced and shell.sh(f"test -d {SYSFS}/cells/1").status == 0:
+        shell.do("cell destroy 1 --keep-memory")
+    word = shell.sh(f"devmem {port.cell_ram + offset:#x} 32").check().stdout
     return int(word, 16).to_bytes(4, "little")
 
 
@@ -136,7 +139,8 @@ def test_show_tells_of_a_fault_and_of_what_moved(shell, port, motor):
     assert irqs == [(roots[0], irq - 1), (irq + 1, roots[-1])]
 
     shell.do("cell shutdown motor")
-    assert f"{memory}  lent to root for loading" in shell.output("cell show 1")
+    is_lent = f"{memory}  lent to root for loading" in shell.output("cell show 1")
+    assert is_lent != port.is_fenced
 
 
 def test_elf_files(shell, port, motor):
@@ -148,11 +152,12 @@ def test_elf_files(shell, port, motor):
     # The string ends only because the rest of its segment is zeroed.
     text = Segment(port.origin + TEXT, b"from ELF\n", size=10, virtual=0xFFFF0000)
     code = Segment(port.origin, PROGRAMS[port.name].parrot(), size=ORDER + 1)
-    shell.put("parrot.elf", elf(code, text, machine=port.elf_machine))
+    shell.put("parrot.elf", elf(code, text, entry=port.origin, machine=port.elf_machine))
     shell.do(f"cell load motor -s 'under the text' -a {port.origin + TEXT} parrot.elf")
-    assert peek(shell, TEXT + 8) == b"\n\0te"
     shell.do("cell start motor")
     shell.machine.uart.wait_for("^from ELF\n")
+    shell.do("cell shutdown motor")
+    assert peek(shell, TEXT + 8) == b"\n\0te"
 
 
 def test_an_image_in_several_steps_and_one_from_a_pipe(shell, port):

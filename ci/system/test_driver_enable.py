@@ -269,6 +269,7 @@ def test_truncated_config(rig, port):
             assert (answer["outcome"], answer["diag"]) == ("EINVAL", 1), size
 
 
+@pytest.mark.only(("arm64", "x86", "riscv-h"), "the monitor is no file")
 def test_missing_or_damaged_firmware(rig, port):
     path = f"/lib/firmware/{FIRMWARES[port.name]}"
     good = rig.machine.get(path)

@@ -21,6 +21,7 @@ from .driver_rig import (
     CMD_START,
     DENIED,
     FORCE,
+    KEEP_MEMORY,
     OK,
     SYSFS,
     rig_on,
@@ -66,6 +67,12 @@ def fresh(native):
 
 def state_becomes(rig, cell: int, state: str) -> None:
     wait_until(lambda: rig.sysfs(f"cells/{cell}/state") == f"{state}\n", f"the cell is {state}")
+
+
+def let_root_look(rig) -> None:
+    """Behind PMP, loading lends root nothing."""
+    if rig.port.is_fenced:
+        assert rig.command(CMD_DESTROY, 1, KEEP_MEMORY)["outcome"] == OK
 
 
 # The ioctls
@@ -167,6 +174,7 @@ def test_images_land_in_order_and_in_the_right_region(rig, port):
     images = [(port.seen(high, 0x10000000) + 3, [block, 600]), (low + 5, b"aaaaaa")]
     images += [(low + 7, b"bb"), (2**63, b"")]
     assert rig.load(1, images) == OK
+    let_root_look(rig)
     assert rig.peek(port.cell_ram + 5, 6) == b"aabbaa"
     large = block * 600
     for offset in (0, 2 * MIB - 3000, len(large) - 6000):
@@ -189,6 +197,7 @@ def test_bad_image_changes_nothing(rig, port):
         assert rig.load(1, [good], count=2**32 - 1) == "EINVAL"
     assert rig.sysfs("cells/1/state") == "running\n"
     assert rig.load(1) == OK
+    let_root_look(rig)
     assert rig.peek(port.cell_ram, 8) == rig.code.idler()[:8]
 
 

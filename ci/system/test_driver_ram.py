@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ci.bench.measure import build_module
-from ci.descriptors import COMM, MIB, PAGE, Record, System
+from ci.descriptors import MIB, PAGE, Record, System
 from ci.descriptors import ram as cell_ram
 from ci.harness import INMATES, Machine
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
@@ -136,7 +136,7 @@ def test_enable_erases_what_was_there(board, port):
     assert word in board.python.error(f"driver.enable({bytes(refused)})")
     board.enable(start + 4 * MIB)
     checker = board.rig.code.zero_checker(PAGE, 4 * MIB)
-    board.rig.run_cell(port.cell(regions=[cell_ram(start, 4 * MIB), COMM]), checker)
+    board.rig.run_cell(port.cell(regions=[cell_ram(start, 4 * MIB)]), checker)
     wait_until(lambda: board.rig.cell_log("inmate-demo"), "the cell has printed")
     assert board.rig.cell_log("inmate-demo") == b"0"
     assert board.rig.disable() == OK

@@ -5,10 +5,12 @@ import pytest
 
 from ci.harness import INMATES
 from ci.linux_cell import PATIENCE
+from ci.ports import port_for
 from ci.system.cli_rig import wait_until
 from ci.system.virtio_rig import LINUX, PORTS, boot_linux, enabled, exits, python, repeated
 
 MIB = 1 << 20
+BALLOON = pytest.mark.not_behind_pmp("memory is contiguous, so there is no balloon")
 ELASTIC = "--memory 192M --min-memory 96M --pool 320M --spare-cpus 1"
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
 # 96 MiB, which is more than a cell of 128 MiB has free.
@@ -33,6 +35,8 @@ def root(boot, request):
 
 @pytest.fixture(scope="module")
 def cells(root):
+    if port_for(root.machine).is_fenced:
+        return {name: boot_linux(root, name, "--memory 128M --spare-cpus 1") for name in "ab"}
     return {"a": boot_linux(root, "a", ELASTIC)}
 
 
@@ -40,6 +44,7 @@ def total(cell):
     return int(cell.run("grep MemTotal /proc/meminfo").stdout.split()[1]) * 1024
 
 
+@BALLOON
 def test_pages_leave_one_cell_and_arrive_zeroed_in_another(root, cells):
     a, quiet = cells["a"], exits(root, "rt")
     refused = root.error(f"{LINUX} {ELASTIC}")
@@ -59,6 +64,7 @@ def test_pages_leave_one_cell_and_arrive_zeroed_in_another(root, cells):
     assert exits(root, "rt") == quiet
 
 
+@BALLOON
 def test_a_cell_grows_only_by_what_the_other_leaves(root, cells):
     a = cells["a"]
     assert "shrink one of them first" in root.error("cell memory a 192M")
@@ -94,12 +100,20 @@ def test_the_agent_claims_under_load_and_returns_afterwards(root, cells):
     wait_until(lambda: root.json("cell cpus a")["free"] == [1], PATIENCE)
 
 
-def test_stopping_a_cell_returns_its_spare_and_destroying_it_its_pages(root, cells):
+def test_stopping_a_cell_returns_its_spare(root, cells):
     cells["b"].run(f"echo 1 >{ONLINE}").check()
     root.do("cell shutdown b")
     assert root.json("cell cpus a")["free"] == [1]
+
+
+@BALLOON
+def test_a_stopped_cell_keeps_its_pages_until_it_is_destroyed(root, cells):
     assert root.json("cell memory b")["size"] == 128 * MIB
     root.do("cell destroy b")
     assert root.json("cell memory a")["unclaimed"] == 128 * MIB
-    root.do("cell destroy a")
+
+
+def test_the_last_cell_leaves_the_spare_to_linux(root, cells):
+    for cell in root.json("cell list")[2:]:
+        root.do(f"cell destroy {cell['id']}")
     assert root.sh("nproc").stdout == "4\n"

@@ -47,7 +47,7 @@ QEMU = (
     f"/{programs.qemu_path(ARCH)} -nodefaults -no-user-config -no-reboot -display none -nic none "
     f"-name guest,debug-threads=on -machine virt,acpi=off -accel kvm -cpu host -smp {CPUS} "
     f"-m {MEMORY_MIB} -mem-prealloc -serial stdio -kernel /boot/vmlinuz -initrd /tmp/initrd "
-    f"-append '{GUEST_PARAMETERS}' -object iothread,id=io "
+    f"-append '{GUEST_PARAMETERS} console=ttyS0' -object iothread,id=io "
     f"-drive if=none,id=disk,format=raw,file={DISK} "
     "-device virtio-blk-device,drive=disk,iothread=io,num-queues=1"
 )
