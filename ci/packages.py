@@ -5,11 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ci.harness import BUILD, SOURCE, host, progress
+from ci.harness import BUILD, SOURCE, host, opensbi, progress
 from ci.harness.arch import Arch
 
 PARTS = """COPYING Makefile VERSION pyproject.toml setup.py
-configs debian driver hypervisor inmates tools"""
+configs debian driver hypervisor inmates opensbi tools"""
 OUTPUTS = ".* __pycache__ *.egg-info *.[oda] *.bin *.elf *.cell *.dtb *.ko *.mod *.mod.c"
 TOOLS = {
     "dpkg-buildpackage": "dpkg-dev",
@@ -41,7 +41,9 @@ def build(arch: Arch, output: Path = BUILD / "deb") -> list[Path]:
             shutil.copytree(options, source / "include")
         # A cross build would otherwise ask for the C library's headers, which nothing here uses.
         flags = ["-b", "-uc", "-us", "--no-pre-clean", "--ignore-builtin-builddeps"]
-        host.run(["dpkg-buildpackage", f"--host-arch={arch.debian}", *flags], source)
+        settings = [f"OPENSBI_DIR={opensbi.source()}"] if arch.name == "riscv" else []
+        command = ["env", *settings, "dpkg-buildpackage", f"--host-arch={arch.debian}", *flags]
+        host.run(command, source)
         shutil.rmtree(output, ignore_errors=True)
         output.mkdir(parents=True)
         return [Path(shutil.copy(deb, output)) for deb in sorted(Path(directory).glob("*.deb"))]

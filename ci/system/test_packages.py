@@ -50,6 +50,7 @@ def test_names_and_versions(arch, debs):
         f"cellblock_{version}_{arch.debian}",
         *(f"cellblock-{name}_{version}_all" for name in ("dkms", "tools")),
         *(f"cellblock-{name}{suffix}_{version}_all" for name in ("examples", "sdk")),
+        *[f"cellblock-opensbi_{version}_all"] * (arch.name == "riscv"),
     }
 
 

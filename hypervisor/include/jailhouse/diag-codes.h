@@ -911,7 +911,7 @@ JAILHOUSE_DIAG(414, RISCV_IOMMU_SILENT, EIO,
 	"boot with clk_ignore_unused pd_ignore_unused, since it has no driver that keeps it on")
 JAILHOUSE_DIAG(430, NO_MONITOR, ENODEV,
 	"fencing cells with PMP needs Cellblock's monitor, and the board's OpenSBI lacks it",
-	"install the OpenSBI that \"make opensbi\" builds; see Documentation/riscv.md")
+	"boot with the OpenSBI of the package cellblock-opensbi, or of \"make opensbi\"; see Documentation/riscv.md")
 JAILHOUSE_DIAG(431, MONITOR_REVISION, EINVAL,
 	"the monitor in the board's OpenSBI has revision {0}, and this driver needs {1}",
 	"install the OpenSBI that \"make opensbi\" builds from the driver's source")
