@@ -16,6 +16,7 @@ from ci.ports import port_for
 
 from ..cli_rig import Shell, wait_until
 from ..test_install import run
+from .rig import BOARDS, PMP_BOARD
 
 BASE = 0x400000
 MAIN = """\
@@ -56,6 +57,7 @@ def test_the_board_and_its_configs_pass_the_checks(shell):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("options", [*BOARDS, pytest.param(PMP_BOARD, id="pmp")])
 def test_the_selftest(shell):
     has_aia = shell.machine.board == "virt-aia"
     report = json.loads(

@@ -99,7 +99,8 @@ RESTART_DELAY = Option(
 WATCHDOG = Option(
     "--watchdog", "its timeout, such as 50ms; 2s/30s allows longer at first; or guest", "TIME"
 )
-RECOVERY = (RESTART, RESTART_LIMIT, RESTART_DELAY, WATCHDOG)
+RESTARTING = (RESTART, RESTART_LIMIT, RESTART_DELAY)
+RECOVERY = (*RESTARTING, WATCHDOG)
 PARTNER = Option("--partner", "the cell that gets the devices of both when this one fails", "NAME")
 STANDBY = Option("--standby", "start it only when its partner fails over")
 NO_WAIT = Option("--no-wait", "return at once, while the cell's balloon moves the pages")

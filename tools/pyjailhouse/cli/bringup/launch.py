@@ -11,7 +11,7 @@ from ...check.dma import UNPROTECTED
 from ...descriptor import CellConfig
 from ...driver import CellInfo, Driver
 from .. import faults, formats, load, quantities, serving, terminal
-from ..commands import DETACH, INMATE_CMDLINE, LINK_ADDRESS, NEW_NAME, RESTART, SAVE
+from ..commands import DETACH, INMATE_CMDLINE, LINK_ADDRESS, NEW_NAME, RESTARTING, SAVE
 from ..console import copy_log, current
 from ..failure import About, Failure
 from ..files import ELF_MAGIC, Source, open_source
@@ -125,7 +125,7 @@ def launch(
                     f'a cell named "{wish.name}" already exists; destroy it, or choose another name'
                 )
             wish.name = wish.name or live.unused_name(name)
-            if live.system.riscv_pmp_entries and RESTART not in options:
+            if live.system.riscv_pmp_entries and not options.keys() & RESTARTING:
                 # Unless it is asked for, the copy for a restart is not worth two entries of PMP.
                 wish.recovery = wish.recovery._replace(restart="")
             draft = live.draft(wish)
