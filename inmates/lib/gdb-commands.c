@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* What gdb can ask of a stopped CPU. Unknown commands get the empty reply, as the protocol says. */
 #include "gdb-stub.h"
+#include "internal.h"
 
 #define MAX_BREAKPOINTS 32
 #define FAILED		"E01"
-
-extern char image_start[];
 
 static struct range {
 	unsigned long start, size;

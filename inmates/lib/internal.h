@@ -21,6 +21,8 @@ void platform_exit(void);
 /* Marks the cell as failed, and tells root where: `syndrome` is an exception's, or 0. */
 NORETURN void inmate_fail(unsigned long pc, unsigned long syndrome);
 
+extern char image_start[];
+
 /* Guards heap_pos and the page tables, and masks interrupts. It needs paging on. */
 unsigned long memory_lock(void);
 void memory_unlock(unsigned long flags);

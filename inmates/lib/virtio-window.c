@@ -92,8 +92,10 @@ static bool is_in_window(u64 address, u64 size)
 
 static bool is_doorbell(u64 address)
 {
-	return address % JAILHOUSE_VIRTIO_SLOT_SIZE == JAILHOUSE_VIRTIO_NOTIFY &&
-	       address >= heap_pos && !(address >> 48) && !is_in_window(address, 0);
+	bool is_own_ram = address >= (unsigned long)image_start && address < heap_pos;
+
+	return address % JAILHOUSE_VIRTIO_SLOT_SIZE == JAILHOUSE_VIRTIO_NOTIFY && !is_own_ram &&
+	       !(address >> 48) && !is_in_window(address, 0);
 }
 
 static bool is_sound(const struct node *node)

@@ -24,7 +24,6 @@
 #define PTE_UNCACHED (PTE_VALID | PTE_AF | PTE_ATTR(MAIR_INDEX_DEVICE) | PTE_PXN | PTE_UXN)
 
 extern u64 root_table[ENTRIES];
-extern char image_start[];
 
 static void set_entry(u64 *entry, u64 value)
 {
