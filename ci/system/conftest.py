@@ -32,13 +32,13 @@ def parameter_of(item, name: str):
 
 def applies(item) -> bool:
     port = parameter_of(item, "port")
-    names = {port_of(item), port and port.kind}
     listed = [mark.args[0] for mark in item.iter_markers("only")]
+    names = listed and {port_of(item), port and port.kind}
     return all(names & ({each} if isinstance(each, str) else set(each)) for each in listed)
 
 
 def is_fenced(item) -> bool:
-    port = parameter_of(item, "port")
+    port = item.path.is_relative_to(HERE) and parameter_of(item, "port")
     return bool((port and port.is_fenced) or item.get_closest_marker("pmp"))
 
 

@@ -43,6 +43,7 @@ def debs(arch, tmp_path_factory):
     return packages.build(arch, tmp_path_factory.mktemp("debs") / "all")
 
 
+@pytest.mark.thorough
 def test_names_and_versions(arch, debs):
     version = (SOURCE / "VERSION").read_text().strip()
     suffix = {"arm64": "", "x86": "-x86", "riscv": "-riscv"}[arch.name]

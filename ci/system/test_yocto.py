@@ -11,6 +11,8 @@ from ci.harness import CELLS, INMATES, Machine
 from ci.yocto import packages, qa
 from ci.yocto.build import CHOOSE, RELEASES, Build, BuildFailed
 
+pytestmark = pytest.mark.thorough
+
 RECIPES = ("cellblock", "cellblock-device", "motor", "packagegroup-cellblock")
 RUN_PTEST = "/usr/lib/cellblock/ptest/run-ptest"
 LOCAL_CONF = {"scarthgap": f'{CHOOSE}\nJH_CELL_FILES = "rpi4*.cell"', "wrynose": CHOOSE}

@@ -141,6 +141,7 @@ def test_a_bad_setting_gets_one_line_with_the_fix(tree, arguments, message):
     assert message in line
 
 
+@pytest.mark.thorough
 def test_whole_build_out_of_tree_then_install_and_clean(tree, tmp_path):
     output, destination = tmp_path / "output", tmp_path / "destination"
     kernel = fetch_kernel(find_arch("arm64"), DEFAULT_KERNEL)

@@ -102,7 +102,7 @@ def test_it_keeps_the_firmwares_msrs():
     assert ours == {msr for msr in is_kept if is_kept[msr]}
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.thorough)])
 def test_it_agrees_with_the_firmware(first_refusal, seed):
     seen = compare(first_refusal, random_configs, seed, 9000)
     assert seen[None] > 250 and len(seen) >= 46, seen
