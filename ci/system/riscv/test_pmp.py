@@ -29,7 +29,7 @@ from .rig import (
 
 OPENSBI, MONITOR, CLINT = 0x80000000, 0x80100000, 0x2000000
 TABLE, UPPER_HALF, LEAF = 0x80000, 0x3FFFFFF << 38, 0xCF
-NO_DEVICE, LOAD_ACCESS = 0x10010000, -5
+NO_DEVICE, LOAD_ACCESS, ILLEGAL_INSTRUCTION = 0x10010000, -5, -2
 TRANSLATED = d.G_STAGE | d.PASSIVE_COMMREG
 PMP_WITH_H = {**PMP_BOARD, "qemu": "-cpu rv64"}
 SECRET = 0x5EC2E7
@@ -101,6 +101,11 @@ def test_what_the_bus_refuses_is_for_the_cells_kernel(stage):
     cell = stage.start("cell", [3], [d.device(NO_DEVICE)])
     assert cell[3].call("load32", NO_DEVICE) == LOAD_ACCESS
     assert cell.show()["num_faults"] == 0
+
+
+def test_opensbi_keeps_no_register_for_a_cell(stage):
+    """Without H, it would emulate this one with a variable that outlasts the cell."""
+    assert stage.start("cell", [3])[3].call("write_htimedelta", SECRET) == ILLEGAL_INSTRUCTION
 
 
 def test_the_sbi_stays_in_the_cell(stage):

@@ -171,3 +171,9 @@ def test_a_suspend_lasts_until_the_timer(stage):
     lines = cpu.cell.examine(lambda: cpu.post("suspend", 1 << 31, stage.root.actions["examine"]))
     found = {name: value for name, value, _ in lines}
     assert (found["a0"], found["satp"]) == (stage.harts[3], 0)
+
+
+def test_cycles_and_instructions_are_counted(plic):
+    cpu = plic.start("cell", [3])[3]
+    for counter in "read_cycle", "read_instret":
+        assert 0 <= cpu.call(counter) < cpu.call(counter)

@@ -25,9 +25,15 @@ u64 hgatp_for(pa_t table)
 void g_stage_flush(const struct cell *cell)
 {
 	const u64 everything[SBI_NUM_ARGS] = { 0, ~0ULL, 0, ~0ULL };
+	/* The board takes the caller's VMID, and under the monitor root may be running a guest. */
+	u64 own = IS_MONITOR ? csr_read(HGATP) : 0;
 
+	if (IS_MONITOR)
+		csr_write(HGATP, 0);
 	sbi_fence_harts(cell, RFENCE_GVMA, everything);
 	sbi_fence_harts(cell, RFENCE_VVMA, everything);
+	if (IS_MONITOR)
+		csr_write(HGATP, own);
 }
 
 /* By hlv.bu and hsv.b. */

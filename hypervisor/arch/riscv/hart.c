@@ -3,6 +3,14 @@
 #include "irq.h"
 #include "sbi.h"
 
+#define PMU_AUTO_START	 4
+#define PMU_CYCLES	 1
+#define PMU_INSTRUCTIONS 2
+
+#define FWFT_SET	0
+#define FWFT_GET	1
+#define FWFT_MISALIGNED 0
+
 /* A hart may walk tables at any time, and those of its last cell may be freed meanwhile. */
 void arch_cpu_idle(struct cpu *self)
 {
@@ -15,8 +23,33 @@ void arch_cpu_idle(struct cpu *self)
 		timer_expire(self);
 }
 
+/* Root's driver has stopped cycle and instret. A board without the extension lets them run. */
+static void start_counters(void)
+{
+	BOARD_CALL(SBI_PMU, PMU_CONFIGURE, 0, COUNTER_CYCLE, PMU_AUTO_START, PMU_CYCLES);
+	BOARD_CALL(SBI_PMU, PMU_CONFIGURE, 0, COUNTER_INSTRET, PMU_AUTO_START, PMU_INSTRUCTIONS);
+}
+
+/* OpenSBI 1.6 overruns its stack when it emulates a misaligned access of a vector. */
+static void keep_misaligned_from_board(struct cpu *self, bool is_kept)
+{
+	if (is_kept && !self->arch.keeps_misaligned) {
+		struct sbi_result before = BOARD_CALL(SBI_FWFT, FWFT_GET, FWFT_MISALIGNED);
+
+		self->arch.keeps_misaligned =
+			!before.error && !before.value &&
+			!BOARD_CALL(SBI_FWFT, FWFT_SET, FWFT_MISALIGNED, 1).error;
+	} else if (!is_kept && self->arch.keeps_misaligned) {
+		BOARD_CALL(SBI_FWFT, FWFT_SET, FWFT_MISALIGNED, 0);
+		self->arch.keeps_misaligned = false;
+	}
+}
+
 void hart_admit(struct cpu *self)
 {
+	keep_misaligned_from_board(self, !cell_is_root(self->cell));
+	if (!cell_is_root(self->cell))
+		start_counters();
 	csr_write(sstatus, STATUS_XL64 | STATUS_FS | STATUS_VS | STATUS_SPP);
 	csr_write(sie, OWN_IRQS);
 	g_stage_admit(self);

@@ -54,6 +54,7 @@ struct arch_cpu {
 
 	u64 alarm, guest_deadline; /* the second only without Sstc */
 	u64 native_sie;
+	bool keeps_misaligned; /* it has asked the board to delegate those */
 	struct parked parked;
 
 	/* For other harts. */

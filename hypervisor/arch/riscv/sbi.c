@@ -8,7 +8,6 @@
 
 #define BASE_LAST_FUNCTION 6
 
-#define PMU_CONFIGURE	   2
 #define PMU_LAST_HARMLESS  6 /* the later ones take physical addresses */
 #define PMU_GUEST_INHIBITS 0x18
 #define PMU_HOST_INHIBITS  0x60

@@ -16,11 +16,18 @@
 #define SBI_PMU		 0x504d55
 #define SBI_DBCN	 0x4442434e
 #define SBI_CPPC	 0x43505043
+#define SBI_FWFT	 0x46574654
 #define SBI_FIRST_VENDOR 0x09000000
 #define SBI_LAST_VENDOR	 0x09ffffff
 
 #define BASE_VERSION 0
 #define BASE_PROBE   3
+
+#define PMU_CONFIGURE 2
+
+/* As the SBI lists counters, and in mcountinhibit. */
+#define COUNTER_CYCLE	BIT(0)
+#define COUNTER_INSTRET BIT(2)
 
 enum {
 	RFENCE_I,

@@ -932,7 +932,7 @@ JAILHOUSE_DIAG(436, FENCE_FULL, E2BIG,
 	"join its regions, or make each a power of two in size and aligned to that, which takes one entry, not two")
 JAILHOUSE_DIAG(437, ROOT_FENCE_FULL, E2BIG,
 	"keeping Linux out takes {0} entries of PMP and a hart has {1}: there is none for {2:#x}-{3:#x}",
-	"destroy a cell, or make cells' regions a power of two in size and aligned to that, which takes one entry, not two")
+	"do with fewer cells or links, or make cells' regions a power of two in size and aligned to that, which takes one entry, not two")
 JAILHOUSE_DIAG(438, FENCE_TRANSLATED, EINVAL,
 	"mem_regions[{item}] has virt_start {0:#x} and phys_start {1:#x}, and PMP does not translate",
 	"set virt_start to phys_start, and move cpu_reset_address with it")

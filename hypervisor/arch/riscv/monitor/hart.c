@@ -6,6 +6,8 @@
 
 #define ENVCFG_INVALIDATES BIT(5) /* without it, cbo.inval acts as a flush */
 
+#define MCOUNTINHIBIT 0x320
+
 #define MSTATUS_WIDTHS	   0xa00000000 /* 64 bits, for S-mode and U-mode */
 #define MSTATUS_SUPERVISOR 0x800       /* in MPP */
 
@@ -108,6 +110,12 @@ static void admit(struct cpu *self)
 	self->arch.cell_id = self->cell->id;
 	try_csr_write(MENVCFG, self->arch.native.envcfg & (is_root ? ~0ULL : ~barred));
 	try_csr_write(mcounteren, self->arch.native.counters & (is_root ? ~0U : BASIC_COUNTERS));
+	/* Root's driver has stopped these. */
+	if (!is_root) {
+		guard_begin();
+		csr_clear(MCOUNTINHIBIT, COUNTER_CYCLE | COUNTER_INSTRET);
+		guard_end();
+	}
 	/* After its state says that it runs; see sbi_fence_harts(). */
 	fence(rw, rw);
 	pmp_install(self);

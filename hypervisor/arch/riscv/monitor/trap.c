@@ -11,6 +11,9 @@
 #define CSR_OPCODE   0x73
 #define FENCE_OPCODE 0x0f
 
+#define CSR_CYCLE   0xc00
+#define CSR_INSTRET 0xc02
+
 static unsigned long *context_of(struct cpu *self, u64 cause, u64 value)
 {
 	u64 *info = self->arch.trap_info;
@@ -29,8 +32,9 @@ void guest_inject(struct cpu *self, u64 cause, u64 value)
 }
 
 /*
- * OpenSBI's emulations fetch the instruction anew and trust it, and some print or hang. So of a
- * cell's exceptions it gets only these, on which it finds a clock and fence.tso, and as one word.
+ * OpenSBI's emulations fetch the instruction anew and trust it, and some print, hang or keep state.
+ * So of a cell's exceptions it gets only these, on which it finds a clock and fence.tso, and as one
+ * word.
  */
 static void pass_on(struct cpu *self, u64 cause)
 {
@@ -43,9 +47,11 @@ static void pass_on(struct cpu *self, u64 cause)
 	if (cause != CAUSE_ILLEGAL || (!instruction && !guest_fetch(self, &instruction)))
 		return guest_inject(self, cause, value);
 
-	u32 opcode = bits(instruction, 6, 0);
+	u32 opcode = bits(instruction, 6, 0), csr = bits(instruction, 31, 20);
+	bool is_clock = opcode == CSR_OPCODE && bits(instruction, 13, 12) && csr >= CSR_CYCLE &&
+			csr <= CSR_INSTRET;
 
-	if (opcode == FENCE_OPCODE || (opcode == CSR_OPCODE && bits(instruction, 13, 12)))
+	if (opcode == FENCE_OPCODE || is_clock)
 		services->pass_on(context_of(self, cause, instruction));
 	else
 		guest_inject(self, cause, instruction);

@@ -72,6 +72,9 @@ function first_action
 	single	read_mstatus, csrr a0, mstatus
 	single	read_seed, csrrw a0, 0x015, zero
 	single	read_counter, csrr a0, hpmcounter3
+	single	read_cycle, csrr a0, cycle
+	single	read_instret, csrr a0, instret
+	single	write_htimedelta, csrw 0x605, a0
 	single	read_sip, csrr a0, sip
 	single	mask, csrc sie, a0
 	single	unmask, csrs sie, a0
