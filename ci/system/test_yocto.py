@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ci.harness import CELLS, INMATES, Machine
+from ci.harness import CELLS, INMATES, Machine, opensbi
 from ci.yocto import packages, qa
 from ci.yocto.build import CHOOSE, RELEASES, Build, BuildFailed
 
@@ -139,6 +139,19 @@ def test_another_port_passes_qa_and_runs_the_products_cell(tmp_path, arch, firmw
     with Machine(arch=arch, installed=root, append=append) as machine:
         machine.run("insmod /lib/modules/*/updates/jailhouse.ko && jailhouse apply", 300).check()
         machine.uart.wait_for("motor: tick 3")
+
+
+@pytest.mark.long
+@pytest.mark.riscv
+def test_opensbi_with_the_monitor(tmp_path):
+    name, conf = "cellblock-opensbi", f'{CHOOSE}\nCELLBLOCK_OPENSBI_DIR = "{opensbi.source()}"'
+    recipe = Build(tmp_path, "wrynose", conf, "riscv").bitbake(name).recipes[name]
+    assert qa.findings(name, recipe) == []
+    (root := tmp_path / "root").mkdir()
+    packages.install(packages.split(name, recipe), [name], root)
+    firmware = root / "usr/share/jailhouse/opensbi/fw_dynamic.bin"
+    with Machine(arch="riscv", board="virt-pmp", qemu=["-bios", str(firmware)]) as machine:
+        machine.run("jailhouse enable --auto && jailhouse disable", 300).check()
 
 
 def test_an_inmate_is_made_anew_whatever_lies_beside_its_source(builds):
