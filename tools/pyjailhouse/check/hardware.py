@@ -51,6 +51,9 @@ class HartIrqchip(NamedTuple):
     last_source: int
 
 
+OPENSBI = 'the OpenSBI of cellblock-opensbi or "make opensbi ARCH=riscv"'
+
+
 class Hardware(NamedTuple):
     num_cpus: int
     gic: Gic | None
@@ -72,6 +75,8 @@ class Hardware(NamedTuple):
     """In place of the GIC."""
     riscv_iommus: Collection[int] = ()
     """Their addresses."""
+    lacks_monitor: bool = False
+    """Only the running board knows it."""
 
     @property
     def arch(self) -> str:
@@ -93,6 +98,9 @@ def platform(hardware: Hardware, cells: Sequence[Subject]) -> None:
         _gic(root, hardware.gic)
     elif hardware.irqchip:
         _riscv_platform(root, hardware.irqchip, hardware.riscv_iommus)
+        if hardware.lacks_monitor and root.system.riscv_pmp_entries:
+            fix = f"boot with {OPENSBI}"
+            root.warn("NO_MONITOR", 0, "pmp_entries needs the monitor, which this board lacks", fix)
 
 
 def _riscv_platform(root: Subject, chip: HartIrqchip, iommus: Collection[int]) -> None:

@@ -97,7 +97,11 @@ class Arguments:
 HELP = Option("-h --help", "print this help")
 NAME = Option("--name", "the cell of that name, even if it looks like an ID or an option", "NAME")
 STRING = Option("-s --string", "load TEXT and a NUL instead of a file", "TEXT")
-ADDRESS = Option("-a --address", "where the cell sees the image before it (default: 0)", "ADDRESS")
+ADDRESS = Option(
+    "-a --address",
+    "where the cell sees the image before it (default: 0; behind PMP, its entry)",
+    "ADDRESS",
+)
 RAW = Option("--raw", "copy the file before it as it is, even if it is an ELF file")
 
 CELL = Operand("CELL", "cell", "a cell's ID or name", NAME)

@@ -27,8 +27,8 @@ INMATE_MEMORY = 76 << 20
 LEAST_OWN, LEAST_FOR_LINUX = 512 << 10, 48 << 20
 ROOT = "root"
 SHAPING = (commands.SLOTS, commands.TRANSPORT, commands.PRIVATE, *commands.ELASTIC)
-SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "CPUS", *TRUST)
-"""The instructions for booting answer the first two, and only offline CPUs are left out.
+SAID_OTHERWISE = ("STILL_ENABLED", "SWITCHED_OFF", "NO_MONITOR", "CPUS", *TRUST)
+"""The instructions for booting answer the first three, and only offline CPUs are left out.
 What a cell is trusted with heads its file."""
 
 

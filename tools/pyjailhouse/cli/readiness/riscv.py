@@ -4,6 +4,7 @@
 from collections.abc import Callable, Iterator
 
 from ... import abi
+from ...check.hardware import OPENSBI
 from ...diag import Refusal, refusal
 from ..bringup.riscv.machine import RiscvMachine
 from ..devicetree.riscv import extensions
@@ -12,7 +13,7 @@ from .board import BoardSurvey, iommu, ram
 from .common import MISSING, OPTIONAL, Survey, Verdict, hotplug, installation, required, two_cpus
 
 OF_KVM, OF_FILES = ("KVM_LOADED",), ("NO_GUEST_FILE",)
-WITHOUT_H = 'without it, cells are fenced with PMP; boot the OpenSBI that "make opensbi" builds'
+WITHOUT_H = f"without it, cells are fenced with PMP; boot with {OPENSBI}"
 OF_CONTROLLER = ("IRQCHIP_KIND", "HART_UNWIRED")
 
 
@@ -72,6 +73,8 @@ def _controller(_: Survey, board: RiscvMachine) -> Verdict:
 def _files(_: Survey, board: RiscvMachine) -> Verdict:
     if board.board.imsic:
         return required(board.require_guest_files)
+    if not board.has_h:
+        return Verdict(OPTIONAL, "behind PMP, a cell needs none; without them, it has no MSIs")
     return Verdict(
         OPTIONAL,
         "without them, each interrupt of a device passes through the hypervisor, and there are no "

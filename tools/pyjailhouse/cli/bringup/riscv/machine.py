@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What a RISC-V board has of its own: the H extension or PMP, a PLIC or the AIA, and IOMMUs."""
 
-import contextlib
 import functools
 import struct
 from collections.abc import Sequence
 
 from .... import abi
-from ....check.hardware import Hardware, HartIrqchip
+from ....check.hardware import OPENSBI, Hardware, HartIrqchip
 from ....check.spans import Span
 from ....descriptor import SystemConfig
+from ....diag import Refusal
 from ....driver import Driver
 from ....numbering import number_list
 from ...devicetree import dma
@@ -72,6 +72,7 @@ class RiscvMachine(BoardMachine):
                 riscv_iommus=[
                     board.hull(unit).start for unit in board.compatible_with(board.iommu_model)
                 ],
+                lacks_monitor=self._monitors_entries == 0,
             )
         )
 
@@ -102,15 +103,21 @@ class RiscvMachine(BoardMachine):
                 "the G-stage needs the H extension, which these harts lack; do without it"
             )
 
+    @functools.cached_property
+    def _monitors_entries(self) -> int | None:
+        """0 if the board has no monitor, and None if the driver does not tell."""
+        if not self.is_running:
+            return None
+        try:
+            with Driver() as driver:
+                return driver.check_cpus() >> abi.BOOT_ENTRIES_SHIFT
+        except OSError as error:
+            return 0 if isinstance(error, Refusal) and error.name == "NO_MONITOR" else None
+
     @property
     def pmp_entries(self) -> int:
         """0 if cells run under H."""
-        if not self.uses_monitor:
-            return 0
-        if self.is_running:
-            with contextlib.suppress(OSError), Driver() as driver:
-                return driver.check_cpus() >> abi.BOOT_ENTRIES_SHIFT or USUAL_PMP_ENTRIES
-        return USUAL_PMP_ENTRIES
+        return (self._monitors_entries or USUAL_PMP_ENTRIES) if self.uses_monitor else 0
 
     def require_h_or_plic(self) -> None:
         if self.board.imsic and not self.has_h:
@@ -121,13 +128,10 @@ class RiscvMachine(BoardMachine):
 
     def instructions(self, reserve: Span | None, devices: Sequence[str]) -> str:
         text = super().instructions(reserve, devices)
-        if not self.uses_monitor:
+        if not self.uses_monitor or self._monitors_entries:
             return text
         why = "As asked," if self.has_h else "These harts lack the H extension, so"
-        return (
-            f"{why} PMP fences the cells. Boot the board with the\n"
-            f'OpenSBI that "make opensbi" builds.\n\n{text}'
-        )
+        return f"{why} PMP fences the cells. Boot the board with\n{OPENSBI}.\n\n{text}"
 
     def require_controller(self) -> None:
         board, node = self.board, self.board.controller
