@@ -86,6 +86,12 @@ class Interference(NamedTuple):
     """The reason, if it could not be measured."""
 
 
+def _buffer(bench: Bench, size: int) -> str:
+    """Behind PMP, a cell's RAM does not begin at 0, and ends with the comm region."""
+    origin = bench.draft.reset_address
+    return f"at={origin + MEMORY} size={size - PAGE * bool(origin)}"
+
+
 class Neighbourhood:
     def __init__(self, live: Live, cpus: list[int], seconds: int, is_timed: bool) -> None:
         """Untimed, the cells run only long enough to show that they can."""
@@ -141,11 +147,11 @@ class Neighbourhood:
                 neighbour = cells.enter_context(optional_bench(live, core, theirs, sizes.memory))
             victim = cells.enter_context(optional_bench(live, self._cpus, ours, sizes.memory))
             if theirs:
-                cmdline = f"thrash at={MEMORY} size={sizes.thrashed}"
+                cmdline = f"thrash {_buffer(neighbour, sizes.thrashed)}"
                 trial = neighbour.run(self._image, cmdline, "thrashing")
                 if str(trial) != "thrashing":
                     raise Failure(f"the neighbour did not start: {trial}")
-            cmdline = f"at={MEMORY} size={sizes.working_set} seconds={self._seconds}"
+            cmdline = f"{_buffer(victim, sizes.working_set)} seconds={self._seconds}"
             trial = victim.run(self._image, cmdline, "victim:", self._seconds)
             if theirs and (state := neighbour.state()) != "running":
                 raise Failure(f"the neighbour did not last: it is {state}")
