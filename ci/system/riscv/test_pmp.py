@@ -242,6 +242,5 @@ def test_the_commands_make_both_kinds(boot):
         cell = boot_linux(root, "guest", "--g-stage --memory 128M --rng")
         assert cell.run("head -c 64 /dev/hwrng | wc -c").stdout == "64\n"
         assert "Hello from a cell!" in root.output("cell console fenced")
-        ram = [root.json(f"cell show {name}")["regions"][0] for name in ("fenced", "guest")]
-        assert ram[0]["virt_start"] == ram[0]["phys_start"]
-        assert ram[1]["virt_start"] != ram[1]["phys_start"]
+        flags = [root.json(f"cell show {name}")["flags"] for name in ("fenced", "guest")]
+        assert ["G_STAGE" in each for each in flags] == [False, True]

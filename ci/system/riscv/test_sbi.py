@@ -176,4 +176,5 @@ def test_a_suspend_lasts_until_the_timer(stage):
 def test_cycles_and_instructions_are_counted(plic):
     cpu = plic.start("cell", [3])[3]
     for counter in "read_cycle", "read_instret":
-        assert 0 <= cpu.call(counter) < cpu.call(counter)
+        before = cpu.call(counter)
+        assert 0 < (cpu.call(counter) - before) % 2**64 < 2**48

@@ -37,7 +37,8 @@ static void timer_leave(struct cpu *self)
 		self->arch.alarm = csr_read(VSTIMECMP);
 		csr_write(VSTIMECMP, NEVER);
 	} else {
-		self->arch.alarm = csr_read(HVIP) & GUESTS(IRQ_TIMER) ? 0 : NEVER;
+		self->arch.alarm =
+			csr_read(HVIP) & GUESTS(IRQ_TIMER) ? 0 : self->arch.guest_deadline;
 	}
 	hart_set_timer(self->arch.alarm);
 }
