@@ -22,7 +22,7 @@ PROGRAM = f"{INMATES}/tests/recovery.bin"
 DEVICES = {
     "arm64": "--device /pl031@9010000",
     "x86": "--device port:0x3f8-0x3ff --device pin:4",
-    "riscv": "--device /soc/rtc@101000",
+    "riscv": "--device /soc/rtc@101000 --memory 1M",  # which ends below that
 }
 WATCHDOGS = {"arm64": "SBSA Generic Watchdog", "x86": "wdat_wdt"}
 MARK_REGISTERS = {"arm64": "$x23", "x86": "$r12", "riscv": "$s7"}
