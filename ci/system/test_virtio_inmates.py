@@ -51,7 +51,8 @@ for region in (config.window, config.memory_regions[0]):
 
 def put_programs(root):
     arch = root.machine.arch
-    for kind, name in [("tests", "virtio.bin"), *[("demos", "gdb-demo.elf")] * (arch in GDB_FACTS)]:
+    tests = [("tests", "virtio.bin"), ("tests", "rt-virtio.bin")]
+    for kind, name in tests + [("demos", "gdb-demo.elf")] * (arch in GDB_FACTS):
         root.put(name, (build(arch) / "inmates" / kind / arch / name).read_bytes())
 
 
@@ -121,6 +122,20 @@ def test_the_library_uses_each_device(root, options):
     assert root.machine.get(f"{DIRECTORY}/share/sub/written") == PATTERN
     assert root.machine.get(f"{DIRECTORY}/a.img").strip(b"\0") == PATTERN.strip(b"\0")
     echo.wait().check()
+
+
+@pytest.mark.parametrize("options", ["", "--virtio polled"])
+def test_threads_of_the_real_time_kernel_use_devices_at_once(root, options):
+    root.put("share/original", PATTERN[:20_000])
+    devices = f"--share share --vsock 5 --virtio-console {options}"
+    root.do(f"cell run rt-virtio.bin --name demo --detach {devices}")
+    console = follow(root, "demo").stdout
+    console.wait_for("Copied", 120)
+    assert root.machine.get(f"{DIRECTORY}/share/copy") == PATTERN[:20_000]
+    root.do("cell forward demo 5500:5000 --detach")
+    python(root, ASK.format(count=20).replace("ping", "PING"))
+    console.wait_for("Echoed")
+    destroy_demo(root)
 
 
 def test_a_polled_cell_never_exits(root):

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 
 INMATES_LIB ?= ../../lib
-include $(INMATES_LIB)/Makefile.lib
+include $(INMATES_LIB)/../rtos/Makefile.rt
 
 INMATES := hello.bin gic-demo.bin ivshmem-demo.bin virtio-demo.bin gdb-demo.bin watchdog-demo.bin \
 	dma-demo.bin
@@ -13,5 +13,7 @@ virtio-demo-y := ../virtio-demo.o
 gdb-demo-y := ../gdb-demo.o
 watchdog-demo-y := ../watchdog-demo.o
 dma-demo-y := ../dma-demo.o
+
+include ../../rtos/demos/demos.mk
 
 $(eval $(call DECLARE_TARGETS,$(INMATES)))

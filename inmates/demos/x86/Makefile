@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 
 INMATES_LIB ?= ../../lib
-include $(INMATES_LIB)/Makefile.lib
+include $(INMATES_LIB)/../rtos/Makefile.rt
 
 INMATES := hello.bin 32-bit-demo.bin apic-demo.bin ivshmem-demo.bin virtio-demo.bin gdb-demo.bin \
 	watchdog-demo.bin dma-demo.bin
@@ -16,4 +16,6 @@ watchdog-demo-y := ../watchdog-demo.o
 dma-demo-y      := ../dma-demo.o
 
 $(eval $(call DECLARE_32_BIT,32-bit-demo))
+include ../../rtos/demos/demos.mk
+
 $(eval $(call DECLARE_TARGETS,$(INMATES)))
