@@ -38,11 +38,11 @@ def _card(name: str, label: str) -> str:
     return f"{cable} -device e1000e,addr={name[-4:]},netdev={label},romfile="
 
 
+CARDS = f"{_card(CARD, 'near')} {_card(ROOTS_CARD, 'far')}"
 OPTIONS: dict[str, Any] = {
     "machine": "its=on,iommu=smmuv3",
     "append": FREE_SMMU,
-    "qemu": f"{edu(EDU)} {edu(OTHER_EDU)} {disk(DISK, 'lent')} {disk(ROOTS_DISK, 'kept')} "
-    f"{_card(CARD, 'near')} {_card(ROOTS_CARD, 'far')}",
+    "qemu": f"{edu(EDU)} {edu(OTHER_EDU)} {disk(DISK, 'lent')} {disk(ROOTS_DISK, 'kept')} {CARDS}",
 }
 PC_OPTIONS: dict[str, Any] = {"qemu": OPTIONS["qemu"]}
 """The same devices on a PC, whose default board has VT-d."""

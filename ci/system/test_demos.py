@@ -8,8 +8,10 @@ from ci.targets import demo
 
 COVERED = ("dma", "elastic", "imx8mp", "virtio", "watchdog", "zcu102")
 """On arm64, other tests take the same steps as these."""
+REAL_TIME = ("budgets", "driver-fault", "migration", "standby")
 MARKS = {
     **{("arm64", name): [pytest.mark.long] for name in COVERED},
+    **{(arch, name): [pytest.mark.long] for arch in ARCHES for name in REAL_TIME},
     ("x86", "dma"): [pytest.mark.long],
     **{("x86", name): [pytest.mark.once] for name in ("ivshmem", "linux", "virtio", "watchdog")},
     **{

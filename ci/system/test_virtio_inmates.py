@@ -132,7 +132,7 @@ def test_threads_of_the_real_time_kernel_use_devices_at_once(root, options):
     console = follow(root, "demo").stdout
     console.wait_for("Copied", 120)
     assert root.machine.get(f"{DIRECTORY}/share/copy") == PATTERN[:20_000]
-    root.do("cell forward demo 5500:5000 --detach")
+    root.output("cell forward demo 5500:5000 --detach")
     python(root, ASK.format(count=20).replace("ping", "PING"))
     console.wait_for("Echoed")
     destroy_demo(root)

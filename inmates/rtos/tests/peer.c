@@ -38,8 +38,10 @@ static u64 in(u64 time)
 static long sabotage(long is_fatal)
 {
 	rt_sleep(RT_US(300));
-	if (is_fatal)
-		panic("The second cell fails amid a move\n");
+	if (is_fatal) {
+		printk("The second cell fails amid a move\n");
+		system_off();
+	}
 	/* Its migrator shares this VCPU. */
 	for (u64 end = in(3 * PATIENCE); rt_now() < end;)
 		work(RT_US(100));
@@ -113,6 +115,9 @@ static u8 guests_there(void)
 {
 	u8 count = ~0;
 
+	/* What earlier guests have told. */
+	while (rt_channel_receive(talk, echo, 1, 0) >= 0)
+		;
 	tell(COUNT_GUESTS);
 	rt_channel_receive(talk, &count, 1, in(10 * PATIENCE));
 	return count;
@@ -233,8 +238,6 @@ static void test_spinner(void)
 	check(next_tick(false).its, "also here");
 	rt_must(rt_thread_replace(guest, NULL));
 	rt_must(rt_thread_join(guest, NULL, in(RT_MS(500))));
-	while (rt_channel_receive(talk, echo, 1, 0) >= 0)
-		;
 }
 
 static void check_stays(const char *name, enum deed deed, u64 budget, int error)
@@ -244,6 +247,9 @@ static void check_stays(const char *name, enum deed deed, u64 budget, int error)
 
 	rt_sleep(RT_MS(2));
 	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), error, "%s", name);
+	/* Until the other cell has come round. */
+	for (unsigned int n = 0; error == -RT_ETIMEDOUT && n < 4 * PATIENCE / TICK_PERIOD; n++)
+		next_tick(false);
 	if (deed == TICK)
 		check(next_tick(false).its && next_tick(false).its, "%s goes on here", name);
 	if (error != -RT_EPIPE)
@@ -272,6 +278,7 @@ static void test_guarantee(void)
 	check_equal(rt_migrate(migrator, thread, 0, in(PATIENCE)), -RT_ETIME, "it is kept");
 	check_equal(rt_migrate(migrator, thread, RT_WAIVE_GUARANTEE, in(PATIENCE)), 0, "or waived");
 	guest = 0;
+	rt_sleep(RT_MS(10));
 	tell(SEND_BACK);
 	rt_sleep(PATIENCE);
 	rt_must(rt_thread_replace(guest, NULL));
