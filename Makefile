@@ -152,7 +152,9 @@ else ifeq ($(ARCH),riscv)
 else
 	$(Q)$(PYTHON3) -m ci.targets bench $(ARCH); counts=$$?; \
 		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.compare $(quick); linux=$$?; \
-		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.iobench $(quick) && exit $$((counts | linux))
+		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.bench.rt; kernel=$$?; \
+		$(PYTHON3) ci/run --arch $(ARCH) python3 -m ci.iobench $(quick) && \
+		exit $$((counts | linux | kernel))
 endif
 
 size:
