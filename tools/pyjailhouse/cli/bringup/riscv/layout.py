@@ -28,7 +28,8 @@ class FencedLayout(RiscvLayout):
             )
         if wish.is_linux and wish.window_size:
             raise Failure(
-                f"a private Linux needs the G-stage; do without --private{self.other_way}"
+                "a private Linux needs the H extension's G-stage; do without "
+                f"--private{self.other_way}"
             )
         if wish.base:
             raise Failure(
