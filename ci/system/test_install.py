@@ -148,11 +148,9 @@ def project(installed, machine, tmp_path):
     """Builds a new project, with that main.c if one is given, and puts it in the machine."""
     host.require({"pkg-config": "pkg-config"})
 
-    def make(name, main=None):
-        run(
-            [sys.executable, "-B", installed / "usr/local/sbin/jailhouse", "inmate", "new", name],
-            tmp_path,
-        )
+    def make(name, main=None, options=()):
+        jailhouse = [sys.executable, "-B", installed / "usr/local/sbin/jailhouse"]
+        run([*jailhouse, "inmate", "new", name, *options], tmp_path)
         if main:
             (tmp_path / name / "main.c").write_text(main)
         sdk = {
@@ -171,6 +169,15 @@ def test_a_new_project_runs(machine, project):
     process = machine.start("echo $$; exec jailhouse cell run /tmp/pump.elf -c period-ms=20")
     pid = process.stdout.wait_for(r"(\d+)\n")[1]
     process.stdout.wait_for(r"Hello from pump!\s+pump: tick 1\s+pump: tick 2\s", 120)
+    machine.run(f"kill {pid}").check()
+    assert process.wait(60).status == 143
+
+
+def test_a_new_real_time_project_runs(machine, project):
+    project("fan", options=["--rtos"])
+    process = machine.start("echo $$; exec jailhouse cell run /tmp/fan.elf -c period-ms=50")
+    pid = process.stdout.wait_for(r"(\d+)\n")[1]
+    process.stdout.wait_for(r"fan: job 1 began .*\s+fan: job 2 began ", 120)
     machine.run(f"kill {pid}").check()
     assert process.wait(60).status == 143
 

@@ -91,6 +91,8 @@ service_install:
 sdk_install: inmates
 	$(Q)$(MAKE) -C inmates/lib $(settings) install DESTDIR="$(DESTDIR)" version=$(version) \
 		sdkdir="$(libdir)/jailhouse/$(ARCH)" pkgconfigdir="$(pkgconfigdir)"
+	$(Q)$(MAKE) -C inmates/rtos/kernel $(settings) install DESTDIR="$(DESTDIR)" \
+		sdkdir="$(libdir)/jailhouse/$(ARCH)"
 
 latency_inmate_arm64 := gic-demo.bin
 latency_inmate_x86   := apic-demo.bin

@@ -7,6 +7,7 @@ FOLLOW = Option("-f --follow", "keep waiting for more")
 ATTACH = Option("--attach", "connect the terminal to the cell's console; Ctrl-] detaches")
 FORCE = Option("--force", "override cells' vetoes and locks, unless their configs forbid it")
 KEEP_MEMORY = Option("--keep-memory", "do not zero the RAM of a cell that is destroyed")
+RTOS = Option("--rtos", "with the real-time kernel: threads, CPU budgets and programs")
 JSON = Option("--json", "print JSON")
 ROOT_DTB = Option("--dtb", "also check against the device tree that root boots with", "FILE")
 LIVE = Option("--live", "also check against this machine, as Linux has booted it")
@@ -365,6 +366,7 @@ COMMANDS = [
         "project.new",
         "start a project for a bare-metal program",
         [Operand("NAME", "file", "the directory to make, which also names the program")],
+        [RTOS],
     ),
     Command(
         "ivshmem demo",

@@ -60,7 +60,7 @@ all: $(NAME).elf $(NAME).bin
 $(objects): %.o: % Makefile
 	$(CC) $(CFLAGS) $(sdk_cflags) -ffile-prefix-map="$(CURDIR)"=. -MMD -MP -c $< -o $@
 
-$(NAME).elf: $(objects)
+@RTOS@$(NAME).elf: $(objects)
 	$(CC) $^ $(call sdk,--libs) -o $@
 
 $(NAME).bin: $(NAME).elf
