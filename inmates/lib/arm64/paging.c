@@ -41,6 +41,11 @@ static void set_entry(u64 *entry, u64 value)
 	instruction_barrier();
 }
 
+__attribute__((weak)) u64 table_limits(void)
+{
+	return 0;
+}
+
 /* Puts a table in the place of an empty entry, or of a block whose mapping it keeps. */
 static void install_table(u64 *entry, u64 block)
 {
@@ -49,7 +54,7 @@ static void install_table(u64 *entry, u64 block)
 	cache_flush(table, PAGE_SIZE); /* the MMU may be off: see inmate_entry */
 	for (unsigned int i = 0; i < ENTRIES; i++)
 		table[i] = block ? (block + i * PAGE_SIZE) | PTE_PAGE : 0;
-	set_entry(entry, (unsigned long)table | PTE_TABLE | PTE_VALID);
+	set_entry(entry, (unsigned long)table | PTE_TABLE | PTE_VALID | table_limits());
 }
 
 static u64 *entry_in(u64 *table, unsigned long address, unsigned int level)

@@ -85,8 +85,8 @@ void rt_main(void)
 
 	agree(channel, is_second);
 	reports = rt_queue_create(sizeof(struct frame_report), 4);
-	migrator = rt_must(rt_migrator_create(
-		&(struct rt_migrator_config){ channel, vcpu, FRAME_PERIOD, admit, arrived }));
+	migrator = rt_must(rt_migrator_create(&(struct rt_migrator_config){
+		channel, vcpu, FRAME_PERIOD, admit, arrived, 1 << 20 }));
 	spawn("conductor", rt_vcpu_create(RT_US(100), RT_MS(5), 0), conduct, 0);
 	spawn("bystander", timeline_name(bystander, "bystander"), stand_by, 0);
 	rt_sleep_until(began + RT_MS(1));

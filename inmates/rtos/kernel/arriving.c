@@ -2,6 +2,9 @@
 /* The destination's side of a move. It trusts the other cell no more than it trusts a program. */
 #include "migration.h"
 
+/* Its tables, its stack in the kernel and the like, at most. */
+#define OVERHEAD (192UL << 10)
+
 void dismiss_guest(struct migrator *migrator)
 {
 	struct thread *thread = object_of(migrator->guest.thread, KIND_THREAD);
@@ -16,8 +19,7 @@ static void answer(struct migrator *migrator, u32 move, int error)
 {
 	if (error)
 		dismiss_guest(migrator);
-	migrator->out.answer = (struct answer){ error, ticks_now() };
-	migrator_send(migrator, ANSWER, move, SIZE_WITH(answer));
+	migrator_answer(migrator, move, error);
 }
 
 static bool is_sound(struct offer *offer)
@@ -34,29 +36,48 @@ static bool is_sound(struct offer *offer)
 				offer->flags);
 }
 
-static int consider(struct migrator *migrator, struct offer *offer)
+static int make_guest(struct migrator *migrator, const struct offer *offer,
+		      const struct rt_grants *grants)
 {
-	struct rt_arrival arrival = { .name = offer->name, .size = offer->layout.end };
-
-	if (!is_sound(offer))
-		return -RT_EPROTO;
-	if (!migrator->config.admit || !migrator->config.admit(&arrival))
-		return -RT_EPERM;
 	if ((migrator->guest.vcpu = vcpu_create(offer->budget, offer->period, offer->flags)) < 0)
 		return migrator->guest.vcpu;
 	migrator->guest.thread = process_create_empty(
 		&(struct rt_thread_config){ .name = offer->name,
 					    .vcpu = migrator->guest.vcpu,
 					    .priority = offer->priority,
-					    .grants = arrival.grants,
+					    .grants = *grants,
 					    .watchdog = timer_ticks_to_ns(offer->watchdog) },
 		&offer->layout);
 	return migrator->guest.thread < 0 ? migrator->guest.thread : 0;
 }
 
+static int consider(struct migrator *migrator, struct offer *offer)
+{
+	if (!is_sound(offer))
+		return -RT_EPROTO;
+
+	struct rt_arrival arrival = { .name = offer->name,
+				      .size = offer->layout.end,
+				      .budget = timer_ticks_to_ns(offer->budget),
+				      .period = timer_ticks_to_ns(offer->period) };
+
+	if (!migrator->config.admit || !migrator->config.admit(&arrival))
+		return -RT_EPERM;
+	if (migrator->heap_taken + block_cost(offer->layout.end) + OVERHEAD >
+	    migrator->config.memory)
+		return -RT_ENOMEM;
+
+	unsigned long before = heap_pos;
+	int error = make_guest(migrator, offer, &arrival.grants);
+
+	migrator->heap_taken += heap_pos - before;
+	return error;
+}
+
 static bool restore(struct thread *thread, const struct state *state)
 {
 	if (state->num_refills > MAX_REFILLS ||
+	    (state->wake_time >= NEVER / 2 && state->wake_time != NEVER) ||
 	    !budget_restore(&thread->task.vcpu->budget, state->refills, state->num_refills))
 		return false;
 	*frame_of(thread) = state->frame;

@@ -56,6 +56,9 @@ void object_destroy(rt_handle handle);
 void *block_take(size_t size);
 void block_give_back(void *block);
 
+/* How much the heap would grow for that, apart from alignment. */
+size_t block_cost(size_t size);
+
 /* clock.c */
 
 extern u64 clock_shift;

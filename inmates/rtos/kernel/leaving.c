@@ -106,24 +106,36 @@ static int freeze(struct migrator *migrator, const struct request *request)
 		worst = error == -RT_ETIME ? error : worst;
 		if (now >= request->deadline || request->process->thread->has_ended)
 			return worst;
-		channel_await(channel, seen, now + pause);
+		if (!migrator_serve(migrator))
+			channel_await(channel, seen, now + pause);
 	}
 }
 
 /* It goes on where it was, and a sleep ends when it would have. */
-static void thaw(struct process *process)
+static void thaw(struct process *process, u64 now)
 {
-	LOCKED;
 	struct task *task = &process->thread->task;
-	u64 now = ticks_now();
 
 	process->is_frozen = false;
 	if (process->wake_time > now && process->fate == FATE_RUN)
 		sched_block(&scheduler, task, NULL, process->wake_time);
 	else
 		sched_wake(&scheduler, task, now);
+	if (process->patience)
+		sched_set_timeout(&scheduler, &process->watchdog, now + process->patience);
+}
+
+/* Afterwards, it may be gone at any moment. */
+static void let_go(struct process *process)
+{
+	LOCKED;
+	u64 now = ticks_now();
+
+	if (process->is_frozen)
+		thaw(process, now);
+	process->to_poke = NULL;
+	wake_all(&process->thread->joiners, now);
 	reschedule(now);
-	process_feed(process);
 }
 
 static u64 skewed(u64 time, u64 skew)
@@ -184,25 +196,29 @@ static void discard(struct thread *thread)
 int send_away(struct migrator *migrator, const struct request *request)
 {
 	struct process *process = request->process;
+	const struct rt_program *offered = process->program;
 	u64 *word = verdict_of(migrator, migrator->port->link.device.id), skew;
 
-	__atomic_store_n(word, (u64)++migrator->moves << 32 | OPEN, __ATOMIC_SEQ_CST);
+	__atomic_store_n(word, word_for(++migrator->moves, OPEN), __ATOMIC_SEQ_CST);
 
 	int error = offer(migrator, process->thread, &skew) ?: freeze(migrator, request);
 
 	if (!error)
-		error = copy(migrator, process->thread, skew);
+		error = process->program == offered ? copy(migrator, process->thread, skew)
+						    : -RT_EBUSY;
+
+	/* The other cell may have scribbled on the word, before or after it has taken the program.
+	 */
+	bool is_taken = !conclude(word, migrator->moves, WITHDRAWN) &&
+			(!error || __atomic_load_n(word, __ATOMIC_SEQ_CST) ==
+					   word_for(migrator->moves, TAKEN));
 
 	/* A cell that has taken it, and has died before it could say so, runs nothing. */
-	bool is_withdrawn = conclude(word, migrator->moves, WITHDRAWN);
-
-	if (process->is_frozen && !is_withdrawn && error != -RT_EPIPE) {
+	if (process->is_frozen && is_taken && error != -RT_EPIPE) {
 		discard(process->thread);
 		return 0;
 	}
-	if (process->is_frozen)
-		thaw(process);
-	process->to_poke = NULL;
+	let_go(process);
 	migrator->out.kind = CANCEL;
 	migrator->out.move = migrator->moves;
 	channel_send(&migrator->port->channel, &migrator->out, SIZE_WITH(offset), 0);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Blocks of the library's heap. One that is given back serves the next request of its size class.
- */
+/* Blocks of the library's heap. One that is given back serves the next of its size class. */
 #include "kernel.h"
 
 #define LEAST_BLOCK 64
@@ -46,6 +45,13 @@ void *block_take(size_t size)
 	header = (struct header *)(start + align) - 1;
 	header->class = class;
 	return header + 1;
+}
+
+size_t block_cost(size_t size)
+{
+	size_t class = class_of(&size);
+
+	return free_blocks[class] ? 0 : size;
 }
 
 void block_give_back(void *block)

@@ -81,7 +81,8 @@ struct migrator {
 	struct mutex callers;
 	struct request *request;
 	u32 moves;
-	struct message in, out;
+	struct message in, out, reply;
+	size_t heap_taken; /* for arrivals */
 
 	/* What is arriving. */
 	struct {
@@ -98,17 +99,26 @@ static inline u64 *verdict_of(const struct migrator *migrator, unsigned int sour
 	return (u64 *)migrator->port->link.device.common + source;
 }
 
+static inline u64 word_for(u32 move, enum verdict verdict)
+{
+	return (u64)move << 32 | verdict;
+}
+
 static inline bool conclude(u64 *word, u32 move, enum verdict verdict)
 {
-	u64 open = (u64)move << 32 | OPEN;
+	u64 open = word_for(move, OPEN);
 
-	return __atomic_compare_exchange_n(word, &open, (u64)move << 32 | verdict, false,
+	return __atomic_compare_exchange_n(word, &open, word_for(move, verdict), false,
 					   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
 /* migrator.c: these use `out` and `in`, and wait only while the peer is there. */
 int migrator_send(struct migrator *migrator, u32 kind, u32 move, size_t size);
 long migrator_receive(struct migrator *migrator, u64 deadline);
+void migrator_answer(struct migrator *migrator, u32 move, int error);
+
+/* Acts on a part of an arrival. Returns false if there was none. */
+bool migrator_serve(struct migrator *migrator);
 
 /* leaving.c */
 int send_away(struct migrator *migrator, const struct request *request);

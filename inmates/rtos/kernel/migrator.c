@@ -9,23 +9,50 @@ static bool is_up(const struct migrator *migrator)
 	return link_peer_is_there(&migrator->port->link);
 }
 
-int migrator_send(struct migrator *migrator, u32 kind, u32 move, size_t size)
+bool migrator_serve(struct migrator *migrator)
+{
+	struct channel *channel = &migrator->port->channel;
+	long size = channel->try_receive(channel, &migrator->in, sizeof(migrator->in));
+
+	if (size >= 0)
+		receive_part(migrator, size);
+	return size >= 0;
+}
+
+/* Unless it is an answer, arrivals go on meanwhile: the other cell may wait for room too. */
+static int put(struct migrator *migrator, const struct message *message, size_t size)
 {
 	struct channel *channel = &migrator->port->channel;
 	u64 deadline = ticks_now() + migrator->patience;
-	int error;
 
-	migrator->out.kind = kind;
-	migrator->out.move = move;
-	while (channel->try_send(channel, &migrator->out, size)) {
+	while (channel->try_send(channel, message, size)) {
 		u32 seen = channel_listen(channel);
 
-		if (!channel->try_send(channel, &migrator->out, size))
+		if (!channel->try_send(channel, message, size))
 			break;
-		if ((error = is_up(migrator) ? channel_await(channel, seen, deadline) : -RT_EPIPE))
-			return error;
+		if (!is_up(migrator))
+			return -RT_EPIPE;
+		if (ticks_now() >= deadline)
+			return -RT_ETIMEDOUT;
+		if (message->kind == ANSWER || !migrator_serve(migrator))
+			channel_await(channel, seen, deadline);
 	}
 	return 0;
+}
+
+int migrator_send(struct migrator *migrator, u32 kind, u32 move, size_t size)
+{
+	migrator->out.kind = kind;
+	migrator->out.move = move;
+	return put(migrator, &migrator->out, size);
+}
+
+void migrator_answer(struct migrator *migrator, u32 move, int error)
+{
+	migrator->reply.kind = ANSWER;
+	migrator->reply.move = move;
+	migrator->reply.answer = (struct answer){ error, ticks_now() };
+	put(migrator, &migrator->reply, SIZE_WITH(answer));
 }
 
 long migrator_receive(struct migrator *migrator, u64 deadline)
@@ -91,12 +118,9 @@ static long run(long argument)
 	for (;;) {
 		u32 seen = channel_listen(channel);
 		bool was_up = is_up(migrator);
-		long size = channel->try_receive(channel, &migrator->in, sizeof(migrator->in));
 
-		if (size >= 0) {
-			receive_part(migrator, size);
+		if (migrator_serve(migrator))
 			continue;
-		}
 		if (!was_up)
 			dismiss_guest(migrator);
 		if (migrator->request)
@@ -152,7 +176,13 @@ static int claim(struct migrator *migrator, struct request *request, rt_handle t
 		return -RT_EBADF;
 
 	struct vcpu *vcpu = process->thread->task.vcpu;
+	bool has_devices = process->stop_dma;
 
+	for (unsigned int n = 0; n < RT_MAX_DEVICES; n++)
+		has_devices |= process->grants.devices[n].size != 0;
+	if (has_devices)
+		return REFUSE(EINVAL, "\"%s\" drives a device, and cannot move; end it instead\n",
+			      process->thread->name);
 	if (process->to_poke || vcpu->budget.share || rt_vcpu_of(vcpu)->users > 1)
 		return -RT_EBUSY;
 	process->to_poke = &migrator->port->channel;

@@ -17,8 +17,8 @@ struct replica {
 	struct port *outside, *partner;
 	bool is_standby;
 	u64 patience;
-	u64 made,
-		sent; /* the number of the last output, and of the last that has left either cell */
+	u64 made; /* the number of the last output */
+	u64 sent; /* and of the last that has left either cell */
 	struct held {
 		struct numbered message;
 		size_t size;
@@ -29,7 +29,10 @@ struct replica {
 struct pair {
 	struct channel channel;
 	u64 received;
-	struct numbered incoming;
+	struct next {
+		struct numbered message; /* unless its number has been received */
+		size_t size;
+	} next[2];
 };
 
 static struct replica *replica_of(struct channel *channel)
@@ -188,33 +191,45 @@ static long pair_send(struct channel *channel, const void *message, size_t size)
 	return first && second ? first : 0;
 }
 
-/* Only the next number counts, so a replica that talks nonsense cannot silence the other. */
+/* Returns whether that replica has a new message. One that is far ahead is not believed. */
+static bool look_at(struct pair *pair, unsigned int replica)
+{
+	struct channel *from = &pair->channel.ports[replica]->channel;
+	struct next *next = &pair->next[replica];
+	struct numbered *message = &next->message;
+
+	for (unsigned int tries = 0; message->number <= pair->received; tries++) {
+		if (tries > MAX_HELD) {
+			channel_poke(&pair->channel);
+			return false;
+		}
+
+		long length = from->try_receive(from, message, sizeof(*message));
+
+		if (length < (long)sizeof(u64) || length > (long)sizeof(*message) ||
+		    (pair->received && message->number - pair->received > MAX_HELD))
+			message->number = 0;
+		if (length < 0)
+			return false;
+		next->size = length - sizeof(u64);
+	}
+	return true;
+}
+
+/* What the primary has sent is there before the standby sends what follows, so that comes first. */
 static long pair_receive(struct channel *channel, void *buffer, size_t size)
 {
 	struct pair *pair = container_of(channel, struct pair, channel);
-	struct numbered *incoming = &pair->incoming;
-	bool may_have_more = false;
+	bool has_standby = look_at(pair, 1), has_primary = look_at(pair, 0);
+	const struct next *next = pair->next;
 
-	for (unsigned int n = 0; n < ARRAY_SIZE(channel->ports); n++) {
-		struct channel *from = &channel->ports[n]->channel;
-		long length = 0;
-
-		for (unsigned int tries = 0; tries <= MAX_HELD && length >= 0; tries++) {
-			length = from->try_receive(from, incoming, sizeof(*incoming));
-			if (length < (long)sizeof(u64) || length > (long)sizeof(*incoming) ||
-			    incoming->number != pair->received + 1)
-				continue;
-			pair->received++;
-			length -= sizeof(u64);
-			memcpy(buffer, incoming->bytes,
-			       (size_t)length < size ? (size_t)length : size);
-			return length;
-		}
-		may_have_more |= length >= 0;
-	}
-	if (may_have_more)
-		channel_poke(channel);
-	return -RT_ETIMEDOUT;
+	if (!has_primary && !has_standby)
+		return -RT_ETIMEDOUT;
+	if (!has_primary || (has_standby && next[1].message.number < next[0].message.number))
+		next++;
+	pair->received = next->message.number;
+	memcpy(buffer, next->message.bytes, next->size < size ? next->size : size);
+	return next->size;
 }
 
 rt_handle rt_replicas_join(rt_handle primary, rt_handle standby)

@@ -110,13 +110,19 @@ void rt_exit(long status)
 	__builtin_trap();
 }
 
+/* A migrator may still hold one that has ended. */
+static bool is_in_use(const struct thread *thread)
+{
+	return !thread->has_ended || (thread->process && thread->process->to_poke);
+}
+
 int rt_thread_join(rt_handle handle, long *status, u64 deadline)
 {
 	LOCKED;
 	struct thread *thread;
 	int error;
 
-	while ((thread = object_of(handle, KIND_THREAD)) && !thread->has_ended) {
+	while ((thread = object_of(handle, KIND_THREAD)) && is_in_use(thread)) {
 		if (thread == running)
 			return -RT_EDEADLK;
 		if ((error = wait_in(&thread->joiners, deadline_in_ticks(deadline))))

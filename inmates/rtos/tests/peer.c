@@ -263,6 +263,22 @@ static void test_refusals(void)
 	check_stays("greedy", TICK, RT_MS(5), -RT_ENOSPC);
 	check_stays("waiter", WAIT_FOR_EVER, RT_MS(1), -RT_EBUSY);
 	check_equal(rt_migrate(migrator, talk, 0, 0), -RT_EBADF, "no thread");
+
+	struct run run = { rt_vcpu_create(RT_MS(1), TICK_PERIOD, 0), 0 };
+	struct rt_thread_config config = { "driver", run.vcpu, .argument = TICK,
+					   .program = RT_PROGRAM(rogue),
+					   .grants.devices = { { 0, PAGE_SIZE } } };
+
+	run.thread = rt_must(rt_thread_create(&config));
+	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), -RT_EINVAL, "a driver");
+	end(run);
+
+	config = (struct rt_thread_config){ "giant",
+					    rt_vcpu_create(RT_MS(1), TICK_PERIOD, RT_BACKGROUND),
+					    .program = RT_PROGRAM(giant) };
+	run = (struct run){ config.vcpu, rt_must(rt_thread_create(&config)) };
+	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), -RT_ENOMEM, "one too large");
+	end(run);
 }
 
 /* Its period is shorter than the copy. */
@@ -354,8 +370,9 @@ void rt_main(void)
 	ticks = rt_queue_create(sizeof(u64), 16);
 	talk = rt_must(rt_channel_open(TALK, !is_second, 0));
 	migrators_vcpu = rt_vcpu_create(RT_US(100), RT_US(1000), RT_KEEP_PHASE);
-	migrator = rt_must(rt_migrator_create(&(struct rt_migrator_config){
-		rt_channel_open(MOVES, !is_second, 0), migrators_vcpu, PATIENCE, admit, arrived }));
+	migrator = rt_must(rt_migrator_create(
+		&(struct rt_migrator_config){ rt_channel_open(MOVES, !is_second, 0), migrators_vcpu,
+					      PATIENCE, admit, arrived, 4 << 20 }));
 	if (is_second) {
 		rt_handle vcpu = rt_vcpu_create(RT_MS(5), RT_MS(10), 0);
 

@@ -40,9 +40,10 @@ static long outcome(enum deed deed, u64 word)
 	return end(start(deed, word, (struct rt_thread_config){ 0 }));
 }
 
+/* It touches no data, so only its fetch can fault. */
 static long tell_secret(void)
 {
-	return secret;
+	return 0x5ec2e7;
 }
 
 void test_faults(void)

@@ -9,10 +9,12 @@ INMATES += rt-test.bin rt-bench.bin rt-peer.bin rt-virtio.bin
 rt-test-y  := $(addprefix $(rt_tests)/,threads.o programs.o) $(RT_KERNEL) \
 	$(call rt_programs,rogue successor)
 rt-bench-y := $(rt_tests)/bench.o $(RT_KERNEL) $(call rt_programs,rogue)
-rt-peer-y  := $(rt_tests)/peer.o $(RT_KERNEL) $(call rt_programs,rogue)
+rt-peer-y  := $(rt_tests)/peer.o $(RT_KERNEL) $(call rt_programs,rogue giant)
 rt-virtio-y := $(rt_tests)/virtio.o $(RT_KERNEL)
 
 rogue-y     := $(rt_tests)/rogue.o
 successor-y := $(rt_tests)/successor.o
+giant-y     := $(rogue-y)
+giant-stack := 5M
 
-$(eval $(call DECLARE_PROGRAMS,rogue successor))
+$(eval $(call DECLARE_PROGRAMS,rogue successor giant))

@@ -102,6 +102,12 @@ unsigned int port_virtio_irq(unsigned int irq)
 	return irq;
 }
 
+/* UXNTable. EL0 could otherwise execute the library's pages, though it cannot read them. */
+u64 table_limits(void)
+{
+	return 1UL << 60;
+}
+
 u64 port_table_entry(const u64 *table)
 {
 	return (u64)table | PTE_TABLE;

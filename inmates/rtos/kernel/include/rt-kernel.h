@@ -165,6 +165,7 @@ rt_handle rt_replicas_join(rt_handle primary, rt_handle standby);
 struct rt_arrival {
 	const char *name;
 	size_t size;
+	u64 budget, period;
 	/* To fill in. Nothing that it had in the other cell comes along. */
 	struct rt_grants grants;
 };
@@ -177,6 +178,7 @@ struct rt_migrator_config {
 	bool (*admit)(struct rt_arrival *arrival);
 	/* May be NULL. The thread and its VCPU are then the application's to end. */
 	void (*arrived)(rt_handle thread, rt_handle vcpu);
+	size_t memory; /* how much of the cell's RAM arrivals may take, with 192 KiB to spare */
 };
 
 rt_handle rt_migrator_create(const struct rt_migrator_config *config);

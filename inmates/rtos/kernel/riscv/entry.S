@@ -34,6 +34,11 @@
 	csrw	sepc, t0
 .endm
 
+/* Any conditional store ends a reservation that another thread has made. */
+.macro end_reservation
+	sc.d	zero, zero, (sp)
+.endm
+
 	.text
 function rt_vector
 	csrrw	sp, sscratch, sp
@@ -48,6 +53,7 @@ function rt_vector
 	save_return_state
 	call	port_interrupt
 	restore_return_state
+	end_reservation
 	registers ld, 5, SCRATCH
 	addi	sp, sp, FRAME_SIZE
 	sret
@@ -72,8 +78,7 @@ function port_enter_program
 	addi	t0, sp, FRAME_SIZE
 	csrw	sscratch, t0
 	restore_return_state
-	/* A store to any address ends a reservation that another thread has made. */
-	sc.d	zero, zero, (sp)
+	end_reservation
 	registers ld, 3, 4, 5, SCRATCH, PRESERVED, 2
 	sret
 

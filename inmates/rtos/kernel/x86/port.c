@@ -157,6 +157,8 @@ static void install(const struct space *space)
 {
 	last_table[LAST_ENTRY] = space ? port_table_entry(space->directory) : 0;
 	write_cr(3, root_table);
+	/* Or the next program would find what the last one has loaded. */
+	__asm__ volatile(".irp r, ds, es, fs, gs; mov %k0, %%\\r; .endr" : : "r"(0));
 	in_use = space;
 }
 

@@ -10,6 +10,9 @@
 /* How far before its return address a call begins. */
 #define CALL_SIZE 4
 
+/* A program may define this: bits for each table descriptor, which limit all pages below it. */
+u64 table_limits(void);
+
 /* Barriers */
 
 static inline void memory_barrier(void)
