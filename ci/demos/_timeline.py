@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A plot of which VCPU ran when, from what inmates/rtos/demos/timeline.c prints."""
 
+import json
 import re
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 
-from ci.harness import BUILD
+from ci.harness import BUILD, SOURCE, host
 
 from . import expect
 
@@ -13,7 +16,15 @@ NS_PER_MS = 1e6
 
 
 def draw(arch: str, name: str, title: str, logs: Mapping[str, str]) -> None:
-    """`logs` are by the cells' names."""
+    """`logs` are by the cells' names. Only the Python of ci/run has the library for plots."""
+    expect("span: " in "".join(logs.values()), "no cell has recorded its timeline")
+    path = BUILD / arch / f"{name}.svg"
+    path.with_suffix(".json").write_text(json.dumps({"title": title, "logs": logs}))
+    host.run([sys.executable, SOURCE / "ci/run", "python3", "-m", __name__, path], SOURCE)
+    print(f"# The timeline is in {path}")
+
+
+def _plot(path: Path, title: str, logs: Mapping[str, str]) -> None:
     from matplotlib.figure import Figure
 
     rows: dict[str, list[tuple[int, int, str]]] = {}
@@ -21,7 +32,6 @@ def draw(arch: str, name: str, title: str, logs: Mapping[str, str]) -> None:
         for start, end, kind, vcpu in re.findall(r"(?m)^span: (\d+) (\d+) (\w) (.*)", log):
             label = f"{cell}: {vcpu}" if len(logs) > 1 else vcpu
             rows.setdefault(label, []).append((int(start), int(end), kind))
-    expect(bool(rows), "no cell has recorded its timeline")
     origin = min(spans[0][0] for spans in rows.values())
 
     figure = Figure(figsize=(11, 1.4 + 0.4 * len(rows)), layout="constrained")
@@ -40,6 +50,9 @@ def draw(arch: str, name: str, title: str, logs: Mapping[str, str]) -> None:
     axes.set_ylim(len(rows) - 0.5, -1)
     axes.set_xlabel("Milliseconds, counted in an emulator. Pale is the background.")
     axes.set_title(title)
-    path = BUILD / arch / f"{name}.svg"
     figure.savefig(path)
-    print(f"# The timeline is in {path}")
+
+
+if __name__ == "__main__":
+    output = Path(sys.argv[1])
+    _plot(output, **json.loads(output.with_suffix(".json").read_text()))
