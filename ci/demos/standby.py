@@ -9,7 +9,7 @@ from . import _timeline, expect, say, show
 PORTS = ("arm64", "x86", "riscv")
 CELLS = ("plant", "primary", "standby")
 LINKS = ("plant,primary", "plant,standby", "primary,standby")
-FAULTS = {"crash": "makes a wild access", "hang": "hangs with its interrupts masked"}
+FAULTS = {"crash": "makes a wild access", "hang": "has its task hang, while its cell runs on"}
 SECONDS = 10
 
 

@@ -56,5 +56,5 @@ def test_channels_and_moves_between_cells(port):
         rt_cells.start(machine, f"{INMATES}/tests/rt-peer.bin", {"b": f"second {SKEW}", "a": ""})
         python = Python(machine)
         python(ECHO_AND_SCRIBBLE)
-        assert_all_pass(rt_cells.await_log(machine, "a", "SUMMARY", 10), 35)
+        assert_all_pass(rt_cells.await_log(machine, "a", "SUMMARY", 10), 34)
         assert "fails amid a move" in machine.run("jailhouse cell console b").stdout

@@ -9,11 +9,10 @@
 #include "board.h"
 #include "timeline.h"
 
-#define PERIOD	     RT_MS(5)
-#define PERIODS	     400
-#define FATAL_STEP   200
-#define SHOWN_STEPS  6
-#define HANG_PERIODS 20
+#define PERIOD	    RT_MS(5)
+#define PERIODS	    400
+#define FATAL_STEP  200
+#define SHOWN_STEPS 6
 
 #define SETPOINT 100000
 #define LOAD	 (-3000) /* only the integral makes up for it, so that must survive */
@@ -27,6 +26,7 @@ struct command {
 };
 
 static volatile s64 step_seen;
+static volatile bool is_stuck;
 
 /* The application. It knows of no second copy. */
 static long control(long channel)
@@ -37,6 +37,9 @@ static long control(long channel)
 	while (rt_channel_receive(channel, &reading, sizeof(reading), RT_FOREVER) > 0) {
 		s64 error = SETPOINT - reading.position;
 
+		/* A spin would hold the other cells up, on the emulator's shared clock. */
+		if (is_stuck)
+			rt_sleep_until(RT_FOREVER);
 		integral += error;
 
 		struct command command = { reading.step,
@@ -119,7 +122,7 @@ static void run_controller(bool is_standby)
 	timeline_stop();
 }
 
-static NORETURN void fail(void)
+static void fail(void)
 {
 	char fault[8];
 
@@ -127,9 +130,8 @@ static NORETURN void fail(void)
 		map_range((void *)0x3f000000, PAGE_SIZE, MAP_UNCACHED);
 		mmio_write32((void *)0x3f000000, 0);
 	}
-	/* All cells share the emulator's clock, so it must not spin for good. */
-	delay_us(HANG_PERIODS * PERIOD / 1000);
-	system_off();
+	is_stuck = true;
+	enable_irqs();
 }
 
 void rt_main(void)
