@@ -10,14 +10,13 @@ SRC_URI += "file://opensbi;subdir=${BP}"
 # The extension uses OpenSBI's internals, so it needs 1.6, whichever version the release has.
 CELLBLOCK_OPENSBI_DIR ??= ""
 
+COMPATIBLE_HOST = "riscv64.*-linux"
+EXCLUDE_FROM_WORLD = "1"
+
 EXTRA_OEMAKE += "CROSS_COMPILE=${TARGET_PREFIX} OPENSBI_DIR=${CELLBLOCK_OPENSBI_DIR}"
 
-python () {
-    if d.getVar('TARGET_ARCH') != 'riscv64' or not d.getVar('CELLBLOCK_OPENSBI_DIR'):
-        raise bb.parse.SkipRecipe("it needs riscv64, and OpenSBI 1.6 in CELLBLOCK_OPENSBI_DIR")
-}
-
 do_configure() {
+    [ -n "${CELLBLOCK_OPENSBI_DIR}" ] || bbfatal "set CELLBLOCK_OPENSBI_DIR to the source of OpenSBI 1.6"
     oe_runmake clean
 }
 
