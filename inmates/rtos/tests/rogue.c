@@ -4,6 +4,14 @@
 
 #include "rogue.h"
 
+#if defined(__aarch64__)
+#define RETURN_INSTRUCTION 0xd65f03c0
+#elif defined(__riscv)
+#define RETURN_INSTRUCTION 0x00008067
+#else
+#define RETURN_INSTRUCTION 0xc3
+#endif
+
 static volatile u64 data = 42, blank;
 
 static u64 receive(void)
@@ -35,7 +43,8 @@ static long make_bad_calls(void)
 		rt_queue_send(QUEUE, &word, 4, 0) == -RT_EMSGSIZE,
 		rt_queue_send(MUTEX, &word, sizeof(word), 0) == -RT_EBADF,
 		rt_semaphore_give(15) == -RT_EBADF,
-		rt_semaphore_give(16) == -RT_EBADF,
+		rt_queue_send(QUEUE + 16, &word, sizeof(word), 0) == -RT_EBADF,
+		rt_semaphore_give(1 << 30) == -RT_EBADF,
 		rt_semaphore_give(-1) == -RT_EBADF,
 		rt_mutex_unlock(MUTEX) == -RT_EPERM,
 		!rt_dma_address(kernels),
@@ -90,7 +99,7 @@ long rt_program_main(long deed, unsigned int restarts)
 	case WRITE_CODE:
 		return *(volatile u8 *)descend = 0;
 	case RUN_DATA:
-		data = *(u64 *)((u64)receive & -8);
+		data = RETURN_INSTRUCTION;
 		return ((long (*)(void))&data)();
 	case MASK_INTERRUPTS:
 		disable_irqs();
