@@ -101,6 +101,10 @@ static long serve(long own)
 		*weak_spot ^= 1ULL << flipped_bits[n];
 		timeline_mark("a bit flips");
 	}
+	/* Most of it now, since printing would delay the handover. */
+	timeline_stop();
+	timeline_print();
+	timeline_start();
 	rt_thread_join(driver, NULL, RT_FOREVER);
 	timeline_stop();
 	timeline_print();

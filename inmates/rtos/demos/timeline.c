@@ -51,4 +51,5 @@ void timeline_print(void)
 				       at->is_background ? 'b' : 'f', names[n].text);
 	for (unsigned int n = 0; n < num_marks; n++)
 		printk("mark: %llu %s\n", marks[n].key, marks[n].text);
+	num_switches = num_marks = 0;
 }
