@@ -1,34 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The second half of make bench."""
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from ci.harness import BUILD, HarnessError, progress, run_main
+from ci.harness import HarnessError, progress, run_main
 
 from . import manual, measure, plots, programs, results, selection, targets
+from .options import parse
 from .results import Results
 from .systems import SYSTEMS, System
 from .workloads import ROWS, WORKLOADS, Clock, Workload
-
-
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="python3 -m ci.compare",
-        description="Measure Linux with no hypervisor, on ours, on KVM and on Xen. New readings "
-        "replace their like in the JSON file, and the others stay.",
-        epilog="A LIST has names or shell patterns, between commas.",
-    )
-    add = parser.add_argument
-    add("--quick", action="store_true", help="fewer systems and rows, unless they are named")
-    add("--systems", metavar="LIST", help=f"ours, {', '.join(SYSTEMS)}")
-    add("--rows", metavar="LIST", help=f"counted, wall, throughput, {', '.join(ROWS)}")
-    add("--json", type=Path, default=BUILD / programs.ARCH.name / "compare.json", metavar="FILE")
-    action = parser.add_mutually_exclusive_group().add_argument
-    action("--show", action="store_true", help="measure nothing; report what the file holds")
-    action("--update-manual", action="store_true", help="likewise, and write it to the manual")
-    return parser.parse_args()
 
 
 def _describe(found: Results) -> dict[str, object]:
@@ -53,7 +35,13 @@ def _measure(systems: Sequence[System], workloads: Sequence[Workload], file: Pat
 
 
 def main() -> int:
-    options = _options()
+    options = parse(
+        "ci.compare",
+        "with no hypervisor, on ours, on KVM and on Xen",
+        programs.ARCH.name,
+        SYSTEMS,
+        ROWS,
+    )
     systems = selection.systems(options.systems, options.quick, SYSTEMS)
     workloads = selection.workloads(options.rows, options.quick, WORKLOADS)
     results.load(options.json)  # so that a bad file is refused before the first boot

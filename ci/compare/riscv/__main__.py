@@ -1,39 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The second half of make bench ARCH=riscv."""
 
-import argparse
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from ci.bench import manual
 from ci.compare import measure, results, selection
+from ci.compare.options import parse
 from ci.compare.results import Reading, Results
 from ci.compare.subject import PARAMETERS
 from ci.compare.workloads import Clock, Workload
-from ci.harness import BUILD, HarnessError, progress, run_main
+from ci.harness import HarnessError, progress, run_main
 from ci.harness.cache import digest
 
 from . import report
 from .systems import ARCH, SYSTEMS, System, kernel
 from .workloads import ROWS, WORKLOADS
-
-
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog=f"python3 -m {report.WRITER}",
-        description="Measure Linux with no hypervisor, in cells and on KVM. New readings replace "
-        "their like in the JSON file, and the others stay.",
-        epilog="A LIST has names or shell patterns, between commas.",
-    )
-    add = parser.add_argument
-    add("--quick", action="store_true", help="fewer systems and rows, unless they are named")
-    add("--systems", metavar="LIST", help=f"ours, {', '.join(SYSTEMS)}")
-    add("--rows", metavar="LIST", help=f"counted, wall, throughput, disk, {', '.join(ROWS)}")
-    add("--json", type=Path, default=BUILD / ARCH.name / "compare.json", metavar="FILE")
-    action = parser.add_mutually_exclusive_group().add_argument
-    action("--show", action="store_true", help="measure nothing; report what the file holds")
-    action("--update-manual", action="store_true", help="likewise, and write it to the manual")
-    return parser.parse_args()
 
 
 def _setup(workload: Workload) -> str:
@@ -65,7 +46,13 @@ def _measure(
 
 
 def main() -> int:
-    options = _options()
+    options = parse(
+        report.WRITER,
+        "with no hypervisor, in cells and on KVM",
+        ARCH.name,
+        SYSTEMS,
+        ["disk", *ROWS],
+    )
     systems = selection.systems(options.systems, options.quick, SYSTEMS)
     workloads = selection.workloads(options.rows, options.quick, WORKLOADS)
     results.load(options.json)  # so that a bad file is refused before the first boot
