@@ -97,10 +97,7 @@ static void start(struct thread *thread)
 	u64 now = ticks_now();
 
 	process->is_in_call = false;
-	if (process->wake_time > now)
-		sched_block(&scheduler, &thread->task, NULL, process->wake_time);
-	else
-		sched_wake(&scheduler, &thread->task, now);
+	process_resume(process, now);
 	reschedule(now);
 }
 

@@ -94,7 +94,9 @@ bool rt_channel_is_up(rt_handle handle)
 /* Both doorbells of a channel have the same. */
 static struct event *event_of(struct channel *channel)
 {
-	for_each_port(port, channel) if (port->doorbell) return port->doorbell->event;
+	for_each_port(port, channel)
+		if (port->doorbell)
+			return port->doorbell->event;
 	return &channel->ports[0]->polled;
 }
 
@@ -102,8 +104,7 @@ u32 channel_listen(struct channel *channel)
 {
 	u32 seen = __atomic_load_n(&event_of(channel)->count, __ATOMIC_RELAXED);
 
-	for_each_port(port, channel)
-	{
+	for_each_port(port, channel) {
 		if (!port->doorbell)
 			continue;
 		source_listen(port->doorbell);
@@ -117,8 +118,9 @@ int channel_await(struct channel *channel, u32 seen, u64 deadline)
 {
 	u64 end = deadline, now = ticks_now();
 
-	for_each_port(port, channel) if (port->poll && now + port->poll < end) end =
-		now + port->poll;
+	for_each_port(port, channel)
+		if (port->poll && now + port->poll < end)
+			end = now + port->poll;
 
 	int error = event_wait(event_of(channel), seen, end);
 

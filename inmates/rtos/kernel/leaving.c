@@ -114,13 +114,8 @@ static int freeze(struct migrator *migrator, const struct request *request)
 /* It goes on where it was, and a sleep ends when it would have. */
 static void thaw(struct process *process, u64 now)
 {
-	struct task *task = &process->thread->task;
-
 	process->is_frozen = false;
-	if (process->wake_time > now && process->fate == FATE_RUN)
-		sched_block(&scheduler, task, NULL, process->wake_time);
-	else
-		sched_wake(&scheduler, task, now);
+	process_resume(process, now);
 	if (process->patience)
 		sched_set_timeout(&scheduler, &process->watchdog, now + process->patience);
 }
@@ -207,8 +202,7 @@ int send_away(struct migrator *migrator, const struct request *request)
 		error = process->program == offered ? copy(migrator, process->thread, skew)
 						    : -RT_EBUSY;
 
-	/* The other cell may have scribbled on the word, before or after it has taken the program.
-	 */
+	/* The other cell may have scribbled on the word, before or after it took the program. */
 	bool is_taken = !conclude(word, migrator->moves, WITHDRAWN) &&
 			(!error || __atomic_load_n(word, __ATOMIC_SEQ_CST) ==
 					   word_for(migrator->moves, TAKEN));

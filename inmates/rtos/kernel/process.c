@@ -67,6 +67,16 @@ void process_sleep(struct process *process, u64 deadline)
 	process->wake_time = 0;
 }
 
+void process_resume(struct process *process, u64 now)
+{
+	struct task *task = &process->thread->task;
+
+	if (process->wake_time > now && process->fate == FATE_RUN)
+		sched_block(&scheduler, task, NULL, process->wake_time);
+	else
+		sched_wake(&scheduler, task, now);
+}
+
 static void stop_devices(const struct process *process)
 {
 	if (process->stop_dma)

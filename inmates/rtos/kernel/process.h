@@ -87,6 +87,11 @@ rt_handle process_create_empty(const struct rt_thread_config *config,
 void process_destroy(struct process *process);
 void process_feed(struct process *process);
 void process_sleep(struct process *process, u64 deadline);
+
+/* With interrupts masked, for one that stands still. A sleeper sleeps on; the caller reschedules.
+ */
+void process_resume(struct process *process, u64 now);
+
 NORETURN void process_exit(long status);
 
 /* For the port, with interrupts masked: each trap from a program ends with the last of these. */
