@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Cells with the real-time kernel, on the instruction clock: for demos, tests and benchmarks."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -45,8 +46,8 @@ def create(
 
 def start(machine: Machine, image: str, cmdlines: Mapping[str, str], run: Run = quietly) -> None:
     for name, cmdline in cmdlines.items():
-        shown = quietly(machine, f"jailhouse cell show {name}").stdout
-        entry = int(shown.partition("Reset address:")[2].split()[0], 16)
+        shown = quietly(machine, f"jailhouse cell show {name} --json").stdout
+        entry = json.loads(shown)["reset_address"]
         run(machine, f"jailhouse cell load {name} {image} -s '{cmdline}' -a {entry + 0x1000:#x}")
     run(machine, " && ".join(f"jailhouse cell start {name}" for name in cmdlines))
 
