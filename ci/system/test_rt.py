@@ -36,7 +36,7 @@ def assert_all_pass(output, least):
 )
 def test_threads_and_programs_on_the_bare_board(arch):
     image = build(arch) / f"inmates/tests/{arch}/bare/rt-test.bin"
-    assert_all_pass(run_bare(image, arch=arch, icount=True, timeout=300), 59)
+    assert_all_pass(run_bare(image, arch=arch, icount=True, timeout=300), 68)
 
 
 def test_a_task_needs_hardly_any_margin_on_the_bare_board():
@@ -56,5 +56,5 @@ def test_channels_and_moves_between_cells(port):
         rt_cells.start(machine, f"{INMATES}/tests/rt-peer.bin", {"b": f"second {SKEW}", "a": ""})
         python = Python(machine)
         python(ECHO_AND_SCRIBBLE)
-        assert_all_pass(rt_cells.await_log(machine, "a", "SUMMARY", 10), 34)
+        assert_all_pass(rt_cells.await_log(machine, "a", "SUMMARY", 10), 58)
         assert "fails amid a move" in machine.run("jailhouse cell console b").stdout

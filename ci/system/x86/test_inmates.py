@@ -116,6 +116,12 @@ def test_the_library_uses_each_virtio_device(root, options):
     virtio.test_the_library_uses_each_device(root, options)
 
 
+@pytest.mark.parametrize("options", ["", pytest.param("--virtio polled", marks=pytest.mark.long)])
+def test_threads_of_the_real_time_kernel_use_devices_at_once(root, options):
+    virtio.make_files(root)
+    virtio.test_threads_of_the_real_time_kernel_use_devices_at_once(root, options)
+
+
 @pytest.mark.long
 def test_a_stopped_back_end_does_not_stall_the_cell(root):
     virtio.make_files(root)

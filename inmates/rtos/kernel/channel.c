@@ -60,7 +60,7 @@ static struct port *plain(rt_handle handle)
 {
 	struct channel *channel = object_of(handle, KIND_CHANNEL);
 
-	return channel && channel->try_send == try_send ? port_of(channel) : NULL;
+	return channel && channel->ports[0] == port_of(channel) ? port_of(channel) : NULL;
 }
 
 struct port *port_find(rt_handle handle)

@@ -14,6 +14,8 @@ void test_watchdog(void);
 void test_replacing(void);
 void test_separation(void);
 void test_devices(void);
+void test_receiver(void);
+void test_standby(void);
 
 /* Lets the budget of the conductor come back. */
 static inline void rest(void)

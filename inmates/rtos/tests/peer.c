@@ -3,35 +3,16 @@
  * The kernel in two cells, which have two links with each other. The first also has one with root,
  * which echoes a message and then scribbles. The one with "second" on its command line serves.
  */
-#include <test.h>
+#include "peer.h"
 
-#include "../demos/board.h"
-#include "rogue.h"
+#define TALK	0
+#define MOVES	1
+#define TO_ROOT 2
+#define LARGEST 32768
 
-#define TALK	 0
-#define MOVES	 1
-#define TO_ROOT	 2
-#define PATIENCE RT_MS(50)
-#define LARGEST	 32768
-
-/* For the other cell's turn on a shared clock, and for not knowing its skew. */
-#define JITTER RT_MS(2)
-
-/* The first byte of a message to the second cell. It echoes any other. */
-enum order {
-	SINK = 1,
-	SEND_BACK,
-	COUNT_GUESTS
-};
-
-static rt_handle talk, migrator, ticks, guest;
+rt_handle talk, migrator, ticks, guest;
 static u8 message[LARGEST], echo[LARGEST];
 static u8 num_guests;
-
-static u64 in(u64 time)
-{
-	return rt_now() + time;
-}
 
 /* The second cell */
 
@@ -106,21 +87,9 @@ static bool echoes(rt_handle channel, size_t size, u64 patience)
 	       !memcmp(message, echo, size);
 }
 
-static void tell(u8 order)
+void tell(u8 order)
 {
 	rt_must(rt_channel_send(talk, &order, 1, in(PATIENCE)));
-}
-
-static u8 guests_there(void)
-{
-	u8 count = ~0;
-
-	/* What earlier guests have told. */
-	while (rt_channel_receive(talk, echo, 1, 0) >= 0)
-		;
-	tell(COUNT_GUESTS);
-	rt_channel_receive(talk, &count, 1, in(10 * PATIENCE));
-	return count;
 }
 
 static void test_messages(void)
@@ -150,162 +119,6 @@ static void test_linux(void)
 	      "and harms no other channel");
 	/* Until Linux has nothing left to do. */
 	rt_sleep(RT_MS(3000));
-}
-
-struct run {
-	rt_handle vcpu, thread;
-};
-
-static struct run start(const char *name, enum deed deed, u64 budget)
-{
-	struct rt_thread_config config = { name, rt_must(rt_vcpu_create(budget, TICK_PERIOD, 0)),
-					   .argument = deed, .program = RT_PROGRAM(rogue),
-					   .grants.handles = { [QUEUE] = ticks } };
-
-	config.grants.handles[PING] = rt_semaphore_create(0);
-	return (struct run){ config.vcpu, rt_must(rt_thread_create(&config)) };
-}
-
-static void end(struct run run)
-{
-	u64 time;
-
-	rt_must(rt_thread_replace(run.thread, NULL));
-	rt_must(rt_thread_join(run.thread, NULL, in(RT_MS(500))));
-	rt_vcpu_destroy(run.vcpu);
-	while (!rt_queue_receive(ticks, &time, sizeof(time), 0))
-		;
-}
-
-/* The time of the program's next job, by its clock and by this cell's; or 0. */
-struct tick {
-	u64 its, ours;
-};
-
-static struct tick next_tick(bool is_there)
-{
-	u64 time = 0, deadline = in(3 * TICK_PERIOD);
-
-	if (is_there)
-		rt_channel_receive(talk, &time, sizeof(time), deadline);
-	else
-		rt_queue_receive(ticks, &time, sizeof(time), deadline);
-	return (struct tick){ time, rt_now() };
-}
-
-static bool is_a_period_after(u64 later, u64 earlier)
-{
-	return later - earlier - TICK_PERIOD + JITTER < 2 * JITTER;
-}
-
-static bool keeps_time(struct tick *last, bool is_there)
-{
-	bool is_good = true;
-
-	for (unsigned int n = 0; n < 3; n++) {
-		struct tick tick = next_tick(is_there);
-
-		is_good &= is_a_period_after(tick.its, last->its) &&
-			   is_a_period_after(tick.ours, last->ours);
-		*last = tick;
-	}
-	return is_good;
-}
-
-static void test_sleeper(void)
-{
-	struct run run = start("sleeper", TICK, RT_MS(1));
-	struct tick last = next_tick(false);
-
-	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), 0, "it leaves");
-	check_equal(rt_vcpu_destroy(run.vcpu), -RT_EBADF, "with its VCPU");
-	check(keeps_time(&last, true), "it keeps its state and its pace there");
-	tell(SEND_BACK);
-	check(keeps_time(&last, false), "and here again");
-	rt_must(rt_thread_replace(guest, NULL));
-	rt_must(rt_thread_join(guest, NULL, in(PATIENCE)));
-}
-
-static void test_spinner(void)
-{
-	struct run run = start("spinner", SPIN_AND_TELL, RT_US(300));
-
-	next_tick(false);
-	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), 0,
-		    "it leaves without budget");
-	check(next_tick(true).its && next_tick(true).its, "and goes on with its registers");
-	tell(SEND_BACK);
-	check(next_tick(false).its, "also here");
-	rt_must(rt_thread_replace(guest, NULL));
-	rt_must(rt_thread_join(guest, NULL, in(RT_MS(500))));
-}
-
-static void check_stays(const char *name, enum deed deed, u64 budget, int error)
-{
-	u8 before = error == -RT_EPIPE ? 0 : guests_there();
-	struct run run = start(name, deed, budget);
-
-	rt_sleep(RT_MS(2));
-	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), error, "%s", name);
-	/* Until the other cell has come round. */
-	for (unsigned int n = 0; error == -RT_ETIMEDOUT && n < 4 * PATIENCE / TICK_PERIOD; n++)
-		next_tick(false);
-	if (deed == TICK)
-		check(next_tick(false).its && next_tick(false).its, "%s goes on here", name);
-	if (error != -RT_EPIPE)
-		check_equal(guests_there(), before, "and not there");
-	end(run);
-}
-
-static void test_refusals(void)
-{
-	check_stays("unwanted", TICK, RT_MS(1), -RT_EPERM);
-	check_stays("greedy", TICK, RT_MS(5), -RT_ENOSPC);
-	check_stays("waiter", WAIT_FOR_EVER, RT_MS(1), -RT_EBUSY);
-	check_equal(rt_migrate(migrator, talk, 0, 0), -RT_EBADF, "no thread");
-
-	struct run run = { rt_vcpu_create(RT_MS(1), TICK_PERIOD, 0), 0 };
-	struct rt_thread_config config = { "driver", run.vcpu, .argument = TICK,
-					   .program = RT_PROGRAM(rogue),
-					   .grants.devices = { { 0, PAGE_SIZE } } };
-
-	run.thread = rt_must(rt_thread_create(&config));
-	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), -RT_EINVAL, "a driver");
-	end(run);
-
-	config = (struct rt_thread_config){ "giant",
-					    rt_vcpu_create(RT_MS(1), TICK_PERIOD, RT_BACKGROUND),
-					    .program = RT_PROGRAM(giant) };
-	run = (struct run){ config.vcpu, rt_must(rt_thread_create(&config)) };
-	check_equal(rt_migrate(migrator, run.thread, 0, in(PATIENCE)), -RT_ENOMEM, "one too large");
-	end(run);
-}
-
-/* Its period is shorter than the copy. */
-static void test_guarantee(void)
-{
-	struct rt_thread_config config = { "hasty",
-					   rt_must(rt_vcpu_create(RT_US(20), RT_US(500), 0)),
-					   .argument = SPIN_AND_TELL,
-					   .program = RT_PROGRAM(rogue) };
-	rt_handle thread = rt_must(rt_thread_create(&config));
-
-	rt_sleep(RT_MS(20));
-	check_equal(rt_migrate(migrator, thread, 0, in(PATIENCE)), -RT_ETIME, "it is kept");
-	check_equal(rt_migrate(migrator, thread, RT_WAIVE_GUARANTEE, in(PATIENCE)), 0, "or waived");
-	guest = 0;
-	rt_sleep(RT_MS(10));
-	tell(SEND_BACK);
-	rt_sleep(PATIENCE);
-	rt_must(rt_thread_replace(guest, NULL));
-	rt_must(rt_thread_join(guest, NULL, in(RT_MS(500))));
-}
-
-static void test_failures(void)
-{
-	check_stays("stalled", TICK, RT_MS(1), -RT_ETIMEDOUT);
-	check_stays("fatal", TICK, RT_MS(1), -RT_EPIPE);
-	check(!rt_channel_is_up(talk), "the other cell is gone");
 }
 
 static long stream(long size)
@@ -353,7 +166,9 @@ static long conduct(long unused)
 		TEST("linux", test_linux),	 TEST("messages", test_messages),
 		TEST("sleeper", test_sleeper),	 TEST("spinner", test_spinner),
 		TEST("refusals", test_refusals), TEST("guarantee", test_guarantee),
-		TEST("failures", test_failures), TEST_ON_REQUEST("bench", bench),
+		TEST("ending", test_ending),	 TEST("crossing", test_crossing),
+		TEST("lies", test_lies),	 TEST("failures", test_failures),
+		TEST_ON_REQUEST("bench", bench),
 	};
 
 	while (!rt_channel_is_up(talk))

@@ -133,7 +133,7 @@ void test_devices(void)
 	map_range((void *)page, PAGE_SIZE, MAP_CACHED);
 	cache_flush((void *)page, PAGE_SIZE);
 
-	struct run run = start(USE_DEVICE, 0, config);
+	struct run run = start(TOUCH_DEVICE, 0, config);
 
 	rt_sleep(RT_MS(1));
 	cache_flush((void *)page, PAGE_SIZE);

@@ -125,13 +125,16 @@ long rt_program_main(long deed, unsigned int restarts)
 		return restarts;
 	case WAIT_FOR_EVER:
 		return rt_semaphore_take(PING, RT_FOREVER);
+	case WAIT_IN_SLEEP:
+		rt_sleep_until(RT_FOREVER);
+		return 0;
 	case KEEP_FLOATS:
 		return keep_floats();
 	case MARK_MEMORY:
 		blank = data = receive();
 		rt_sleep(RT_MS(1));
 		return blank + data;
-	case USE_DEVICE:
+	case TOUCH_DEVICE:
 		*(volatile u64 *)RT_DEVICE(1) = rt_dma_address((void *)&data);
 		rt_sleep(RT_MS(2));
 		return *(volatile u8 *)(RT_DEVICE(1) + PAGE_SIZE);

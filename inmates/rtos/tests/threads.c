@@ -312,7 +312,8 @@ static long conduct(long unused)
 		TEST("faults", test_faults),	       TEST("calls", test_calls),
 		TEST("restarts", test_restarts),       TEST("watchdog", test_watchdog),
 		TEST("replacing", test_replacing),     TEST("separation", test_separation),
-		TEST("devices", test_devices),	       TEST("storm", test_storm),
+		TEST("devices", test_devices),	       TEST("receiver", test_receiver),
+		TEST("standby", test_standby),	       TEST("storm", test_storm),
 		TEST("inheritance", test_inheritance),
 	};
 
