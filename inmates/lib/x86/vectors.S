@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Where the IDT's gates lead: rows of stubs, one for each vector. */
-#include "port.h"
-
-/* A bit for each exception that comes with an error code. */
-#define HAVE_ERROR_CODE 0x60227d00
+#include "stub.inc"
 
 .macro stubs name, first, end, stub
 	.section .text.\name, "ax"
@@ -19,12 +16,7 @@
 .endm
 
 .macro exception_stub
-	.if	vector >= NUM_EXCEPTIONS
-	push	$0
-	.elseif	!(HAVE_ERROR_CODE >> vector & 1)
-	push	$0
-	.endif
-	push	$vector
+	push_vector
 	jmp	exception_entry
 .endm
 

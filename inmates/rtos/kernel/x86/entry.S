@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A stub for each vector, and switches. */
-#include "../../../lib/x86/port.h"
-
-/* A bit for each exception that comes with an error code. */
-#define HAVE_ERROR_CODE 0x60227d00
+#include "../../../lib/x86/stub.inc"
 
 .macro function name
 	.globl	\name
@@ -16,12 +13,7 @@
 function rt_stubs
 	.set	vector, 0
 	.rept	NUM_VECTORS
-	.if	vector >= NUM_EXCEPTIONS
-	push	$0
-	.elseif	!(HAVE_ERROR_CODE >> vector & 1)
-	push	$0
-	.endif
-	push	$vector
+	push_vector
 	jmp	entry
 	.set	vector, vector + 1
 	.org	rt_stubs + vector * STUB_SIZE, 0xcc
