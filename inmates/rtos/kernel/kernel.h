@@ -191,7 +191,7 @@ void port_irq_enable(unsigned int number, bool is_doorbell);
 void port_irq_mask(unsigned int number);
 /* Returns true if one may have been lost meanwhile. */
 bool port_irq_release(unsigned int number);
-/* For what virtio_sleep() gets. */
+/* For what virtio_sleep() gets, with interrupts masked. */
 unsigned int port_virtio_irq(unsigned int irq);
 
 void port_fpu_save(struct fpu *fpu);

@@ -113,7 +113,7 @@ rt_handle rt_queue_create(size_t item_size, unsigned int length);
 /* Interrupts */
 
 struct rt_irq_config {
-	unsigned int number; /* as for irq_enable() */
+	unsigned int number; /* as for irq_enable(); on x86, virtio takes 0xbf */
 	rt_handle serves;    /* the Main VCPU whose period a waiting I/O VCPU takes */
 	/* For messages on x86, which only the device can hold back. Interrupts are masked
 	 * meanwhile. */

@@ -22,8 +22,8 @@
 #define DOUBLE_FAULT  8
 #define MACHINE_CHECK 18
 
-/* Below those of ivshmem and of the timer. */
-#define FIRST_VIRTIO_VECTOR 0xa0
+/* For all pins, which outnumber the vectors below those of ivshmem and of the timer. */
+#define VIRTIO_IRQ 0xbf
 
 extern const char rt_stubs[];
 
@@ -103,15 +103,10 @@ void port_trap(struct frame *frame)
 
 void port_irq_enable(unsigned int number, bool is_doorbell)
 {
-	unsigned int pin = number - FIRST_VIRTIO_VECTOR;
-
+	(void)is_doorbell;
 	if (number < FIRST_VECTOR || number > LAST_VECTOR)
 		panic("rt: there is no interrupt %u; use a vector from %u to %u\n", number,
 		      FIRST_VECTOR, LAST_VECTOR);
-	if (is_doorbell && pin < JAILHOUSE_IOAPIC_PINS) {
-		ioapic_init();
-		ioapic_pin_set_vector(pin, TRIGGER_EDGE, number);
-	}
 	irq_enable(number);
 }
 
@@ -132,7 +127,16 @@ bool port_irq_release(unsigned int number)
 
 unsigned int port_virtio_irq(unsigned int pin)
 {
-	return FIRST_VIRTIO_VECTOR + pin;
+	static bool is_routed[JAILHOUSE_IOAPIC_PINS];
+
+	if (!is_routed[pin]) {
+		is_routed[pin] = true;
+		ioapic_init();
+		ioapic_pin_set_vector(pin, TRIGGER_EDGE, VIRTIO_IRQ);
+		/* For an edge that has come before. */
+		irq_send_ipi(cpu_id(), VIRTIO_IRQ);
+	}
+	return VIRTIO_IRQ;
 }
 
 u64 port_table_entry(const u64 *table)
