@@ -15,14 +15,19 @@ bool link_open(struct link *link, unsigned int index, unsigned int peer)
 	struct ivshmem *device = &link->device;
 
 	if (!ivshmem_open(device, index)) {
-		printk("link: the cell has no ivshmem device %u; add one to its pci_devices\n",
+		printk("link: the cell has no ivshmem device %u; add one to its pci_devices, or make "
+		       "its config with `jailhouse config create --link`\n",
 		       index);
 		return false;
 	}
 	if (peer == device->id || peer >= device->peers || peer >= IVSHMEM_MAX_PEERS ||
-	    device->id >= device->peers || !device->output_size) {
-		printk("link: peers %u and %u each need an output section; there are %u, of %lu bytes\n",
-		       device->id, peer, device->peers, device->output_size);
+	    device->id >= device->peers) {
+		printk("link: device %u has %u peers, and this cell is peer %u; choose another than %u\n",
+		       index, device->peers, device->id, peer);
+		return false;
+	}
+	if (!device->output_size) {
+		printk("link: device %u has no output sections; give each peer one\n", index);
 		return false;
 	}
 	link->peer = peer;

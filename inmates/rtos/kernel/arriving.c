@@ -62,7 +62,7 @@ static int consider(struct migrator *migrator, struct offer *offer)
 				      .period = timer_ticks_to_ns(offer->period) };
 
 	if (!migrator->config.admit || !migrator->config.admit(&arrival))
-		return -RT_EPERM;
+		return -RT_EACCES;
 	if (migrator->heap_taken + block_cost(offer->layout.end) + OVERHEAD >
 	    migrator->config.memory)
 		return -RT_ENOMEM;

@@ -127,6 +127,7 @@ void wake_all(struct waiters *waiters, u64 now)
 
 static long run_main(long unused)
 {
+	reporter_start(rt_vcpu_of(running->task.vcpu)->handle);
 	rt_main();
 	return unused;
 }

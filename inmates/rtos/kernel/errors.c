@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "kernel.h"
+/* Programs are linked with this too. */
+#include <rt.h>
 
 const char *rt_error_text(long error)
 {
 	switch (-error) {
 	case RT_EPERM:
-		return "that is not the caller's, or the other cell does not want it";
+		return "the caller has not locked that mutex";
+	case RT_EACCES:
+		return "the other cell does not admit that program";
 	case RT_EBADF:
-		return "that handle is of no object, or of another kind";
+		return "that handle is of no object, of another kind, or not among the grants";
 	case RT_ENOMEM:
 		return "there are too many objects";
 	case RT_EFAULT:
@@ -35,12 +38,4 @@ const char *rt_error_text(long error)
 	default:
 		return error < 0 ? "unknown error" : "no error";
 	}
-}
-
-long rt_must(long result)
-{
-	if (result < 0)
-		panic("rt: the call before %p has failed: %s\n", __builtin_return_address(0),
-		      rt_error_text(result));
-	return result;
 }

@@ -4,6 +4,13 @@
 
 struct slot slots[MAX_OBJECTS];
 
+bool object_exists(rt_handle handle)
+{
+	const struct slot *slot = &slots[(unsigned int)handle % MAX_OBJECTS];
+
+	return slot->kind && slot->handle == handle;
+}
+
 void *object_create(enum kind kind, size_t size, rt_handle *handle)
 {
 	void *object = memset(block_take(size), 0, size);

@@ -47,6 +47,7 @@ static inline void *object_of(rt_handle handle, enum kind kind)
 	return slot->handle == handle && slot->kind == kind ? slot->object : NULL;
 }
 
+bool object_exists(rt_handle handle);
 /* Makes a zeroed object. Returns NULL, and has said why, if there are too many. */
 void *object_create(enum kind kind, size_t size, rt_handle *handle);
 void object_destroy(rt_handle handle);

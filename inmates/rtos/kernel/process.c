@@ -5,6 +5,14 @@
 
 static bool grants_are_sound(const struct rt_grants *grants, const char *name)
 {
+	for (unsigned int n = 0; n < RT_MAX_GRANTS; n++) {
+		if (grants->handles[n] && !object_exists(grants->handles[n])) {
+			printk("rt: grant %u of \"%s\" is %d, which is no object; check the call "
+			       "that has made it\n",
+			       n, name, grants->handles[n]);
+			return false;
+		}
+	}
 	for (unsigned int n = 0; n < RT_MAX_DEVICES; n++) {
 		unsigned long address = grants->devices[n].address, size = grants->devices[n].size;
 
@@ -138,6 +146,8 @@ static void meet_fate(struct process *process)
 	enable_irqs();
 	stop_devices(process);
 	thread_unlock_all();
+	if (fate == FATE_FAIL)
+		report_failure(process, !next);
 	if (!next)
 		rt_exit(fate == FATE_REPLACE ? 0 : -RT_EFAULT);
 	if (next != process->program)
@@ -217,7 +227,7 @@ static int check(const struct rt_program *program)
 {
 	if (layout_is_sound(program))
 		return 0;
-	return REFUSE(EINVAL, "that is no program, or has over 32 MiB; use DECLARE_PROGRAMS\n");
+	return REFUSE(EINVAL, "that is no program, or has over 32 MiB; pass RT_PROGRAM(name)\n");
 }
 
 rt_handle process_create(const struct rt_thread_config *config)

@@ -94,6 +94,11 @@ void process_resume(struct process *process, u64 now);
 
 NORETURN void process_exit(long status);
 
+/* reporter.c */
+
+void reporter_start(rt_handle vcpu);
+void report_failure(const struct process *process, bool is_last);
+
 /* For the port, with interrupts masked: each trap from a program ends with the last of these. */
 
 void on_call(struct frame *frame);

@@ -15,7 +15,10 @@ static void begin(void)
 static int check(const struct rt_thread_config *config, const char *name)
 {
 	if (!object_of(config->vcpu, KIND_VCPU))
-		return REFUSE(EBADF, "thread \"%s\" has no VCPU; set .vcpu\n", name);
+		return REFUSE(
+			EBADF,
+			"the .vcpu of thread \"%s\" is no VCPU; give it what rt_vcpu_create() returns\n",
+			name);
 	if (config->stack_size &&
 	    (config->stack_size < LEAST_STACK || config->stack_size > MOST_STACK))
 		return REFUSE(EINVAL, "thread \"%s\" needs a stack of 2 KiB to 16 MiB\n", name);
@@ -56,13 +59,28 @@ rt_handle thread_create(const struct rt_thread_config *config)
 	return handle;
 }
 
-rt_handle rt_thread_create(const struct rt_thread_config *config)
+static int check_kind(const struct rt_thread_config *config, const char *name)
 {
 	if (!config->function == !config->program)
-		return REFUSE(EINVAL, "thread \"%s\" needs either .function or .program\n",
-			      config->name ?: "");
+		return REFUSE(EINVAL, "thread \"%s\" needs either .function or .program\n", name);
+	if (config->function && (config->watchdog || config->restart_limit || config->stop_dma))
+		return REFUSE(
+			EINVAL,
+			"thread \"%s\" runs in the kernel, and cannot be watched or restarted; make it a program\n",
+			name);
+	if (config->program && config->stack_size)
+		return REFUSE(
+			EINVAL,
+			"the stack of program \"%s\" is set where it is built; drop .stack_size\n",
+			name);
+	return 0;
+}
 
-	rt_handle handle = config->program ? process_create(config) : thread_create(config);
+rt_handle rt_thread_create(const struct rt_thread_config *config)
+{
+	rt_handle handle = check_kind(config, config->name ?: "")
+				   ?: config->program ? process_create(config)
+						      : thread_create(config);
 
 	if (handle < 0)
 		return handle;

@@ -9,6 +9,7 @@ long finish(rt_handle thread, rt_handle vcpu);
 
 void test_faults(void);
 void test_calls(void);
+void test_mistakes(void);
 void test_restarts(void);
 void test_watchdog(void);
 void test_replacing(void);

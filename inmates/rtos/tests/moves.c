@@ -137,7 +137,7 @@ static void check_stays(const char *name, enum deed deed, u64 budget, int error)
 
 void test_refusals(void)
 {
-	check_stays("unwanted", TICK, RT_MS(1), -RT_EPERM);
+	check_stays("unwanted", TICK, RT_MS(1), -RT_EACCES);
 	check_stays("greedy", TICK, RT_MS(5), -RT_ENOSPC);
 	check_stays("waiter", WAIT_FOR_EVER, RT_MS(1), -RT_EBUSY);
 	check_equal(rt_migrate(migrator, talk, 0, 0), -RT_EBADF, "no thread");

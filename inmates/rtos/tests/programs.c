@@ -41,8 +41,9 @@ static long outcome(enum deed deed, u64 word)
 }
 
 /* It touches no data, so only its fetch can fault. */
-static long tell_secret(void)
+static long tell_secret(long unused)
 {
+	(void)unused;
 	return 0x5ec2e7;
 }
 
@@ -73,6 +74,21 @@ void test_faults(void)
 void test_calls(void)
 {
 	check_equal(outcome(BAD_CALLS, (u64)&secret), 0, "bad ones are refused");
+}
+
+void test_mistakes(void)
+{
+	rt_handle vcpu = rt_must(rt_vcpu_create(RT_US(100), RT_MS(2), 0));
+	const struct rt_thread_config configs[] = {
+		{ "no object", vcpu, .program = RT_PROGRAM(rogue), .grants.handles = { 77 } },
+		{ "an error", vcpu, .program = RT_PROGRAM(rogue), .grants.handles[9] = -RT_ENODEV },
+		{ "a stack", vcpu, .program = RT_PROGRAM(rogue), .stack_size = 8 << 10 },
+		{ "a watchdog", vcpu, .function = tell_secret, .watchdog = RT_MS(1) },
+	};
+
+	for (const struct rt_thread_config *it = configs; it < configs + ARRAY_SIZE(configs); it++)
+		check_equal(rt_thread_create(it), -RT_EINVAL, "%s", it->name);
+	rt_must(rt_vcpu_destroy(vcpu));
 }
 
 void test_restarts(void)

@@ -306,15 +306,15 @@ static void test_inheritance(void)
 static long conduct(long unused)
 {
 	static const struct test_case cases[] = {
-		TEST("admission", test_admission),     TEST("sleep", test_sleep),
-		TEST("budgets", test_budgets),	       TEST("inversion", test_inversion),
-		TEST("queues", test_queues),	       TEST("priorities", test_priorities),
-		TEST("faults", test_faults),	       TEST("calls", test_calls),
-		TEST("restarts", test_restarts),       TEST("watchdog", test_watchdog),
-		TEST("replacing", test_replacing),     TEST("separation", test_separation),
-		TEST("devices", test_devices),	       TEST("receiver", test_receiver),
-		TEST("standby", test_standby),	       TEST("storm", test_storm),
-		TEST("inheritance", test_inheritance),
+		TEST("admission", test_admission),   TEST("sleep", test_sleep),
+		TEST("budgets", test_budgets),	     TEST("inversion", test_inversion),
+		TEST("queues", test_queues),	     TEST("priorities", test_priorities),
+		TEST("faults", test_faults),	     TEST("calls", test_calls),
+		TEST("mistakes", test_mistakes),     TEST("restarts", test_restarts),
+		TEST("watchdog", test_watchdog),     TEST("replacing", test_replacing),
+		TEST("separation", test_separation), TEST("devices", test_devices),
+		TEST("receiver", test_receiver),     TEST("standby", test_standby),
+		TEST("storm", test_storm),	     TEST("inheritance", test_inheritance),
 	};
 
 	run_tests(cases, ARRAY_SIZE(cases));

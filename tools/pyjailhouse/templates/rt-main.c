@@ -1,5 +1,7 @@
-/* A periodic task, and a program that reports on it. Try: jailhouse cell run @NAME@.elf -c
- * period-ms=250 */
+/*
+ * A periodic task, and a program that reports on it. Try:
+ *	jailhouse cell run @NAME@.elf -c period-ms=250
+ */
 #include <rt-kernel.h>
 
 static rt_handle delays;
@@ -12,7 +14,8 @@ static long control(long period)
 		u64 delay = rt_now() - release;
 
 		/* With a deadline of 0 it never waits, whatever has become of the reader. */
-		rt_queue_send(delays, &delay, sizeof(delay), 0);
+		if (rt_queue_send(delays, &delay, sizeof(delay), 0))
+			printk("@NAME@: %llu ns late, and the report is stuck\n", delay);
 	}
 	return 0;
 }

@@ -9,9 +9,10 @@ long rt_program_main(long argument, unsigned int restarts)
 	u64 delay;
 
 	if (restarts)
-		printk("@NAME@: the report has failed, and starts afresh\n");
-	for (unsigned int job = 1; !rt_queue_receive(DELAYS, &delay, sizeof(delay), RT_FOREVER);
-	     job++)
+		printk("@NAME@: the report starts afresh\n");
+	for (unsigned int job = 1;; job++) {
+		rt_must(rt_queue_receive(DELAYS, &delay, sizeof(delay), RT_FOREVER));
 		printk("@NAME@: job %u began %llu ns late\n", job, delay);
+	}
 	return argument;
 }

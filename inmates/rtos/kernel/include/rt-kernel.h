@@ -11,11 +11,6 @@
 /* The application. It is a thread that runs only in the background, and others outlive it. */
 void rt_main(void);
 
-const char *rt_error_text(long error);
-
-/* Returns the result, and panics if that is an error. */
-long rt_must(long result);
-
 /* VCPUs */
 
 /* Once its budget is spent, it takes turns in the time that no other VCPU has a budget for. */
@@ -48,7 +43,7 @@ int rt_vcpu_usage(rt_handle vcpu, struct rt_usage *usage);
 #define RT_MAX_GRANTS  16
 #define RT_MAX_DEVICES 4
 
-/* An image that DECLARE_PROGRAMS has built. */
+/* The image of a project's programs/NAME.c, with _ for each - in the name. */
 struct rt_program;
 
 #define RT_PROGRAM(name)                                          \
@@ -73,7 +68,7 @@ struct rt_thread_config {
 
 	/* Either a function, which runs in the kernel, */
 	long (*function)(long argument);
-	size_t stack_size; /* by default 8 KiB */
+	size_t stack_size; /* by default 8 KiB; a program's is set in rt.mk */
 	bool uses_fpu;
 
 	/* or a program, which runs unprivileged in an address space of its own. */

@@ -20,6 +20,7 @@
 #define RT_EINTR     4
 #define RT_EBADF     9 /* no such object, or one of another kind */
 #define RT_ENOMEM    12
+#define RT_EACCES    13 /* the other cell does not admit the program */
 #define RT_EFAULT    14
 #define RT_EBUSY     16
 #define RT_ENODEV    19
@@ -32,6 +33,19 @@
 #define RT_EPROTO    71
 #define RT_EMSGSIZE  90
 #define RT_ETIMEDOUT 110
+
+const char *rt_error_text(long error);
+
+/* Returns the result, and panics if that is an error. In a program, only that fails. */
+#define rt_must(...) rt_must_at((__VA_ARGS__), __FILE__, __LINE__)
+
+static inline __attribute__((always_inline)) long rt_must_at(long result, const char *file,
+							     int line)
+{
+	if (result < 0)
+		panic("rt: %s:%d: %s\n", file, line, rt_error_text(result));
+	return result;
+}
 
 /* An object. For a program it is an index into the grants that it was started with. */
 typedef int rt_handle;
@@ -64,7 +78,10 @@ int rt_semaphore_take(rt_handle semaphore, u64 deadline);
 int rt_queue_send(rt_handle queue, const void *item, size_t size, u64 deadline);
 int rt_queue_receive(rt_handle queue, void *item, size_t size, u64 deadline);
 
-/* Whole messages, in order. Receiving returns the size; what does not fit the buffer is lost. */
+/*
+ * Whole messages, in order. Receiving returns the message's size. That may be more than `size`, and
+ * then the rest is lost.
+ */
 int rt_channel_send(rt_handle channel, const void *message, size_t size, u64 deadline);
 long rt_channel_receive(rt_handle channel, void *buffer, size_t size, u64 deadline);
 
