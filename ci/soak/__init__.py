@@ -17,6 +17,14 @@ HANG_SECONDS = 300
 """One enable and its lives take seconds."""
 
 LONGEST_REPLY = 10**9
+METRONOME = (
+    "-netdev hubport,id=idle,hubid=0 "
+    "-object filter-buffer,id=metronome,netdev=idle,queue=rx,interval=4000"
+)
+"""
+A timer of QEMU's, every 4 ms. A round of its CPUs' turns lasts until the next timer. Linux sets
+none while its CPUs spin in stop_machine(), and on RISC-V they do not give their turns up.
+"""
 CPU_SETS = ((1,), (2,), (0,), (1, 2), (0, 2))
 
 Totals = dict[str, int]
@@ -56,8 +64,13 @@ class Plan:
 
     @property
     def period_us(self) -> int:
-        # A counted machine runs its CPUs in turns, each as long as Linux's 4 ms tick.
+        # A counted machine runs its CPUs in turns.
         return 20_000 if self.counted else 2_000
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Of the machine."""
+        return {"icount": True, "qemu": METRONOME} if self.counted else {}
 
 
 def system_of(machine: Machine) -> System:

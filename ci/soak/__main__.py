@@ -47,7 +47,7 @@ def run_lives(boot: Boot, plan: Plan) -> None:
         if totals["enables"] % 10 == 0:
             progress(f"{clock}: {totals['enables']} of {plan.enables} enables")
 
-    with boot(icount=plan.counted) as machine:
+    with boot(**plan.options) as machine:
         show(f"with {clock}, seed {plan.seed}", time.monotonic(), soak(machine, plan, report))
 
 
