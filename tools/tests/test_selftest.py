@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the self-test makes of a machine that has a cache, which no emulator shows."""
 
+from contextlib import nullcontext
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
 
-from pyjailhouse.cli.selftest import command, interference
+from pyjailhouse.cli.selftest import command, interference, isolation
 from pyjailhouse.cli.selftest.bench import Trial
 
 VICTIM = "victim: samples 9, read avg 40 ns, max 50 ns, irq avg 6 ns, max 7 ns\n"
@@ -65,3 +67,20 @@ def test_the_neighbour_is_no_thread_of_the_victims_core(
     bench.state.return_value = "running"
     list(interference.Neighbourhood(live, victim, 2, True).measure())
     assert taken == ([victim, neighbour, victim] if neighbour else [victim])
+
+
+@pytest.mark.parametrize(
+    ("taken", "outcome"),
+    [
+        ([20], None),
+        ([700, 20], None),
+        ([1000, 1000, 1000, 20], isolation.Breach),
+        ([700, 700, 700, 600], isolation.Skip),
+    ],
+)
+def test_linuxs_own_ipis_are_no_breach(taken, outcome):
+    readings = iter([reading for each in taken for reading in (0, each)])
+    check = SimpleNamespace(_expect=lambda *_: "sent")
+    with pytest.raises(outcome) if outcome else nullcontext():
+        isolation.Isolation._counted_broadcast(check, "ipi", 0, "IPIs", readings.__next__)
+    assert not list(readings)

@@ -60,10 +60,10 @@ def test_the_board_and_its_configs_pass_the_checks(shell):
 @pytest.mark.parametrize("options", [*BOARDS, pytest.param(PMP_BOARD, id="pmp")])
 def test_the_selftest(shell):
     has_aia = shell.machine.board == "virt-aia"
-    report = json.loads(
-        shell.machine.run("jailhouse selftest --seconds 1 --json", 300).check().stdout
-    )
+    result = shell.machine.run("jailhouse selftest --seconds 1 --json", 300)
+    report = json.loads(result.stdout or result.check().stdout)
     assert [row for row in report["isolation"] if row["result"] != "ok"] == []
+    result.check()
     assert len(report["isolation"]) == 14 + has_aia
     latency = [(row["irq"], row["samples"]) for row in report["latency"]]
     assert latency == (

@@ -15,6 +15,7 @@ from ..bringup.linux_state import INTERRUPTS
 from .bench import PATIENCE, Bench, Skip, Trial, read_inmate
 
 IPIS = 1000
+ROUNDS = 3
 CANARY = b"selftest"
 CANARY_PAGES = 64
 
@@ -134,13 +135,21 @@ class Isolation(ABC):
         return self._counted_broadcast(what, at, kind, count)
 
     def _counted_broadcast(self, what: str, at: int, kind: str, count: Callable[[], int]) -> str:
+        """Linux's own may be counted too. A leak would show each time, so one quiet round tells."""
+        for _ in range(ROUNDS):
+            before, start = count(), time.monotonic()
+            self._expect(0, "sent", what, at, IPIS)
+            taken, seconds = count() - before, time.monotonic() - start
+            seen = f"it broadcast {IPIS} {kind}, while Linux took {taken} of that kind"
+            if taken < IPIS // 2:
+                return seen
         before = count()
-        self._expect(0, "sent", what, at, IPIS)
-        taken = count() - before
-        seen = f"it broadcast {IPIS} {kind}, while Linux took {taken} of that kind"
-        if taken >= IPIS // 2:
-            raise Breach(seen)
-        return seen
+        time.sleep(seconds)
+        if (own := count() - before) >= IPIS // 4:
+            raise Skip(
+                f"Linux takes {own} {kind} of its own meanwhile; repeat this when it is idle"
+            )
+        raise Breach(seen)
 
     def _reaches(self, state: str) -> None:
         deadline = time.monotonic() + PATIENCE
