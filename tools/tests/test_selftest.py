@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What the self-test makes of a machine that has a cache, which no emulator shows."""
+"""What the self-test makes of what an idle emulator does not show: a cache, and a busy Linux."""
 
 from contextlib import nullcontext
 from types import SimpleNamespace
