@@ -31,6 +31,11 @@ class Devices:
     """Of the vandal."""
 
 
+IN_TURNS = "-accel tcg,thread=single"
+"""
+When a device's BAR is switched off or on, QEMU 10.0 can misdirect another CPU's access to a BAR
+above it, also with no hypervisor. Root's disk then loses a doorbell, or Linux gets an access fault.
+"""
 PC_EDU, PC_DISK = "0000:00:08.0", "0000:00:09.0"
 DEVICES = {
     ("arm64", "virt"): Devices(
@@ -51,7 +56,7 @@ DEVICES = {
         },
     ),
     ("riscv", "virt-aia"): Devices(
-        pci.RISCV_OPTIONS,
+        pci.RISCV_OPTIONS | {"qemu": f"{pci.RISCV_OPTIONS['qemu']} {IN_TURNS}"},
         pci.RISCV_SYSTEM,
         pci.ROOTS_DISK,
         pci.EDU,
