@@ -17,6 +17,10 @@ CMDLINE_OFFSET = 0x1000
 BIOS_SIZE, RESET_VECTOR, FAR_JUMP = 0x10000, 0xFFF0, b"\xea"
 JUMP_TO_NEXT_WORD = struct.pack("<4I", 0x00000297, 0x0102B283, 0x00028067, 0)
 """auipc t0, 0; ld t0, 16(t0); jr t0"""
+REPEATABLE = ("-icount", "rr=record,rrfile=/dev/null")
+"""A CPU that halts looks idle to QEMU's main thread before its last instructions are on the clock.
+If that thread skips to the next timer just then, the interrupt is late by as many. While QEMU
+records a run, the two threads take turns; but it records no machine with several CPUs."""
 
 
 def _start_directly(loader: str, _address: int, _spare: IO[bytes]) -> list[str]:
@@ -70,6 +74,8 @@ def run_bare(
         file.flush()
         loader = f"loader,file=/proc/self/fd/{file.fileno()},addr={address:#x},force-raw=on"
         command = [*board_command(board, cpus, icount), *STARTS[arch](loader, address, spare)]
+        if icount and cpus == 1:
+            command += REPEATABLE
         emulator = Qemu(
             [*command, *split_arguments(qemu)],
             {"uart": after_banner(board.boards[0].banner_end, uart.feed)},
