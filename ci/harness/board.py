@@ -40,6 +40,8 @@ class Board:
     Empty if there is no device tree."""
     uart_address: int
     kernel_console: str
+    consoles_by_option: Mapping[str, str] = field(default_factory=dict)
+    """Options of the machine that give that UART another name."""
     kernel_parameters: str = ""
     icount_parameters: str = ""
     """Further ones for --icount."""
@@ -63,6 +65,10 @@ class Board:
     no_share: str = ""
     no_icount: str = ""
     """Why the board lacks that option, if it does."""
+
+    def console_with(self, options: str) -> str:
+        names = (name for option, name in self.consoles_by_option.items() if option in options)
+        return next(names, self.kernel_console)
 
     def check(self, cpus: int, icount: bool = False, share: bool = False) -> None:
         if cpus not in self.cpus:
@@ -212,6 +218,7 @@ RISCV_AIA = replace(
     name="virt-aia",
     machine=f"{RISCV_VIRT.machine},aia=aplic-imsic,aia-guests=1",
     kernel_console="ttyS0",  # both UARTs wait for the APLIC, and PCI is first
+    consoles_by_option={"iommu-sys=on": "ttyS1"},  # unless it waits for the IOMMU too
 )
 
 RISCV_PMP = replace(RISCV_VIRT, name="virt-pmp", cpu="rv64,h=false", has_monitor=True)

@@ -240,10 +240,8 @@ class Machine:
         # Of two, RISC-V would take the lower.
         usual = re.sub(r"mem=\w+", "", arch.kernel_parameters)
         usual = usual if re.search(r"\bmem=", self.append) else arch.kernel_parameters
-        # Behind a RISC-V IOMMU, PCI devices are probed last, and so is the kernel's UART.
-        console = "ttyS1" if "iommu-sys=on" in self.machine else board.kernel_console
         parameters = [
-            f"console={console} {KERNEL_PARAMETERS}",
+            f"console={board.console_with(self.machine)} {KERNEL_PARAMETERS}",
             *(usual, board.kernel_parameters),
             "" if self.hardened else arch.without_hardening,
             board.icount_parameters if self.icount else "",
