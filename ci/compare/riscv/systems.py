@@ -26,7 +26,7 @@ from ci.harness.arch import DEFAULT_KERNEL, find_arch
 from ci.harness.cpio import Cpio
 from ci.harness.kernel import Kernel, fetch_kernel
 
-from .workloads import DISK, JOBS
+from .workloads import DISK, JOBS, RESTART_BOOT_HART
 
 ARCH = find_arch("riscv")
 MEMORY_MIB = 768
@@ -114,6 +114,10 @@ def _kvm(board: str, clock: Clock) -> Iterator[Subject]:
         qemu = machine.start(f"exec {QEMU} 2>&1")
         guest = Guest(qemu.stdout, qemu.write).wait_for_boot()
         machine.run(kvm.PIN, PATIENCE).check()
+        # QEMU 10.0 clears the boot hart's scounteren, so programs that read the time die there.
+        # KVM sets it in a hart that it starts. The counted rows keep to the other hart.
+        if clock is Clock.WALL:
+            guest.run(RESTART_BOOT_HART)
         yield Subject(guest, lambda: Host(machine))
 
 

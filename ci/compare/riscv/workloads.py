@@ -40,4 +40,9 @@ WORKLOADS = (
     *(replace(each, runs=WALL_RUNS) for each in _of(Kind.VARIANCE)),
 )
 ROWS = {row.name: row for workload in WORKLOADS for row in workload.rows}
-JOBS = {common.SETTLE: common.JOBS[common.SETTLE], **{each.name: each.job for each in WORKLOADS}}
+RESTART_BOOT_HART = "restart-boot-hart"
+JOBS = {
+    **{each.name: each.job for each in WORKLOADS},
+    common.SETTLE: common.JOBS[common.SETTLE],
+    RESTART_BOOT_HART: "for on in 0 1; do echo $on >/sys/devices/system/cpu/cpu0/online; done\n",
+}
