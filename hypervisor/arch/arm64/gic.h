@@ -4,8 +4,9 @@
  *
  *   gic-setup.c finding the hardware, taking it over and giving it back
  *   gic.c       resetting interrupts, and moving them between cells
- *   vgic.c      a CPU's list registers, and the queue behind them
- *   vgic-mmio.c the distributor and the redistributors as a cell sees them
+ *   vgic.c      a CPU's list registers
+ *   vgic-*      the queue behind them, the interrupts that fill it, and the registers that a
+ *               cell sees
  *   gicv2*      what only a GICv2 needs
  *   its*        messages from devices
  *   direct*     cells that bypass the list registers, to which the following does not apply
@@ -240,19 +241,23 @@ int vgic_irq_access(struct cpu *self, struct mmio *access, u32 offset, struct cp
 /* Needs the turn. After a change of route, has the pending ones delivered afresh. */
 int vgic_redeliver(struct cpu *self, struct irq_bank bank, u32 mask);
 
-/* vgic.c. Called from assembly, with what IAR gave: */
+/* vgic-irq.c. Called from assembly, with what IAR gave. */
 void vgic_interrupt(struct cpu *self, u32 iar);
 void vgic_interrupt_v2(struct cpu *self, u32 iar);
+
+/* vgic.c */
 void vgic_deliver_mail(struct cpu *self);
 void vgic_deliver_mail_v2(struct cpu *self);
-
 bool vgic_has_pending(void);
+
+/* vgic-interface.c */
 /* Emulates the register if it is the CPU interface's. */
 void vgic_sysreg(struct cpu *self, u64 name, bool is_write, u64 *value);
 void vgic_reset_interface(void);
 /* Sets ICH_HCR_EL2 or GICH_HCR, with all list registers empty. */
 void vgic_empty_interface(u32 control);
 
+/* vgic-queue.c */
 /* Rebuilds the list register value, after a change of owner, priority or an SGI's enable. */
 void vgic_update_irq(struct cpu *cpu, u32 irq);
 
