@@ -30,6 +30,19 @@ def make_vm(machine):
     )
 
 
+def takes_turns_with_kvm(machine, kernel):
+    """KVM finds SVM taken, and works once it is free."""
+    with Stage(machine):
+        machine.run(kvm.LOAD)
+        assert make_vm(machine).status
+    machine.run(kvm.LOAD)
+    make_vm(machine).check()
+    if kernel != "6.1":  # which takes SVM only while it has a guest
+        refusal = machine.run(f"jailhouse enable {CELLS}/qemu-x86.cell").stderr
+        assert "modprobe -r kvm_intel kvm_amd" in refusal
+    machine.run("rmmod kvm_amd").check()
+
+
 @pytest.mark.parametrize(("kernel", "levels"), KERNELS)
 def test_kernel(kernel, levels):
     cpu = "max" if levels == 5 else "max,la57=off"
@@ -40,18 +53,12 @@ def test_kernel(kernel, levels):
         assert ("pti" in flags, "la57" in flags) == (True, levels == 5)
         root_checks.comes_and_goes(machine)
 
-        # KVM finds SVM taken, and works once it is free.
-        with Stage(machine):
-            machine.run(kvm.LOAD)
-            assert make_vm(machine).status
-        machine.run(kvm.LOAD)
-        make_vm(machine).check()
-        if kernel != "6.1":  # which takes SVM only while it has a guest
+        if kernel == "6.12-rt":  # whose KVM does not run on QEMU's CPUs
             assert (
-                "modprobe -r kvm_intel kvm_amd"
-                in machine.run(f"jailhouse enable {CELLS}/qemu-x86.cell").stderr
+                "RT requires X86_FEATURE_CONSTANT_TSC" in machine.run(f"{kvm.LOAD}; dmesg").stdout
             )
-        machine.run("rmmod kvm_amd").check()
+        else:
+            takes_turns_with_kvm(machine, kernel)
 
         # With the hypervisor enabled, root can still reset the machine.
         Stage(machine).enable()
