@@ -2,12 +2,13 @@
 """`make install` as vendors' recipes call it, the SDK, and a machine that has only their files."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
-from ci.harness import Machine, host
+from ci.harness import SOURCE, Machine, host
 from ci.harness.arch import DEFAULT_KERNEL, find_arch
 from ci.harness.kernel import fetch_kernel
 from ci.packages import copy_source
@@ -145,14 +146,18 @@ def machine(installed):
 
 @pytest.fixture
 def project(installed, machine, tmp_path):
-    """Builds a new project, with that main.c if one is given, and puts it in the machine."""
+    """Builds a new project, with that main.c or those edits, and puts it in the machine."""
     host.require({"pkg-config": "pkg-config"})
 
-    def make(name, main=None, options=()):
+    def make(name, main=None, options=(), edits=()):
         jailhouse = [sys.executable, "-B", installed / "usr/local/sbin/jailhouse"]
         run([*jailhouse, "inmate", "new", name, *options], tmp_path)
         if main:
             (tmp_path / name / "main.c").write_text(main)
+        for file, old, new in edits:
+            path = tmp_path / name / file
+            assert old in path.read_text()
+            path.write_text(path.read_text().replace(old, new))
         sdk = {
             "PKG_CONFIG_SYSROOT_DIR": installed,
             "PKG_CONFIG_PATH": installed / "usr/local/share/pkgconfig",
@@ -173,13 +178,47 @@ def test_a_new_project_runs(machine, project):
     assert process.wait(60).status == 143
 
 
-def test_a_new_real_time_project_runs(machine, project):
-    project("fan", options=["--rtos"])
+def watch_fan(machine, pattern):
     process = machine.start("echo $$; exec jailhouse cell run /tmp/fan.elf -c period-ms=50")
     pid = process.stdout.wait_for(r"(\d+)\n")[1]
-    process.stdout.wait_for(r"fan: job 1 began .*\s+fan: job 2 began ", 120)
+    match = process.stdout.wait_for(pattern, 120)
     machine.run(f"kill {pid}").check()
     assert process.wait(60).status == 143
+    return match
+
+
+def in_the_loop(statement):
+    return [("programs/report.c", "job++) {", f"job++) {{\n\t\t{statement}")]
+
+
+def test_a_new_real_time_project_runs(machine, project):
+    project("fan", options=["--rtos"])
+    watch_fan(machine, r"(?s)fan: job 1 began .*fan: job 2 began ")
+
+
+def test_tutorial_a_program_that_spins_holds_up_no_other(machine, project):
+    project("fan", options=["--rtos"], edits=in_the_loop("for (;;)\n\t\t\t;"))
+    watch_fan(machine, r"(fan: \d+ ns late, and the report is stuck\s+){3}")
+
+
+def test_tutorial_a_program_that_faults_starts_afresh(machine, project, tmp_path):
+    project("fan", options=["--rtos"], edits=in_the_loop("*(volatile int *)0 = 1;"))
+    text = watch_fan(machine, r"(?s).*it has ended")[0]
+    assert text.count("fan: the report starts afresh") == 3
+    pc = re.search(r"PC (0x\w+)", text)[1]
+    program = tmp_path / "fan/programs/report.elf"
+    line = re.search(r"report\.c:(\d+)", host.run(["addr2line", "-e", program, pc]))[1]
+    assert "*)0 = 1" in program.with_suffix(".c").read_text().splitlines()[int(line) - 1]
+
+
+def test_tutorial_too_much_load_is_refused(machine, project):
+    edits = [("main.c", "period / 5, period", "period / 2, period")]
+    edits += [("main.c", "period / 5, 2 * period", "period, 2 * period")]
+    project("fan", options=["--rtos"], edits=edits)
+    result = machine.run("jailhouse cell run /tmp/fan.elf", 120)
+    assert result.status == 1
+    refusal = re.search(r"rt: with that VCPU .*period", result.stdout)[0]
+    assert f"\n{refusal}\n" in (SOURCE / "Documentation/rt.md").read_text()
 
 
 def test_a_fault_has_its_function_and_line(machine, project):
