@@ -98,8 +98,7 @@ void test_sleeper(void)
 	check(keeps_time(&last, true), "it keeps its state and its pace there");
 	tell(SEND_BACK);
 	check(keeps_time(&last, false), "and here again");
-	rt_must(rt_thread_replace(guest, NULL));
-	rt_must(rt_thread_join(guest, NULL, in(PATIENCE)));
+	end((struct run){ 0, guest });
 }
 
 void test_spinner(void)
@@ -114,8 +113,7 @@ void test_spinner(void)
 	check(keeps_time(&last, true), "which comes back on time, as do its registers");
 	tell(SEND_BACK);
 	check(keeps_time(&last, false), "also here");
-	rt_must(rt_thread_replace(guest, NULL));
-	rt_must(rt_thread_join(guest, NULL, in(RT_MS(500))));
+	end((struct run){ 0, guest });
 }
 
 static void check_stays(const char *name, enum deed deed, u64 budget, int error)
@@ -175,8 +173,7 @@ void test_guarantee(void)
 	rt_sleep(RT_MS(10));
 	tell(SEND_BACK);
 	rt_sleep(PATIENCE);
-	rt_must(rt_thread_replace(guest, NULL));
-	rt_must(rt_thread_join(guest, NULL, in(RT_MS(500))));
+	end((struct run){ 0, guest });
 }
 
 /* Once it is joined, its memory is that of the next. */
