@@ -12,6 +12,7 @@ from ci.iobench import jobs
 WALL_RUNS = 50
 DISK = "/tmp/disk"
 """A guest has a link to its device there, and the board's own Linux the file behind that."""
+COPY = "lmdd if=source"
 FIND_DISK = f"[ -e {DISK} ] || {{ modprobe -a virtio_mmio virtio_blk; ln -s /dev/vda {DISK}; }}"
 
 
@@ -32,10 +33,15 @@ def _of(kind: Kind) -> list[Workload]:
     return [each for each in common.WORKLOADS if each.rows[0].kind is kind]
 
 
+def _steadied(workload: Workload) -> Workload:
+    """As an ordinary task, some runs of the copy take 3 ms more here, also with no hypervisor."""
+    return replace(workload, script=workload.script.replace(COPY, f"{common.IN_ORDER} {COPY}"))
+
+
 WORKLOADS = (
     *(each for each in _of(Kind.WAKE_UP) if each.quick),
     replace(common.IPI, rows=common.IPI.rows[:1]),
-    *_of(Kind.THROUGHPUT),
+    *map(_steadied, _of(Kind.THROUGHPUT)),
     *map(_on_disk, jobs.fio(DISK, "Disk")),
     *(replace(each, runs=WALL_RUNS) for each in _of(Kind.VARIANCE)),
 )
