@@ -121,6 +121,14 @@ def test_no_sleep_while_enabled(rig, port):
 # Commands at the same time, and commands that are killed
 
 
+@pytest.fixture
+def counted(boot, port):
+    """The firmware waits ten seconds for a cell. On this clock, a busy host uses up none."""
+    with rig_on(boot(icount=True)).for_one_test() as rig:
+        assert rig.enable(port.system()) == OK, rig.kernel_messages()
+        yield rig
+
+
 def begin_slow_destroy(rig) -> int:
     """Return the process that destroys "cell3", which agrees once GATE is poked."""
     gate = rig.port.at(GATE)
@@ -139,7 +147,8 @@ def assert_still_asks(rig, destroyer: int) -> None:
 
 
 @pytest.mark.once
-def test_queries_do_not_wait_for_a_command(rig):
+def test_queries_do_not_wait_for_a_command(counted):
+    rig = counted
     destroyer = begin_slow_destroy(rig)
     assert rig.snapshot()["cells"]["1"] == ["cell3", "running", "3"]
     assert set(rig.read_everything()) == {OK}
@@ -150,7 +159,8 @@ def test_queries_do_not_wait_for_a_command(rig):
 
 
 @pytest.mark.once
-def test_killed_command_finishes_and_one_still_waiting_does_nothing(rig):
+def test_killed_command_finishes_and_one_still_waiting_does_nothing(counted):
+    rig = counted
     before = rig.snapshot()
     destroyer = begin_slow_destroy(rig)
     creator = rig.spawn("create", rig.cell_on(2))
