@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Machines for the system tests."""
 
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from ci.system.puppet import Stage
 HERE = Path(__file__).parent
 DEFAULTS = {"arch": DEFAULT_ARCH, "timeout": 3600, "warm": True}
 """While a test runs, "arch" and "board" are those of its port."""
+OLD_AGE = DEFAULTS["timeout"] / 2
+"""Seconds after which a machine is not kept for the next file, lest it time out in a test."""
 KEPT_MACHINES = 6
 """By each worker, from one file to the next. Each holds a GiB or so."""
 
@@ -82,7 +85,13 @@ def machines():
 
 
 @pytest.fixture(scope="session")
-def boot(machines):
+def boot_times():
+    """By the same keys."""
+    return {}
+
+
+@pytest.fixture(scope="session")
+def boot(machines, boot_times):
     """`boot(**options)` returns the session's Machine with those options, booted if need be.
 
     Leave it as you found it, or close it. Call it again in each test or module: a machine that
@@ -94,6 +103,7 @@ def boot(machines):
             machine = Machine(**{**DEFAULTS, **options})
             key = repr(machine)
             if key not in machines or machines[key].exit:
+                boot_times[key] = time.monotonic()
                 machines[key] = stack.enter_context(machine)
             machines[key] = machines.pop(key)
             return machines[key]
@@ -102,14 +112,15 @@ def boot(machines):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def close_costly_machines(machines):
+def close_costly_machines(machines, boot_times):
     """Under icount or in Bochs, an idle machine races through time and takes a core.
 
     One with an IOMMU is seldom wanted again.
     """
     yield
-    for machine in machines.values():
-        if machine.icount or machine.board == "bochs" or "iommu" in machine.machine:
+    for key, machine in machines.items():
+        is_old = time.monotonic() - boot_times[key] > OLD_AGE
+        if is_old or machine.icount or machine.board == "bochs" or "iommu" in machine.machine:
             machine.close()
     for machine in [each for each in machines.values() if not each.exit][:-KEPT_MACHINES]:
         machine.close()
