@@ -121,14 +121,6 @@ def test_no_sleep_while_enabled(rig, port):
 # Commands at the same time, and commands that are killed
 
 
-@pytest.fixture
-def counted(boot, port):
-    """The firmware waits ten seconds for a cell. On this clock, a busy host uses up none."""
-    with rig_on(boot(icount=True)).for_one_test() as rig:
-        assert rig.enable(port.system()) == OK, rig.kernel_messages()
-        yield rig
-
-
 def begin_slow_destroy(rig) -> int:
     """Return the process that destroys "cell3", which agrees once GATE is poked."""
     gate = rig.port.at(GATE)
@@ -146,32 +138,46 @@ def assert_still_asks(rig, destroyer: int) -> None:
     wait_until(lambda: rig.sleeps_in(destroyer, "jh_request"), "the command waits for the cell")
 
 
-@pytest.mark.once
-def test_queries_do_not_wait_for_a_command(counted):
-    rig = counted
-    destroyer = begin_slow_destroy(rig)
-    assert rig.snapshot()["cells"]["1"] == ["cell3", "running", "3"]
-    assert set(rig.read_everything()) == {OK}
-    assert rig.command(CMD_INFO, "cell3")["outcome"] == OK
-    assert_still_asks(rig, destroyer)
-    rig.poke(rig.port.at(GATE), 1)
-    assert rig.reap(destroyer) == OK
+@pytest.fixture(scope="class")
+def booted(port):
+    """Machines to close when the class is done."""
+    machines = []
+    yield machines
+    for machine in machines:
+        machine.close()
 
 
 @pytest.mark.once
-def test_killed_command_finishes_and_one_still_waiting_does_nothing(counted):
-    rig = counted
-    before = rig.snapshot()
-    destroyer = begin_slow_destroy(rig)
-    creator = rig.spawn("create", rig.cell_on(2))
-    wait_until(lambda: rig.sleeps_in(creator, "[jailhouse]"), "the second command waits")
-    rig.kill(destroyer)
-    rig.kill(creator)
-    assert rig.reap(creator) == "killed"
-    assert_still_asks(rig, destroyer)
-    rig.poke(rig.port.at(GATE), 1)
-    assert rig.reap(destroyer) == "killed"
-    assert rig.snapshot() == before
+class TestBesideASlowDestroy:
+    """The firmware waits ten seconds for a cell. Under icount, a busy host uses up none of them."""
+
+    @pytest.fixture
+    def native(self, boot, booted):
+        booted.append(boot(icount=True))
+        with rig_on(booted[-1]).for_one_test() as rig:
+            yield rig
+
+    def test_queries_do_not_wait_for_a_command(self, rig):
+        destroyer = begin_slow_destroy(rig)
+        assert rig.snapshot()["cells"]["1"] == ["cell3", "running", "3"]
+        assert set(rig.read_everything()) == {OK}
+        assert rig.command(CMD_INFO, "cell3")["outcome"] == OK
+        assert_still_asks(rig, destroyer)
+        rig.poke(rig.port.at(GATE), 1)
+        assert rig.reap(destroyer) == OK
+
+    def test_killed_command_finishes_and_one_still_waiting_does_nothing(self, rig):
+        before = rig.snapshot()
+        destroyer = begin_slow_destroy(rig)
+        creator = rig.spawn("create", rig.cell_on(2))
+        wait_until(lambda: rig.sleeps_in(creator, "[jailhouse]"), "the second command waits")
+        rig.kill(destroyer)
+        rig.kill(creator)
+        assert rig.reap(creator) == "killed"
+        assert_still_asks(rig, destroyer)
+        rig.poke(rig.port.at(GATE), 1)
+        assert rig.reap(destroyer) == "killed"
+        assert rig.snapshot() == before
 
 
 @pytest.mark.once
