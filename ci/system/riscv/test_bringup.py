@@ -107,3 +107,13 @@ def test_with_a_plic_a_pci_device_has_intx_and_ram_comes_from_linux(boot):
         assert 34 in root.json("cell show dma-demo")["interrupts"]
         await_log(root, "dma-demo", "by INTx")
     machine.close()
+
+
+@pytest.mark.pmp
+def test_behind_pmp_a_device_with_dma_comes_with_a_warning(boot):
+    with Shell(machine := boot(qemu=pci.edu(pci.EDU))).restoring() as root:
+        assert "DMA is not confined" in root.sh("jailhouse enable --auto").check().stderr
+        result = root.sh(f"jailhouse cell run {HELLO} --detach --device {pci.EDU}").check()
+        assert "is unprotected: its DMA can reach all memory" in result.stderr
+        assert "PMP fences only the harts" in result.stderr
+    machine.close()

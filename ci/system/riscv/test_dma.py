@@ -62,7 +62,10 @@ class Edu:
         self.copy(BUFFER, address, TO_MEMORY)
 
 
-@pytest.fixture
+BEHIND_PMP = [pytest.mark.pmp, pytest.mark.not_behind_pmp("DMA is not confined")]
+
+
+@pytest.fixture(params=["h", pytest.param("pmp", marks=BEHIND_PMP)])
 def machine(boot):
     return boot(**pci.RISCV_OPTIONS)
 
