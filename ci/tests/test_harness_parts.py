@@ -74,7 +74,7 @@ def test_a_value_may_look_like_an_option():
 
 def test_an_unknown_demo_lists_the_known_ones_and_stays_text():
     name = "it's $(shell false) `false`"
-    command = ["make", "demo", f"DEMO={name}", f"PYTHON3={sys.executable}"]
+    command = ["make", "demo", "ARCH=arm64", f"DEMO={name}", f"PYTHON3={sys.executable}"]
     result = subprocess.run(command, cwd=SOURCE, capture_output=True, text=True)
     assert result.returncode != 0
     assert f'there is no demo "{name}" for arm64; choose DEMO from: ' in result.stderr
