@@ -178,8 +178,10 @@ def test_a_new_project_runs(machine, project):
     assert process.wait(60).status == 143
 
 
-def watch_fan(machine, pattern):
-    process = machine.start("echo $$; exec jailhouse cell run /tmp/fan.elf -c period-ms=50")
+def watch_fan(machine, pattern, period_ms=50):
+    process = machine.start(
+        f"echo $$; exec jailhouse cell run /tmp/fan.elf -c period-ms={period_ms}"
+    )
     pid = process.stdout.wait_for(r"(\d+)\n")[1]
     match = process.stdout.wait_for(pattern, 120)
     machine.run(f"kill {pid}").check()
@@ -203,7 +205,8 @@ def test_tutorial_a_program_that_spins_holds_up_no_other(machine, project):
 
 def test_tutorial_a_program_that_faults_starts_afresh(machine, project, tmp_path):
     project("fan", options=["--rtos"], edits=in_the_loop("*(volatile int *)0 = 1;"))
-    text = watch_fan(machine, r"(?s).*it has ended")[0]
+    # With budget to spare, the program's lines are not cut by the kernel's reports.
+    text = watch_fan(machine, r"(?s).*it has ended", period_ms=20000)[0]
     assert text.count("fan: the report starts afresh") == 3
     pc = re.search(r"PC (0x\w+)", text)[1]
     program = tmp_path / "fan/programs/report.elf"
