@@ -245,7 +245,7 @@ int vgic_redeliver(struct cpu *self, struct irq_bank bank, u32 mask);
 void vgic_interrupt(struct cpu *self, u32 iar);
 void vgic_interrupt_v2(struct cpu *self, u32 iar);
 
-/* vgic.c */
+/* vgic.c. The first two are called from assembly. */
 void vgic_deliver_mail(struct cpu *self);
 void vgic_deliver_mail_v2(struct cpu *self);
 bool vgic_has_pending(void);
