@@ -98,7 +98,8 @@ void test_sleeper(void)
 	check(keeps_time(&last, true), "it keeps its state and its pace there");
 	tell(SEND_BACK);
 	check(keeps_time(&last, false), "and here again");
-	end((struct run){ 0, guest });
+	rt_must(rt_thread_replace(guest, NULL));
+	rt_must(rt_thread_join(guest, NULL, in(PATIENCE)));
 }
 
 void test_spinner(void)
