@@ -132,6 +132,8 @@ class Model:
         if period < io.period or (period > io.period and not io.ready):
             io.period, io.stamp = period, next(self.stamps)
             io.check_budget()
+            if io.ready:
+                io.eligible = max(io.eligible, self.now)
 
     def _enqueue(self, task):
         insert(task.vcpu.ready, task, lambda other: other.priority < task.priority)

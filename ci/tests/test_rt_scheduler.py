@@ -151,6 +151,14 @@ def test_an_io_vcpu_keeps_to_its_share(replay):
         assert sums[-1] <= part * (time + period)
 
 
+def test_an_io_vcpu_does_not_catch_up_at_a_higher_priority(replay):
+    """It has waited for 200 ticks with a long period when an urgent VCPU needs it."""
+    events = [(0, "io", 0, MILLION // 10), (0, "main", 1, 200, 500, 0)]
+    events += [(0, kind, n, n) for kind in ("add", "task") for n in (0, 1)]
+    events += [(0, "serve", 0, 1000), (0, "wake", 0), (0, "wake", 1), (200, "serve", 0, 20)]
+    assert most_in(20, foreground(replay(events, 400), 0)) == 2
+
+
 def offers(dice, count, longest):
     for number in range(count):
         if dice.random() < 0.2:

@@ -46,6 +46,9 @@ void sched_serve(struct scheduler *scheduler, struct vcpu *io, u64 period)
 		return;
 	sched_remove_vcpu(scheduler, io);
 	budget_set_io_period(&io->budget, period);
+	/* What it was owed at the lower priority, it must not make up for at this one. */
+	if (io->ready)
+		budget_postpone(&io->budget, scheduler->since);
 	sched_add_vcpu(scheduler, io);
 }
 
