@@ -37,7 +37,7 @@ def assert_all_pass(output, least):
 def test_threads_and_programs_on_the_bare_board(arch):
     image = build(arch) / f"inmates/tests/{arch}/bare/rt-test.bin"
     output = run_bare(image, arch=arch, icount=True, timeout=300)
-    assert_all_pass(output, 72)
+    assert_all_pass(output, 88)
     failures = re.findall(r'rt: failure (\d) of "rogue", at PC 0xffffffffc\w+: (.*)', output)
     told = {(number, re.sub(r"0x\w+", "X", words.strip())) for number, words in failures}
     assert ("2", "exception X, address X; it has ended") in told
@@ -61,5 +61,5 @@ def test_channels_and_moves_between_cells(port):
         rt_cells.start(machine, f"{INMATES}/tests/rt-peer.bin", {"b": f"second {SKEW}", "a": ""})
         python = Python(machine)
         python(ECHO_AND_SCRIBBLE)
-        assert_all_pass(rt_cells.await_log(machine, "a", "SUMMARY", 10), 58)
+        assert_all_pass(rt_cells.await_log(machine, "a", "SUMMARY", 10), 63)
         assert "fails amid a move" in machine.run("jailhouse cell console b").stdout

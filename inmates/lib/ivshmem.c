@@ -48,7 +48,7 @@ static void map_sections(struct ivshmem *device)
 	map_range(start, (u8 *)ivshmem_output(device, device->peers) - start, MAP_CACHED);
 }
 
-bool ivshmem_open(struct ivshmem *device, unsigned int index)
+bool ivshmem_open_unarmed(struct ivshmem *device, unsigned int index)
 {
 	pci_init();
 
@@ -66,6 +66,13 @@ bool ivshmem_open(struct ivshmem *device, unsigned int index)
 
 	if (pci_find_cap(bdf, PCI_CAP_MSIX) >= 0)
 		pci_msix_set_vector(bdf, device->irq, 0);
+	return true;
+}
+
+bool ivshmem_open(struct ivshmem *device, unsigned int index)
+{
+	if (!ivshmem_open_unarmed(device, index))
+		return false;
 	ivshmem_arm(device);
 	return true;
 }

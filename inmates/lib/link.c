@@ -10,11 +10,11 @@ bool link_peer_is_there(const struct link *link)
 	       OPEN_TO(link->device.id);
 }
 
-bool link_open(struct link *link, unsigned int index, unsigned int peer)
+static bool open_link(struct link *link, unsigned int index, unsigned int peer, bool arms)
 {
 	struct ivshmem *device = &link->device;
 
-	if (!ivshmem_open(device, index)) {
+	if (!ivshmem_open_unarmed(device, index)) {
 		printk("link: the cell has no ivshmem device %u; add one to its pci_devices, or make "
 		       "its config with `jailhouse config create --link`\n",
 		       index);
@@ -30,12 +30,24 @@ bool link_open(struct link *link, unsigned int index, unsigned int peer)
 		printk("link: device %u has no output sections; give each peer one\n", index);
 		return false;
 	}
+	if (arms)
+		ivshmem_arm(device);
 	link->peer = peer;
 	ring_attach(&link->ring, device->id, ivshmem_output(device, device->id), peer,
 		    ivshmem_output(device, peer), device->output_size);
 	ring_start(&link->ring, link_peer_is_there(link));
 	ivshmem_set_state(device, OPEN_TO(peer));
 	return true;
+}
+
+bool link_open(struct link *link, unsigned int index, unsigned int peer)
+{
+	return open_link(link, index, peer, true);
+}
+
+bool link_open_unarmed(struct link *link, unsigned int index, unsigned int peer)
+{
+	return open_link(link, index, peer, false);
 }
 
 void link_close(struct link *link)

@@ -90,18 +90,23 @@ static bool has_room(struct ring *ring, u64 needed)
 	return needed <= ring->capacity - (ring->head - ring->base);
 }
 
+inline bool ring_has_room(struct ring *ring, unsigned long size)
+{
+	if (size > ring_max_size(ring))
+		return false;
+	if (has_room(ring, sizeof(u32) + size))
+		return true;
+	want(ring, RING_WANTS_ROOM);
+	return has_room(ring, sizeof(u32) + size);
+}
+
 bool ring_send(struct ring *ring, const void *message, unsigned long size)
 {
 	u32 length = size;
 
 	ring->ring_bell = false;
-	if (size > ring_max_size(ring))
+	if (!ring_has_room(ring, size))
 		return false;
-	if (!has_room(ring, sizeof(length) + size)) {
-		want(ring, RING_WANTS_ROOM);
-		if (!has_room(ring, sizeof(length) + size))
-			return false;
-	}
 	copy_in(ring, ring->head, &length, sizeof(length));
 	copy_in(ring, ring->head + sizeof(length), message, size);
 	ring->head += sizeof(length) + size;

@@ -26,6 +26,8 @@ struct ivshmem {
  * (on x86, to 0xff000000), or where ivshmem-bars= on the command line says.
  */
 bool ivshmem_open(struct ivshmem *device, unsigned int index);
+/* For a caller that needs to know the interrupt before it comes. None does until ivshmem_arm(). */
+bool ivshmem_open_unarmed(struct ivshmem *device, unsigned int index);
 
 /* Each interrupt then blocks further ones until ivshmem_arm(), so no peer can flood the cell. */
 void ivshmem_set_one_shot(const struct ivshmem *device);

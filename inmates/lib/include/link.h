@@ -20,6 +20,8 @@ struct link {
 
 /* On the cell's ivshmem device with that index. If that cannot be, prints why and returns false. */
 bool link_open(struct link *link, unsigned int index, unsigned int peer);
+/* No doorbell comes until ivshmem_arm(). */
+bool link_open_unarmed(struct link *link, unsigned int index, unsigned int peer);
 void link_close(struct link *link);
 
 /* Whether the peer has this link open. A change rings the doorbell. */
@@ -28,6 +30,11 @@ bool link_peer_is_there(const struct link *link);
 static inline unsigned long link_max_size(const struct link *link)
 {
 	return ring_max_size(&link->ring);
+}
+
+static inline bool link_has_room(struct link *link, unsigned long size)
+{
+	return ring_has_room(&link->ring, size);
 }
 
 /* Returns false if there is no room now, or the message is larger than link_max_size(). */

@@ -42,7 +42,8 @@ static inline unsigned long ring_max_size(const struct ring *ring)
 	return ring->capacity - sizeof(u32);
 }
 
-/* As link_send() and link_receive(). */
+/* As link_has_room(), link_send() and link_receive(). */
+bool ring_has_room(struct ring *ring, unsigned long size);
 bool ring_send(struct ring *ring, const void *message, unsigned long size);
 long ring_receive(struct ring *ring, void *buffer, unsigned long size);
 

@@ -23,9 +23,17 @@ static long try_receive(struct channel *channel, void *buffer, size_t size)
 	return length < 0 ? -RT_ETIMEDOUT : length;
 }
 
-rt_handle rt_channel_open(unsigned int device, unsigned int peer, u64 poll)
+/* The kernel must know of the interrupt before the peer can ring. */
+static void take_doorbell(struct port *port)
 {
-	static struct mutex bus;
+	if (!PORT_HOLDS_MESSAGES)
+		ivshmem_set_one_shot(&port->link.device);
+	port->doorbell = source_for_doorbell(port->link.device.irq);
+	ivshmem_arm(&port->link.device);
+}
+
+static rt_handle open_port(unsigned int device, unsigned int peer, u64 poll)
+{
 	static u64 opened;
 	rt_handle handle;
 	struct port *port;
@@ -36,23 +44,28 @@ rt_handle rt_channel_open(unsigned int device, unsigned int peer, u64 poll)
 			      device);
 	if (!(port = object_create(KIND_CHANNEL, sizeof(*port), &handle)))
 		return handle;
-	mutex_lock(&bus, NEVER);
-
-	bool is_open = link_open(&port->link, device, peer);
-
-	opened |= (u64)is_open << device;
-	if (is_open && !poll && !PORT_HOLDS_MESSAGES)
-		ivshmem_set_one_shot(&port->link.device);
-	if (is_open && poll)
-		mmio_write32((u8 *)port->link.device.registers + IVSHMEM_REG_INT_CONTROL, 0);
-	mutex_unlock(&bus);
-	if (!is_open) {
+	if (!link_open_unarmed(&port->link, device, peer)) {
 		object_destroy(handle);
 		return -RT_ENODEV;
 	}
+	opened |= 1ULL << device;
 	port->channel = (struct channel){ try_send, try_receive, .ports = { port } };
-	port->poll = poll ? ticks_for(poll) : 0;
-	port->doorbell = poll ? NULL : source_for_doorbell(port->link.device.irq);
+	if (poll)
+		port->poll = ticks_for(poll);
+	else
+		take_doorbell(port);
+	return handle;
+}
+
+rt_handle rt_channel_open(unsigned int device, unsigned int peer, u64 poll)
+{
+	static struct mutex bus;
+
+	mutex_lock(&bus, NEVER);
+
+	rt_handle handle = open_port(device, peer, poll);
+
+	mutex_unlock(&bus);
 	return handle;
 }
 
@@ -84,7 +97,7 @@ bool rt_channel_is_up(rt_handle handle)
 {
 	const struct port *port = plain(handle);
 
-	return port && link_peer_is_there(&port->link);
+	return port && !port->is_left_out && link_peer_is_there(&port->link);
 }
 
 #define for_each_port(port, channel)                            \
@@ -119,7 +132,7 @@ int channel_await(struct channel *channel, u32 seen, u64 deadline)
 	u64 end = deadline, now = ticks_now();
 
 	for_each_port(port, channel)
-		if (port->poll && now + port->poll < end)
+		if (port->poll && ticks_after(now, port->poll) < end)
 			end = now + port->poll;
 
 	int error = event_wait(event_of(channel), seen, end);
@@ -158,18 +171,29 @@ static long attempt(struct channel *channel, bool sends, void *bytes, size_t siz
 	return result;
 }
 
+static long persist(struct channel *channel, bool sends, void *bytes, size_t size, u64 deadline)
+{
+	for (;;) {
+		u32 seen = channel_listen(channel);
+		long result = attempt(channel, sends, bytes, size);
+
+		if (result != -RT_ETIMEDOUT || (result = channel_await(channel, seen, deadline)))
+			return result;
+	}
+}
+
 static long transfer(struct channel *channel, bool sends, void *bytes, size_t size, u64 deadline)
 {
 	long result = attempt(channel, sends, bytes, size);
 
-	while (result == -RT_ETIMEDOUT && deadline) {
-		u32 seen = channel_listen(channel);
-		int error;
-
-		result = attempt(channel, sends, bytes, size);
-		if (result == -RT_ETIMEDOUT && (error = channel_await(channel, seen, deadline)))
-			return error;
+	if (result == -RT_ETIMEDOUT && deadline) {
+		__atomic_add_fetch(&channel->waiting[sends], 1, __ATOMIC_RELAXED);
+		result = persist(channel, sends, bytes, size, deadline);
+		__atomic_sub_fetch(&channel->waiting[sends], 1, __ATOMIC_RELAXED);
 	}
+	/* A success withdraws the request for a doorbell, which the others must then make again. */
+	if (result >= 0 && __atomic_load_n(&channel->waiting[sends], __ATOMIC_RELAXED))
+		channel_poke(channel);
 	return result;
 }
 

@@ -14,6 +14,7 @@ struct channel {
 	/* The links whose doorbells those are. The second may be NULL. */
 	struct port *ports[2];
 	struct mutex lock;
+	unsigned int waiting[2]; /* threads, to receive and to send */
 };
 
 /* A plain channel. */
@@ -24,7 +25,13 @@ struct port {
 	u64 poll;
 	struct event polled;
 	bool is_taken;
+	bool is_left_out; /* its peer is a replica that has missed an input */
 };
+
+static inline long port_send(struct port *port, const void *message, size_t size)
+{
+	return port->channel.try_send(&port->channel, message, size);
+}
 
 /* For a plain one that the kernel then uses alone. Returns NULL, and has said why, if it is not. */
 struct port *port_find(rt_handle handle);

@@ -99,7 +99,9 @@ void reschedule(u64 now)
 
 static bool must_end(void)
 {
-	return running->process && running->process->fate != FATE_RUN;
+	const struct process *process = running->process;
+
+	return process && process->fate != FATE_RUN && !process->stops_dma;
 }
 
 int wait_out(void)

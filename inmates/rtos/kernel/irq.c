@@ -162,7 +162,7 @@ int rt_irq_wait(rt_handle handle, u64 deadline)
 	/* One that is pending comes here, so that in a storm this VCPU pays for all of it. */
 	if (__atomic_load_n(&event->count, __ATOMIC_RELAXED) == irq->taken) {
 		source_listen(&irq->source);
-		instruction_barrier();
+		port_let_irqs_in();
 	}
 
 	LOCKED;

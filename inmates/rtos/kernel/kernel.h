@@ -71,6 +71,11 @@ static inline u64 ticks_now(void)
 
 u64 ticks_for(u64 ns);
 
+static inline u64 ticks_after(u64 time, u64 span)
+{
+	return time + span < time ? NEVER : time + span;
+}
+
 static inline u64 deadline_in_ticks(u64 deadline)
 {
 	return deadline == RT_FOREVER ? NEVER : ticks_for(deadline);

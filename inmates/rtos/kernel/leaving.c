@@ -11,7 +11,7 @@
 /* Meanwhile, what the other cell sends this way is served too. */
 static int await_answer(struct migrator *migrator, struct answer *answer)
 {
-	u64 deadline = ticks_now() + migrator->patience;
+	u64 deadline = ticks_after(ticks_now(), migrator->patience);
 
 	do {
 		long size = migrator_receive(migrator, deadline);
@@ -111,15 +111,6 @@ static int freeze(struct migrator *migrator, const struct request *request)
 	}
 }
 
-/* It goes on where it was, and a sleep ends when it would have. */
-static void thaw(struct process *process, u64 now)
-{
-	process->is_frozen = false;
-	process_resume(process, now);
-	if (process->patience)
-		sched_set_timeout(&scheduler, &process->watchdog, now + process->patience);
-}
-
 /* Afterwards, it may be gone at any moment. */
 static void let_go(struct process *process)
 {
@@ -127,7 +118,7 @@ static void let_go(struct process *process)
 	u64 now = ticks_now();
 
 	if (process->is_frozen)
-		thaw(process, now);
+		process_resume(process, now);
 	process->to_poke = NULL;
 	wake_all(&process->thread->joiners, now);
 	reschedule(now);

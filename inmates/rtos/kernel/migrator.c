@@ -23,7 +23,7 @@ bool migrator_serve(struct migrator *migrator)
 static int put(struct migrator *migrator, const struct message *message, size_t size)
 {
 	struct channel *channel = &migrator->port->channel;
-	u64 deadline = ticks_now() + migrator->patience;
+	u64 deadline = ticks_after(ticks_now(), migrator->patience);
 
 	while (channel->try_send(channel, message, size)) {
 		u32 seen = channel_listen(channel);
@@ -119,14 +119,14 @@ static long run(long argument)
 		u32 seen = channel_listen(channel);
 		bool was_up = is_up(migrator);
 
-		if (migrator_serve(migrator))
-			continue;
-		if (!was_up)
-			dismiss_guest(migrator);
-		if (migrator->request)
+		/* First, since a peer can keep the link from ever being empty. */
+		if (migrator->request) {
 			finish(migrator, send_away(migrator, migrator->request));
-		else
+		} else if (!migrator_serve(migrator)) {
+			if (!was_up)
+				dismiss_guest(migrator);
 			channel_await(channel, seen, NEVER);
+		}
 	}
 	return 0;
 }
@@ -150,7 +150,7 @@ rt_handle rt_migrator_create(const struct rt_migrator_config *config)
 		return handle;
 	migrator->config = *config;
 	migrator->port = port;
-	migrator->patience = ticks_for(config->patience) % (NEVER / 2);
+	migrator->patience = ticks_for(config->patience);
 	migrator->page_cost = measure_page(migrator);
 	/* Messages of this cell's last run may still be on their way. */
 	migrator->moves =

@@ -30,7 +30,7 @@ static void doom(struct process *process, enum fate fate, u64 now)
 {
 	if (process->fate != FATE_REPLACE)
 		process->fate = fate;
-	if (!process->is_frozen)
+	if (!process->is_frozen && !process->stops_dma)
 		sched_wake(&scheduler, &process->thread->task, now);
 }
 
@@ -79,16 +79,22 @@ void process_resume(struct process *process, u64 now)
 {
 	struct task *task = &process->thread->task;
 
+	process->is_frozen = false;
+	if (process->patience)
+		sched_set_timeout(&scheduler, &process->watchdog, now + process->patience);
 	if (process->wake_time > now && process->fate == FATE_RUN)
 		sched_block(&scheduler, task, NULL, process->wake_time);
 	else
 		sched_wake(&scheduler, task, now);
 }
 
-static void stop_devices(const struct process *process)
+static void stop_devices(struct process *process)
 {
-	if (process->stop_dma)
-		process->stop_dma(process->thread->argument);
+	if (!process->stop_dma)
+		return;
+	process->stops_dma = true;
+	process->stop_dma(process->thread->argument);
+	process->stops_dma = false;
 }
 
 void process_exit(long status)
@@ -207,6 +213,7 @@ rt_handle process_create_empty(const struct rt_thread_config *config,
 		return handle;
 
 	struct process *process = block_take(sizeof(*process));
+	u64 patience = ticks_for(config->watchdog);
 
 	*process = (struct process){
 		.thread = thread,
@@ -214,7 +221,7 @@ rt_handle process_create_empty(const struct rt_thread_config *config,
 		.grants = config->grants,
 		.stop_dma = config->stop_dma,
 		.restart_limit = config->restart_limit,
-		.patience = ticks_for(config->watchdog) % (NEVER / 2),
+		.patience = patience == NEVER ? 0 : patience,
 		.watchdog = { .time = NEVER, .fire = bite },
 		.is_in_call = true,
 	};

@@ -58,6 +58,7 @@ struct process {
 	const struct rt_program *program; /* NULL after a migration */
 	struct rt_grants grants;
 	void (*stop_dma)(long argument);
+	bool stops_dma; /* it is in that function, whose waits nothing may cut short */
 	enum fate fate;
 	const struct rt_program *successor;
 	unsigned int restarts, failures, restart_limit;
@@ -88,8 +89,7 @@ void process_destroy(struct process *process);
 void process_feed(struct process *process);
 void process_sleep(struct process *process, u64 deadline);
 
-/* With interrupts masked, for one that stands still. A sleeper sleeps on; the caller reschedules.
- */
+/* With interrupts masked, for one that stands still. A sleeper sleeps on, and is watched again. */
 void process_resume(struct process *process, u64 now);
 
 NORETURN void process_exit(long status);

@@ -13,10 +13,14 @@ void test_mistakes(void);
 void test_restarts(void);
 void test_watchdog(void);
 void test_replacing(void);
+void test_stopping(void);
 void test_separation(void);
 void test_devices(void);
 void test_receiver(void);
+void test_inputs(void);
 void test_standby(void);
+void test_patience(void);
+void test_senders(void);
 
 /* Lets the budget of the conductor come back. */
 static inline void rest(void)

@@ -208,6 +208,22 @@ void test_ending(void)
 	end(heir);
 }
 
+void test_watched(void)
+{
+	rt_handle vcpu = rt_must(rt_vcpu_create(RT_US(200), TICK_PERIOD, 0));
+	rt_handle thread = rt_must(rt_thread_create(&(struct rt_thread_config){
+		"watched", vcpu, .argument = WAIT_IN_SLEEP, .program = RT_PROGRAM(rogue),
+		.watchdog = 4 * PATIENCE }));
+	long status = 0;
+
+	rt_must(rt_migrate(migrator, thread, 0, in(PATIENCE)));
+	guest = 0;
+	tell(SEND_BACK);
+	rt_sleep(PATIENCE);
+	rt_thread_join(guest, &status, in(5 * PATIENCE));
+	check_equal(status, -RT_EFAULT, "a sleeper's watchdog moves with it");
+}
+
 static struct channel honest;
 
 /* Puts those in the way of the migrator's messages. */
@@ -247,6 +263,20 @@ void test_crossing(void)
 	tell(SEND_BACK);
 	rt_sleep(PATIENCE);
 	end((struct run){ 0, guest });
+}
+
+static long receive_junk(struct channel *channel, void *buffer, size_t size)
+{
+	(void)channel, (void)size;
+	((struct message *)buffer)->kind = ANSWER;
+	return 1;
+}
+
+void test_flood(void)
+{
+	intercept(NULL, receive_junk);
+	check_stays("amid junk", TICK, RT_MS(1), -RT_ETIMEDOUT);
+	intercept(NULL, NULL);
 }
 
 static enum lie {

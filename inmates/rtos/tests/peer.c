@@ -13,6 +13,7 @@
 rt_handle talk, migrator, ticks, guest;
 static u8 message[LARGEST], echo[LARGEST];
 static u8 num_guests;
+static rt_handle wrong_peer;
 
 /* The second cell */
 
@@ -107,6 +108,8 @@ static void test_messages(void)
 
 static void test_linux(void)
 {
+	check_equal(wrong_peer, -RT_ENODEV, "no such peer");
+
 	rt_handle root = rt_must(rt_channel_open(TO_ROOT, 0, RT_MS(10)));
 
 	while (!rt_channel_is_up(root))
@@ -167,6 +170,7 @@ static long conduct(long unused)
 		TEST("sleeper", test_sleeper),	 TEST("spinner", test_spinner),
 		TEST("refusals", test_refusals), TEST("guarantee", test_guarantee),
 		TEST("ending", test_ending),	 TEST("crossing", test_crossing),
+		TEST("watched", test_watched),	 TEST("flood", test_flood),
 		TEST("lies", test_lies),	 TEST("failures", test_failures),
 		TEST_ON_REQUEST("bench", bench),
 	};
@@ -194,6 +198,8 @@ void rt_main(void)
 		spawn("server", vcpu, serve, 0);
 		spawn("forwarder", vcpu, forward_ticks, 0);
 	} else {
+		/* Root rings when it opens its end, which must then do no harm. */
+		wrong_peer = rt_channel_open(TO_ROOT, 7, 0);
 		spawn("conductor", rt_vcpu_create(RT_MS(2), RT_MS(10), RT_BACKGROUND), conduct, 0);
 	}
 }

@@ -30,5 +30,7 @@ void test_refusals(void);
 void test_guarantee(void);
 void test_ending(void);
 void test_crossing(void);
+void test_watched(void);
+void test_flood(void);
 void test_lies(void);
 void test_failures(void);

@@ -111,6 +111,9 @@ void test_watchdog(void)
 	check(rt_thread_failures(run.thread, &fault) == 1 && !fault.is_exception, "then it bites");
 	check_equal(end(run), 1, "and the next run gets the mutex");
 	check_equal(end(start(WAIT_FOR_EVER, 0, watched)), -RT_EFAULT, "it also ends a wait");
+	check_equal(end(start(WAIT_IN_SLEEP, 0, watched)), -RT_EFAULT, "and an endless sleep");
+	watched.watchdog = RT_FOREVER;
+	check_equal(end(start(KEEP_FLOATS, 1, watched)), 1, "an endless one never bites");
 }
 
 void test_replacing(void)
@@ -126,6 +129,33 @@ void test_replacing(void)
 	rt_thread_replace(run.thread, NULL);
 	check_equal(end(run), 0, "with none");
 	outcome(READ_KERNEL, 0);
+}
+
+static u64 shortest_stop;
+
+static void stop_slowly(long unused)
+{
+	u64 start = rt_now();
+
+	(void)unused;
+	rt_sleep(RT_MS(2));
+	rt_sleep(RT_MS(2));
+	if (rt_now() - start < shortest_stop)
+		shortest_stop = rt_now() - start;
+}
+
+void test_stopping(void)
+{
+	struct run run =
+		start(WAIT_FOR_EVER, 0, (struct rt_thread_config){ .stop_dma = stop_slowly });
+
+	shortest_stop = RT_FOREVER;
+	rest();
+	rt_thread_replace(run.thread, RT_PROGRAM(rogue));
+	rt_sleep(RT_MS(1));
+	rt_thread_replace(run.thread, NULL);
+	check_equal(end(run), 0, "a driver is replaced while its device stops");
+	check_equal(shortest_stop / RT_MS(1), 4, "which is not cut short");
 }
 
 void test_separation(void)

@@ -1,68 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Hot standby, on links that are made of queues, so that each order of events can be had. */
-#include "../kernel/channel.h"
-#include "cases.h"
+/* The cases of rt-test.bin about hot standby. */
+#include "wire.h"
 
 #define PATIENCE RT_MS(3)
-
-/* An output's number and its value, or only a number. */
-struct note {
-	u64 words[2];
-	size_t size;
-};
-
-struct wire {
-	struct port port;
-	rt_handle handle, in, out;
-	void (*after_vain_look)(void);
-};
+#define CAPACITY 1024
 
 static struct wire *primary, *standby;
 
-static long wire_send(struct channel *channel, const void *message, size_t size)
-{
-	struct note note = { .size = size };
-
-	memcpy(note.words, message, size);
-	return rt_queue_send(((struct wire *)channel)->out, &note, sizeof(note), 0);
-}
-
-static long wire_receive(struct channel *channel, void *buffer, size_t size)
-{
-	struct wire *wire = (struct wire *)channel;
-	struct note note;
-
-	if (rt_queue_receive(wire->in, &note, sizeof(note), 0)) {
-		if (wire->after_vain_look)
-			wire->after_vain_look();
-		return -RT_ETIMEDOUT;
-	}
-	memcpy(buffer, note.words, note.size < size ? note.size : size);
-	return note.size;
-}
-
-static struct wire *make_wire(void)
-{
-	static const u32 state;
-	rt_handle handle;
-	struct wire *wire = object_create(KIND_CHANNEL, sizeof(*wire), &handle);
-
-	wire->port.channel = (struct channel){ wire_send, wire_receive, .ports = { &wire->port } };
-	wire->port.link.ring.capacity = PAGE_SIZE;
-	wire->port.link.device.states = &state;
-	wire->handle = handle;
-	wire->in = rt_queue_create(sizeof(struct note), 8);
-	wire->out = rt_queue_create(sizeof(struct note), 8);
-	return wire;
-}
-
-/* The value of an output is its number too. */
+/* An output's number, and perhaps its value, which is the same. */
 static void deliver(struct wire *wire, u64 number, unsigned int words)
 {
-	struct note note = { { number, number }, words * sizeof(u64) };
-
-	rt_must(rt_queue_send(wire->in, &note, sizeof(note), 0));
-	channel_poke(&wire->port.channel);
+	wire_put(wire, (u64[]){ number, number }, words * sizeof(u64));
 }
 
 /* These two return the values as decimal digits. */
@@ -75,12 +23,12 @@ static u64 received(rt_handle channel)
 	return digits;
 }
 
-static u64 sent(const struct wire *wire)
+static u64 sent(struct wire *wire)
 {
 	u64 digits = 0;
 
-	for (struct note note; !rt_queue_receive(wire->out, &note, sizeof(note), 0);)
-		digits = 10 * digits + note.words[1];
+	for (u64 words[2]; wire_take(wire, words, sizeof(words)) >= 0;)
+		digits = 10 * digits + words[1];
 	return digits;
 }
 
@@ -91,12 +39,16 @@ static void fail_over(void)
 	deliver(standby, 6, 2);
 }
 
+static rt_handle make_pair(void)
+{
+	primary = wire_make(CAPACITY);
+	standby = wire_make(CAPACITY);
+	return rt_must(rt_replicas_join(primary->handle, standby->handle));
+}
+
 void test_receiver(void)
 {
-	primary = make_wire();
-	standby = make_wire();
-
-	rt_handle pair = rt_must(rt_replicas_join(primary->handle, standby->handle));
+	rt_handle pair = make_pair();
 
 	deliver(standby, 3, 2);
 	deliver(primary, 1, 2);
@@ -115,14 +67,74 @@ void test_receiver(void)
 	deliver(primary, 1000, 2);
 	deliver(standby, 7, 2);
 	check_equal(received(pair), 7, "one that is far ahead is not believed");
+
+	u64 next = 8, value;
+
+	for (u64 number = next; number < 80; number++)
+		deliver(number < 48 ? primary : standby, number, 2);
+	while (rt_channel_receive(pair, &value, sizeof(value), 0) > 0 && value == next)
+		next++;
+	check_equal(next, 80, "unless the receiver is as far behind");
+}
+
+/* Returns how many inputs found room, or were there. */
+static u64 fill(rt_handle pair)
+{
+	u64 count = 0;
+
+	while (count < CAPACITY && !rt_channel_send(pair, &count, sizeof(count), 0))
+		count++;
+	return count;
+}
+
+static u64 drain(struct wire *wire, u64 most)
+{
+	u64 count = 0, value;
+
+	while (count < most && wire_take(wire, &value, sizeof(value)) >= 0)
+		count++;
+	return count;
+}
+
+void test_inputs(void)
+{
+	rt_handle pair = make_pair();
+
+	wire_set_up(primary);
+	wire_set_up(standby);
+
+	u64 room = fill(pair);
+
+	drain(primary, 5);
+	check_equal(fill(pair), 0, "none goes to only one of two that are busy");
+	drain(standby, 3);
+	check_equal(fill(pair), 3, "the slower sets the pace");
+	drain(primary, room);
+	check_equal(fill(pair), room, "until it is a whole link behind");
+	check(rt_channel_is_up(primary->handle) && !rt_channel_is_up(standby->handle),
+	      "which shows");
+	drain(primary, room);
+	drain(standby, room);
+	check(fill(pair) == room && !drain(standby, 1), "it gets none after those it has missed");
+
+	pair = make_pair();
+	wire_set_up(standby);
+	fill(pair);
+	drain(standby, 1);
+	check_equal(fill(pair), 1, "one that is gone holds nothing up");
+}
+
+static rt_handle make_standby(struct wire *outside, struct wire *partner, u64 patience)
+{
+	return rt_must(rt_replica_open(
+		&(struct rt_replica_config){ outside->handle, partner->handle, true, patience,
+					     rt_vcpu_create(RT_US(20), RT_MS(2), 0) }));
 }
 
 void test_standby(void)
 {
-	struct wire *outside = make_wire(), *partner = make_wire();
-	rt_handle replica = rt_must(rt_replica_open(
-		&(struct rt_replica_config){ outside->handle, partner->handle, true, PATIENCE,
-					     rt_vcpu_create(RT_US(100), RT_MS(2), 0) }));
+	struct wire *outside = wire_make(CAPACITY), *partner = wire_make(CAPACITY);
+	rt_handle replica = make_standby(outside, partner, PATIENCE);
 	u64 value = 1;
 
 	for (; value <= 2; value++)
@@ -141,4 +153,25 @@ void test_standby(void)
 
 	rt_must(rt_channel_send(replica, &value, sizeof(value), 0));
 	check_equal(sent(outside), 5, "and then nothing is");
+}
+
+void test_patience(void)
+{
+	struct wire *outside = wire_make(CAPACITY), *partner = wire_make(CAPACITY);
+
+	wire_set_up(partner);
+
+	rt_handle replica = make_standby(outside, partner, RT_FOREVER);
+	u64 message[RT_MAX_REPLICATED / sizeof(u64)] = { 0 };
+
+	while (++message[0] <= 5)
+		rt_must(rt_channel_send(replica, message, sizeof(message), 0));
+	rt_sleep(2 * PATIENCE);
+	check_equal(sent(outside), 0, "it can be endless");
+	partner->state = 0;
+	channel_poke(&partner->port.channel);
+	rt_sleep(2 * PATIENCE);
+	check_equal(sent(outside), 123, "until the primary is gone");
+	received(replica);
+	check_equal(sent(outside), 45, "and what had no room follows");
 }

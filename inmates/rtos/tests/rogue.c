@@ -126,7 +126,7 @@ long rt_program_main(long deed, unsigned int restarts)
 	case WAIT_FOR_EVER:
 		return rt_semaphore_take(PING, RT_FOREVER);
 	case WAIT_IN_SLEEP:
-		rt_sleep_until(RT_FOREVER);
+		rt_sleep(RT_FOREVER);
 		return 0;
 	case KEEP_FLOATS:
 		return keep_floats();

@@ -9,8 +9,8 @@ inmate_options += -iquote $(rt_dir)/$(ARCH)
 
 INMATES += rt-test.bin rt-bench.bin rt-peer.bin rt-virtio.bin
 
-rt-test-y  := $(addprefix $(rt_tests)/,threads.o programs.o replicas.o) $(RT_KERNEL) \
-	$(call rt_programs,rogue successor)
+rt-test-y  := $(addprefix $(rt_tests)/,threads.o programs.o channels.o replicas.o wire.o) \
+	$(RT_KERNEL) $(call rt_programs,rogue successor)
 rt-bench-y := $(rt_tests)/bench.o $(RT_KERNEL) $(call rt_programs,rogue)
 rt-peer-y  := $(addprefix $(rt_tests)/,peer.o moves.o) $(RT_KERNEL) \
 	$(call rt_programs,rogue portly giant)

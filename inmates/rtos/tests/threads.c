@@ -314,6 +314,8 @@ static long conduct(long unused)
 		TEST("watchdog", test_watchdog),     TEST("replacing", test_replacing),
 		TEST("separation", test_separation), TEST("devices", test_devices),
 		TEST("receiver", test_receiver),     TEST("standby", test_standby),
+		TEST("inputs", test_inputs),	     TEST("patience", test_patience),
+		TEST("senders", test_senders),	     TEST("stopping", test_stopping),
 		TEST("storm", test_storm),	     TEST("inheritance", test_inheritance),
 	};
 

@@ -18,6 +18,11 @@ struct fpu {
 	u64 vectors[64], status, control;
 } __attribute__((aligned(16)));
 
+static inline void port_let_irqs_in(void)
+{
+	instruction_barrier();
+}
+
 static inline void port_fpu_reset(struct fpu *fpu)
 {
 	memset(fpu, 0, sizeof(*fpu));

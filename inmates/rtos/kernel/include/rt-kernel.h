@@ -134,7 +134,7 @@ rt_handle rt_channel_open(unsigned int device, unsigned int peer, u64 poll);
 /* How often the peer's messages made no sense, and were skipped. */
 long rt_channel_errors(rt_handle channel);
 
-/* Whether the peer has opened it, and its cell still runs. */
+/* Whether the peer has opened it, its cell still runs, and as a replica it has had each input. */
 bool rt_channel_is_up(rt_handle channel);
 
 /* Hot standby. Each of these returns a channel, and takes those that it is given for itself. */

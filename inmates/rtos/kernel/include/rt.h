@@ -55,7 +55,9 @@ void rt_sleep_until(u64 deadline);
 
 static inline void rt_sleep(u64 time)
 {
-	rt_sleep_until(rt_now() + time);
+	u64 end = rt_now() + time;
+
+	rt_sleep_until(end < time ? RT_FOREVER : end);
 }
 
 /* To the other threads of this VCPU and priority. */

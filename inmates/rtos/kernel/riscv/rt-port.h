@@ -20,6 +20,11 @@ struct fpu {
 	u64 f[32], control;
 };
 
+/* The write to sstatus before it has. A fence.i would only empty the instruction cache. */
+static inline void port_let_irqs_in(void)
+{
+}
+
 static inline void port_fpu_reset(struct fpu *fpu)
 {
 	memset(fpu, 0, sizeof(*fpu));

@@ -37,6 +37,11 @@ struct fpu {
 	u8 registers[484];
 } __attribute__((aligned(16)));
 
+static inline void port_let_irqs_in(void)
+{
+	instruction_barrier();
+}
+
 static inline void port_fpu_reset(struct fpu *fpu)
 {
 	*fpu = (struct fpu){ .control = 0x37f, .mxcsr = 0x1f80 };
