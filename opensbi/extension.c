@@ -11,6 +11,7 @@
 #include <sbi/sbi_ecall.h>
 #include <sbi/sbi_error.h>
 #include <sbi/sbi_hart.h>
+#include <sbi/sbi_hfence.h>
 #include <sbi/sbi_ipi.h>
 #include <sbi/sbi_string.h>
 #include <sbi/sbi_timer.h>
@@ -79,6 +80,7 @@ static struct monitor_services services = {
 	.memory_size = sizeof(memory),
 	.ticks = sbi_timer_value,
 	.set_timer = set_timer,
+	.set_guests_time_offset = sbi_timer_set_delta,
 	.index_of = index_of,
 	.interrupt = interrupt,
 	.acknowledge = sbi_ipi_process,
@@ -91,6 +93,27 @@ static bool is_open(const struct sbi_domain_memregion *region)
 {
 	return (region->flags & SBI_DOMAIN_MEMREGION_SU_READABLE) &&
 	       (region->flags & SBI_DOMAIN_MEMREGION_SU_WRITABLE);
+}
+
+/* A hart may turn such an entry off instead, and what it should shut would be open. */
+static bool has_top_of_range(unsigned int entry)
+{
+	int csr = CSR_PMPCFG0 + entry / 8 * 2;
+	unsigned long before = csr_read_num(csr), shift = entry % 8 * 8;
+
+	/* The monitor names that cause. */
+	if (before >> shift & PMP_L)
+		return true;
+	csr_write_num(csr, (before & ~((unsigned long)PMP_A << shift)) | (unsigned long)PMP_A_TOR
+										 << shift);
+
+	bool is_kept = (csr_read_num(csr) >> shift & PMP_A) == PMP_A_TOR;
+
+	csr_write_num(csr, before);
+	__asm__ volatile("sfence.vma" : : : "memory");
+	if (misa_extension('H'))
+		__sbi_hfence_gvma_all();
+	return is_kept;
 }
 
 /* The monitor replaces the first 16, so OpenSBI must have used no more. */
@@ -116,7 +139,13 @@ static long usable_entries(void)
 	    sbi_hart_pmp_log2gran(scratch) > PAGE_ORDER || !sbi_timer_get_device() ||
 	    !sbi_ipi_get_device())
 		return 0;
-	return MIN(sbi_hart_pmp_count(scratch), MOST_ENTRIES);
+
+	unsigned int count = MIN(sbi_hart_pmp_count(scratch), MOST_ENTRIES);
+
+	for (unsigned int entry = 0; entry < count; entry++)
+		if (!has_top_of_range(entry))
+			return JAILHOUSE_MONITOR_NO_TOR;
+	return count;
 }
 
 static long enter(const void *what, unsigned long argument, unsigned long step)

@@ -30,6 +30,7 @@
  * nothing. shift is the binary logarithm of what an entry covers.
  *
  *   u32 arch_max_leaf_shift(bool for_dma)
+ *   u32 arch_table_bits(u32 address_bits)	what the CPUs' tables span, which may be more
  *   u32 arch_top_shift(u32 address_bits, bool for_dma)
  *   u64 arch_pte_leaf(pa_t, u64 flags, u32 shift, bool for_dma)
  *   u64 arch_pte_table(pa_t, u32 shift, bool for_dma)

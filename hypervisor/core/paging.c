@@ -24,7 +24,8 @@ struct table {
 
 static struct table top_shape(u64 *entries, bool for_dma)
 {
-	u32 bits = for_dma ? hypervisor.limits.dma_bits : hypervisor.limits.address_bits;
+	u32 bits = for_dma ? hypervisor.limits.dma_bits
+			   : arch_table_bits(hypervisor.limits.address_bits);
 	u32 shift = arch_top_shift(bits, for_dma);
 
 	return (struct table){ entries, BIT(MAX(bits, shift) - shift), 0, shift, for_dma };

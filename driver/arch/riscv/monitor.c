@@ -34,6 +34,8 @@ int jh_monitor_probe(u32 entries, struct jailhouse_boot *boot, struct jailhouse_
 		return jh_refuse(why, PMP_LOCKED);
 	if (fewest == JAILHOUSE_MONITOR_T_HEAD)
 		return jh_refuse(why, MONITOR_T_HEAD);
+	if (fewest == JAILHOUSE_MONITOR_NO_TOR)
+		return jh_refuse(why, PMP_WITHOUT_TOR);
 	if (fewest < LEAST_ENTRIES)
 		return jh_refuse(why, PMP_UNUSABLE);
 	if (fewest < entries)

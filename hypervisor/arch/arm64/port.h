@@ -146,6 +146,11 @@ static inline u32 arch_max_leaf_shift(UNUSED bool for_dma)
 	return 30;
 }
 
+static inline u32 arch_table_bits(u32 address_bits)
+{
+	return address_bits;
+}
+
 /* Below 44 bits, stage 2 may not start at level 0: it joins level 1 tables instead. */
 static inline u32 arch_top_shift(u32 address_bits, UNUSED bool for_dma)
 {

@@ -44,6 +44,11 @@ static inline u32 arch_max_leaf_shift(UNUSED bool for_dma)
 	return fake_max_leaf_shift;
 }
 
+static inline u32 arch_table_bits(u32 address_bits)
+{
+	return address_bits;
+}
+
 /* Three levels, with up to 16 top tables side by side; or four. */
 static inline u32 arch_top_shift(u32 address_bits, UNUSED bool for_dma)
 {

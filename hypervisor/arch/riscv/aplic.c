@@ -39,7 +39,7 @@ struct source {
 
 /* Root's, and those of whichever other cell has the source. */
 static struct source sources[2][MAX_IRQS];
-static struct lock genmsi_lock;
+static struct lock source_locks[MAX_IRQS], genmsi_lock;
 
 static struct source *source_of(const struct cell *cell, u32 irq)
 {
@@ -101,21 +101,41 @@ static void write_target(const struct cell *cell, u32 irq)
 	chip_write(TARGETS + irq * 4, (hart_of(cell, target) ? target : 0) | FIRST_GUEST);
 }
 
+static void lock_source(u32 irq)
+{
+	lock_take(&source_locks[irq]);
+	fence(r, io);
+}
+
+static void unlock_source(u32 irq)
+{
+	fence(io, w);
+	lock_give(&source_locks[irq]);
+}
+
 static void write_enable(const struct cell *cell, u32 irq)
 {
+	lock_source(irq);
+
 	bool is_on = source_of(cell, irq)->is_enabled && cell->arch.is_domain_on;
 
 	chip_write((is_on ? SETIE : CLRIE) + BY_NUMBER, irq);
+	unlock_source(irq);
 }
 
-/* While a source is inactive, the hardware keeps nothing else of it. */
+/*
+ * While a source is inactive, the hardware keeps nothing else of it. It wakes with any target, such
+ * as its last owner's, so no other hart may enable it until that is written.
+ */
 static void apply(const struct cell *cell, u32 irq)
 {
 	u8 mode = source_of(cell, irq)->mode;
 
+	lock_source(irq);
 	if (chip_read(irq * 4) != mode)
 		chip_write(irq * 4, mode);
 	write_target(cell, irq);
+	unlock_source(irq);
 	write_enable(cell, irq);
 }
 

@@ -16,7 +16,7 @@
 /* A hart runs one cell at a time and forgets it at a reset, so all have VMID 0. */
 u64 hgatp_for(pa_t table)
 {
-	u64 mode = hypervisor.limits.address_bits > 41 ? HGATP_SV48X4 : HGATP_SV39X4;
+	u64 mode = hypervisor.limits.address_bits > SV39X4_BITS ? HGATP_SV48X4 : HGATP_SV39X4;
 
 	return mode << 60 | table.raw >> PAGE_SHIFT;
 }

@@ -169,7 +169,7 @@ bool iommu_setup(struct platform *platform, u32 item, struct jailhouse_diag *why
 	unit->registers = (u8 *)address;
 	unit->leaf_bits = has & HAS_MSI_FLAT ? 6 : 7;
 	unit->native_ddtp = get(unit, DDTP) & DDTP_MODE;
-	if (!(has & (width > 41 ? HAS_SV48X4 : HAS_SV39X4)))
+	if (!(has & (width > SV39X4_BITS ? HAS_SV48X4 : HAS_SV39X4)))
 		return REFUSE(why, RISCV_IOMMU_UNFIT, .values = { address, has, width });
 	if (unit->native_ddtp > DDTP_BARE || (get(unit, CQCSR) & QUEUE_ON))
 		return REFUSE(why, RISCV_IOMMU_IN_USE, .values = { address });
@@ -220,7 +220,12 @@ static bool build_tables(struct unit *unit, const struct iommu_domain *root,
 static bool start_queue(const struct unit *unit, u32 base, u32 control, const void *entries,
 			u32 length_bits)
 {
-	io_write(unit->registers + base, 8, link_to(entries) - PTE_VALID + length_bits - 1);
+	u64 wanted = link_to(entries) - PTE_VALID + length_bits - 1;
+
+	io_write(unit->registers + base, 8, wanted);
+	/* A unit may allow only shorter queues. */
+	if (io_read(unit->registers + base, 8) != wanted)
+		return false;
 	set(unit, control, QUEUE_ENABLE | QUEUE_ERRORS);
 	return await(unit, control, QUEUE_ON | QUEUE_BUSY, QUEUE_ON);
 }

@@ -331,18 +331,28 @@ static void apply(const struct cell *cell, u32 irq)
 			write_enable(cpu, irq);
 }
 
+static u32 bits_kept_by(u64 offset)
+{
+	u32 before = chip_read(offset);
+
+	chip_write(offset, ~0U);
+
+	u32 kept = chip_read(offset);
+
+	chip_write(offset, before);
+	return kept;
+}
+
+/* Only a priority is sure to show its bits so, but one of 0 keeps its source silent. */
 static void adopt(void)
 {
-	u64 threshold = context_of(this_cpu()) + THRESHOLD;
-	u32 before = chip_read(threshold);
-
-	chip_write(threshold, ~0U);
-	priority_mask = chip_read(threshold);
-	chip_write(threshold, before);
+	priority_mask = bits_kept_by(context_of(this_cpu()) + THRESHOLD);
 	memset(plic_completers, OWNER_NOBODY, sizeof(plic_completers));
 	for_each_source(irq)
 	{
 		priorities[0][irq] = chip_read(irq * 4);
+		if (priorities[0][irq])
+			priority_mask |= bits_kept_by(irq * 4);
 		if (owns_source(root_cell(), irq))
 			plic_completers[irq] = OWNER_ROOT;
 	}

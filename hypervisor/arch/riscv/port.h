@@ -113,6 +113,9 @@ static inline u64 arch_ticks_per_ms(void)
 #define arch_console_write(console, text, size) ((void)0)
 
 /* Sv39x4 and Sv48x4, for harts and for IOMMUs. The platform decides what is cached. */
+#define SV39X4_BITS 41
+#define SV48X4_BITS 50
+
 #define PTE_VALID   BIT(0)
 #define PTE_READ    BIT(1)
 #define PTE_WRITE   BIT(2)
@@ -122,6 +125,12 @@ static inline u64 arch_ticks_per_ms(void)
 static inline u32 arch_max_leaf_shift(UNUSED bool for_dma)
 {
 	return 30;
+}
+
+/* Under the monitor, addresses have only as many bits as PMP. */
+static inline u32 arch_table_bits(u32 address_bits)
+{
+	return address_bits > SV39X4_BITS ? SV48X4_BITS : SV39X4_BITS;
 }
 
 static inline u32 arch_top_shift(u32 address_bits, UNUSED bool for_dma)

@@ -102,6 +102,11 @@ static inline u32 arch_max_leaf_shift(bool for_dma)
 	return pte_formats[for_dma].max_leaf_shift;
 }
 
+static inline u32 arch_table_bits(u32 address_bits)
+{
+	return address_bits;
+}
+
 static inline u32 arch_top_shift(UNUSED u32 address_bits, bool for_dma)
 {
 	return pte_formats[for_dma].top_shift;

@@ -907,7 +907,7 @@ JAILHOUSE_DIAG(413, RISCV_IOMMU_UNFIT, ENODEV,
 	"the RISC-V IOMMU at {0:#x} cannot translate a guest's addresses of {2} bits (capabilities {1:#x})",
 	"remove it from iommu_units; DMA is then not confined")
 JAILHOUSE_DIAG(414, RISCV_IOMMU_SILENT, EIO,
-	"the RISC-V IOMMU at {0:#x} does not respond, or has no directory for 16-bit device IDs",
+	"the RISC-V IOMMU at {0:#x} does not respond, or lacks a directory for 16-bit device IDs or queues of a page",
 	"boot with clk_ignore_unused pd_ignore_unused, since it has no driver that keeps it on")
 JAILHOUSE_DIAG(430, NO_MONITOR, ENODEV,
 	"fencing cells with PMP needs Cellblock's monitor, and the board's OpenSBI lacks it",
@@ -953,4 +953,7 @@ JAILHOUSE_DIAG(443, PMP_UNUSABLE, ENODEV,
 	"check what OpenSBI prints as it boots, and take further domains out of its device tree")
 JAILHOUSE_DIAG(444, MONITOR_T_HEAD, ENODEV,
 	"T-Head's harts have page tables, vector registers and cache instructions of their own, which the monitor does not confine",
+	"use a board with other harts")
+JAILHOUSE_DIAG(445, PMP_WITHOUT_TOR, ENODEV,
+	"these harts' PMP lacks the mode TOR, without which the monitor cannot shut a range of any size",
 	"use a board with other harts")

@@ -24,5 +24,6 @@
 /* In place of a number of entries. */
 #define JAILHOUSE_MONITOR_LOCKED (-1)
 #define JAILHOUSE_MONITOR_T_HEAD (-2)
+#define JAILHOUSE_MONITOR_NO_TOR (-3)
 
 #endif

@@ -8,8 +8,6 @@
 #define PMP_LOCKED	0x80
 #define PLIC_CONTEXTS	0x200000
 #define PLIC_MOST_BYTES 0x4000000
-#define FEWER_BITS	41
-#define MOST_BITS	50
 
 _Static_assert(__builtin_offsetof(struct jailhouse_image, entry_offset) == IMAGE_ENTRY_FIELD, "");
 
@@ -112,12 +110,13 @@ bool mode_cell_init(const struct cell *cell, struct jailhouse_diag *why)
 static bool fetch_and_set_up(struct range mailbox, const struct jailhouse_boot *theirs)
 {
 	struct jailhouse_diag *why = &boot_info.diag;
-	u32 bits = MIN(services->pmp_address_bits, MOST_BITS);
+	u32 bits = MIN(services->pmp_address_bits, SV48X4_BITS);
 
 	boot_info.address_bits = bits;
 	if (!is_supervisors(mailbox) || !copy(&boot_info, theirs, sizeof(boot_info)))
 		return REFUSE(why, HYPERVISOR_RANGE, .values = { mailbox.start, mailbox.size });
-	boot_info.address_bits = MIN(bits, boot_info.address_bits > FEWER_BITS ? bits : FEWER_BITS);
+	boot_info.address_bits =
+		MIN(bits, boot_info.address_bits > SV39X4_BITS ? bits : SV39X4_BITS);
 	boot_info.num_colors = 1;
 	boot_info.flags = JAILHOUSE_BOOT_MONITOR | (services->has_sstc ? JAILHOUSE_BOOT_SSTC : 0);
 	boot_info.memory_start = mailbox.start;

@@ -97,6 +97,7 @@ static void erase_hypervisor_state(void)
 	csr_write(VSTIMECMP, NEVER);
 	csr_write(VSATP, 0);
 	guard_end();
+	services->set_guests_time_offset(0);
 	erase_virtual_supervisor();
 	hfence_vvma();
 }

@@ -20,6 +20,8 @@ struct monitor_services {
 
 	unsigned long (*ticks)(void);
 	void (*set_timer)(unsigned long ticks);
+	/* For harts whose htimedelta OpenSBI emulates. */
+	void (*set_guests_time_offset)(unsigned long ticks);
 	/* OpenSBI's number for a hart, or ~0. */
 	unsigned long (*index_of)(unsigned long hart);
 	void (*interrupt)(unsigned long index);
