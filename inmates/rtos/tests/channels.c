@@ -4,9 +4,13 @@
 
 static u8 bytes[600];
 
+/* A sender looks once more at its deadline, so a success that late had no doorbell. */
 static long send_large(long channel)
 {
-	return rt_channel_send(channel, bytes, sizeof(bytes), rt_now() + RT_MS(20));
+	u64 deadline = rt_now() + RT_MS(20);
+	long error = rt_channel_send(channel, bytes, sizeof(bytes), deadline);
+
+	return rt_now() < deadline ? error : -RT_ETIMEDOUT;
 }
 
 void test_senders(void)
