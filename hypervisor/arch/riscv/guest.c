@@ -12,6 +12,7 @@
 
 #define HGATP_SV39X4 8ULL
 #define HGATP_SV48X4 9ULL
+#define HGATP_VMID   0x03fff00000000000
 
 /* A hart runs one cell at a time and forgets it at a reset, so all have VMID 0. */
 u64 hgatp_for(pa_t table)
@@ -25,15 +26,32 @@ u64 hgatp_for(pa_t table)
 void g_stage_flush(const struct cell *cell)
 {
 	const u64 everything[SBI_NUM_ARGS] = { 0, ~0ULL, 0, ~0ULL };
-	/* The board takes the caller's VMID, and under the monitor root may be running a guest. */
-	u64 own = IS_MONITOR ? csr_read(HGATP) : 0;
+	/*
+	 * The board takes the caller's VMID, and under the monitor root may be running a guest. The
+	 * tables stay, or the TLB could learn that guest's addresses with no G-stage.
+	 */
+	u64 vmid = IS_MONITOR ? csr_read(HGATP) & HGATP_VMID : 0;
 
-	if (IS_MONITOR)
-		csr_write(HGATP, 0);
+	if (vmid)
+		csr_clear(HGATP, vmid);
 	sbi_fence_harts(cell, RFENCE_GVMA, everything);
 	sbi_fence_harts(cell, RFENCE_VVMA, everything);
-	if (IS_MONITOR)
-		csr_write(HGATP, own);
+	if (!vmid)
+		return;
+	/* What this hart has walked meanwhile is filed under 0. */
+	hfence_vvma();
+	csr_set(HGATP, vmid);
+	hfence_gvma();
+}
+
+/*
+ * A hart may walk tables at any time, and those of its last cell may be freed meanwhile. The
+ * guest's own go first, since with no G-stage a walk of them could read any memory.
+ */
+void g_stage_drop(void)
+{
+	csr_write(VSATP, 0);
+	csr_write(HGATP, 0);
 }
 
 /* By hlv.bu and hsv.b. */

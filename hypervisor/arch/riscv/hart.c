@@ -11,10 +11,9 @@
 #define FWFT_GET	1
 #define FWFT_MISALIGNED 0
 
-/* A hart may walk tables at any time, and those of its last cell may be freed meanwhile. */
 void arch_cpu_idle(struct cpu *self)
 {
-	csr_write(HGATP, 0);
+	g_stage_drop();
 	csr_write(HIE, 0);
 	csr_write(sie, IRQ_SOFTWARE | IRQ_TIMER);
 	wfi();

@@ -77,6 +77,7 @@ void g_stage_admit(struct cpu *self);
 void g_stage_start(void);
 void g_stage_park(struct cpu *self);
 void g_stage_flush(const struct cell *cell);
+void g_stage_drop(void);
 bool g_stage_copy(gpa_t address, u8 *bytes, u64 size, bool to_guest);
 
 /* memory.c */

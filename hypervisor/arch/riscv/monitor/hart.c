@@ -59,9 +59,8 @@ void arch_cpu_suspend(struct cpu *self)
 
 void arch_cpu_idle(struct cpu *self)
 {
-	/* A hart may walk tables at any time, and those of its last cell may be freed meanwhile. */
 	if (is_under_g_stage(self))
-		csr_write(HGATP, 0);
+		g_stage_drop();
 	csr_write(mie, MACHINE_IRQS);
 	if (!(load_acquire(self->arch.mail) & MAIL_KICK))
 		wfi();
@@ -81,6 +80,7 @@ void guest_start_untranslated(struct cpu *self)
 /* Where the harts have H, a cell may use it as root does. */
 static void erase_hypervisor_state(void)
 {
+	g_stage_drop();
 	guard_begin();
 	csr_write(HSTATUS, STATUS_XL64);
 	csr_write(HEDELEG, 0);
@@ -90,12 +90,10 @@ static void erase_hypervisor_state(void)
 	csr_write(HVIP, 0);
 	csr_write(HTVAL, 0);
 	csr_write(HTINST, 0);
-	csr_write(HGATP, 0);
 	csr_write(HENVCFG, 0);
 	csr_write(HSTATEEN0, 0);
 	csr_write(HTIMEDELTA, 0);
 	csr_write(VSTIMECMP, NEVER);
-	csr_write(VSATP, 0);
 	guard_end();
 	services->set_guests_time_offset(0);
 	erase_virtual_supervisor();
