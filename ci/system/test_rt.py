@@ -37,7 +37,7 @@ def assert_all_pass(output, least):
 def test_threads_and_programs_on_the_bare_board(arch):
     image = build(arch) / f"inmates/tests/{arch}/bare/rt-test.bin"
     output = run_bare(image, arch=arch, icount=True, timeout=300)
-    assert_all_pass(output, 88)
+    assert_all_pass(output, 89)
     failures = re.findall(r'rt: failure (\d) of "rogue", at PC 0xffffffffc\w+: (.*)', output)
     told = {(number, re.sub(r"0x\w+", "X", words.strip())) for number, words in failures}
     assert ("2", "exception X, address X; it has ended") in told

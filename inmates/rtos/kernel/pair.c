@@ -31,7 +31,8 @@ static long pair_send(struct channel *channel, const void *message, size_t size)
 			continue;
 		if (!has_failed(ports[n], ports[!n]))
 			return -RT_ETIMEDOUT;
-		ports[n]->is_left_out = true;
+		/* This thread may have been pre-empted, while both took their inputs. */
+		ports[n]->is_left_out = !link_has_room(&ports[n]->link, size);
 	}
 	for (unsigned int n = 0; n < 2; n++)
 		if (!ports[n]->is_left_out)

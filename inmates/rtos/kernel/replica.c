@@ -16,6 +16,9 @@ struct replica {
 	} held[MAX_HELD];
 };
 
+/* To send this is to send only what is held. */
+static const u8 nothing_new;
+
 static struct replica *replica_of(struct channel *channel)
 {
 	return container_of(channel, struct replica, channel);
@@ -47,6 +50,8 @@ static long replica_send(struct channel *channel, const void *message, size_t si
 		return -RT_EMSGSIZE;
 	if (replica->is_standby ? replica->made >= replica->sent + MAX_HELD : !flush(replica))
 		return -RT_ETIMEDOUT;
+	if (message == &nothing_new)
+		return 0;
 	held->message.number = replica->made + 1;
 	memcpy(held->message.bytes, message, size);
 	held->size = sizeof(u64) + size;
@@ -69,12 +74,8 @@ static long replica_send(struct channel *channel, const void *message, size_t si
 
 static long replica_receive(struct channel *channel, void *buffer, size_t size)
 {
-	struct replica *replica = replica_of(channel);
-	struct channel *outside = &replica->outside->channel;
+	struct channel *outside = &replica_of(channel)->outside->channel;
 
-	/* The next input may be the answer to an output that had no room at the takeover. */
-	if (!replica->is_standby)
-		flush(replica);
 	return outside->try_receive(outside, buffer, size);
 }
 
@@ -114,10 +115,8 @@ static long watch(long argument)
 		u64 due = replica->sent < replica->made ? held_as(replica, replica->sent + 1)->due
 							: NEVER;
 
-		if ((has_been_there && !is_there) || due <= ticks_now()) {
+		if ((has_been_there && !is_there) || due <= ticks_now())
 			replica->is_standby = false;
-			flush(replica);
-		}
 		has_been_there |= is_there;
 
 		bool was_full = replica->made >= before + MAX_HELD;
@@ -128,7 +127,7 @@ static long watch(long argument)
 		if (replica->is_standby && replica->sent == before)
 			channel_await(partner, seen, due);
 	}
-	return 0;
+	return channel_send(&replica->channel, &nothing_new, 0, NEVER);
 }
 
 rt_handle rt_replica_open(const struct rt_replica_config *config)
@@ -142,6 +141,10 @@ rt_handle rt_replica_open(const struct rt_replica_config *config)
 	if (outside == partner || (config->is_standby && !config->patience) ||
 	    link_max_size(&outside->link) < sizeof(struct numbered))
 		return REFUSE(EINVAL, "a replica needs two channels, and a standby .patience\n");
+	if (config->is_standby && config->patience == RT_FOREVER)
+		return REFUSE(EINVAL,
+			      "a primary that stalls gets no more inputs, and a standby would "
+			      "wait for it for ever; give a .patience that ends\n");
 	if (!(replica = object_create(KIND_CHANNEL, sizeof(*replica), &handle)))
 		return handle;
 	replica->channel = (struct channel){ replica_send, replica_receive, .ports = { outside } };

@@ -158,20 +158,23 @@ void test_standby(void)
 void test_patience(void)
 {
 	struct wire *outside = wire_make(CAPACITY), *partner = wire_make(CAPACITY);
+	struct rt_replica_config endless = { outside->handle, partner->handle, true, RT_FOREVER,
+					     0 };
 
+	check_equal(rt_replica_open(&endless), -RT_EINVAL, "it must end");
 	wire_set_up(partner);
 
-	rt_handle replica = make_standby(outside, partner, RT_FOREVER);
+	rt_handle replica = make_standby(outside, partner, RT_FOREVER - 1);
 	u64 message[RT_MAX_REPLICATED / sizeof(u64)] = { 0 };
 
 	while (++message[0] <= 5)
 		rt_must(rt_channel_send(replica, message, sizeof(message), 0));
 	rt_sleep(2 * PATIENCE);
-	check_equal(sent(outside), 0, "it can be endless");
+	check_equal(sent(outside), 0, "but can be very long");
 	partner->state = 0;
 	channel_poke(&partner->port.channel);
 	rt_sleep(2 * PATIENCE);
 	check_equal(sent(outside), 123, "until the primary is gone");
-	received(replica);
+	rt_sleep(PATIENCE);
 	check_equal(sent(outside), 45, "and what had no room follows");
 }
